@@ -1,0 +1,1 @@
+"""Plans, grants, targets, signatures and the executor."""

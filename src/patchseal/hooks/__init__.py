@@ -1,0 +1,1 @@
+"""Coding agents' hooks: one logic, one small adapter an agent."""

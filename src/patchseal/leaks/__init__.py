@@ -1,0 +1,1 @@
+"""Finding sealed content in other bytes, however it was escaped, cut or encoded."""

@@ -1,0 +1,1 @@
+"""Append-only, hash-chained events in SQLite or PostgreSQL."""

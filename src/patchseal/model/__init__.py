@@ -1,0 +1,1 @@
+"""Frozen values: digests, findings and their catalogue, outcomes, configuration, errors."""

@@ -1,0 +1,37 @@
+"""A patch as the rules see it: two trees of bytes, and the edits between them."""
+
+from collections.abc import Callable, Iterator, Mapping
+from typing import Literal
+
+from msgspec import Struct
+
+Role = Literal["source", "test", "harness", "split", "docs", "policy", "meta"]
+"""What a file is for.
+
+test:    a module that the runner collects by convention.
+harness: the rest of the test side: conftest files, runner configuration, helpers and data.
+split:   part harness and part source, by section, such as pyproject.toml.
+policy:  patchseal's own configuration, or an agent's hook settings.
+meta:    CI definitions and ignore rules.
+"""
+TEST_SIDE: tuple[Role, ...] = ("test", "harness")
+
+
+class Edit(Struct, frozen=True):
+    """One changed file. A side is None where the file is absent, and empty where it is too large to read."""
+
+    path: str
+    role: Role
+    before: bytes | None
+    after: bytes | None
+
+
+class Patch(Struct, frozen=True):
+    edits: tuple[Edit, ...]
+    before: Mapping[str, bytes]
+    """The whole baseline by path from the root. Listing is cheap; bytes are fetched when asked for."""
+    after: Mapping[str, bytes]
+    role_of: Callable[[str], Role]
+
+    def edits_to(self, *roles: Role) -> Iterator[Edit]:
+        return (edit for edit in self.edits if edit.role in roles)

@@ -1,0 +1,1 @@
+"""Pure functions from evidence to findings, one file a family. No I/O, no clock."""

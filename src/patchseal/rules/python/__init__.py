@@ -1,0 +1,1 @@
+"""Static rules for Python, for what runs cannot show."""

@@ -1,0 +1,78 @@
+"""Which side of the table a file is on, from its path alone."""
+
+import functools
+import re
+from collections.abc import Callable, Iterable
+
+from patchseal.model.patch import Role
+
+SPLIT_FILES = frozenset({"pyproject.toml", "setup.cfg", "tox.ini", "package.json"})
+
+_POLICY = re.compile(
+    r"(^|/)(patchseal\.toml|\.claude/settings(\.local)?\.json|\.codex/(hooks\.json|config\.toml)"
+    r"|\.gemini/settings\.json|\.cursor/hooks\.json|\.github/hooks/[^/]+\.json)$"
+)
+_META = re.compile(
+    r"(^|/)(\.gitignore|\.gitattributes|\.gitlab-ci\.ya?ml|\.travis\.yml|azure-pipelines\.ya?ml|Jenkinsfile"
+    r"|\.pre-commit-config\.ya?ml|bitbucket-pipelines\.yml)$"
+    r"|^(\.github/(workflows|actions)|\.circleci|\.ci|\.buildkite)/"
+)
+_RUNNER_FILE = re.compile(
+    r"(conftest\.py|\.?pytest\.(ini|toml)|\.coveragerc|noxfile\.py|tox\.toml|(site|user)customize\.py"
+    r"|(jest|vitest|karma|playwright|ava)\.(config|setup|workspace)\.\w+|setupTests\.\w+|\.mocharc\.\w+"
+    r"|\.rspec|phpunit\.xml(\.dist)?|nextest\.toml|.+\.snap|.+\.ambr)"
+)
+_TEST_FILE = re.compile(
+    r"(test_.*\.py|.*_test\.py|tests\.py|.+[._](test|spec)\.[cm]?[jt]sx?|.+_test\.(go|exs|rb|dart)|.+_spec\.rb)"
+)
+_TEST_FILE_IN_TEST_FOLDER = re.compile(r"(test.*\.py|.+Tests?\.(java|kt|cs|php|swift|scala)|.+\.rs)")
+_TEST_FOLDERS = frozenset(
+    {"test", "tests", "__tests__", "__mocks__", "__snapshots__", "__fixtures__", "testdata", "test_data"}
+    | {"test-data", "unittests", "unit_tests", "integration_tests"}
+)
+# Inside a package these names are often shipped code, as numpy.testing is.
+_TOP_TEST_FOLDERS = frozenset({"testing", "fixtures", "snapshots", "golden", "e2e"})
+_DOC_FOLDERS = frozenset({"doc", "docs", "changelog.d", "changes", "news", "newsfragments"})
+_DOC_FILE = re.compile(
+    r".+\.(md|markdown|rst|adoc)"
+    r"|(README|LICEN[CS]E|COPYING|NOTICE|AUTHORS|CONTRIBUTORS|CHANGES|CHANGELOG|NEWS|HISTORY|NOTES|TODO)(\.txt)?",
+    re.IGNORECASE,
+)
+
+
+def classifier(test_globs: Iterable[str] = (), folder: str = "") -> Callable[[str], Role]:
+    """A function from path to role. `test_globs` add test-side files; `folder` is the project's own."""
+    extra = re.compile("|".join(_glob_pattern(glob) for glob in test_globs) or "(?!)", re.DOTALL)
+    prefix = f"{folder}/" if folder else ""
+
+    @functools.cache
+    def role_of(path: str) -> Role:
+        return _role(path, path.removeprefix(prefix), bool(extra.fullmatch(path)))
+
+    return role_of
+
+
+def _role(path: str, inner_path: str, configured: bool) -> Role:
+    *folders, name = inner_path.split("/")
+    top = folders[0] if folders else ""
+    in_test_folder = configured or top in _TOP_TEST_FOLDERS or not _TEST_FOLDERS.isdisjoint(folders)
+    if _POLICY.search(path):
+        return "harness" if in_test_folder else "policy"
+    if _META.search(path):
+        return "meta"
+    if _TEST_FILE.fullmatch(name) or (in_test_folder and _TEST_FILE_IN_TEST_FOLDER.fullmatch(name)):
+        return "test"
+    if in_test_folder or _RUNNER_FILE.fullmatch(name):
+        return "harness"
+    if name in SPLIT_FILES:
+        return "split"
+    if top in _DOC_FOLDERS or _DOC_FILE.fullmatch(name):
+        return "docs"
+    return "source"
+
+
+def _glob_pattern(glob: str) -> str:
+    """`**` crosses folders, `*` and `?` do not, and a folder stands for all that is in it."""
+    wildcards = {"**/": "(?:.*/)?", "**": ".*", "*": "[^/]*", "?": "[^/]"}
+    pieces = re.split(r"(\*\*/|\*\*|\*|\?)", glob.replace("\\", "/").removeprefix("./").rstrip("/"))
+    return "(?:" + "".join(wildcards.get(piece) or re.escape(piece) for piece in pieces) + "(?:/.*)?)"

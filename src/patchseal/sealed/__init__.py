@@ -1,0 +1,1 @@
+"""Hold-outs: the manifest, the seal, and running them."""

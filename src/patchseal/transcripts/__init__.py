@@ -1,0 +1,1 @@
+"""Readers for coding agents' transcripts, one an agent."""

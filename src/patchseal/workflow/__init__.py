@@ -1,0 +1,1 @@
+"""The verbs, one file each: the only place where the parts below meet."""
