@@ -13,9 +13,8 @@ _MARKS = (
 )
 _UNSEEN_CATEGORIES = frozenset({"Cc", "Cf", "Cs", "Co", "Zl", "Zp"})
 # Blank letters, a joiner and variation selectors: printable by category, yet nothing shows.
-_UNSEEN_CODES = frozenset(
-    [0x034F, 0x115F, 0x1160, 0x17B4, 0x17B5, 0x2800, 0x3164, 0xFFA0]
-    + [*range(0xFE00, 0xFE0F), *range(0xE0100, 0xE01F0)]
+_UNSEEN_CODES = frozenset({0x034F, 0x115F, 0x1160, 0x17B4, 0x17B5, 0x2800, 0x3164, 0xFFA0}).union(
+    range(0xFE00, 0xFE0F), range(0xE0100, 0xE01F0)
 )
 
 
