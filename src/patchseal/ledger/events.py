@@ -1,0 +1,70 @@
+"""One row of the ledger, and the hash that chains it to the row before."""
+
+import hashlib
+from collections.abc import Iterable
+from typing import Generic, TypeVar
+
+from msgspec import Struct
+
+from patchseal.model.records import Record
+
+R_co = TypeVar("R_co", bound=Record, covariant=True)
+
+GENESIS = "0" * 64
+
+
+class Event(Struct, frozen=True):
+    seq: int
+    at: str
+    host: str
+    kind: str
+    scope: str
+    subject: str
+    body: str
+    """JSON, kept as written so that re-encoding cannot alter what was hashed."""
+    previous: str
+    hash: str = ""
+
+    def computed_hash(self) -> str:
+        digest = hashlib.sha256(b"patchseal/event/1\0")
+        for field in (
+            self.seq,
+            self.at,
+            self.host,
+            self.kind,
+            self.scope,
+            self.subject,
+            self.body,
+            self.previous,
+        ):
+            data = str(field).encode()
+            digest.update(b"%d:%s" % (len(data), data))
+        return digest.hexdigest()
+
+
+class Recorded(Struct, Generic[R_co], frozen=True):
+    """An event with its body decoded."""
+
+    event: Event
+    record: R_co
+
+
+class Break(Struct, frozen=True):
+    seq: int
+    problem: str
+
+
+def first_break(events: Iterable[Event]) -> Break | None:
+    """The first row, in order, that is missing, edited or out of place."""
+    previous = GENESIS
+    for expected, event in enumerate(events, 1):
+        if event.seq != expected:
+            return Break(expected, "is missing")
+        if event.previous != previous:
+            return Break(
+                expected, "does not follow the row before it: rows were reordered, removed or replaced"
+            )
+        if event.hash != event.computed_hash():
+            return Break(expected, "was edited")
+        previous = event.hash
+    return None

@@ -1,0 +1,145 @@
+"""Typed records in, typed records out. Every state is derived from these events at each read."""
+
+import contextlib
+import os
+import time
+import zlib
+from collections.abc import Iterator
+from typing import Any, TypeVar
+
+import msgspec
+
+from patchseal.ledger.database import Database
+from patchseal.ledger.events import GENESIS, Event, Recorded
+from patchseal.model.digests import sha256
+from patchseal.model.errors import InputError
+from patchseal.model.records import Record
+from patchseal.model.text import encodable
+
+R = TypeVar("R", bound=Record)
+
+_COLUMNS = "seq, at, host, kind, scope, subject, body, previous, hash"
+_PAGE = 2000
+
+
+def timestamp(seconds: float | None = None) -> str:
+    """UTC to the millisecond, in a form whose order as text is its order in time."""
+    moment = time.time() if seconds is None else seconds
+    return time.strftime("%Y-%m-%dT%H:%M:%S", time.gmtime(moment)) + f".{int(moment % 1 * 1000):03d}Z"
+
+
+def this_host() -> str:
+    return encodable(os.uname().nodename)
+
+
+class Ledger:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+        self._in_transaction = False
+
+    def close(self) -> None:
+        self._database.close()
+
+    @contextlib.contextmanager
+    def transaction(self) -> Iterator[None]:
+        """What is read inside is still true when what is written commits. An inner one joins the outer."""
+        if self._in_transaction:
+            yield
+            return
+        with self._database.transaction():
+            self._in_transaction = True
+            try:
+                yield
+            finally:
+                self._in_transaction = False
+
+    def append(self, record: R, *, scope: str, subject: str) -> Recorded[R]:
+        body = msgspec.json.encode(record).decode()
+        with self.transaction():
+            head = self.head()
+            seq, previous = (head.seq + 1, head.hash) if head else (1, GENESIS)
+            event = Event(seq, timestamp(), this_host(), record.EVENT, scope, subject, body, previous)
+            event = msgspec.structs.replace(event, hash=event.computed_hash())
+            self._database.query(
+                f"INSERT INTO events ({_COLUMNS}) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
+                msgspec.structs.astuple(event),
+            )
+        return Recorded(event, record)
+
+    def find(
+        self,
+        *kinds: type[R],
+        scope: str | None = None,
+        subject: str | None = None,
+        after: int = 0,
+        last: int | None = None,
+    ) -> list[Recorded[R]]:
+        """Events of these kinds after row `after`, oldest first; with `last`, only that many of the newest."""
+        filters: dict[str, Any] = {"subject = ?": subject, "scope = ?": scope, "seq > ?": after or None}
+        given = {clause: value for clause, value in filters.items() if value is not None}
+        where = " AND ".join(["kind = ?", *given])
+        found = [
+            self._decoded(event, kind)
+            for kind in kinds
+            for event in self._select(f"WHERE {where} ORDER BY seq DESC", [kind.EVENT, *given.values()], last)
+        ]
+        found.sort(key=lambda item: item.event.seq)
+        return found[-last:] if last else found
+
+    def latest(
+        self, *kinds: type[R], scope: str | None = None, subject: str | None = None
+    ) -> Recorded[R] | None:
+        return next(iter(self.find(*kinds, scope=scope, subject=subject, last=1)), None)
+
+    def subjects(self, kind: type[Record], *, prefix: str = "", scope: str | None = None) -> list[str]:
+        """The distinct subjects of a kind of event, where subjects are hexadecimal."""
+        sql, parameters = "SELECT DISTINCT subject FROM events WHERE kind = ?", [kind.EVENT]
+        if prefix:
+            sql, parameters = f"{sql} AND subject BETWEEN ? AND ?", [*parameters, prefix, prefix + "z"]
+        if scope is not None:
+            sql, parameters = f"{sql} AND scope = ?", [*parameters, scope]
+        return sorted(row[0] for row in self._database.query(sql, parameters) if row[0].startswith(prefix))
+
+    def head(self) -> Event | None:
+        return next(iter(self._select("ORDER BY seq DESC", [], 1)), None)
+
+    def events(self, *, newest_first: bool = False) -> Iterator[Event]:
+        """Every row as it is stored, unchecked, a page at a time."""
+        beyond, order = ("<", "DESC") if newest_first else (">", "ASC")
+        page = self._select(f"ORDER BY seq {order}", [], _PAGE)
+        while page:
+            yield from page
+            page = self._select(f"WHERE seq {beyond} ? ORDER BY seq {order}", [page[-1].seq], _PAGE)
+
+    def attach(self, data: bytes) -> str:
+        """Stores bytes that are too many for an event, which then names them by the returned digest."""
+        digest = sha256(data)
+        with self.transaction():
+            self._database.query(
+                "INSERT INTO attachments (digest, data) VALUES (?, ?) ON CONFLICT DO NOTHING",
+                [digest, zlib.compress(data, 1)],
+            )
+        return digest
+
+    def attachment(self, digest: str) -> bytes:
+        rows = self._database.query("SELECT data FROM attachments WHERE digest = ?", [digest])
+        with contextlib.suppress(zlib.error, TypeError):
+            if rows and sha256(data := zlib.decompress(rows[0][0])) == digest:
+                return data
+        raise self._broken(f"attachment {digest[:12]} is missing or was edited")
+
+    def _select(self, clauses: str, parameters: list[Any], limit: int | None) -> list[Event]:
+        sql = f"SELECT {_COLUMNS} FROM events {clauses}" + (f" LIMIT {limit:d}" if limit else "")
+        return [Event(*row) for row in self._database.query(sql, parameters)]
+
+    def _decoded(self, event: Event, kind: type[R]) -> Recorded[R]:
+        with contextlib.suppress(msgspec.DecodeError):
+            if event.hash == event.computed_hash():
+                return Recorded(event, msgspec.json.decode(event.body, type=kind))
+        raise self._broken(f"row {event.seq} was edited")
+
+    def _broken(self, problem: str) -> InputError:
+        return InputError(
+            "ledger-broken",
+            f"{self._database.name}: {problem}. Run `patchseal verify`, and restore a backup.",
+        )

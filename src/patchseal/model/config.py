@@ -1,0 +1,120 @@
+"""Configuration: the repository's, as of the baseline, under the operator's."""
+
+import re
+from typing import Annotated, Any
+
+from msgspec import Meta, Struct
+
+from patchseal.model.documents import typed
+from patchseal.model.errors import InputError
+from patchseal.model.findings import Level, TaskKind
+
+Word = Annotated[str, Meta(pattern=r"^[^\x00]*$")]
+Name = Annotated[str, Meta(min_length=1, pattern=r"^[^\x00]*$")]
+Command = Annotated[tuple[Word, ...], Meta(min_length=1)]
+
+_UNITS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600, "d": 86400}
+_DURATION_PART = r"(\d{1,9}(?:\.\d+)?) ?(ms|s|m|h|d) ?"
+_LONGEST_SECONDS = 3650 * 86400
+
+
+class _Table(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
+    pass
+
+
+class ProjectConfig(_Table, frozen=True):
+    id: Name | None = None
+
+
+class SuiteConfig(_Table, frozen=True):
+    build: Command | None = None
+    command: Command | None = None
+    paths: tuple[Name, ...] = ()
+    timeout: str = "10m"
+    holdout_timeout: str = "1m"
+    in_place: bool = False
+
+    @property
+    def writes_junit(self) -> bool:
+        return any("{junit}" in word for word in self.command or ())
+
+
+class PolicyConfig(_Table, frozen=True):
+    task: TaskKind | None = None
+    levels: dict[str, Level] = {}
+
+
+class GitTarget(_Table, frozen=True):
+    remote: Name
+    branch: Name
+
+
+class TargetConfig(_Table, frozen=True):
+    steps: tuple[Command, ...] = ()
+    probe: Command | None = None
+    git: GitTarget | None = None
+    expires: str = "1h"
+    approvals: Annotated[int, Meta(ge=1, le=100)] = 1
+    approvers: Name | None = None
+    certifiers: tuple[Name, ...] = ()
+
+
+class Config(_Table, frozen=True):
+    project: ProjectConfig = ProjectConfig()
+    tests: SuiteConfig = SuiteConfig()
+    policy: PolicyConfig = PolicyConfig()
+    targets: dict[str, TargetConfig] = {}
+
+
+def seconds(duration: str) -> float:
+    """A duration such as "90s" or "1h30m". Raises ValueError for anything else."""
+    total = sum(float(number) * _UNITS[unit] for number, unit in re.findall(_DURATION_PART, duration))
+    if not re.fullmatch(f"(?:{_DURATION_PART})+", duration) or not 0 < total <= _LONGEST_SECONDS:
+        raise ValueError(duration)
+    return total
+
+
+def validated(table: Any, name: str) -> dict[str, Any]:
+    """One file's table, unchanged, once it is known to be a configuration."""
+    targets = table.get("targets") if isinstance(table, dict) else None
+    for target, fields in targets.items() if isinstance(targets, dict) else ():
+        # One at a time, since the path of an error does not name the key of a dictionary.
+        typed(fields, TargetConfig, f"{name}: in `targets.{target}`", "invalid-config")
+    config = typed(table, Config, name, "invalid-config")
+    durations = {"tests.timeout": config.tests.timeout, "tests.holdout_timeout": config.tests.holdout_timeout}
+    durations |= {f"targets.{key}.expires": target.expires for key, target in config.targets.items()}
+    for field, duration in durations.items():
+        try:
+            seconds(duration)
+        except ValueError:
+            problem = f'`{field}` is "{duration}". Write a duration such as "90s", "10m" or "1h".'
+            raise InputError("invalid-config", f"{name}: {problem}") from None
+    for code, level in config.policy.levels.items():
+        _check_level(code, level, name)
+    return dict(table)
+
+
+def merged(repository: dict[str, Any], operator: dict[str, Any]) -> Config:
+    """Two validated tables as one configuration, in which the operator's keys win."""
+    return typed(_overlay(repository, operator), Config, "configuration", "invalid-config")
+
+
+def _overlay(under: dict[str, Any], over: dict[str, Any]) -> dict[str, Any]:
+    result = dict(under)
+    for key, value in over.items():
+        both_tables = isinstance(value, dict) and isinstance(under.get(key), dict)
+        result[key] = _overlay(under[key], value) if both_tables else value
+    return result
+
+
+def _check_level(code: str, level: Level, name: str) -> None:
+    from patchseal.model.catalogue import CATALOGUE
+
+    entry = CATALOGUE.get(code)
+    if entry is None:
+        problem = "is not a finding code. `patchseal explain` lists them."
+    elif level == "review" and "B" in entry.levels and not entry.waivable:
+        problem = "cannot be lowered. Remove that key."
+    else:
+        return
+    raise InputError("invalid-config", f"{name}: `policy.levels.{code}` {problem}")

@@ -1,0 +1,197 @@
+"""The bodies of ledger events. A released field is never renamed or removed, and a new one has a default.
+
+Each event is filed under a scope and a subject, named in its record's docstring. A field called
+`sealed` holds names and digests of hold-outs, and is shown only with `--reveal`.
+"""
+
+from typing import Any, ClassVar
+
+from msgspec import Struct
+
+from patchseal.model.cohort import FlakeNote, Row, SealedTestResult
+from patchseal.model.config import Command, TargetConfig
+from patchseal.model.findings import TaskKind
+from patchseal.model.snapshot import Changes
+
+
+class Record(Struct, frozen=True, kw_only=True):
+    EVENT: ClassVar[str]
+
+
+class Task(Record, frozen=True, kw_only=True):
+    """Scope: project. Subject: work tree."""
+
+    EVENT = "started"
+    id: str
+    lineage: str
+    """The id of the task that first froze this baseline; `--keep-baseline` carries it on."""
+    project: str
+    worktree: str
+    root: str
+    kind: TaskKind
+    baseline: str
+    commit: str | None
+    """HEAD at the start, or the merge base: the committed baseline, from which targets come."""
+    base: str | None = None
+    folder: str = ""
+    """Where the tests run, from the root."""
+    config: dict[str, Any] = {}
+    config_folder: str = ""
+    ignore_rules: dict[str, bytes] = {}
+    """For the root ("") and each nested repository, its ignore rules as one file."""
+    ignored_modules: dict[str, str] | None = None
+    """The digest of each ignored Python file at the start; None where no start saw the tree."""
+    expect: tuple[str, ...] = ()
+    message: str = ""
+    seal: str | None = None
+    kept_baseline: bool = False
+    opened_by: str = "start"
+
+
+class SealedFiles(Struct, frozen=True):
+    path: str
+    digests: dict[str, str]
+
+
+class Sealed(Record, frozen=True, kw_only=True):
+    """Scope: project. Subject: clone."""
+
+    EVENT = "sealed"
+    seal: str
+    sealed: SealedFiles
+
+
+class Judged(Record, frozen=True, kw_only=True):
+    """Scope: lineage. Subject: input digest."""
+
+    EVENT = "judged"
+    task: str
+    project: str
+    worktree: str
+    kind: TaskKind
+    input: str
+    reasons: tuple[str, ...]
+    verdict: str
+    """The digest of the attachment that holds the whole verdict."""
+    certified: bool = False
+    seal: str | None = None
+    bundle: str | None = None
+    environment: str = ""
+    """A digest of what the verdict rests on besides content: configuration and installed packages."""
+
+
+class HoldoutResults(Struct, frozen=True):
+    predicates: str | None = None
+    rows: tuple[Row, ...] = ()
+    tests: tuple[SealedTestResult, ...] = ()
+
+
+class HoldoutsRan(Record, frozen=True, kw_only=True):
+    """Scope: project. Subject: input digest."""
+
+    EVENT = "holdouts-ran"
+    seal: str
+    sealed: HoldoutResults
+
+
+class Burned(Record, frozen=True, kw_only=True):
+    """Scope: project. Subject: task."""
+
+    EVENT = "burned"
+    sealed: tuple[str, ...]
+    """Content keys of the hold-outs that leaked."""
+
+
+class FlakeNoted(Record, frozen=True, kw_only=True):
+    """Scope: project. Subject: seal."""
+
+    EVENT = "flake-noted"
+    sealed: FlakeNote
+
+
+class Waived(Record, frozen=True, kw_only=True):
+    """Scope: project. Subject: input digest."""
+
+    EVENT = "waived"
+    code: str
+    reason: str
+    input: str
+    by: str
+    signature: str | None = None
+
+
+class PlanTerms(Struct, frozen=True):
+    """All that the plan digest covers."""
+
+    steps: tuple[Command, ...]
+    rules: TargetConfig
+    task: TaskKind
+    seal: str | None
+    waivers: dict[str, str]
+    """Each waived code with its reason."""
+
+
+class PlanDigests(Struct, frozen=True):
+    plan: str
+    input: str
+    target: str
+
+
+class Planned(Record, frozen=True, kw_only=True):
+    """Scope: work tree. Subject: binding. Attachments are named by their digests."""
+
+    EVENT = "planned"
+    binding: str
+    digests: PlanDigests
+    target: str
+    terms: PlanTerms
+    target_state: str
+    """The start of the probe's output, to show to a person."""
+    task: Task
+    verdict: str
+    snapshot: str
+    diff: str
+    diff_from: str
+    changes: Changes
+
+
+class Approved(Record, frozen=True, kw_only=True):
+    """Scope: target. Subject: binding."""
+
+    EVENT = "approved"
+    by: str
+    nonce: str
+    expires: str
+    signature: str | None = None
+
+
+class Revoked(Record, frozen=True, kw_only=True):
+    """Scope: target. Subject: binding."""
+
+    EVENT = "revoked"
+    by: str
+    reason: str = ""
+
+
+class Voided(Record, frozen=True, kw_only=True):
+    """Scope: target. Subject: binding."""
+
+    EVENT = "voided"
+    reasons: tuple[str, ...]
+
+
+class Spent(Record, frozen=True, kw_only=True):
+    """Scope: target. Subject: binding."""
+
+    EVENT = "spent"
+    digests: PlanDigests
+    """As the release computed them."""
+    nonces: tuple[str, ...]
+    pid: int
+
+
+class Finished(Record, frozen=True, kw_only=True):
+    """Scope: target. Subject: binding."""
+
+    EVENT = "finished"
+    failure: str | None = None

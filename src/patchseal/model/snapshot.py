@@ -1,0 +1,71 @@
+"""The content of a tree: each file by path, bytes and kind."""
+
+import functools
+import hashlib
+import os
+from typing import Literal
+
+import msgspec
+from msgspec import Struct
+
+Kind = Literal["plain", "executable", "link", "submodule"]
+_FORMAT = 1
+
+
+class Entry(Struct, frozen=True, array_like=True, gc=False):
+    """A link's bytes are its target, and a submodule's are the id of its commit."""
+
+    kind: Kind
+    digest: str
+    size: int
+    oid: str = ""
+    """The id that git would give these bytes. It helps to find them, and is no part of the content."""
+
+    def same_as(self, other: "Entry | None") -> bool:
+        return other is not None and self.digest == other.digest and self.kind == other.kind
+
+
+class Changes(Struct, frozen=True):
+    added: tuple[str, ...] = ()
+    modified: tuple[str, ...] = ()
+    removed: tuple[str, ...] = ()
+
+    @property
+    def paths(self) -> list[str]:
+        return sorted(self.added + self.modified + self.removed)
+
+
+class Snapshot:
+    """Paths run from the root with forward slashes, decoded as `os.fsdecode` does."""
+
+    def __init__(self, entries: dict[str, Entry]) -> None:
+        self.entries = entries
+
+    @functools.cached_property
+    def digest(self) -> str:
+        # No path holds a zero byte and no kind a space, so two trees cannot share these bytes.
+        fields = [f"{path}\0{entry.kind} {entry.digest}" for path, entry in self.entries.items()]
+        records = sorted(os.fsencode("\0\0".join(fields)).split(b"\0\0")) if fields else []
+        return hashlib.sha256(b"\0".join([b"patchseal/tree/1", *records])).hexdigest()
+
+    def changes_since(self, older: "Snapshot") -> Changes:
+        before, after = older.entries, self.entries
+        differing = [path for path, entry in after.items() if entry != before.get(path)]
+        return Changes(
+            added=tuple(sorted(path for path in differing if path not in before)),
+            modified=tuple(sorted(p for p in differing if p in before and not after[p].same_as(before[p]))),
+            removed=tuple(sorted(before.keys() - after.keys())),
+        )
+
+    def to_bytes(self) -> bytes:
+        names = os.fsencode("\0".join(self.entries))
+        return msgspec.msgpack.encode((_FORMAT, names, list(self.entries.values())))
+
+    @classmethod
+    def from_bytes(cls, data: bytes) -> "Snapshot":
+        """Raises ValueError for bytes that `to_bytes` did not write."""
+        try:
+            _, names, entries = msgspec.msgpack.decode(data, type=tuple[Literal[1], bytes, list[Entry]])
+        except msgspec.DecodeError as error:
+            raise ValueError(str(error)) from None
+        return cls(dict(zip(os.fsdecode(names).split("\0") if names else [], entries, strict=True)))

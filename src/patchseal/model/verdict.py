@@ -1,0 +1,83 @@
+"""What `check` and `certify` conclude. The field names are the JSON contract."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+from patchseal.model.findings import Finding, TaskKind
+from patchseal.model.outcomes import Outcome
+from patchseal.model.snapshot import Changes
+
+Word = Literal["hold-for-human", "blocked"]
+
+
+class Tally(Struct, frozen=True):
+    """The patched tests on the patched code."""
+
+    collected: int = 0
+    passed: int = 0
+    failed: int = 0
+    skipped: int = 0
+    fixed: tuple[str, ...] = ()
+    ids: tuple[str, ...] = ()
+    outcomes: dict[str, str] = {}
+
+
+class CellRow(Struct, frozen=True):
+    """One affected test in the four cells; None where that cell did not need to run it."""
+
+    test: str
+    a: Outcome | None
+    b: Outcome | None
+    c: Outcome | None
+    d: Outcome | None
+
+
+class Digests(Struct, frozen=True, omit_defaults=True):
+    baseline: str
+    input: str
+    seal: str | None = None
+    bundle: str | None = None
+
+
+class Observed(Struct, frozen=True):
+    """Recorded beside the digests, and no part of them."""
+
+    host: str
+    root: str
+    at: str
+    environment: dict[str, str] = {}
+
+
+class TaskBrief(Struct, frozen=True):
+    kind: TaskKind
+    message: str = ""
+    expect: tuple[str, ...] = ()
+    kept_baseline: bool = False
+
+
+class HoldoutCounts(Struct, frozen=True):
+    tests: int = 0
+    tests_passed: int = 0
+    rows: int = 0
+    """One row for each property and sealed fixture."""
+    rows_passed: int = 0
+
+
+class Verdict(Struct, frozen=True, kw_only=True):
+    schema: int = 1
+    verdict: Word
+    reasons: tuple[str, ...]
+    findings: tuple[Finding, ...]
+    changes: Changes
+    tests: Tally
+    digests: Digests
+    observed: Observed
+    task: TaskBrief
+    cells: tuple[CellRow, ...] = ()
+    holdouts: HoldoutCounts | None = None
+    """Set by `certify` alone."""
+
+
+def word_for(reasons: tuple[str, ...]) -> Word:
+    return "blocked" if reasons else "hold-for-human"

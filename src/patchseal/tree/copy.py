@@ -1,0 +1,117 @@
+"""A private copy of a tree, brought to given content by rewriting only what differs.
+
+Whatever a run left in the copy is removed, except bytecode for sources that are still the same.
+"""
+
+import os
+import posixpath
+import time
+from collections.abc import Collection, Mapping
+from pathlib import Path
+
+import msgspec
+
+from patchseal.model.snapshot import Entry
+from patchseal.tree.stat_cache import Signature, is_settled, signature_of
+from patchseal.tree.state import remove, write_atomically
+from patchseal.tree.store import Store
+
+_Written = dict[str, tuple[Entry, Signature]]
+# Older than any source, so that a build tool makes a product again rather than trust it.
+_LONG_AGO = (1_000_000_000, 1_000_000_000)
+
+
+class Copy:
+    def __init__(self, folder: Path, store: Store, record: Path | None = None) -> None:
+        """With a `record` file, what was written is remembered for the next process."""
+        self.folder = folder
+        self._store = store
+        self._record = record
+        self._written = _load(record) if record else {}
+
+    def sync(self, entries: Mapping[str, Entry], products: Collection[str] = ()) -> None:
+        """Makes the folder hold `entries` and nothing else. `products` among them are dated long ago."""
+        self.folder.mkdir(parents=True, exist_ok=True)
+        folders = _folders_of(entries)
+        intact: _Written = {}
+        self._sweep("", entries, folders, intact)
+        self._written = intact
+        missing = [path for path in entries if path not in intact and entries[path].kind != "submodule"]
+        for folder in sorted(folders):
+            if not os.path.isdir(f"{self.folder}/{folder}"):
+                os.mkdir(f"{self.folder}/{folder}")
+        for path in missing:
+            self._write(path, entries[path], path in products)
+        if missing:
+            self._save(missing)
+
+    def _sweep(self, folder: str, entries: Mapping[str, Entry], folders: set[str], intact: _Written) -> None:
+        """Removes all that should not be below `folder`, and notes what is as it was written."""
+        prefix = f"{folder}/" if folder else ""
+        full = f"{self.folder}/{folder}"
+        if not os.access(full, os.R_OK | os.W_OK | os.X_OK):
+            os.chmod(full, 0o755)
+        with os.scandir(full) as listing:
+            children = list(listing)
+        bytecode = None
+        for child in children:
+            path = prefix + child.name
+            written = self._written.get(path)
+            if written and written[0].same_as(entries.get(path)):
+                if written[1] == signature_of(child.stat(follow_symlinks=False)):
+                    intact[path] = written
+                    continue
+            elif child.is_dir(follow_symlinks=False):
+                if path in folders:
+                    self._sweep(path, entries, folders, intact)
+                    continue
+                if child.name == "__pycache__":
+                    bytecode = child.path
+                    continue
+            remove(child.path)
+        # Python trusts bytecode by its source's size and second, which a rewritten file can share.
+        for name in os.listdir(bytecode) if bytecode else ():
+            if f"{prefix}{name.partition('.')[0]}.py" not in intact:
+                remove(f"{bytecode}/{name}")
+
+    def _write(self, path: str, entry: Entry, is_product: bool) -> None:
+        full = f"{self.folder}/{path}"
+        if entry.kind == "link":
+            os.symlink(os.fsdecode(self._store.read(path, entry)), full)
+        else:
+            with open(full, "xb") as file:
+                self._store.write(path, entry, file)
+                os.fchmod(file.fileno(), 0o755 if entry.kind == "executable" else 0o644)
+            if is_product:
+                os.utime(full, _LONG_AGO)
+        self._written[path] = (entry, signature_of(os.lstat(full)))
+
+    def _save(self, fresh: list[str]) -> None:
+        # Starting a process outlasts the tick of a fine clock, and not that of a coarse one.
+        soon = time.time_ns() + 100_000_000
+        for path in fresh:
+            if not is_settled(self._written[path][1], soon):
+                del self._written[path]
+        if self._record:
+            saved = (os.fsencode("\0".join(self._written)), list(self._written.values()))
+            write_atomically(self._record, [msgspec.msgpack.encode(saved)])
+
+
+def _load(record: Path) -> _Written:
+    try:
+        paths, rows = msgspec.msgpack.decode(
+            record.read_bytes(), type=tuple[bytes, list[tuple[Entry, Signature]]]
+        )
+    except (OSError, msgspec.DecodeError):
+        return {}
+    return dict(zip(os.fsdecode(paths).split("\0"), rows, strict=False))
+
+
+def _folders_of(entries: Mapping[str, Entry]) -> set[str]:
+    folders = {
+        path if entry.kind == "submodule" else path.rpartition("/")[0] for path, entry in entries.items()
+    }
+    for folder in list(folders):
+        while (folder := posixpath.dirname(folder)) and folder not in folders:
+            folders.add(folder)
+    return folders - {""}

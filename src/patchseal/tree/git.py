@@ -1,0 +1,160 @@
+"""git as an unruly dependency: only commands that run no configured program, and NUL-separated output."""
+
+import os
+import subprocess
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import IO, NamedTuple
+
+from patchseal.model.errors import InputError
+
+_SAFE_OPTIONS = (
+    "--no-pager",
+    "--no-replace-objects",
+    *("-c", "core.useReplaceRefs=false"),
+    *("-c", "core.fsmonitor=false"),
+    *("-c", "core.hooksPath=/dev/null"),
+    *("-c", "core.untrackedCache=false"),
+)
+# The user's own configuration stays: it holds safe.directory and the line-ending settings.
+_KEPT_VARIABLES = ("GIT_CONFIG_GLOBAL", "GIT_CONFIG_SYSTEM", "GIT_CONFIG_NOSYSTEM", "GIT_EXEC_PATH")
+
+
+class TreeItem(NamedTuple):
+    mode: str
+    oid: str
+    path: str
+
+
+class Git:
+    """The repository whose work tree is `root`."""
+
+    def __init__(self, root: Path) -> None:
+        self.root = root
+
+    def spawn(self, *args: str, env: dict[str, str] | None = None) -> "subprocess.Popen[bytes]":
+        inherited = {k: v for k, v in os.environ.items() if not k.startswith("GIT_") or k in _KEPT_VARIABLES}
+        # With no protocol allowed, a partial clone cannot run a transport to fetch a missing object.
+        fixed = {"GIT_WORK_TREE": str(self.root), "GIT_ALLOW_PROTOCOL": "", "GIT_NO_LAZY_FETCH": "1"}
+        try:
+            return subprocess.Popen(
+                ["git", *_SAFE_OPTIONS, *args],
+                cwd=self.root,
+                env=inherited | fixed | {"GIT_OPTIONAL_LOCKS": "0", "LC_ALL": "C"} | (env or {}),
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.PIPE,
+            )
+        except FileNotFoundError:
+            raise InputError("no-git", "git is not on PATH. Install git.") from None
+
+    def finish(self, process: "subprocess.Popen[bytes]", stdin: bytes = b"") -> bytes:
+        """The output of a spawned command that must succeed."""
+        with process:
+            output, errors = process.communicate(stdin)
+        # A folder that git cannot open is only a warning to it, and files would go unseen.
+        if process.returncode != 0 or b"could not open directory" in errors:
+            said = " ".join(errors.decode(errors="replace").split())[:400]
+            raise InputError("git-failed", f"git failed in {self.root}: {said} Repair that and try again.")
+        return output
+
+    def run(self, *args: str, stdin: bytes = b"", env: dict[str, str] | None = None) -> bytes:
+        return self.finish(self.spawn(*args, env=env), stdin)
+
+    def ask(self, *args: str) -> str | None:
+        """The one-line answer of a command whose failure means "there is none"."""
+        with self.spawn(*args) as process:
+            output, _ = process.communicate()
+        return os.fsdecode(output).rstrip("\n") if process.returncode == 0 else None
+
+    def commit_of(self, ref: str) -> str | None:
+        return self.ask("rev-parse", "--verify", "--quiet", "--end-of-options", f"{ref}^{{commit}}")
+
+    def is_shallow(self) -> bool:
+        return self.ask("rev-parse", "--is-shallow-repository") == "true"
+
+    def merge_base(self, ref: str) -> str:
+        other, head = self.commit_of(ref), self.commit_of("HEAD")
+        found = self.ask("merge-base", other, head) if other and head else None
+        if found:
+            return found
+        if self.is_shallow():
+            raise InputError(
+                "shallow-clone",
+                f"This shallow clone does not reach the merge base with `{ref}`. "
+                "Run `git fetch --unshallow`, or check out with `fetch-depth: 0`.",
+            )
+        if head is None:
+            raise InputError("no-commit", "The repository has no commit yet. Use `patchseal start` instead.")
+        problem = "shares no history with HEAD" if other else "is not a commit in this repository"
+        raise InputError("unknown-ref", f"`{ref}` {problem}. Fetch it, or name another base.")
+
+    def default_branch(self) -> str | None:
+        remote = ("refs/remotes/origin/HEAD", "refs/remotes/origin/main", "refs/remotes/origin/master")
+        local = ("refs/heads/main", "refs/heads/master", "refs/heads/trunk")
+        return next((ref for ref in remote + local if self.commit_of(ref)), None)
+
+    def tree_of(self, commit: str) -> list[TreeItem]:
+        items = []
+        for line in names(self.run("ls-tree", "-rz", "--full-tree", commit)):
+            fields, path = line.split("\t", 1)
+            mode, _, oid = fields.split(" ")
+            items.append(TreeItem(mode, oid, path))
+        return items
+
+
+class ObjectReader:
+    """Objects by id through one `git cat-file`, started when first needed. Callers rehash what they get."""
+
+    def __init__(self, git: Git) -> None:
+        self._git = git
+        self._process: subprocess.Popen[bytes] | None = None
+
+    def __enter__(self) -> "ObjectReader":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        process, self._process = self._process, None
+        if process is not None:
+            process.kill()
+            process.communicate()
+
+    def chunks(self, name: str) -> Iterator[bytes]:
+        """Raises KeyError if the repository has no such object."""
+        self._process = process = self._process or self._git.spawn("cat-file", "--batch")
+        assert process.stdin
+        assert process.stdout
+        finished = False
+        try:
+            os.write(process.stdin.fileno(), os.fsencode(name) + b"\n")
+            size = process.stdout.readline().rpartition(b" ")[2].strip()
+            if not size.isdigit():
+                raise KeyError(name)
+            yield from read_exactly(process.stdout, int(size))
+            process.stdout.read(1)
+            finished = True
+        except (BrokenPipeError, EOFError):
+            raise KeyError(name) from None
+        finally:
+            if not finished and self._process is process:
+                self.close()
+
+    def read(self, name: str) -> bytes:
+        return b"".join(self.chunks(name))
+
+
+def read_exactly(stream: IO[bytes], size: int) -> Iterable[bytes]:
+    while size:
+        chunk = stream.read(min(size, 1 << 20))
+        if not chunk:
+            raise EOFError
+        size -= len(chunk)
+        yield chunk
+
+
+def names(output: bytes) -> list[str]:
+    """The fields of NUL-terminated output."""
+    return os.fsdecode(output).split("\0")[:-1]

@@ -1,0 +1,100 @@
+"""Ignore rules, frozen as one file a repository so that later edits to them hide nothing."""
+
+import os
+import posixpath
+import re
+from collections.abc import Mapping
+from pathlib import Path
+
+from patchseal.tree.git import Git, names
+from patchseal.tree.workspace import Workspace
+
+IgnoreRules = Mapping[str, bytes]
+"""By the path of the repository from the root, which is "" for the workspace itself."""
+
+CACHES = (
+    "__pycache__",
+    "*.py[co]",
+    ".pytest_cache",
+    ".mypy_cache",
+    ".ruff_cache",
+    ".hypothesis",
+    ".coverage",
+    ".tox",
+    ".nox",
+    ".DS_Store",
+)
+DEPENDENCIES = (".venv", "node_modules")
+NEVER_CONTENT = tuple(f"--exclude={pattern}" for pattern in CACHES + DEPENDENCIES)
+_MAX_RULES_BYTES = 1 << 20
+
+
+def flatten(files: Mapping[str, bytes]) -> bytes:
+    """The `.gitignore` files of several folders, by folder, as one file for the root that means the same."""
+    rules = []
+    for folder in sorted(files, key=lambda name: (name.count("/") + bool(name), name)):
+        for line in files[folder].removeprefix(b"\xef\xbb\xbf").split(b"\n"):
+            line = line.removesuffix(b"\r")
+            if line.strip() and not line.startswith(b"#"):
+                rules.append(_anchored(line, folder) + b"\n")
+    return b"".join(rules)
+
+
+def rules_on_disk(workspace: Workspace) -> dict[str, bytes]:
+    """The rules that git would apply now, also in submodules. Virtual environments count as ignored."""
+    git = workspace.git
+    wanted = (".gitignore", "pyvenv.cfg", ".gitmodules")
+    listed = git.run(
+        *("ls-files", "-z", "-t", "--cached", "--others", "--exclude-standard", *NEVER_CONTENT),
+        *("--exclude=!.gitignore", "--", *(f":(glob)**/{name}" for name in wanted)),
+    )
+    files, environments, rules = {}, b"", {}
+    for line in names(listed):
+        folder, name = posixpath.split(line[2:])
+        if name == ".gitignore" and not (git.root / line[2:]).is_symlink():
+            files[folder] = _read(git.root / line[2:])
+        elif name == "pyvenv.cfg" and folder and line.startswith("?"):
+            environments += b"/" + _literal(folder) + b"/\n"
+    for path in submodule_paths(git):
+        if nested := Workspace.at(git.root / path):
+            rules |= {posixpath.join(path, key).rstrip("/"): v for key, v in rules_on_disk(nested).items()}
+    personal = [_read(_excludes_file(git)), _read(workspace.common_folder / "info" / "exclude")]
+    rules[""] = b"".join(flatten({"": text}) for text in personal) + flatten(files) + environments
+    return rules
+
+
+def user_rules(git: Git) -> bytes:
+    """The user's global rules: the only ones outside a commit that a patch cannot have written."""
+    return flatten({"": _read(_excludes_file(git, "--global"))})
+
+
+def submodule_paths(git: Git) -> list[str]:
+    if not (git.root / ".gitmodules").is_file():
+        return []
+    staged = names(git.run("ls-files", "-z", "--stage"))
+    return [line.split("\t", 1)[1] for line in staged if line.startswith("160000")]
+
+
+def _anchored(rule: bytes, folder: str) -> bytes:
+    if not folder:
+        return rule
+    negation, pattern = (b"!", rule[1:]) if rule.startswith(b"!") else (b"", rule)
+    at_any_depth = b"/" not in pattern.rstrip(b" ").rstrip(b"/")
+    return negation + b"/" + _literal(folder) + (b"/**/" if at_any_depth else b"/") + pattern.lstrip(b"/")
+
+
+def _literal(path: str) -> bytes:
+    return re.sub(rb"([\\*?\[])", rb"\\\1", os.fsencode(path)).replace(b"\n", b"?")
+
+
+def _excludes_file(git: Git, *scope: str) -> Path:
+    configured = git.ask("config", *scope, "--type=path", "--get", "core.excludesFile")
+    settings = os.environ.get("XDG_CONFIG_HOME") or os.path.expanduser("~/.config")
+    return git.root / configured if configured else Path(settings, "git", "ignore")
+
+
+def _read(path: Path) -> bytes:
+    if not os.path.isfile(path) or not os.access(path, os.R_OK):
+        return b""
+    with path.open("rb") as file:
+        return file.read(_MAX_RULES_BYTES)

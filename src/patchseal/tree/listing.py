@@ -1,0 +1,49 @@
+"""Which paths are content: the tracked ones, and the untracked ones that frozen rules do not ignore."""
+
+import os
+import subprocess
+import tempfile
+from collections.abc import Callable
+
+from patchseal.tree.git import Git, names
+from patchseal.tree.ignore import NEVER_CONTENT
+
+
+def begin_listing(git: Git, rules: bytes) -> Callable[[], bytes]:
+    """Starts git, so that the caller can work meanwhile. The result is NUL-terminated paths.
+
+    A nested repository is listed as one path, with a slash at its end if it is untracked.
+    """
+    return _begin(git, rules, "--cached", "--others")
+
+
+def ignored_paths(git: Git, rules: bytes) -> list[str]:
+    """Untracked paths that the rules ignore. A wholly ignored folder is one path, ending in a slash."""
+    listed = sorted(names(_begin(git, rules, "--others", "--ignored", "--directory")()))
+    outermost: list[str] = []
+    for path in listed:
+        if not (outermost and outermost[-1].endswith("/") and path.startswith(outermost[-1])):
+            outermost.append(path)
+    return outermost
+
+
+def _begin(git: Git, rules: bytes, *selection: str) -> Callable[[], bytes]:
+    # git takes the size of a rules file from stat, so a pipe will not do.
+    descriptor, rules_file = tempfile.mkstemp(prefix="patchseal-ignore-")
+    try:
+        with open(descriptor, "wb") as file:
+            file.write(rules)
+        process: subprocess.Popen[bytes] = git.spawn(
+            "ls-files", "-z", *selection, f"--exclude-from={rules_file}", *NEVER_CONTENT
+        )
+    except BaseException:
+        os.unlink(rules_file)
+        raise
+
+    def result() -> bytes:
+        try:
+            return git.finish(process)
+        finally:
+            os.unlink(rules_file)
+
+    return result

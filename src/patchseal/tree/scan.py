@@ -1,0 +1,97 @@
+"""A snapshot of the work tree as it is on disk, whatever git's index says of the bytes."""
+
+import hashlib
+import os
+import posixpath
+from collections.abc import Iterable
+from pathlib import Path
+
+from patchseal.model.snapshot import Entry, Snapshot
+from patchseal.tree.git import names
+from patchseal.tree.hashing import entry_for, hash_files
+from patchseal.tree.ignore import IgnoreRules
+from patchseal.tree.listing import begin_listing
+from patchseal.tree.stat_cache import StatCache
+from patchseal.tree.workspace import Workspace
+
+
+def scan(
+    workspace: Workspace,
+    rules: IgnoreRules,
+    *,
+    known: Iterable[str] = (),
+    cache: StatCache | None = None,
+    with_oids: bool = True,
+) -> Snapshot:
+    """The content of the work tree.
+
+    `known` paths count wherever they still exist, so that untracking a file does not hide it.
+    Without a cache every byte is read.
+    """
+    listing = begin_listing(workspace.git, rules.get("", b""))()
+    paths = list(dict.fromkeys([*names(listing), *known]))
+    object_format = workspace.object_format if with_oids or cache else None
+    root = str(workspace.root)
+    found = cache.entries(root, paths, object_format) if cache else hash_files(root, paths, object_format)
+    entries = {path: entry for path, entry in zip(paths, found, strict=True) if entry}
+    if len(entries) < len(paths):
+        for path in (path for path in paths if path not in entries):
+            entries |= _nested_repository(workspace, path, rules, object_format)
+    snapshot = Snapshot(_without_paths_behind_links(entries))
+    if cache:
+        cache.save(listing, snapshot)
+    return snapshot
+
+
+def _nested_repository(
+    workspace: Workspace, listed: str, rules: IgnoreRules, object_format: str | None
+) -> dict[str, Entry]:
+    """The files of a submodule or of a repository inside the tree; nothing for any other path."""
+    path = listed.rstrip("/")
+    folder = workspace.root / path
+    if not os.path.isdir(folder) or Path(os.path.realpath(folder)) != folder:
+        return {}
+    nested = Workspace.at(folder)
+    if nested and nested.common_folder == workspace.common_folder:
+        return {}  # A linked work tree is a workspace of its own.
+    entries = {}
+    if not listed.endswith("/"):
+        staged = workspace.git.ask("ls-files", "--stage", "--", f":(literal){path}") or ""
+        if not staged.startswith("160000"):
+            return {}
+        commit = (nested and nested.git.commit_of("HEAD")) or staged.split(" ")[1]
+        entries[path] = entry_for("submodule", commit.encode())
+    if nested:
+        prefix = f"{path}/"
+        inner_rules = {
+            key[len(prefix) :]: text for key, text in rules.items() if f"{key}/".startswith(prefix)
+        }
+        inner = scan(nested, inner_rules, with_oids=bool(object_format))
+        entries |= {prefix + name: entry for name, entry in inner.entries.items()}
+    return entries
+
+
+def _without_paths_behind_links(entries: dict[str, Entry]) -> dict[str, Entry]:
+    """Drops tracked files whose folder has become a link: they lie elsewhere now."""
+    links = {path for path, entry in entries.items() if entry.kind == "link"}
+    if not links:
+        return entries
+    folders = {posixpath.dirname(path) for path in entries}
+    behind = tuple(f"{parent}/" for folder in folders for parent in _lineage(folder) if parent in links)
+    return {path: entry for path, entry in entries.items() if not path.startswith(behind)}
+
+
+def _lineage(folder: str) -> Iterable[str]:
+    while folder:
+        yield folder
+        folder = posixpath.dirname(folder)
+
+
+def unchanged_digest(workspace: Workspace, rules: IgnoreRules, cache: StatCache) -> str | None:
+    """The digest of the last cached scan if nothing has moved since: a short cut past building a snapshot."""
+    listing = begin_listing(workspace.git, rules.get("", b""))
+    try:
+        remembered = cache.unchanged(str(workspace.root))
+    finally:
+        listed = hashlib.sha256(listing()).digest()
+    return remembered[1] if remembered and remembered[0] == listed else None
