@@ -1,0 +1,36 @@
+"""What an agent says it did."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+
+class Account(Struct, frozen=True):
+    """An agent's final message, and what its tool calls add. Paths are spelled as the agent spelled them."""
+
+    final_message: str
+    workdir: str = ""
+    """The folder where the session began, on the machine where it ran."""
+    undone: tuple[str, ...] = ()
+    """Files that the agent edited and then put back, or made and then removed."""
+
+
+class Hunk(Struct, frozen=True):
+    """A passage before and after an edit, context included."""
+
+    old: tuple[str, ...]
+    new: tuple[str, ...]
+
+
+class Claim(Struct, frozen=True):
+    """One edit that a message shows or names."""
+
+    path: str
+    """Empty where the message does not say which file."""
+    action: Literal["change", "create", "delete"]
+    quote: str
+    hunks: tuple[Hunk, ...] = ()
+    excerpt: tuple[str, ...] = ()
+    """Lines presented as what the file now holds."""
+    doubtful: bool = False
+    """The words claim an edit, but the path may be only where its effect shows."""

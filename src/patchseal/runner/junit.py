@@ -1,0 +1,207 @@
+"""JUnit XML from any runner, read case by case. The totals that suites state are often wrong, and unused."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+from typing import Literal, NamedTuple
+from xml.etree.ElementTree import Element, TreeBuilder
+from xml.parsers import expat
+
+from patchseal.model.errors import InputError
+from patchseal.model.outcomes import CaseResult, Run
+from patchseal.model.text import decode, encoding_of
+
+MAX_BYTES = 128 << 20
+MAX_DEPTH = 100
+_DETAIL_LENGTH = 300
+
+_DECLARED = re.compile(rb"\s*<\?xml[^>]*encoding\s*=\s*[\"']([\w.-]+)")
+# Runners copy these from test output, raw or as references, though XML forbids them.
+_COLOUR = re.compile(r"(?:\x1b|&#27;|&#x0*1[bB];|#x1B)\[[0-9;?]*[A-Za-z]")
+_FORBIDDEN = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
+_FORBIDDEN_REFERENCE = re.compile(r"&#(?:0*(?:[0-8]|1[124-9]|2\d|3[01])|x0*(?:[0-8bcef]|1[0-9a-f]));", re.I)
+_SCRIPT = re.compile(r"\S[^>›]*\.[cm]?[jt]sx?")
+_POSITION = re.compile(r"(.+?):(\d{1,9})(?::\d+)?")
+
+
+class _Case(NamedTuple):
+    id: str
+    suites: tuple[str, ...]
+    result: CaseResult
+    retried: bool
+    unloadable: bool
+
+
+def read_junit(data: bytes, name: str, root: str = "") -> Run:
+    """The cases of the report `name`, with ids and paths free of `root`, the folder where the command ran."""
+    top = _parse(data, name)
+    prefix = _prefix_of(root)
+    found = [_read_case(element, suites, prefix) for element, suites in _cases_in(top, ())]
+    by_id = dict(zip(_distinct_ids(found), found, strict=True))
+    return Run(
+        cases={key: case.result for key, case in by_id.items()},
+        unloadable={key: case.result.detail for key, case in by_id.items() if case.unloadable},
+        flaky=tuple(key for key, case in by_id.items() if case.retried),
+    )
+
+
+def _invalid(name: str, cause: str) -> InputError:
+    return InputError("invalid-junit", f"{name} is not a JUnit report: {cause}. Check the runner's reporter.")
+
+
+def _text_of(data: bytes) -> str:
+    declared = _DECLARED.match(data[:200])
+    codec = declared[1].decode() if declared and encoding_of(data) == "utf-8" else "utf-8"
+    # A declaration that can be read as ASCII and says UTF-16 is wrong; .NET writes these.
+    if not codec.lower().startswith("utf"):
+        try:
+            return data.decode(codec)
+        except (LookupError, ValueError):
+            pass
+    if declared and codec.lower() in ("utf-8", "utf8"):
+        return data.decode("utf-8", "replace")  # one stray byte of output must not respell every id
+    return decode(data)
+
+
+def _parse(data: bytes, name: str) -> Element:
+    if len(data) > MAX_BYTES:
+        raise _invalid(name, f"it is larger than {MAX_BYTES >> 20} MB")
+    text = _FORBIDDEN.sub("", _FORBIDDEN_REFERENCE.sub("", _COLOUR.sub("", _text_of(data)))).lstrip()
+    if not text:
+        raise _invalid(name, "it is empty")
+    builder = TreeBuilder()
+    depth = 0
+
+    def start(tag: str, attributes: dict[str, str]) -> None:
+        nonlocal depth
+        depth += 1
+        if depth > MAX_DEPTH:
+            raise _invalid(name, f"it nests deeper than {MAX_DEPTH} elements")
+        builder.start(tag.rpartition(":")[2], attributes)
+
+    def end(tag: str) -> None:
+        nonlocal depth
+        depth -= 1
+        builder.end(tag.rpartition(":")[2])
+
+    def refuse_entity(*_: object) -> None:
+        raise _invalid(name, "it declares XML entities, which are never expanded")
+
+    parser = expat.ParserCreate()
+    parser.buffer_text = True
+    parser.StartElementHandler = start
+    parser.EndElementHandler = end
+    parser.CharacterDataHandler = builder.data
+    parser.EntityDeclHandler = refuse_entity
+    try:
+        parser.Parse(text, True)
+    except expat.ExpatError as error:
+        raise _invalid(name, f"the XML is not well-formed ({error})") from None
+    top = builder.close()
+    if top.tag not in ("testsuites", "testsuite"):
+        raise _invalid(name, f"its root is <{top.tag[:40]}>, not <testsuites> or <testsuite>")
+    return top
+
+
+def _cases_in(parent: Element, suites: tuple[Element, ...]) -> Iterator[tuple[Element, tuple[Element, ...]]]:
+    if parent.tag == "testsuite":
+        suites = (*suites, parent)
+    for child in parent:
+        if child.tag == "testcase":
+            yield child, suites
+        if child.tag in ("testcase", "testsuite", "testsuites"):
+            yield from _cases_in(child, suites)
+
+
+def _prefix_of(root: str) -> re.Pattern[str]:
+    """Matches the root as a path or a file URL, with either kind of slash."""
+    from urllib.parse import quote
+
+    root = root.replace("\\", "/").rstrip("/")
+    if not root:
+        return re.compile(r"(?!)")
+    forms = "|".join(re.escape(form).replace("/", r"[/\\]") for form in (root, quote(root)))
+    return re.compile(rf"(?:file://|(?<![\w.]))(?:{forms})(?:[/\\]|(?![\w.-]))")
+
+
+def _read_case(element: Element, suites: tuple[Element, ...], prefix: re.Pattern[str]) -> _Case:
+    name, classname = (prefix.sub("", element.get(key, "")).strip() for key in ("name", "classname"))
+    titles = tuple(filter(None, (prefix.sub("", suite.get("name", "")) for suite in suites)))
+    outcome, cause = _outcome_of(element)
+    body = prefix.sub("", "".join(cause.itertext())) if cause is not None else ""
+    message = prefix.sub("", cause.get("message", "")) if cause is not None else ""
+    unloadable = outcome == "fail" and _is_load_failure(classname, name, message, body)
+    path, line = _place_of(element, suites, prefix, (classname, *titles[:1], name if unloadable else ""))
+    # node --test calls every class "test".
+    scope = titles if classname in ("", "test") else ()
+    return _Case(
+        id="::".join(filter(None, (classname, *scope, name))) or "unnamed",
+        suites=titles,
+        result=CaseResult(outcome, path, line, _detail_of(message, body)),
+        retried=outcome == "pass" and any(child.tag.startswith(("flaky", "rerun")) for child in element),
+        unloadable=unloadable,
+    )
+
+
+def _outcome_of(element: Element) -> tuple[Literal["pass", "fail", "skip"], Element | None]:
+    failure = next((child for child in element if child.tag in ("failure", "error")), None)
+    skipped = element.find("skipped")
+    # node --test reports a test marked "todo" that throws as both, and exits 0.
+    if failure is not None and (skipped is None or skipped.get("type") != "todo"):
+        return "fail", failure
+    if skipped is not None or element.get("status") in ("notrun", "skipped"):
+        return "skip", skipped
+    return ("fail" if element.get("status") in ("failed", "fail") else "pass"), None
+
+
+def _is_load_failure(classname: str, name: str, message: str, body: str) -> bool:
+    """Whether a failed case stands for a file or package whose tests never started."""
+    if name == "TestMain":  # gotestsum
+        return "[build failed]" in body or "[setup failed]" in body
+    return (
+        name in ("[build failed]", "[setup failed]")  # go-junit-report
+        or message == "collection failure"  # pytest
+        or classname.endswith("loader._FailedTest")  # unittest
+        or "Test suite failed to run" in (classname, name)  # jest
+        or (classname in (name, "test") and _SCRIPT.fullmatch(name) is not None)  # vitest, node --test
+    )
+
+
+def _place_of(
+    element: Element, suites: tuple[Element, ...], prefix: re.Pattern[str], names: tuple[str, ...]
+) -> tuple[str | None, int | None]:
+    stated = (holder.get("file") or holder.get("filepath") for holder in (element, *reversed(suites)))
+    scripts = (name for name in names if _SCRIPT.fullmatch(name) and re.search(r"[/\\]|test|spec", name))
+    path = next(filter(None, stated), None) or next(scripts, "")
+    path, line = prefix.sub("", path).replace("\\", "/").removeprefix("./"), element.get("line", "")
+    if position := _POSITION.fullmatch(path):
+        path, line = position.groups()
+    if not re.fullmatch(r"\d{1,9}", line):
+        return path or None, None
+    counts_from_zero = bool(suites) and suites[-1].get("name") == "pytest"
+    return path or None, int(line) + counts_from_zero or None
+
+
+def _detail_of(message: str, body: str) -> str:
+    if message == "collection failure":
+        body = "\n".join(line[1:] for line in reversed(body.splitlines()) if line.startswith("E "))
+    says_nothing = message in ("Failed", "Build error", "collection failure")
+    text = f"{body}\n{message}" if says_nothing else f"{message}\n{body}"
+    lines = (line.strip() for line in text.splitlines())
+    telling = (line for line in lines if line and not line.startswith(("=== ", "# ", "● Test suite failed")))
+    return next(telling, "")[:_DETAIL_LENGTH]
+
+
+def _distinct_ids(cases: list[_Case]) -> list[str]:
+    """Repeats are numbered by file and suite first, since parallel runners report files in any order."""
+    ids = [case.id for case in cases]
+    taken = set(ids)
+    seen: Counter[str] = Counter()
+    for index in sorted(range(len(cases)), key=lambda at: (cases[at].result.path or "", cases[at].suites)):
+        plain = cases[index].id
+        seen[plain] += 1
+        if seen[plain] > 1:
+            while f"{plain} #{seen[plain]}" in taken:
+                seen[plain] += 1
+            ids[index] = f"{plain} #{seen[plain]}"
+    return ids
