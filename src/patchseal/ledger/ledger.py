@@ -74,7 +74,7 @@ class Ledger:
         after: int = 0,
         last: int | None = None,
     ) -> list[Recorded[R]]:
-        """Events of these kinds after row `after`, oldest first; with `last`, only that many of the newest."""
+        """Events of these kinds after row `after`, oldest first; with `last`, only so many of the newest."""
         filters: dict[str, Any] = {"subject = ?": subject, "scope = ?": scope, "seq > ?": after or None}
         given = {clause: value for clause, value in filters.items() if value is not None}
         where = " AND ".join(["kind = ?", *given])

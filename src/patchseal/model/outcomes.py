@@ -27,7 +27,7 @@ class Run(Struct, frozen=True, omit_defaults=True):
     """Test files (or packages) that did not load, each with its error."""
     skipped_files: tuple[str, ...] = ()
     """Files or folders skipped as a whole, whose tests therefore have no ids."""
-    deselected: tuple[str, ...] = ()
+    deselected: frozenset[str] = frozenset()
     flaky: tuple[str, ...] = ()
     """Tests that the runner itself retried until they passed."""
     incomplete: str | None = None
@@ -36,4 +36,60 @@ class Run(Struct, frozen=True, omit_defaults=True):
     """Why the run cannot be believed."""
     imported: dict[str, str] = {}
     """Modules that are not installed libraries, by name: a path from the root, or an absolute one."""
+    versions: dict[str, str] = {}
     seconds: float = 0.0
+
+
+class Selection(Struct, frozen=True):
+    """What to run; None is everything. Only pytest can run less than the whole suite."""
+
+    files: frozenset[str] | None = None
+    tests: frozenset[str] | None = None
+
+
+class Observation(Struct, frozen=True):
+    """All that is known of one cell. The default is a cell that was not run."""
+
+    run: Run = Run()
+    files: frozenset[str] | None = frozenset()
+    """The test files that were run, or None for all."""
+
+    def covers(self, path: str | None) -> bool:
+        return self.files is None or path in self.files
+
+    def load_error(self, path: str | None) -> str | None:
+        """The file or package whose failure to load took `path` with it."""
+        return next((place for place in self.run.unloadable if _governs(place, path)), None)
+
+    def outcome(self, test: str, path: str | None) -> Outcome | None:
+        """None where this cell does not tell."""
+        if test in self.run.cases:
+            return self.run.cases[test].outcome
+        if not self.covers(path):
+            return None
+        if self.load_error(path) is not None:
+            return "unloadable"
+        if test in self.run.deselected or any(_governs(place, path) for place in self.run.skipped_files):
+            return "skip"
+        return None if self.run.incomplete else "absent"
+
+    def joined(self, other: "Observation") -> "Observation":
+        one, two = self.run, other.run
+        run = Run(
+            cases=one.cases | two.cases,
+            unloadable=one.unloadable | two.unloadable,
+            skipped_files=one.skipped_files + two.skipped_files,
+            deselected=one.deselected | two.deselected,
+            incomplete=one.incomplete or two.incomplete,
+            forged=one.forged or two.forged,
+            imported=one.imported | two.imported,
+        )
+        return Observation(
+            run, None if self.files is None or other.files is None else self.files | other.files
+        )
+
+
+def _governs(place: str, path: str | None) -> bool:
+    """Whether `path` is that file, or lies in that folder or under that conftest or package file."""
+    folder = place.removesuffix("conftest.py").removesuffix("__init__.py").rstrip("/")
+    return place == path or not folder or (path or "").startswith(f"{folder}/")

@@ -48,7 +48,8 @@ def rules_on_disk(workspace: Workspace) -> dict[str, bytes]:
         *("ls-files", "-z", "-t", "--cached", "--others", "--exclude-standard", *NEVER_CONTENT),
         *("--exclude=!.gitignore", "--", *(f":(glob)**/{name}" for name in wanted)),
     )
-    files, environments, rules = {}, b"", {}
+    files, environments = {}, b""
+    rules: dict[str, bytes] = {}
     for line in names(listed):
         folder, name = posixpath.split(line[2:])
         if name == ".gitignore" and not (git.root / line[2:]).is_symlink():

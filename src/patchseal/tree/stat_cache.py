@@ -114,6 +114,6 @@ def signatures(root: str, paths: Sequence[str] | Sequence[bytes]) -> list[Signat
 
 
 def is_settled(signature: Signature, now_ns: int) -> bool:
-    """Whether another write would get another time. A whole second suggests a file system with a coarse clock."""
+    """Whether another write would get another time. A whole second suggests a coarse clock."""
     changed = signature[0]
     return now_ns - changed > (_FINE_TICK if changed % _SECOND else 2 * _SECOND)

@@ -1,0 +1,78 @@
+"""The project's Python, and a digest of what a result depends on besides the content."""
+
+import glob
+import json
+import os
+import shutil
+import subprocess
+from pathlib import Path
+
+from msgspec import Struct
+
+from patchseal.model.digests import sha256
+
+# They differ from one shell to the next, and no test depends on them.
+_VOLATILE = ("_", "OLDPWD", "PWD", "SHLVL", "COLUMNS", "LINES", "PYTEST_CURRENT_TEST", "PATCHSEAL_RUN")
+
+
+class Installation(Struct, frozen=True):
+    executable: str
+    folders: tuple[str, ...]
+    """All that it reads its own library and its packages from."""
+    user_base: str
+
+
+def find_python(root: Path, folder: str) -> str | None:
+    """The active virtual environment's, else that of `.venv`, else `python` on PATH."""
+    environments = [os.environ.get("VIRTUAL_ENV"), root / folder / ".venv", root / ".venv"]
+    for environment in filter(None, environments):
+        if found := shutil.which("python", path=os.path.join(environment, "bin")):
+            return os.path.abspath(found)
+    found = shutil.which("python") or shutil.which("python3")
+    return found and os.path.abspath(found)
+
+
+def installation_of(python: str, cwd: Path) -> Installation:
+    """Asks the interpreter itself, since `python` may be a version manager's shim."""
+    script = (
+        "import sys; del sys.path[0]; import json, site; "
+        "print(json.dumps([sys.executable, [sys.prefix, sys.base_prefix, *sys.path], site.getuserbase()]))"
+    )
+    try:
+        answer = subprocess.run(
+            [python, "-B", "-c", script], cwd=cwd, capture_output=True, timeout=60, check=True
+        )
+        executable, folders, user_base = json.loads(answer.stdout.splitlines()[-1])
+    except (OSError, subprocess.SubprocessError, ValueError, IndexError):
+        return Installation(python, (str(Path(python).parent.parent),), "")
+    return Installation(executable, tuple(folders), user_base)
+
+
+def packages_digest(python: str | None, root: Path, folder: str) -> str:
+    """Changes when a package is installed, removed or upgraded."""
+    places = [f"{root}/node_modules", f"{root}/{folder}/node_modules"]
+    if python:
+        prefix = Path(python).parent.parent
+        # A version manager keeps its interpreters beside the folder of its shims.
+        for pattern in (
+            "lib*/python*/*-packages",
+            "local/lib/python*/*-packages",
+            "versions/*/lib/*/*-packages",
+        ):
+            places += glob.glob(f"{glob.escape(str(prefix))}/{pattern}")
+    listed = [
+        (
+            place,
+            name,
+            os.lstat(f"{place}/{name}").st_mtime_ns if name.endswith(("-info", ".pth", ".py")) else 0,
+        )
+        for place in places
+        if os.path.isdir(place)
+        for name in sorted(os.listdir(place))
+        if name != "__pycache__" and not name.startswith(".")
+    ]
+    return sha256(ascii((python, listed)).encode())
+
+
+def variables_digest() -> str:
+    return sha256(ascii(sorted(item for item in os.environ.items() if item[0] not in _VOLATILE)).encode())

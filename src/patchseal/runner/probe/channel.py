@@ -1,0 +1,32 @@
+"""The private channel for results: a file in a scratch folder, one JSON object a line."""
+
+from __future__ import annotations
+
+import json
+import os
+from typing import Any
+
+SETTINGS_VARIABLE = "PATCHSEAL_PROBE"
+
+
+def take_settings() -> dict[str, Any] | None:
+    """The run's settings. Taking them hides them from tested code and from any pytest that it starts."""
+    path = os.environ.pop(SETTINGS_VARIABLE, None)
+    if path is None:
+        return None
+    with open(path, encoding="ascii") as file:
+        settings: dict[str, Any] = json.load(file)
+    return settings
+
+
+class Channel:
+    def __init__(self, path: str) -> None:
+        # Held from before any test runs, since tests patch `open` and `json`.
+        self._file = open(path, "ab", buffering=0)  # noqa: SIM115
+        self._encode = json.JSONEncoder().encode
+
+    def send(self, event: str, **fields: Any) -> None:
+        self._file.write(self._encode({"event": event, **fields}).encode("ascii") + b"\n")
+
+    def close(self) -> None:
+        self._file.close()

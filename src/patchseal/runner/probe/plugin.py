@@ -1,0 +1,213 @@
+"""Records each test's id and outcome from inside pytest. PYTEST_DONT_REWRITE"""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import signal
+import sys
+from collections.abc import Generator
+from typing import Any
+
+import pytest
+
+from . import control
+from .channel import Channel, take_settings
+from .relocate import is_inside
+
+Wrapper = Generator[None, Any, None]
+
+TIMED_OUT = "patchseal: timed out"
+
+
+@pytest.hookimpl(hookwrapper=True, tryfirst=True)
+def pytest_load_initial_conftests(early_config: pytest.Config) -> Wrapper:
+    settings = take_settings()
+    recorder = Recorder(settings) if settings else None
+    if recorder:
+        early_config.pluginmanager.register(recorder, "patchseal-recorder")
+    outcome = yield
+    error = outcome.excinfo[1] if outcome.excinfo else None
+    if recorder and hasattr(error, "path"):
+        cause = getattr(error, "cause", None) or getattr(error, "excinfo", [None, error])[1]
+        detail = f"{type(cause).__name__}: {cause}"
+        recorder.channel.send("unloadable", path=recorder.relative(getattr(error, "path", "")), detail=detail)
+        recorder.channel.send("finished", aborted=True)
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_configure(config: pytest.Config) -> None:
+    settings = getattr(config, "workerinput", {}).pop("patchseal", None)
+    if settings:
+        config.pluginmanager.register(Recorder(settings, is_worker=True), "patchseal-recorder")
+
+
+class Recorder:
+    """Under xdist the workers tell what they collected and imported, and the controller the results."""
+
+    def __init__(self, settings: dict[str, Any], is_worker: bool = False) -> None:
+        self.settings = settings
+        self.is_worker = is_worker
+        self.root: str = settings["root"]
+        self.files = None if settings["files"] is None else set(settings["files"])
+        self.tests = None if settings["tests"] is None else set(settings["tests"])
+        self.channel = Channel(settings["channel"])
+        self.module_in_folder: dict[str, pytest.Module] = {}
+        self.paths: dict[Any, str] = {}
+        if not is_worker:
+            self.channel.send("began", python=sys.version.split()[0], pytest=pytest.__version__)
+
+    def relative(self, path: Any) -> str:
+        if path not in self.paths:
+            full = os.path.abspath(path)
+            self.paths[path] = full[len(self.root) + 1 :] if is_inside(full, self.root) else full
+        return self.paths[path]
+
+    def id_of(self, item: pytest.Item) -> str:
+        return "::".join([self.relative(item.path), *item.nodeid.split("::", 1)[1:]])
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_cmdline_main(self, config: pytest.Config) -> None:
+        config.option.continue_on_collection_errors = True
+        config.option.maxfail = 0
+        config.option.stepwise = False
+        # Starting workers costs more than a handful of tests.
+        if self.tests is not None and getattr(config.option, "numprocesses", None):
+            config.option.numprocesses, config.option.dist = 0, "no"
+
+    @pytest.hookimpl(optionalhook=True)
+    def pytest_configure_node(self, node: Any) -> None:
+        node.workerinput["patchseal"] = self.settings
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_ignore_collect(self, collection_path: Any) -> bool | None:
+        path = self.relative(collection_path)
+        if path in self.settings["not_content"]:
+            return True
+        # pytest 7 needs a package's `__init__.py` to reach the files beside it.
+        unselected = self.files is not None and path not in self.files and not path.endswith("__init__.py")
+        return True if unselected and not collection_path.is_dir() else None
+
+    @pytest.hookimpl(hookwrapper=True, trylast=True)
+    def pytest_make_collect_report(self, collector: pytest.Collector) -> Wrapper:
+        outcome = yield
+        if outcome.excinfo:
+            return
+        report = outcome.get_result()
+        if report.failed:
+            self.channel.send(
+                "unloadable", path=self.relative(collector.path), detail=_last_error_line(report)
+            )
+        elif report.skipped:
+            self.channel.send("skipped-file", path=self.relative(collector.path))
+
+    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
+    def pytest_collection_modifyitems(self, items: list[pytest.Item]) -> Wrapper:
+        found = list(items)
+        yield
+        kept = {id(item) for item in items}
+        dropped = [self.id_of(item) for item in found if id(item) not in kept]
+        self.channel.send("deselected", ids=dropped)
+        if self.files is not None:
+            items[:] = [item for item in items if self.relative(item.path) in self.files]
+        if self.tests is not None:
+            items[:] = [item for item in items if self.id_of(item) in self.tests]
+
+    def pytest_collection_finish(self, session: pytest.Session) -> None:
+        tests = []
+        for item in session.items:
+            path, line = self.relative(item.path), item.location[1]
+            tests.append([item.nodeid, self.id_of(item), path, None if line is None else line + 1])
+            module = item.getparent(pytest.Module)
+            if module is not None and isinstance(item, pytest.Function):
+                self.module_in_folder.setdefault(os.path.dirname(path), module)
+        self.channel.send("collected", tests=tests)
+
+    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
+    def pytest_runtest_protocol(self) -> Wrapper:
+        seconds = self.settings["seconds_each"]
+        if seconds:
+            signal.signal(signal.SIGALRM, lambda *_: pytest.fail(TIMED_OUT, pytrace=False))
+            signal.setitimer(signal.ITIMER_REAL, seconds, 1)
+        yield
+        if seconds:
+            signal.setitimer(signal.ITIMER_REAL, 0)
+
+    @pytest.hookimpl(hookwrapper=True, trylast=True)
+    def pytest_runtest_makereport(self, call: Any) -> Wrapper:
+        outcome = yield
+        if not outcome.excinfo:
+            # Innermost, so this is what happened before any other wrapper had its say.
+            report = outcome.get_result()
+            report.patchseal_failed = report.failed and call.excinfo is not None
+
+    def pytest_runtest_logstart(self, nodeid: str) -> None:
+        if not self.is_worker:
+            self.channel.send("test", node=nodeid, phase="start", outcome="")
+
+    @pytest.hookimpl(trylast=True)
+    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        rewritten = report.passed and getattr(report, "patchseal_failed", False)
+        if self.is_worker or (report.passed and report.when == "setup" and not rewritten):
+            return
+        outcome = "rewritten" if rewritten else report.outcome
+        if outcome == "passed":
+            detail = "xpassed" if hasattr(report, "wasxfail") else ""
+        else:
+            detail = "xfailed" if hasattr(report, "wasxfail") else _first_error_line(report)
+        self.channel.send("test", node=report.nodeid, phase=report.when, outcome=outcome, detail=detail)
+
+    @pytest.hookimpl(hookwrapper=True, trylast=True)
+    def pytest_runtestloop(self, session: pytest.Session) -> Wrapper:
+        outcome = yield
+        if outcome.excinfo or session.config.option.collectonly:
+            return
+        # A conftest's hooks reach only the tests below it, so each folder gets a control.
+        for module in self.module_in_folder.values():
+            # A plugin that cannot cope with the control has not made it pass.
+            with contextlib.suppress(Exception):
+                if control.passes_in(module):
+                    self.channel.send("control-passed", path=self.relative(module.path))
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_sessionfinish(self, session: pytest.Session, exitstatus: int) -> None:
+        self.channel.send("imported", modules=self.imported(session.config))
+        if not self.is_worker:
+            self.channel.send("finished", aborted=False, status=int(exitstatus))
+
+    def pytest_unconfigure(self) -> None:
+        self.channel.close()
+
+    def imported(self, config: pytest.Config) -> dict[str, str]:
+        """Where each module came from, leaving out the standard library and other people's packages."""
+        plugins = [plugin for plugin in config.pluginmanager.get_plugins() if isinstance(plugin, type(sys))]
+        standard = os.path.dirname(os.__file__)
+        found = {}
+        for name, module in [*sys.modules.items(), *((f"plugin {id(each)}", each) for each in plugins)]:
+            try:
+                # Ordinary attribute access would wake lazy modules.
+                fields = object.__getattribute__(module, "__dict__")
+            except AttributeError:
+                continue
+            file = fields.get("__file__")
+            if not isinstance(file, str) or not os.path.isabs(file) or name.startswith((__package__, "__m")):
+                continue
+            installed = "site-packages" in file or "dist-packages" in file or is_inside(file, standard)
+            is_ours = name.partition(".")[0] in self.settings["packages"] and fields.get("__name__") == name
+            if is_ours or not installed:
+                found[name] = self.relative(os.path.realpath(file))
+        return found
+
+
+def _first_error_line(report: pytest.TestReport) -> str:
+    shown = report.longrepr
+    if isinstance(shown, tuple):
+        return str(shown[2])[:300]
+    message = getattr(getattr(shown, "reprcrash", None), "message", None) or str(shown or "")
+    return message.strip().partition("\n")[0][:300]
+
+
+def _last_error_line(report: pytest.CollectReport) -> str:
+    lines = str(report.longrepr).strip().splitlines() or [""]
+    marked = [line[1:].strip() for line in lines if line.startswith("E ")]
+    return (marked[-1] if marked else lines[0])[:300]

@@ -1,0 +1,90 @@
+"""Running a command so that it ends on time and leaves no process behind."""
+
+import contextlib
+import os
+import select
+import signal
+import subprocess
+import time
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+
+from msgspec import Struct
+
+_MARK = "PATCHSEAL_RUN"
+_KEPT_BYTES = 256 << 10
+_TICK = 0.1
+
+
+class Ending(Struct, frozen=True):
+    status: int | None
+    """None if time ran out."""
+    output: bytes
+    """The end of what it wrote to both streams."""
+    seconds: float
+
+
+def run_to_end(
+    command: Sequence[str],
+    *,
+    cwd: Path,
+    env: Mapping[str, str],
+    timeout: float,
+    on_tick: Callable[[], None] = lambda: None,
+) -> Ending:
+    """Raises OSError if the command cannot be started."""
+    began, mark, output = time.monotonic(), os.urandom(8).hex(), bytearray()
+    process = None
+    try:
+        process = subprocess.Popen(
+            command,
+            cwd=cwd,
+            env={**env, _MARK: mark},
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            start_new_session=True,
+        )
+        status = _follow(process, output, began + timeout, on_tick)
+    finally:
+        if process:
+            with contextlib.suppress(ProcessLookupError, PermissionError):
+                os.killpg(process.pid, signal.SIGKILL)
+            process.wait()
+            assert process.stdout
+            process.stdout.close()
+        _end_strays(mark)
+    return Ending(status, bytes(output), time.monotonic() - began)
+
+
+def _follow(
+    process: "subprocess.Popen[bytes]", output: bytearray, deadline: float, on_tick: Callable[[], None]
+) -> int | None:
+    assert process.stdout
+    pipe, next_tick, is_open = process.stdout.fileno(), time.monotonic() + _TICK, True
+    while (now := time.monotonic()) < deadline:
+        if now >= next_tick:
+            on_tick()
+            next_tick = now + _TICK
+        # A child that it left behind may hold the pipe open, so the end of output is not the only sign.
+        ended = process.poll() is not None
+        if not is_open:
+            time.sleep(0 if ended else 0.002)
+        elif select.select([pipe], [], [], 0 if ended else _TICK)[0]:
+            chunk = os.read(pipe, 1 << 16)
+            is_open = bool(chunk)
+            output += chunk
+            del output[:-_KEPT_BYTES]
+        if ended:
+            return process.returncode
+    return None
+
+
+def _end_strays(mark: str) -> None:
+    """Ends descendants that left the process group, found by the mark in their environment (Linux only)."""
+    wanted = f"{_MARK}={mark}".encode()
+    for name in os.listdir("/proc") if os.path.isdir("/proc/self") else ():
+        if name.isdigit():
+            with contextlib.suppress(OSError), open(f"/proc/{name}/environ", "rb") as file:
+                if wanted in file.read():
+                    os.kill(int(name), signal.SIGKILL)

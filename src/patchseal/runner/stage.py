@@ -1,0 +1,197 @@
+"""A tree made ready to run commands in: relocated, with its dependencies reachable and secrets hidden."""
+
+import json
+import os
+import shutil
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any, Literal
+
+from msgspec import Struct
+
+from patchseal.rules.layout import Layout
+from patchseal.runner import bubblewrap
+from patchseal.runner.git_stub import write_git_stub
+from patchseal.runner.interpreter import Installation
+from patchseal.runner.probe.channel import SETTINGS_VARIABLE
+from patchseal.runner.process import Ending, run_to_end
+from patchseal.tree.workspace import Workspace
+
+Mechanism = Literal["bubblewrap", "finder", "in-place"]
+
+# Each would let the caller's shell choose, forge or unsettle results.
+_DROPPED = ("PYTEST_", "PATCHSEAL_", "PYTHONOPTIMIZE", "PYTHONINSPECT", "PYTHONPYCACHEPREFIX", "NODE_TEST_")
+_DROPPED_GIT = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_PREFIX")
+_KEPT_IN_SANDBOX = ("PATH", "VIRTUAL_ENV", "PYTHONPATH", "LD_LIBRARY_PATH", "TZ", "JAVA_HOME", "GOROOT")
+_TOOL_HOMES = {"GOPATH": "go", "CARGO_HOME": ".cargo", "RUSTUP_HOME": ".rustup"}
+
+
+class Project(Struct, frozen=True):
+    """What all runs of one patch share."""
+
+    workspace: Workspace
+    folder: str
+    layout: Layout
+    python: str | None
+    linked: tuple[str, ...]
+    hidden: tuple[Path, ...]
+
+
+class Stage:
+    """With `sealed`, the run gets a cleared environment and, under bubblewrap, the sandbox."""
+
+    def __init__(
+        self,
+        project: Project,
+        tree: Path,
+        scratch: Path,
+        mechanism: Mechanism,
+        sealed: Installation | None = None,
+    ) -> None:
+        self.project = project
+        self.scratch = scratch
+        self.python = sealed.executable if sealed else project.python
+        self.root = tree if mechanism == "finder" else project.workspace.root
+        """The root as the running code sees it."""
+        self.is_copy = mechanism != "in-place"
+        self.channel = scratch / os.urandom(8).hex()
+        self._tree = tree
+        self._mechanism = mechanism
+        self._sealed = sealed
+        self._probe = scratch / "probe"
+        self._install_probe()
+        if mechanism == "finder":
+            self._link_dependencies()
+
+    def script(self, module: str) -> list[str]:
+        """The command that runs `main` of one of the probe's modules."""
+        file = self._probe / f"run_{module}.py"
+        file.write_text(
+            f"if __name__ == '__main__':\n    from patchseal_probe.{module} import main\n    main()\n"
+        )
+        return [self.python or "python", str(file)]
+
+    def run(
+        self,
+        command: Sequence[str],
+        timeout: float,
+        *,
+        settings: dict[str, Any] | None = None,
+        env: dict[str, str] | None = None,
+        on_tick: Callable[[], None] = lambda: None,
+    ) -> Ending:
+        """Runs a command in the project's folder. `settings` are for the probe."""
+        variables = self._environment() | (env or {})
+        if settings is not None:
+            file = self.scratch / "settings.json"
+            file.write_text(json.dumps(settings | {"root": str(self.root), "channel": str(self.channel)}))
+            variables[SETTINGS_VARIABLE] = str(file)
+        cwd = self._tree / self.project.folder
+        cwd.mkdir(parents=True, exist_ok=True)
+        if self._mechanism == "bubblewrap":
+            command = [*self._mounts(), "--chdir", variables["PWD"], "--", *command]
+        return run_to_end(command, cwd=cwd, env=variables, timeout=timeout, on_tick=on_tick)
+
+    def can_start(self, program: str) -> bool:
+        if "/" not in program:
+            return shutil.which(program, path=self._environment().get("PATH")) is not None
+        trees = (self._tree, self.project.workspace.root)
+        return any(os.access(tree / self.project.folder / program, os.X_OK) for tree in trees)
+
+    def _install_probe(self) -> None:
+        package = self._probe / "patchseal_probe"
+        package.mkdir(parents=True, exist_ok=True)
+        for file in Path(__file__).with_name("probe").glob("*.py"):
+            shutil.copyfile(file, package / file.name)
+        original, layout = self.project.workspace.root, self.project.layout
+        settings = {
+            "original": str(original),
+            "copy": str(self.root),
+            "shared": [str(original / path) for path in self.project.linked],
+            "homes": {name: str(self.root / home) for name, home in layout.homes.items()},
+            "source_folders": [str(self.root / folder) for folder in layout.source_folders],
+        }
+        (self._probe / "sitecustomize.py").write_text(
+            "import sys\nif sys.version_info >= (3, 9):\n"
+            f"    from patchseal_probe.relocate import install\n    install({settings!a})\n"
+        )
+
+    def _link_dependencies(self) -> None:
+        for path in self.project.linked:
+            link = self._tree / path
+            if not os.path.lexists(link):
+                link.parent.mkdir(parents=True, exist_ok=True)
+                _link(self.project.workspace.root / path, link, self.project.workspace.root, self._tree)
+        if not self._sealed:
+            write_git_stub(self.project.workspace, self._tree)
+
+    def _mounts(self) -> list[str]:
+        root, hidden = self.project.workspace.root, self.project.hidden
+        if self._sealed:
+            needed = [*self._sealed.folders, *os.environ.get("PATH", "").split(os.pathsep)]
+            # A program on PATH often keeps its library one folder up.
+            needed += [os.path.dirname(folder) for folder in needed if folder.endswith("/bin")]
+            outside = [Path(p) for p in needed if os.path.isabs(p) and not Path(p).is_relative_to(root)]
+            git = [self.project.workspace.common_folder]
+            words = bubblewrap.sandbox([*git, *hidden], outside)
+        else:
+            words = bubblewrap.relocating(hidden)
+        words += bubblewrap.mount(self.scratch, self.scratch, writable=True)
+        words += bubblewrap.mount(self._tree, root, writable=True)
+        for path in self._reachable():
+            words += bubblewrap.mount(root / path, root / path, writable=not self._sealed and path != ".git")
+        return words
+
+    def _reachable(self) -> list[str]:
+        """What is mounted back from the original tree."""
+        if not self._sealed:
+            return [".git", *self.project.linked]
+        root, paths = self.project.workspace.root, []
+        for path in self.project.linked:
+            if not path.endswith("node_modules") or (root / path).is_symlink():
+                paths.append(path)
+                continue
+            # Runners write caches into node_modules, so the sandbox gets its own, with each package in it.
+            (self._tree / path).mkdir(parents=True, exist_ok=True)
+            for child in (root / path).iterdir():
+                if child.is_symlink() and not os.path.lexists(self._tree / path / child.name):
+                    (self._tree / path / child.name).symlink_to(child.readlink())
+                elif not child.is_symlink() and not child.name.startswith((".vite", ".cache")):
+                    paths.append(f"{path}/{child.name}")
+        return paths
+
+    def _environment(self) -> dict[str, str]:
+        if self._sealed:
+            home = self.scratch / "home"
+            home.mkdir(exist_ok=True)
+            env = {name: os.environ[name] for name in _KEPT_IN_SANDBOX if name in os.environ}
+            env |= {name: os.environ.get(name, str(Path.home() / at)) for name, at in _TOOL_HOMES.items()}
+            env |= {"HOME": str(home), "TMPDIR": str(home), "LANG": "C.UTF-8"}
+            env |= {"PYTHONUSERBASE": self._sealed.user_base}
+        else:
+            env = {k: v for k, v in os.environ.items() if not k.startswith(_DROPPED + _DROPPED_GIT)}
+        env["PYTHONPATH"] = os.pathsep.join(filter(None, [str(self._probe), env.get("PYTHONPATH")]))
+        env["PWD"] = str(self.root / self.project.folder)
+        if self.python and os.path.exists(f"{os.path.dirname(self.python)}/../pyvenv.cfg"):
+            env["PATH"] = os.pathsep.join([os.path.dirname(self.python), env.get("PATH", os.defpath)])
+        if self._mechanism == "in-place":
+            env["PYTHONPYCACHEPREFIX"] = str(self.scratch / "bytecode")
+        return env
+
+
+def _link(source: Path, link: Path, original: Path, copy: Path) -> None:
+    """Links a folder. In node_modules, a link to one of the tree's own packages is turned to the copy."""
+    holds_packages = source.name == "node_modules" or (
+        source.name[0] == "@" and "node_modules" in source.parts
+    )
+    if holds_packages and source.is_dir() and not source.is_symlink():
+        link.mkdir()
+        for child in source.iterdir():
+            if not child.name.startswith((".vite", ".cache")):
+                _link(child, link / child.name, original, copy)
+        return
+    real = source.resolve()
+    is_own_package = (
+        source.is_symlink() and real.is_relative_to(original) and "node_modules" not in real.parts
+    )
+    link.symlink_to(copy / real.relative_to(original) if is_own_package else source)

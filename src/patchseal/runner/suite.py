@@ -1,0 +1,195 @@
+"""One run of a project's tests on a stage: pytest through the probe, or any command that writes JUnit XML."""
+
+import os
+import posixpath
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from patchseal.model.config import SuiteConfig
+from patchseal.model.errors import InputError
+from patchseal.model.outcomes import Run, Selection
+from patchseal.model.text import decode
+from patchseal.rules.layout import pytest_settings
+from patchseal.runner.probe.launch import NO_PYTEST
+from patchseal.runner.process import Ending
+from patchseal.runner.pytest_events import parse_events, run_from
+from patchseal.runner.stage import Stage
+
+_PLUGIN = "patchseal_probe.plugin"
+_NOTHING_COLLECTED = 5
+_MAX_REPORT_BYTES = 256 << 20
+
+
+class Request(Struct, frozen=True):
+    timeout: float
+    selection: Selection = Selection()
+    by_name: bool = False
+    """Name the selected files to pytest, so that they run even outside its `testpaths`."""
+    seconds_each: float | None = None
+    exit_status_counts: bool = False
+    """Only a whole run of the patch must end as its results say: part of one may miss a coverage floor."""
+    on_count: Callable[[int], None] = lambda _: None
+
+
+def run_suite(
+    stage: Stage, config: SuiteConfig, files: Mapping[str, bytes], request: Request
+) -> tuple[Run, bytes]:
+    """The run, and the end of what it printed, which is for people only."""
+    if config.build:
+        built = _start(stage, config.build, "build", lambda: stage.run(config.build or (), request.timeout))
+        if built.status != 0:
+            return Run(
+                incomplete=f"The build {_how_it_ended(built, request)}{_last_words(built)}"
+            ), built.output
+    report = stage.scratch / f"{os.urandom(8).hex()}.xml"
+    if config.command:
+        command = [word.replace("{junit}", str(report)) for word in config.command]
+        env = {"PYTEST_PLUGINS": _PLUGIN}
+    else:
+        command, env = _pytest_command(stage, files, request), {}
+    counter, settings = _Counter(stage.channel, request.on_count), _settings(stage, config, request)
+    ending = _start(
+        stage,
+        command,
+        "command",
+        lambda: stage.run(command, request.timeout, settings=settings, env=env, on_tick=counter.tick),
+    )
+    run = run_from(parse_events(stage.channel.read_bytes() if stage.channel.exists() else b""))
+    if ending.status == NO_PYTEST and not config.command and not run.versions:
+        raise InputError(
+            "no-pytest",
+            f"pytest is not installed for {stage.python}. Install it there, activate the project's "
+            "virtual environment, or set `[tests] command`.",
+        )
+    if config.writes_junit:
+        run = replace(_from_junit(report, stage, files), forged=run.forged, imported=run.imported)
+    problem = _problem(run, ending, request, config.writes_junit)
+    return replace(run, incomplete=problem, seconds=ending.seconds), ending.output
+
+
+def _start(stage: Stage, command: Sequence[str], key: str, run: Callable[[], Ending]) -> Ending:
+    problem = "it was not found, or is not executable"
+    if stage.can_start(command[0]):
+        try:
+            return run()
+        except (FileNotFoundError, PermissionError) as error:
+            return Ending(127, str(error).encode(), 0.0)
+    if "/" in command[0] and not os.path.isabs(command[0]) and stage.is_copy:
+        # A script of the tree may be missing on one side of the patch only.
+        return Ending(127, f"{command[0]}: {problem}".encode(), 0.0)
+    raise InputError(
+        "no-test-command", f"Cannot run `{command[0]}`: {problem}. Install it, or correct `tests.{key}`."
+    )
+
+
+def _pytest_command(stage: Stage, files: Mapping[str, bytes], request: Request) -> list[str]:
+    folder = stage.project.folder
+    command = [*stage.script("launch"), "-p", _PLUGIN]
+    if pytest_settings(files, folder) is None:
+        # pytest would go on looking above the tree, where nothing is content.
+        empty = stage.scratch / "pytest.ini"
+        empty.write_text("[pytest]\n")
+        command += ["-c", str(empty), "--rootdir=.", "--confcutdir=."]
+    if not stage.is_copy:
+        command += ["-o", f"cache_dir={stage.scratch / 'cache'}"]
+    if request.by_name:
+        command += [
+            f"./{posixpath.relpath(path, folder or '.')}" for path in sorted(request.selection.files or ())
+        ]
+    return command
+
+
+def _settings(stage: Stage, config: SuiteConfig, request: Request) -> dict[str, Any]:
+    selection = Selection() if config.writes_junit else request.selection
+    return {
+        "files": None if selection.files is None else sorted(selection.files),
+        "tests": None if selection.tests is None else sorted(selection.tests),
+        "not_content": list(stage.project.linked),
+        "packages": list(stage.project.layout.homes),
+        "seconds_each": request.seconds_each,
+    }
+
+
+def _from_junit(report: Path, stage: Stage, files: Mapping[str, bytes]) -> Run:
+    """`{junit}` may have become one file, or a folder of them."""
+    from patchseal.model.documents import read_file
+    from patchseal.runner.junit import read_junit
+
+    reports = sorted(report.rglob("*.xml")) if report.is_dir() else [report] if report.is_file() else []
+    if not reports:
+        return Run(incomplete="The test command wrote no report to {junit}")
+    folder, runs = stage.project.folder, []
+    try:
+        for file in reports:
+            data = read_file(file, "JUnit report", _MAX_REPORT_BYTES)
+            runs.append(read_junit(data, "{junit}", str(stage.root / folder)))
+    except InputError as error:
+        return Run(incomplete=error.message.rstrip("."))
+
+    def in_tree(path: str | None) -> str | None:
+        joined = posixpath.normpath(posixpath.join(folder, path or ""))
+        return joined if joined in files else None
+
+    return Run(
+        cases={
+            test: replace(case, path=in_tree(case.path) or in_tree(test.partition("::")[0]))
+            for run in runs
+            for test, case in run.cases.items()
+        },
+        unloadable={test: error for run in runs for test, error in run.unloadable.items()},
+        flaky=tuple(test for run in runs for test in run.flaky),
+    )
+
+
+def _problem(run: Run, ending: Ending, request: Request, is_junit: bool) -> str | None:
+    if ending.status is None:
+        return f"The tests {_how_it_ended(ending, request)}."
+    if run.incomplete:
+        return f"{run.incomplete}; it {_how_it_ended(ending, request)}{_last_words(ending)}"
+    if not request.exit_status_counts:
+        return None
+    if run.unloadable or any(case.outcome == "fail" for case in run.cases.values()):
+        return "Tests failed, yet the runner exited with status 0." if ending.status == 0 else None
+    found_nothing = not run.cases and (is_junit or ending.status == _NOTHING_COLLECTED)
+    if ending.status != 0 and not found_nothing:
+        return f"No test failed, yet the runner {_how_it_ended(ending, request)}{_last_words(ending)}"
+    return None
+
+
+def _how_it_ended(ending: Ending, request: Request) -> str:
+    if ending.status is None:
+        return f"did not end within {request.timeout:g} s"
+    return (
+        f"was ended by signal {-ending.status}"
+        if ending.status < 0
+        else f"exited with status {ending.status}"
+    )
+
+
+def _last_words(ending: Ending) -> str:
+    lines = [line.strip("=!_ ") for line in decode(ending.output[-2000:]).splitlines()]
+    said = " | ".join([line for line in lines if line][-4:])[-400:]
+    return f". Its last output: {said}" if said else "."
+
+
+class _Counter:
+    """Counts the tests that have begun, from what the channel has gained."""
+
+    def __init__(self, channel: Path, report: Callable[[int], None]) -> None:
+        self._channel = channel
+        self._report = report
+        self._offset = 0
+        self._count = 0
+
+    def tick(self) -> None:
+        if self._channel.exists():
+            with self._channel.open("rb") as file:
+                file.seek(self._offset)
+                gained = file.read()
+            self._offset += len(gained)
+            self._count += gained.count(b'"phase": "start"')
+        self._report(self._count)
