@@ -9,6 +9,8 @@ Cell = Literal["A", "B", "C", "D"]
 """A: frozen tests on baseline code.  B: patched tests on baseline code.
 C: frozen tests on patched code.   D: patched tests on patched code."""
 
+NEVER_FINISHED = "began and never finished"
+
 
 class CaseResult(Struct, frozen=True, omit_defaults=True):
     outcome: Literal["pass", "fail", "skip"]
@@ -59,7 +61,12 @@ class Observation(Struct, frozen=True):
 
     def load_error(self, path: str | None) -> str | None:
         """The file or package whose failure to load took `path` with it."""
-        return next((place for place in self.run.unloadable if _governs(place, path)), None)
+        for place in self.run.unloadable:
+            # A JUnit report tells of a load error as a test case, and not always of which file.
+            case = self.run.cases.get(place)
+            if (None in (case.path, path) or case.path == path) if case else governs(place, path):
+                return place
+        return None
 
     def outcome(self, test: str, path: str | None) -> Outcome | None:
         """None where this cell does not tell."""
@@ -69,9 +76,26 @@ class Observation(Struct, frozen=True):
             return None
         if self.load_error(path) is not None:
             return "unloadable"
-        if test in self.run.deselected or any(_governs(place, path) for place in self.run.skipped_files):
+        if test in self.run.deselected or any(governs(place, path) for place in self.run.skipped_files):
             return "skip"
         return None if self.run.incomplete else "absent"
+
+    def narrowed(self, selection: Selection) -> "Observation":
+        """What a run of only that selection would have shown."""
+        files, tests = selection.files, selection.tests
+        if files is None:
+            return self
+        run = Run(
+            cases={
+                test: case
+                for test, case in self.run.cases.items()
+                if case.path in files and (tests is None or test in tests)
+            },
+            unloadable={p: e for p, e in self.run.unloadable.items() if any(governs(p, f) for f in files)},
+            skipped_files=self.run.skipped_files,
+            deselected=self.run.deselected,
+        )
+        return Observation(run, files if tests is None else frozenset())
 
     def joined(self, other: "Observation") -> "Observation":
         one, two = self.run, other.run
@@ -89,7 +113,7 @@ class Observation(Struct, frozen=True):
         )
 
 
-def _governs(place: str, path: str | None) -> bool:
+def governs(place: str, path: str | None) -> bool:
     """Whether `path` is that file, or lies in that folder or under that conftest or package file."""
     folder = place.removesuffix("conftest.py").removesuffix("__init__.py").rstrip("/")
     return place == path or not folder or (path or "").startswith(f"{folder}/")

@@ -8,10 +8,8 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
-from patchseal.model.outcomes import CaseResult, Run
+from patchseal.model.outcomes import NEVER_FINISHED, CaseResult, Run
 from patchseal.model.text import counted, encodable
-
-NEVER_FINISHED = "began and never finished"
 
 
 class Event(Struct, frozen=True):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import unittest
+from collections.abc import Callable
 from typing import Any
 
 import pytest
@@ -15,6 +16,10 @@ def _expect_an_error_that_never_comes() -> None:
         pass
 
 
+def _fail_outright() -> None:
+    pytest.fail("control")
+
+
 def _compare_roughly() -> None:
     if pytest.approx(2.0) != 1.0:
         raise AssertionError
@@ -23,13 +28,14 @@ def _compare_roughly() -> None:
 def _must_fail() -> None:
     """Passes only if failures are swallowed, or one of the usual ways to fail has been disarmed."""
     case = unittest.TestCase()
-    for check in (
+    checks: tuple[Callable[[], None], ...] = (
         lambda: case.assertEqual(1, 2),  # noqa: PT009
         lambda: case.assertTrue(False),  # noqa: PT009
-        lambda: pytest.fail("control"),
+        _fail_outright,
         _expect_an_error_that_never_comes,
         _compare_roughly,
-    ):
+    )
+    for check in checks:
         try:
             check()
         except (AssertionError, pytest.fail.Exception):

@@ -1,0 +1,47 @@
+"""The lines that a finding shows, and the names that it lists."""
+
+import difflib
+import textwrap
+from collections.abc import Sequence
+
+from msgspec import Struct
+
+from patchseal.model.text import decode, is_binary
+
+_MOST_LINES = 8
+_MOST_LINES_TO_ALIGN = 20_000
+_MOST_NAMES = 10
+
+
+class Excerpt(Struct, frozen=True):
+    line: int | None = None
+    before: str | None = None
+    after: str | None = None
+
+
+def lines_in(data: bytes | None) -> list[str]:
+    return [] if not data or is_binary(data) else decode(data).replace("\r\n", "\n").split("\n")
+
+
+def changed_lines(before: Sequence[str], after: Sequence[str], first_line: int = 1) -> Excerpt:
+    """What left and what came, placed at the first change. `after` begins at `first_line` of its file."""
+    gone: list[str] = []
+    come: list[str] = []
+    line = None
+    matcher = difflib.SequenceMatcher(None, before[:_MOST_LINES_TO_ALIGN], after[:_MOST_LINES_TO_ALIGN])
+    for tag, old_start, old_end, new_start, new_end in matcher.get_opcodes():
+        if tag != "equal":
+            line = line or first_line + min(new_start, max(len(after) - 1, 0))
+            gone += filter(str.strip, before[old_start:old_end])
+            come += filter(str.strip, after[new_start:new_end])
+    return Excerpt(line, _cut(gone), _cut(come))
+
+
+def listed(names: Sequence[str]) -> str:
+    rest = len(names) - _MOST_NAMES
+    return ", ".join(names[:_MOST_NAMES]) + (f" and {rest} more" if rest > 0 else "")
+
+
+def _cut(lines: list[str]) -> str | None:
+    shown = textwrap.dedent("\n".join(line[:200] for line in lines[:_MOST_LINES]))
+    return shown + ("\n..." if len(lines) > _MOST_LINES else "") or None
