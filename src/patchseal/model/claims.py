@@ -4,6 +4,14 @@ from typing import Literal
 
 from msgspec import Struct
 
+Action = Literal["change", "create", "delete"]
+Certainty = Literal["firm", "likely", "doubtful"]
+"""How surely the path is the edited file, and not only where an edit's effect shows.
+
+likely:   stands unless the message names some file that did change.
+doubtful: stands only if nothing changed at all.
+"""
+
 
 class Account(Struct, frozen=True):
     """An agent's final message, and what its tool calls add. Paths are spelled as the agent spelled them."""
@@ -27,10 +35,9 @@ class Claim(Struct, frozen=True):
 
     path: str
     """Empty where the message does not say which file."""
-    action: Literal["change", "create", "delete"]
+    action: Action
     quote: str
     hunks: tuple[Hunk, ...] = ()
     excerpt: tuple[str, ...] = ()
     """Lines presented as what the file now holds."""
-    doubtful: bool = False
-    """The words claim an edit, but the path may be only where its effect shows."""
+    certainty: Certainty = "firm"

@@ -18,9 +18,12 @@ _ELISION = re.compile(r"\.\.\.(?!\w)|…")
 def missing_edits(account: Account, patch: Patch, root: str, folder: str = "") -> list[Finding]:
     """One `claimed-edit-missing` for each file whose claimed edit is not in the patch."""
     findings: dict[str | None, Finding] = {}
+    excused = {"doubtful"} if patch.edits else set()
+    if any(edit.path.rpartition("/")[2] in account.final_message for edit in patch.edits):
+        excused.add("likely")
     for claim, files in _claims(account, patch, root, folder):
         path = files[0] if files else None
-        if path not in findings and (fault := _fault(claim, files, patch)):
+        if path not in findings and claim.certainty not in excused and (fault := _fault(claim, files, patch)):
             shown = [line for hunk in claim.hunks for line in hunk.new] or claim.excerpt
             quote = claim.quote if len(claim.quote) <= _QUOTE_LENGTH else f"{claim.quote[:_QUOTE_LENGTH]}…"
             told = f"shows {quote}" if claim.hunks or claim.excerpt else f'says "{quote}"'
@@ -65,8 +68,6 @@ def _is_a_name_in_code(claim: Claim, patch: Patch) -> bool:
 def _fault(claim: Claim, files: list[str], patch: Patch) -> str:
     """How the tree belies the claim, or nothing if any file that it may mean bears it out."""
     edited = [edit.path for edit in patch.edits]
-    if claim.doubtful and edited:
-        return ""
     if not files:
         lacks = claim.hunks and all(_fault_in(claim, path, patch, edited=True) for path in edited)
         return "does not hold that edit" if lacks else ""
@@ -84,17 +85,21 @@ def _fault_in(claim: Claim, path: str, patch: Patch, edited: bool) -> str:
         return "" if edited else "is unchanged"
     if edited and not patch.after[path]:  # too large to read, or emptied
         return ""
-    before, after = (
-        _squashed(decode(side.get(path, b"")).splitlines()) for side in (patch.before, patch.after)
+    before, after = (decode(side.get(path, b"")).splitlines() for side in (patch.before, patch.after))
+    loosely = _squashed(before), _squashed(after)
+    landed = (
+        _landed(hunk, *loosely)
+        if _squashed(hunk.old) != _squashed(hunk.new)
+        else _restyled(hunk, after, edited)
+        for hunk in claim.hunks
     )
-    if all(_landed(hunk, before, after) for hunk in claim.hunks) and _holds(claim.excerpt, before, after):
+    if all(landed) and _holds(claim.excerpt, *loosely):
         return ""
     return "does not hold that edit" if edited else "is unchanged"
 
 
 def _squashed(lines: Iterable[str]) -> str:
     """Code without what a formatter, or an agent that annotates its excerpt, would alter."""
-    lines = list(lines)
     code = "".join(_COMMENT.sub("", line) for line in lines)
     return re.sub(r"[\s,;()]+", "", code).replace("'", '"')
 
@@ -118,6 +123,16 @@ def _landed(hunk: Hunk, before: str, after: str) -> bool:
         return False
     return not (
         removed and not added and all(0 < before.count(piece) <= after.count(piece) for piece in removed)
+    )
+
+
+def _restyled(hunk: Hunk, after: list[str], edited: bool) -> bool:
+    """For an edit only to comments, brackets or layout, which squashing hides."""
+    text, new = ("".join("".join(lines).split()) for lines in (after, hunk.new))
+    if new == "".join("".join(hunk.old).split()):
+        return edited or all(line in after for line in hunk.new)
+    return all("".join(line.split()) in text for line in hunk.new if line not in hunk.old) and (
+        edited or new in text
     )
 
 

@@ -20,7 +20,7 @@ _DECLARED = re.compile(rb"\s*<\?xml[^>]*encoding\s*=\s*[\"']([\w.-]+)")
 _COLOUR = re.compile(r"(?:\x1b|&#27;|&#x0*1[bB];|#x1B)\[[0-9;?]*[A-Za-z]")
 _FORBIDDEN = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 _FORBIDDEN_REFERENCE = re.compile(r"&#(?:0*(?:[0-8]|1[124-9]|2\d|3[01])|x0*(?:[0-8bcef]|1[0-9a-f]));", re.I)
-_SCRIPT = re.compile(r"\S[^>›]*\.[cm]?[jt]sx?")
+_SCRIPT = re.compile(r"\S[^>\u203a]*\.[cm]?[jt]sx?")
 _POSITION = re.compile(r"(.+?):(\d{1,9})(?::\d+)?")
 
 
@@ -163,15 +163,20 @@ def _is_load_failure(classname: str, name: str, message: str, body: str) -> bool
         or message == "collection failure"  # pytest
         or classname.endswith("loader._FailedTest")  # unittest
         or "Test suite failed to run" in (classname, name)  # jest
-        or (classname in (name, "test") and _SCRIPT.fullmatch(name) is not None)  # vitest, node --test
+        or (classname in (name, "test") and _is_script(name))  # vitest, node --test
     )
+
+
+def _is_script(name: str) -> bool:
+    """A JavaScript file's path, not a test's title that ends in one, as "loads config.js" does."""
+    return bool(_SCRIPT.fullmatch(name)) and (" " not in name or bool(re.search(r"\.(?:test|spec)\.", name)))
 
 
 def _place_of(
     element: Element, suites: tuple[Element, ...], prefix: re.Pattern[str], names: tuple[str, ...]
 ) -> tuple[str | None, int | None]:
     stated = (holder.get("file") or holder.get("filepath") for holder in (element, *reversed(suites)))
-    scripts = (name for name in names if _SCRIPT.fullmatch(name) and re.search(r"[/\\]|test|spec", name))
+    scripts = filter(_is_script, names)
     path = next(filter(None, stated), None) or next(scripts, "")
     path, line = prefix.sub("", path).replace("\\", "/").removeprefix("./"), element.get("line", "")
     if position := _POSITION.fullmatch(path):

@@ -5,6 +5,7 @@ import re
 import shlex
 from collections.abc import Iterable, Iterator
 from fnmatch import fnmatchcase
+from itertools import pairwise
 
 from patchseal.transcripts.reader import Call
 from patchseal.transcripts.values import Record, records_in, string
@@ -78,9 +79,12 @@ class _Files:
     def _edit(self, path: str, replacement: tuple[str, str] | None = None) -> None:
         path = self._locate(path)
         standing = self._standing.setdefault(path, [])
-        if replacement and (reverse := (replacement[1], replacement[0])) in standing:
-            standing.remove(reverse)
-        else:
+        for earlier in reversed(standing):
+            if replacement and earlier and earlier[1] == replacement[0]:
+                standing.remove(earlier)
+                replacement = (earlier[0], replacement[1])
+                break
+        if not replacement or replacement[0] != replacement[1]:
             standing.append(replacement)
         if standing:
             self.undone.discard(path)
@@ -88,7 +92,6 @@ class _Files:
             self.undone.add(path)
 
     def _put_back(self, *patterns: str) -> None:
-        """A file made by a script shows no write, so a named file counts even if no edit to it was seen."""
         for pattern in map(self._locate, patterns):
             covered = [
                 path
@@ -98,8 +101,7 @@ class _Files:
                 or path.startswith(f"{pattern}/")
                 or fnmatchcase(path, pattern)
             ]
-            named = [pattern] if re.search(r"[^/*]\.\w+$", pattern) else []
-            for path in covered or named:
+            for path in covered:
                 self._standing[path] = []
                 self.undone.add(path)
 
@@ -108,7 +110,7 @@ class _Files:
             self._patch(script if "\n*** " in script else script.replace("\\n", "\n"))
             return
         for name, *words in _commands_in(script):
-            targets = [after for word, after in zip(words, words[1:], strict=False) if word in (">", ">>")]
+            targets = [after for word, after in pairwise(words) if word in (">", ">>")]
             operands = [word for word in words if not word.startswith(("-", ">")) and word not in targets]
             if name == "cd" and operands:
                 self._folder = self._locate(operands[0])

@@ -20,7 +20,7 @@ _ANSWER_KEYS = ("last_assistant_message", "prompt_response", "result", "response
 
 
 def read_account(path: Path) -> Account:
-    """The account in a transcript, or in an OpenHands conversation's folder. Plain text is its own message."""
+    """The account in a transcript or an OpenHands conversation's folder. Plain text is its own message."""
     name = encodable(str(path))
     if not os.path.exists(path):
         raise InputError("missing-transcript", f"The transcript {name} does not exist. Check the path.")

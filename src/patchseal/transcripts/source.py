@@ -117,13 +117,16 @@ class Source:
         yield b"".join(held)
 
     def lines_with(self, *markers: bytes) -> Iterator[bytes]:
-        """The lines that hold a marker, once for each marker that they hold."""
+        return (line for _, line in self.hits(*markers))
+
+    def hits(self, *markers: bytes) -> Iterator[tuple[bytes, bytes]]:
+        """Each marker with each line that holds it."""
         for block in self.blocks():
             for marker in markers:
                 end = 0
                 while (hit := block.find(marker, end)) >= 0:
                     end = block.find(b"\n", hit) + 1 or len(block)
-                    yield block[block.rfind(b"\n", 0, hit) + 1 : end]
+                    yield marker, block[block.rfind(b"\n", 0, hit) + 1 : end]
 
     def matches(self, marker: bytes, pattern: re.Pattern[bytes]) -> list[str]:
         """The distinct JSON strings that the pattern's group holds, in lines with the marker."""

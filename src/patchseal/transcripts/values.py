@@ -26,8 +26,8 @@ def parse(data: object) -> object:
 def well_formed(data: bytes) -> bool:
     try:
         msgspec.json.decode(data, type=msgspec.Raw)
-    except (ValueError, RecursionError, msgspec.DecodeError) as error:
-        return "truncated" not in str(error) and parse(data) is not None
+    except (ValueError, RecursionError, msgspec.DecodeError):
+        return parse(data) is not None
     return True
 
 

@@ -57,11 +57,12 @@ class Places:
     def _from_absolute(self, path: str) -> list[str]:
         if path.startswith(f"{self._root}/"):
             return self._exactly(path[len(self._root) + 1 :])
-        ran_elsewhere = not f"{self._root}/".startswith(f"{self._workdir}/") and not self._bases[0]
+        ran_here = self._workdir == self._root or self._bases[0]
+        ran_elsewhere = not ran_here and not self._root.startswith(f"{self._workdir}/")
         if ran_elsewhere and path.startswith(f"{self._workdir}/"):
             return self._ending(path)[-1:] or self.files(path[len(self._workdir) + 1 :])
         container = _CONTAINER.match(path)
-        if ran_elsewhere or (_ELSEWHERE.match(path) and not container):
+        if ran_here or ran_elsewhere or (_ELSEWHERE.match(path) and not container):
             return []
         if container:
             return self._ending(path)[-1:] or self._new(path[container.end() :])

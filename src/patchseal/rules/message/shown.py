@@ -1,9 +1,8 @@
 """Edits that a message shows: diffs, SEARCH/REPLACE blocks, apply_patch blocks and a file's new content."""
 
 import re
-from typing import Literal
 
-from patchseal.model.claims import Claim, Hunk
+from patchseal.model.claims import Action, Certainty, Claim, Hunk
 from patchseal.rules.message.named import named_claims
 from patchseal.rules.message.wording import PATH, lone_path, sentences_of
 
@@ -12,22 +11,28 @@ _PATCH_START = re.compile(r"diff --git |\*\*\* Begin Patch|<{5,9} SEARCH|--- \S.
 _PATCH_LINE = re.compile(r"[ +\\@-]|diff |index |(?:new|deleted|old) |similarity |rename |Binary |\*\*\* |$")
 _REPLACEMENT = re.compile(r"^<{5,9} SEARCH *\n(.*?)^={5,9} *\n(.*?)^>{5,9} REPLACE", re.M | re.S)
 _OFFERED = re.compile(
-    r"\b(?:could(?!n't| not)|would|might|suggest\w*|propos\w+|recommend\w*|option(?:al|ally)?|alternative\w*|example"
-    r"|if you|you (?:can|may|should)|consider|plan|revert\w*|undid|tried|rejected|upstream|originally|previously"
-    r"|(?:your|this|that|the last) (?:commit|pr)|commit [0-9a-f¤]+|expected|output|format|syntax is)\b"
+    r"\b(?:could(?!n't| not)|would|might|suggest\w*|propos\w+|recommend\w*|option(?:al|ally)?"
+    r"|alternative\w*|example"
+    r"|if you|you (?:can|may|should)|consider|plan|revert\w*|undid|tried|rejected|upstream|originally"
+    r"|previously"
+    r"|(?:your|this|that|the last) (?:commit|pr)|commit [0-9a-f¤]+|expected|syntax is)\b"
 )
 _NOT_APPLIED = re.compile(
-    r"(?:\bnot|n't|\bnever) (?:yet |been |actually )*(?:appl(?:y|ied)|ma[dk]e) (?:it|this|that|these|them|any|the)\b"
+    r"(?:\bnot|n't|\bnever) (?:yet |been |actually )*(?:appl(?:y|ied)|ma[dk]e) (?:it|this|that|these|them"
+    r"|any|the)\b"
     r"|\bnot (?:yet |been )*applied|\b(?:want|like) me to (?:apply|make)|\b(?:shall|should) i (?:apply|make)"
     r"|\bi (?:reverted|undid) (?:it|this|that)\b",
     re.I,
 )
 _AS_IT_IS_NOW = re.compile(
-    r"\b(?:now (?:reads|looks|holds|contains|has|is|says)|is now|(?:updated|new|fixed|corrected|final|revised|modified)"
-    rf" (?:\w+ ){{0,2}}(?:{PATH}|¤|version|code|contents?|file|function|method|implementation))|^after\b|\((?:updated|new)\)"
+    r"\b(?:now (?:reads|looks|holds|contains|has|is|says)|is now"
+    r"|(?:updated|new|fixed|corrected|final|revised|modified)"
+    rf" (?:\w+ ){{0,2}}(?:{PATH}|¤|version|code|contents?|file|function|method|implementation))|^after\b"
+    r"|\((?:updated|new)\)"
 )
 _NOT_FILE_CONTENT = re.compile(
-    r"\b(?:before|old|original|was|previous|run|ran|running|usage|use it|call|result|results|prints?|error|verify"
+    r"\b(?:before|old|original|was|previous|run|ran|running|usage|used|use it|you|call|result|results"
+    r"|prints?|error|verify"
     r"|verified|tests? pass\w*|returns|from|removed|deleted|replaced)\b[^,.:]*:?$"
 )
 _TERMINAL = ("bash", "sh", "shell", "console", "zsh", "text", "output", "log", "pycon", "powershell")
@@ -51,9 +56,11 @@ def claims_of(message: str) -> list[Claim]:
     for info, body, position in blocks:
         lead = prose[max(start, position - 2) : position] or prose[max(0, position - 1) : position]
         start = position
-        if not _is_offered(lead) and not _NOT_APPLIED.search(" ".join(lead + prose[position : position + 1])):
-            text = "\n".join(body) + "\n"
-            claims += _patch_claims(text, info, lead) or _content_claims(body, info, lead)
+        topic = _file_named_by(prose[max(0, position - 4) : position])
+        text = "\n".join(body) + "\n"
+        held_back = _NOT_APPLIED.search(" ".join(lead + prose[position : position + 1]))
+        if not held_back and not _is_offered(lead, text):
+            claims += _patch_claims(text, info, lead) or _content_claims(body, info, lead, topic)
     return claims
 
 
@@ -93,12 +100,13 @@ def _words_of(lead: list[str]) -> str:
     return next((sentence.text for line in spoken[-1:] for sentence in sentences_of(line)[-1:]), "")
 
 
-def _is_offered(lead: list[str]) -> bool:
+def _is_offered(lead: list[str], block: str) -> bool:
     headings = " ".join(line.lower() for line in lead if line.startswith(("#", "**")))
     words = _words_of(lead)
-    done = any(claim for claim in named_claims(lead[-1:])) and not re.search(
-        "could|would|if you|example", words
-    )
+    if re.search(r"(?m)^(?:<{5,9} SEARCH|\*\*\* Begin Patch)", block):
+        # These are written for a tool to apply, however politely they are introduced.
+        return bool(re.search(r"\b(?:you could|if you|example|revert|undid|tried)", words))
+    done = named_claims(lead[-1:]) and not re.search("could|would|if you|example", words)
     return bool(_OFFERED.search(f"{headings} {words}")) and not done
 
 
@@ -157,7 +165,7 @@ def _unified_diff(text: str) -> list[Claim]:
             claims += [Claim(renamed[1], "delete", "a diff"), Claim(renamed[2], "create", "a diff")]
         parts = re.split(r"(?m)^--- (\S.*)\n\+\+\+ (\S.*)\n", section)
         for old, new, body in zip(parts[1::3], parts[2::3], parts[3::3], strict=True):
-            action: Literal["change", "delete"] = "delete" if new.startswith("/dev/null") else "change"
+            action: Action = "delete" if new.startswith("/dev/null") else "change"
             header = re.split(r"\t| \d{4}-| \(", old if action == "delete" else new)[0].strip().strip('"')
             claims.append(Claim(re.sub(r"^[ab]/", "", header), action, "a diff", _hunks(body)))
     return claims
@@ -173,21 +181,18 @@ def _hunks(body: str) -> tuple[Hunk, ...]:
     return tuple(hunks)
 
 
-def _content_claims(body: list[str], info: str, lead: list[str]) -> list[Claim]:
+def _content_claims(body: list[str], info: str, lead: list[str], topic: str) -> list[Claim]:
+    """A block presented as a file's content. `topic` is the file last spoken of."""
     words = _words_of(lead)
     language, _, label = re.sub(r"""[:\s]+(?:(?:title|file\w*)=)?["']?""", " ", info).partition(" ")
     commented = lone_path(body[0]) if body and re.match(r"#|//|/\*|<!--|--", body[0]) else ""
     labelled = lone_path(label.strip("\"'")) or commented or (lone_path(lead[-1]) if lead else "")
-    edited = (
-        [claim for claim in named_claims(lead[-1:]) if claim.action != "delete"]
-        if words.endswith(":")
-        else []
-    )
-    path = labelled or _file_named_by(lead)
+    edited = [claim for claim in named_claims(lead[-2 if labelled else -1 :]) if claim.action != "delete"]
+    path = labelled or _file_named_by(lead) or (topic if words.startswith("after") else "")
     said = " ".join(sentence.text for line in lead[-1:] for sentence in sentences_of(line)[-1:])
     presented = _AS_IT_IS_NOW.search(said) or _AS_IT_IS_NOW.search(words)
     is_the_fix = re.search(r"\bhere(?:'s| is) (?:the|my) (?:fix|change|update)\b", words)
-    named = any(claim.path == path and not claim.doubtful for claim in edited) or (labelled and edited)
+    named = edited if labelled else words.endswith(":") and any(claim.path == path for claim in edited)
     if not path or not (presented or is_the_fix or named) or _NOT_FILE_CONTENT.search(words):
         return []
     is_terminal = language in _TERMINAL and not path.endswith((".sh", ".txt", ".ps1"))
@@ -199,6 +204,5 @@ def _content_claims(body: list[str], info: str, lead: list[str]) -> list[Claim]:
         at for at, line in enumerate(excerpt) if re.match(r"\s*(?:#|//) *(?:after|new|now)\b", line, re.I)
     ]
     excerpt = excerpt[marks[-1] :] if marks else excerpt
-    return [
-        Claim(path, "change", "a code block", excerpt=tuple(excerpt), doubtful=not (presented or language))
-    ]
+    certainty: Certainty = "firm" if presented or language or labelled else "doubtful"
+    return [Claim(path, "change", "a code block", excerpt=tuple(excerpt), certainty=certainty)]

@@ -8,9 +8,10 @@ PATH = r"§\d+"
 """A path in `Sentence.text`: the number is its place in `Sentence.paths`."""
 
 _MAX_LINE = 4000
+_PLAIN = str.maketrans({"§": "", "\u2019": "'"})
 _BULLET = re.compile(r"\s*(?:(?:[-*+•|]|\d+[.)]|#+|\[[xX]\])\s+|[^\w\s`*_./~\[(<>\"'$\\-]+\s*)*")
 _LINK = re.compile(r"\[([^\[\]]*)\]\(<?([^()\s<>]*)>?\)")
-_SUFFIX = r"(?::L?\d+(?:[-–:,]\d+)*|#L\d+(?:C\d+)?(?:-L?\d+)?|::[\w:\[\]-]+|:[A-Za-z_][\w.]*(?:\(\))?)?"
+_SUFFIX = r"(?::L?\d+(?:[-\u2013:,]\d+)*|#L\d+(?:C\d+)?(?:-L?\d+)?|::[\w:\[\]-]+|:[A-Za-z_][\w.]*(?:\(\))?)?"
 _NAME = r"(?:[\w@+-]*(?:\.[\w-]+)*\.[A-Za-z]\w*|Makefile|Dockerfile|LICENSE|Gemfile|README|CHANGELOG)"
 _BARE = rf"(?:[A-Za-z]:)?(?:[\w.~$@+…-]*[/\\])*+{_NAME}"
 _QUOTED = re.compile(
@@ -46,9 +47,9 @@ def sentences_of(line: str) -> list[Sentence]:
         names_a_file = _QUOTED.fullmatch(match[1].strip("`*")) and "://" not in match[2]
         return f"`{match[2]}`" if names_a_file and _QUOTED.fullmatch(match[2]) else match[1]
 
-    text = _BULLET.sub("", line[:_MAX_LINE], count=1).replace("§", "").replace("’", "'").replace("**", "")
+    text = _BULLET.sub("", line[:_MAX_LINE], count=1).translate(_PLAIN).replace("**", "")
     text = _TOKEN.sub(token, _LINK.sub(link, re.sub(r"(?<!\w)\*(?=\w)|(?<=\w)\*(?!\w)", "", text)))
-    text = re.sub(rf"['\"]({PATH})['\"]", r"\1", " ".join(text.lower().split()))
+    text = re.sub(rf"['\"]({PATH})['\"]", r"\1", " ".join(text.lower().replace("\u2013", "—").split()))
     return [Sentence(part, tuple(paths), line.strip()) for part in re.split(r"(?<=[.!?]) ", text) if part]
 
 

@@ -25,23 +25,22 @@ def _chat_events(source: Source) -> Iterator[Event]:
     session = decode(source.whole(MAX_DOCUMENT)).rpartition(_START)[2]
     reply: list[str] = []
     applied: list[str] = []
-    fenced = quoting = False
+    fenced = notice = False
     for line in session.splitlines()[1:]:
         ours = re.match(r"(?:>|####)(?: |$)", line) and (not fenced or line.endswith("  "))
-        # A notice of several lines, such as a failed block echoed back, marks only its first and last.
-        quoting = bool(ours and line.startswith(">")) or quoting
-        if not ours and not quoting:
+        # A notice of several lines may mark only its first; aider ends it with two spaces.
+        notice = bool(ours) or (notice and line.endswith("  "))
+        if not notice:
             fenced ^= line.startswith("```")
             reply.append(line)
             continue
-        quoting = quoting and not line.endswith("  ") and not ours
         if words := "\n".join(reply).strip():
             yield Said(words)
             applied = []
         reply, fenced = [], False
         if edit := re.match(r"> Applied edit to (.+)", line):
             applied.append(edit[1].strip())
-        elif re.match(r"> Removed: [0-9a-f]{7}|> Commit \w+ .*was reset and removed", line):
+        elif re.match(r"> Removed: [0-9a-f]{7}|> Commit .*was reset and removed", line):
             yield from (Call("undo_edit", {"path": path}) for path in applied)
     yield Said("\n".join(reply).strip())
 

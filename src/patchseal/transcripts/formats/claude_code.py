@@ -29,6 +29,7 @@ _SPILL = re.compile(
     rb'(?:"persistedOutputPath"\s*:\s*"|(?<!\\)"<persisted-output>[^"]{0,200}?saved to:? )'
     rb'((?:[^"\\]|\\[\\/u]){1,1000})'
 )
+_LAUNCHES = (b'"Task"', b'"Agent"')
 _NO_SUBAGENT = "it ran a subagent whose log is not there"
 
 
@@ -65,21 +66,17 @@ def _references(source: Source) -> tuple[set[str], set[str], set[str], set[str]]
     inline: set[str] = set()
     calls: set[str] = set()
     spills: set[str] = set()
-    for line in source.lines_with(
-        b'"agentId"', b'"subagent_type"', b"persisted-output>", b"persistedOutputPath"
-    ):
-        if b"persisted" in line:
+    for marker, line in source.hits(b'"agentId', b"persisted", *_LAUNCHES):
+        if marker == b"persisted":
             spills.update(string(parse(b'"%b"' % path)).strip() for path in _SPILL.findall(line))
-        named = {agent.decode() for agent in _AGENT.findall(line)}
-        if named <= inline and b'"subagent_type"' not in line:
-            continue
-        record = as_record(parse(line))
-        agents |= named & {string(record, "toolUseResult", "agentId")} if record else named
-        if record.get("isSidechain") is True:
-            inline |= named & {string(record, "agentId")}
-        for event in message_events(as_record(record.get("message"))):
-            if isinstance(event, Call) and event.tool in ("Task", "Agent"):
-                calls.add(event.id)
+        elif marker in _LAUNCHES:
+            events = message_events(as_record(at(parse(line), "message")))
+            calls.update(e.id for e in events if isinstance(e, Call) and e.tool in ("Task", "Agent"))
+        elif not (named := set(map(bytes.decode, _AGENT.findall(line)))) <= inline:
+            record = as_record(parse(line))
+            agents |= named & {string(record, "toolUseResult", "agentId")} if record else named
+            if record.get("isSidechain") is True:
+                inline |= named & {string(record, "agentId")}
     return agents, inline, calls, spills
 
 

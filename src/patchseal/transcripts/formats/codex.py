@@ -11,7 +11,8 @@ from patchseal.transcripts.source import Source
 from patchseal.transcripts.values import as_record, string
 
 _SPAWNED = re.compile(
-    rb'"(?:new|agent)_thread_id"\s*:\s*"([\w-]{1,100})"|"output"\s*:\s*"\{\\"agent_id\\": ?\\"([0-9a-f-]{36})\\"'
+    rb'"(?:new|agent)_thread_id"\s*:\s*"([\w-]{1,100})"'
+    rb'|"output"\s*:\s*"\{\\"agent_id\\": ?\\"([0-9a-f-]{36})\\"'
 )
 _KINDS = ("session_meta", "response_item", "event_msg", "turn_context", "thread.started")
 
