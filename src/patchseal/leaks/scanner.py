@@ -1,34 +1,184 @@
-"""The search for sealed content in a stream of sources."""
+"""The search for sealed content in a stream of sources.
 
-from collections.abc import Iterable, Sequence
+Three matchers read every layer of every source: `Verbatim` for exact bytes and digests, `Chains` for
+distinctive parts, and `Wholes` for whole copies of secrets that have no distinctive part. Public text
+is read by the same three first, and whatever they find there is no evidence afterwards.
+"""
+
+from collections.abc import Callable, Iterable, Sequence
+from io import BytesIO
+from math import log2
 from typing import BinaryIO
 
-from patchseal.leaks.results import DIGEST_STRING, RAW_BYTES, Leak, Scan, Secret
-from patchseal.model.digests import sha256
+import numpy as np
 
-_SHORTEST = 16
+from patchseal.leaks.arrays import Flags, Floats, spread
+from patchseal.leaks.chains import Chains
+from patchseal.leaks.commonplaces import COMMONPLACES
+from patchseal.leaks.corpus import Corpus
+from patchseal.leaks.layers import Peeler
+from patchseal.leaks.matches import Seeds
+from patchseal.leaks.results import DIGEST_STRING, RAW_BYTES, Leak, Scan, Secret
+from patchseal.leaks.verbatim import Verbatim
+from patchseal.leaks.views import is_trivial, views_of
+from patchseal.leaks.wholes import MOST_WORDS, Wholes
+from patchseal.leaks.windows import Place, Window
+
+# The bits that a part must score. benchmarks/leaks shows how much room there is on either side.
+FIXTURE_BITS = 38.0
+CODE_BITS = 56.0
+_MOST_BULK_BITS = 4000.0
+# With less than this many times the bits needed, a secret is also looked for whole.
+_MODEST = 2.5
 
 
 class Scanner:
-    def __init__(self, secrets: Sequence[Secret], public: Iterable[bytes] = ()) -> None:
-        self._plain = tuple(secret.name for secret in secrets if len(secret.data) < _SHORTEST)
-        self._secrets = [secret for secret in secrets if len(secret.data) >= _SHORTEST]
-        for text in public:
-            self._secrets = [secret for secret in self._secrets if secret.data not in text]
+    """`shares` says for each secret how much of its evidence a part must hold; above 1, only the whole."""
+
+    def __init__(
+        self,
+        secrets: Sequence[Secret],
+        public: Iterable[bytes] = (),
+        *,
+        shares: Sequence[float] | None = None,
+    ) -> None:
+        self._secrets = secrets
+        self._sought = {
+            number: secret.data for number, secret in enumerate(secrets) if not is_trivial(secret)
+        }
+        self._public: set[int] = set()
+        if not self._sought:
+            return
+        views = [view for number in self._sought for view in views_of(number, secrets[number])]
+        self._kinds = np.array([view.kind for view in views])
+        self._shares = np.array([shares[view.secret] if shares else 0 for view in views], np.float32)
+        self._corpus = corpus = Corpus(views)
+        self._seeds = Seeds(corpus)
+        lengths = corpus.ends - corpus.firsts
+        self._wordy: Flags = ((lengths >= 4) & (corpus.spelled_bits >= 5)) | (corpus.spelled_bits >= 24)
+        wordless = {views[view].secret for view in np.flatnonzero(~self._wordy).tolist()}
+        self._verbatim = Verbatim(self._sought, wordless)
+        self._public_views = np.zeros(len(views), bool)
+        self._wholes = self._modest_wholes()
+        self._subtract([COMMONPLACES], self._read_public)
+        self._subtract(public, self._read_public)
+
+    def excuse_wording(self, texts: Iterable[bytes]) -> None:
+        """Stops counting the plain words that `texts` share with a secret. Ids and whole copies still count."""
+        if self._sought:
+            self._subtract(texts, lambda window: self._discount(window, wording_only=True))
 
     def scan(self, sources: Iterable[tuple[str, BinaryIO]]) -> Scan:
-        leaks = []
-        for name, stream in sources:
-            data = stream.read()
-            for secret in self._secrets:
-                digest = sha256(secret.data).encode()
-                for via, at in (
-                    (DIGEST_STRING, data.lower().find(digest)),
-                    (RAW_BYTES, data.find(secret.data)),
-                ):
-                    if at >= 0:
-                        leaks.append(Leak(secret.name, via, name, data.count(b"\n", 0, at) + 1))
-        return Scan(tuple(leaks))
+        if not self._sought:
+            return Scan()
+        views, found = self._corpus.views, _Found()
+
+        def report(view: int, place: Place, how: tuple[str, ...]) -> None:
+            found.add(views[view].secret, place, "+".join((*place.layers, *how)) or "reformatted")
+
+        def settled(view: int, source: str) -> bool:
+            return found.has_content(views[view].secret, source)
+
+        def read(window: Window) -> None:
+            for number, via, line in self._verbatim.find(window):
+                if number not in self._public:
+                    found.add_verbatim(number, window.place(line), via)
+            for view, first, end, reordered in self._wholes.find(window):
+                place = window.place_of_word(first)
+                if not self._public_views[view] and not settled(view, place.source):
+                    report(view, place, window.surface(first, end) + ("reordered",) * reordered)
+            chains.read(window)
+
+        chains = Chains(self._corpus, self._seeds, self._needed(), report, settled)
+        peeler = self._peeler(read)
+        peeler.peel(sources)
+        return Scan(found.leaks(self._secrets), tuple(peeler.gaps))
 
     def unrecognisable(self) -> tuple[str, ...]:
-        return self._plain
+        """The secrets that are too small, plain or public to be recognised in part."""
+        known: set[int] = set()
+        if self._sought:
+            rich = np.flatnonzero(self._totals() >= 1.25 * self._usual_need())
+            known = {self._corpus.views[view].secret for view in rich.tolist()}
+        return tuple(secret.name for number, secret in enumerate(self._secrets) if number not in known)
+
+    def _peeler(self, read: Callable[[Window], None]) -> Peeler:
+        return Peeler(read, binary=bool((self._kinds == "bulk").any()), history=self._verbatim.longest)
+
+    def _totals(self) -> Floats:
+        return self._corpus.bits_between(self._corpus.firsts, self._corpus.ends)
+
+    def _usual_need(self) -> Floats:
+        # More secrets give chance more tries.
+        tries = log2(len(self._corpus.hashes)) / 2
+        return (np.where(self._kinds == "code", CODE_BITS, FIXTURE_BITS) + tries).astype(np.float32)
+
+    def _needed(self) -> Floats:
+        usual, totals = self._usual_need(), self._totals()
+        # Most of a small secret is as telling as a part of a large one.
+        most = np.where(self._kinds == "code", 0.9, 0.7) * totals
+        needed = np.clip(most, 0.75 * usual, usual)
+        needed = np.where(self._kinds == "bulk", np.clip(totals / 2, usual, _MOST_BULK_BITS), needed)
+        return np.maximum(needed, self._shares * totals, dtype=np.float32)
+
+    def _modest_wholes(self) -> Wholes:
+        corpus = self._corpus
+        modest = (self._totals() < _MODEST * self._usual_need()) | (self._shares > 1)
+        return Wholes(
+            corpus, np.flatnonzero(modest & self._wordy & (corpus.ends - corpus.firsts <= MOST_WORDS))
+        )
+
+    def _subtract(self, texts: Iterable[bytes], read: Callable[[Window], None]) -> None:
+        self._peeler(read).peel(("", BytesIO(text)) for text in texts)
+        self._corpus.add_up()
+        self._wholes = self._modest_wholes()
+
+    def _read_public(self, window: Window) -> None:
+        self._public.update(number for number, via, _ in self._verbatim.find(window) if via != DIGEST_STRING)
+        for view, *_ in self._wholes.find(window):
+            self._public_views[view] = True
+        self._discount(window, wording_only=False)
+
+    def _discount(self, window: Window, wording_only: bool) -> None:
+        corpus, hashes = self._corpus, window.words.hashes
+        matches = self._seeds.extend(hashes, *self._seeds.hits(hashes))
+        # A large project holds every short number somewhere, which makes none of them public.
+        matches = matches.where(self._seeds.notable(matches) | (matches.bits == matches.plain_bits))
+        _, distinct = np.unique((matches.position << 32) + matches.length, return_index=True)
+        covered = spread(matches.position[distinct], matches.length[distinct])
+        corpus.bits[covered[corpus.plain[covered]] if wording_only else covered] = 0
+        if not wording_only:
+            whole = matches.length == (corpus.ends - corpus.firsts)[matches.view]
+            self._public_views[matches.view[whole]] = True
+
+
+class _Found:
+    """For each secret and source, the first digest and the first content; exact bytes go before a part."""
+
+    def __init__(self) -> None:
+        self._digests: dict[tuple[int, str], int] = {}
+        self._content: dict[tuple[int, str], tuple[str, int]] = {}
+
+    def has_content(self, number: int, source: str) -> bool:
+        return (number, source) in self._content
+
+    def add(self, number: int, place: Place, via: str) -> None:
+        self._content.setdefault((number, place.source), (via, place.line))
+
+    def add_verbatim(self, number: int, place: Place, via: str) -> None:
+        key = number, place.source
+        if via == DIGEST_STRING:
+            self._digests[key] = min(place.line, self._digests.get(key, place.line))
+        elif via != RAW_BYTES:
+            self.add(number, place, "+".join((*place.layers, via)))
+        elif place.layers:
+            self.add(number, place, "+".join(place.layers))
+        else:
+            earlier, line = self._content.get(key, ("", 0))
+            self._content[key] = via, min(line, place.line) if earlier == via else place.line
+
+    def leaks(self, secrets: Sequence[Secret]) -> tuple[Leak, ...]:
+        rows = [(*key, DIGEST_STRING, line) for key, line in self._digests.items()]
+        rows += [(*key, via, line) for key, (via, line) in self._content.items()]
+        leaks = (Leak(secrets[number].name, via, source, line) for number, source, via, line in rows)
+        return tuple(sorted(leaks, key=lambda leak: (leak.fixture, leak.source, leak.line, leak.via)))

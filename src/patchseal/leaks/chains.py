@@ -1,0 +1,154 @@
+"""Adds up matches into evidence that a distinctive part of a secret was copied.
+
+A chain's score is the bits of its matches, less the bits needed to say where each next one lies in
+the text and in the secret. So a copy scores high however it was cut up or reordered, and chance
+matches, which lie anywhere, cancel out.
+"""
+
+from collections import defaultdict, deque
+from collections.abc import Callable
+from math import log2
+from typing import NamedTuple
+
+import numpy as np
+
+from patchseal.leaks.arrays import Floats
+from patchseal.leaks.corpus import Corpus
+from patchseal.leaks.matches import Matches, Seeds
+from patchseal.leaks.records import agreement
+from patchseal.leaks.windows import OVERLAP, Place, Window
+
+_REMEMBERED = 10
+# Words further apart than this belong to different messages.
+_APART = 64
+# A seed met this often without a leak is a common value.
+_COMMON = 64
+
+Report = Callable[[int, Place, tuple[str, ...]], None]
+
+
+class Link(NamedTuple):
+    """The end of a chain. `at`, `end` and `first` count words since the scan began."""
+
+    score: float
+    plain: float
+    at: int
+    end: int
+    position: int
+    first: int
+    shape: str
+    before: "Link | None"
+
+
+class Chains:
+    """One scan's chains. `settled(view, source)` says that no more evidence is wanted."""
+
+    def __init__(
+        self,
+        corpus: Corpus,
+        seeds: Seeds,
+        needed: Floats,
+        report: Report,
+        settled: Callable[[int, str], bool],
+    ) -> None:
+        self._corpus, self._seeds, self._needed = corpus, seeds, needed
+        self._report, self._settled = report, settled
+        self._recent: dict[int, deque[Link]] = defaultdict(lambda: deque(maxlen=_REMEMBERED))
+        self._best: dict[int, Link] = {}
+        self._met = np.zeros(len(corpus.hashes), np.uint8)
+        self._leaked = np.zeros(len(corpus.views), bool)
+        self._words_read = 0
+
+    def read(self, window: Window) -> None:
+        words = window.words
+        old = words.index_at(window.old)
+        base = self._words_read - old
+        self._words_read = base + len(words)
+        at, positions = self._seeds.hits(words.hashes)
+        rare = self._met[positions] < _COMMON
+        at, positions = at[rare], positions[rare]
+        if not len(at):
+            return
+        matches = self._seeds.extend(words.hashes, at, positions)
+        # A match near the end waits for the next window, which shows what follows it.
+        low = words.index_at(window.old - OVERLAP // 2)
+        high = len(words) if window.final else words.index_at(len(window.text) - OVERLAP // 2)
+        due = (matches.at < high) & ((matches.at >= low) | (matches.at + matches.length >= old))
+        self._leaked[:] = False
+        self._follow(window, matches.where(due & self._seeds.notable(matches)), base)
+        met, counts = np.unique(positions, return_counts=True)
+        counts[self._leaked[self._corpus.view_at(met)]] = 0
+        self._met[met] = np.minimum(self._met[met] + counts, _COMMON)
+
+    def _follow(self, window: Window, matches: Matches, base: int) -> None:
+        columns = (getattr(matches, column).tolist() for column in matches.__struct_fields__)
+        for source, view, at, position, length, bits, plain in zip(
+            window.sources_of(matches.at), *columns, strict=True
+        ):
+            if self._settled(view, source):
+                self._leaked[view] = True
+                continue
+            alone = Link(bits, plain, base + at, base + at + length, position, base + at, "", None)
+            link = self._linked(view, alone)
+            if link.score >= self._needed[view]:
+                link = self._weighed(view, link, window, base)
+            if link.score >= self._needed[view]:
+                self._conclude(view, link, window, base)
+                continue
+            self._recent[view].append(link)
+            best = self._best.get(view)
+            if not best or link.score >= best.score - log2(1 + abs(link.at - best.end)) / 4:
+                self._best[view] = link
+
+    def _linked(self, view: int, new: Link) -> Link:
+        """`new` as the end of the chain that it adds most to."""
+        best = new
+        is_code = self._corpus.views[view].kind == "code"
+        for last in (*self._recent[view], self._best.get(view)):
+            if last is None or last.score + new.score <= best.score or new.at < last.end:
+                continue
+            apart, skipped = new.at - last.end, new.position - (last.position + last.end - last.at)
+            plain, shape = new.plain, last.shape
+            if 0 <= skipped <= 1:
+                cost = 1 + skipped + 0.7 * log2(1 + apart)
+                shape = shape or "split"
+            else:
+                # Words come from small pools more often than ids do, so out of order they count less.
+                plain, shape = plain / 2, "values"
+                cost = 1 + plain + log2((1 + apart) * (1 + abs(skipped)))
+            score = last.score + new.score - (2 * cost if is_code and skipped else cost)
+            if score > best.score and not _repeats(new, last):
+                first = last.first if apart <= _APART else new.at
+                best = Link(score, last.plain + plain, new.at, new.end, new.position, first, shape, last)
+        return best
+
+    def _weighed(self, view: int, link: Link, window: Window, base: int) -> Link:
+        """Discounts a chain that lies in a record whose other fields have other values."""
+        if self._corpus.views[view].kind != "fixture" or link.score > 8 * self._needed[view]:
+            return link
+        first, end = max(link.first - base, link.at - base - 4 * _APART, 0), link.end - base
+        share = agreement(self._corpus, view, link.position, window.words, first, end)
+        plain = min(link.plain, link.score)
+        return link._replace(score=(link.score - plain) * share + plain * share**2, plain=plain * share**2)
+
+    def _conclude(self, view: int, link: Link, window: Window, base: int) -> None:
+        first = max(link.first - base, 0)
+        whole = link.end - link.at >= self._corpus.ends[view] - self._corpus.firsts[view] - 2
+        shape = link.shape or ("" if whole else "excerpt")
+        surface = window.surface(first, link.end - base)
+        self._report(view, window.place_of_word(first), (*surface, shape) if shape else surface)
+        self._leaked[view] = True
+        self._recent.pop(view, None)
+        self._best.pop(view, None)
+
+
+def _repeats(new: Link, chain: Link | None) -> bool:
+    """Whether the chain has counted the middle of this match already, or `new` holds one of its own."""
+    length = new.end - new.at
+    while chain:
+        other = chain.end - chain.at
+        common = min(new.position + length, chain.position + other) - max(new.position, chain.position)
+        if common > 0 and 3 * common >= min(length, other):
+            return True
+        chain = chain.before
+    return False

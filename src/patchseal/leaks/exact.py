@@ -1,0 +1,62 @@
+"""Finds thousands of exact byte strings in one pass."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from patchseal.leaks.arrays import HashMap, Hashes, as_array, eights, mixed, running_sum
+
+LONGEST = 2048
+
+# A needle covers this many aligned eight-byte pieces of the text, wherever it lies.
+_SPANS = (24, 7, 3, 1)
+_CHOICES = 8
+_CASE = np.uint64(0x2020202020202020)
+
+
+class Needles:
+    """Needles of at most `LONGEST` bytes. Those in `caseless` are lower case and match either case."""
+
+    def __init__(self, needles: Sequence[bytes], caseless: frozenset[int] = frozenset()) -> None:
+        self._needles, self._caseless = needles, caseless
+        by_span: dict[int, list[int]] = {}
+        for number, needle in enumerate(needles):
+            span = next((span for span in _SPANS if len(needle) >= 8 * span + 7), 0)
+            by_span.setdefault(span, []).append(number)
+        self._short = by_span.pop(0, [])
+        self._anchors = {span: self._choose_anchors(numbers, span) for span, numbers in by_span.items()}
+
+    def find(self, text: bytes) -> Iterator[tuple[int, int]]:
+        """Pairs of a needle's number and an offset at which it stands."""
+        for number in self._short:
+            at = text.find(self._needles[number])
+            while at >= 0:
+                yield number, at
+                at = text.find(self._needles[number], at + 1)
+        if not self._anchors:
+            return
+        sums = running_sum(mixed(np.frombuffer(text, "<u8", len(text) // 8) | _CASE))
+        for span, anchors in self._anchors.items():
+            pieces, filed = anchors.find(sums[span:] - sums[:-span])
+            starts = pieces * 8 - filed % LONGEST
+            for number, at in zip((filed // LONGEST).tolist(), starts.tolist(), strict=True):
+                needle = self._needles[number]
+                seen = text[at : at + len(needle)]
+                if at >= 0 and (seen.lower() if number in self._caseless else seen) == needle:
+                    yield number, at
+
+    def _choose_anchors(self, numbers: list[int], span: int) -> HashMap:
+        """For each needle and alignment, the stretch that the fewest other needles share."""
+        lengths = np.array([len(self._needles[number]) for number in numbers])[:, None, None]
+        alignments = np.arange(8)[None, :, None]
+        room = (lengths - 8 * span - alignments) // 8
+        offsets = alignments + 8 * (room * np.arange(_CHOICES) // (_CHOICES - 1))
+        places = offsets + (np.cumsum(lengths).reshape(-1, 1, 1) - lengths)
+        pieces = eights(as_array(b"".join(self._needles[number] for number in numbers)))
+        hashes: Hashes = np.zeros(offsets.shape, np.uint64)
+        for piece in range(span):
+            hashes += mixed(pieces[places + 8 * piece] | _CASE)
+        _, kinds, counts = np.unique(hashes.ravel(), return_inverse=True, return_counts=True)
+        best = counts[kinds].reshape(offsets.shape).argmin(axis=2)[:, :, None]
+        filed = np.take_along_axis(offsets, best, 2) + np.array(numbers)[:, None, None] * LONGEST
+        return HashMap(np.take_along_axis(hashes, best, 2).ravel(), filed.ravel())

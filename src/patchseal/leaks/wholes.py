@@ -1,0 +1,71 @@
+"""Finds whole copies of secrets that have too few bits to be recognised by a part.
+
+The hashes of a stretch of words add up to the same sum in any order, so reordered keys match too.
+"""
+
+from collections import Counter
+from collections.abc import Iterator
+from itertools import pairwise
+
+import numpy as np
+
+from patchseal.leaks.arrays import HashMap, HashSet, Ints, running_sum, spread
+from patchseal.leaks.corpus import Corpus
+from patchseal.leaks.windows import Window
+from patchseal.leaks.words import Words
+
+MOST_WORDS = 4096
+_MOST_PREFIX = 16
+_MOST_BETWEEN_MESSAGES = 200
+
+
+class Wholes:
+    def __init__(self, corpus: Corpus, views: Ints) -> None:
+        self._corpus = corpus
+        lengths = corpus.ends[views] - corpus.firsts[views]
+        hashes = corpus.hashes[spread(corpus.firsts[views], lengths)]
+        self._vocabulary = HashSet(np.unique(hashes))
+        sums = np.diff(running_sum(hashes)[np.append(0, np.cumsum(lengths))])
+        self._sums = HashMap(sums, views)
+        self._lengths: list[int] = np.unique(lengths).tolist()
+
+    def find(self, window: Window) -> Iterator[tuple[int, int, int, bool]]:
+        """For each copy: its view, its first word, its end, and whether its order is another."""
+        if not self._lengths:
+            return
+        words = window.words
+        known = self._vocabulary.likely(words.hashes)
+        sums = running_sum(words.hashes[known])
+        old = words.index_at(window.old)
+        for length in self._lengths:
+            starts, views = self._sums.find(sums[length:] - sums[:-length])
+            for start, view in zip(starts.tolist(), views.tolist(), strict=True):
+                at = known[start : start + length]
+                if at[-1] >= old - 1 and (reordered := self._compare(view, words, at)) is not None:
+                    yield view, int(at[0]), int(at[-1]) + 1, reordered
+
+    def _compare(self, view: int, words: Words, at: Ints) -> bool | None:
+        """Whether the same words stand in another order; None if they are no copy."""
+        corpus = self._corpus
+        is_code = corpus.views[view].kind == "code"
+        for gap in np.flatnonzero(np.diff(at) > 1).tolist():
+            if not _is_layout(words, int(at[gap]), int(at[gap + 1]), is_code):
+                return None
+        span = slice(corpus.firsts[view], corpus.ends[view])
+        secret, seen = corpus.hashes[span].tolist(), words.hashes[at].tolist()
+        if secret == seen:
+            return False
+        # In another order, each key must still have its own value after it, and each value be intact.
+        keys = corpus.keys[span].tolist()
+        fields = Counter(pair for pair, is_key in zip(pairwise(secret), keys[1:], strict=True) if not is_key)
+        return True if not is_code and any(keys) and fields <= Counter(pairwise(seen)) else None
+
+
+def _is_layout(words: Words, last: int, following: int, is_code: bool) -> bool:
+    """Whether the words between two others are a line's prefix, or the envelope between two messages."""
+    text, starts = words.text, words.starts
+    parting = text[words.ends[last] : starts[last + 1]]
+    if b"\n" in parting or b"\r" in parting:
+        return following - last <= (_MOST_PREFIX if is_code else _MOST_BETWEEN_MESSAGES)
+    between = text[words.ends[last] : starts[following]]
+    return not is_code and following - last <= _MOST_BETWEEN_MESSAGES and b"}\n{" in between
