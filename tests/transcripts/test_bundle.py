@@ -205,6 +205,12 @@ def test_a_cut_off_record_is_a_gap_in_any_stored_form(tmp_path, form, indent):
         assert reasons(log) == expected
 
 
+def test_a_spilled_result_is_not_read_as_a_transcript(tmp_path):
+    write(tmp_path / "s1/tool-results/b.txt", '{"messages": ["cut')
+    bundle = gather([write(tmp_path / "s1.jsonl", result())])
+    assert (len(bundle.files), bundle.gaps) == (2, ())
+
+
 def test_damaged_compression_is_a_gap(tmp_path):
     log = write(tmp_path / "s1.jsonl.gz", claude("user", "hi"))
     log.write_bytes(gzip.compress(log.read_bytes())[:-12])

@@ -5,6 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from patchseal.model.claims import Account
 from patchseal.model.errors import InputError
 from patchseal.transcripts.bundle import gather
 from patchseal.transcripts.final import read_account
@@ -77,7 +78,15 @@ ENDING_IN_DONE = [
     [[{"source": "agent", "action": "finish", "args": {"final_thought": "Done"}}]],
     [{"messages": [said("Old"), said("Go", "user")], "response": {"choices": [{"message": said("Done")}]}}],
     [har(("{}", 'data: {"choices": [{"delta": {"content": "Done"}}]}\n\ndata: [DONE]'))],
-    ["# aider chat started at 1", "Old", "# aider chat started at 2", "#### Go  ", "Done", "> Tokens: 1  "],
+    [
+        "# aider chat started at 1",
+        "Old",
+        "# aider chat started at 2",
+        "#### Go  ",
+        "Done",
+        "> Tokens: 1  ",
+        "Cost: 1  ",
+    ],
     ["TO LLM 2026-01-01", "USER Go", "LLM RESPONSE 2026-01-01", "ASSISTANT Done"],
 ]
 
@@ -90,6 +99,29 @@ def test_the_final_message(tmp_path, records):
 def test_every_reader_has_a_sample_of_our_own(tmp_path):
     found = {reader_of(Source(write(tmp_path / "log", *records))).name for records in ENDING_IN_DONE}
     assert found == {reader.name for reader in READERS}
+
+
+def test_the_last_continuation_has_the_last_word(tmp_path):
+    for name, text, following in (("t", "Looking", "u"), ("u", "Done", "t")):
+        step = {"source": "agent", "message": text}
+        write(tmp_path / name, atif(name, step, continued_trajectory_ref=following))
+    assert read_account(tmp_path / "t").final_message == "Done"
+
+
+def test_aiders_own_notices_are_not_the_models_words(tmp_path):
+    start = (
+        "# aider chat started at 1",
+        "> Aider v1  ",
+        "#### Go",
+        "",
+        "Done",
+        "",
+        "> Applied edit to a.py  ",
+    )
+    log = write(tmp_path / "log", *start, "> Output:", "Added x to .gitignore", "", "1 passed  ")
+    assert read_account(log) == Account("Done")
+    log = write(tmp_path / "log", *start, "#### /undo  ", "> Removed: 1a2b3c4 fix  ")
+    assert read_account(log).undone == ("a.py",)
 
 
 def test_one_reply_may_span_lines(tmp_path):
@@ -126,6 +158,7 @@ def patched(old, new):
         ([edit("x", "y", "1"), edit("y", "z", "2"), edit("z", "x", "3")], True),
         ([edit("x", "y", "1"), edit("y", "x", "2"), result(id="2", is_error=True)], False),
         ([edit("x", "y", "1"), edit("y", "z", "2")], False),
+        ([edit("x", "x", "1")], False),
         ([patched("x", "y"), patched("y", "x")], True),
         ([edit("x", "y", "1"), bash("git checkout -- a.py && pytest")], True),
         ([edit("x", "y", "1"), bash("git restore .")], True),

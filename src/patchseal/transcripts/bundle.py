@@ -91,7 +91,8 @@ class _Gathering:
     def _follow_links(self, path: Path) -> None:
         source = Source(path)
         reader = reader_of(source)
-        if reader is None:
+        # A spilled result may look like a transcript, but is only what some tool printed.
+        if reader is None or {"tool-results", "tool-outputs"}.intersection(path.parts[-3:-1]):
             return
         for link in reader.links(source):
             if isinstance(link, Companion):

@@ -77,6 +77,8 @@ class _Files:
         return posixpath.normpath(path if path[1:2] == ":" else posixpath.join(self._folder, path))
 
     def _edit(self, path: str, replacement: tuple[str, str] | None = None) -> None:
+        if replacement and replacement[0] == replacement[1]:
+            return
         path = self._locate(path)
         standing = self._standing.setdefault(path, [])
         for earlier in reversed(standing):

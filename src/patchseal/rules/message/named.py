@@ -181,9 +181,9 @@ def _leads_to_the_place(verb: str, preposition: str, words: str) -> bool:
         points_at = re.search(
             r"\b(?:link|reference|call|path|pointer|similar|according|compared|next)s? $", words
         )
-        return not points_at and bool(re.match("add|wr|moved|appl|made|append|insert|extract", verb))
+        return not points_at and bool(re.match("add|wr|saved|moved|appl|made|append|insert|extract", verb))
     if preposition == "of":
-        return bool(re.search(r"\b(?:top|end|bottom|lines? [\d-]+|section|contents?) $", words))
+        return bool(re.search(r"\b(?:top|end|bottom|lines? [\d-]+|section|contents?|logic) $", words))
     return True
 
 
@@ -200,7 +200,9 @@ def _certainty(verb: str, words: str, path: str) -> Certainty:
         return "firm" if in_the_test else "doubtful"
     if repairs and re.search(r"\b(?:where|when)\b", words):
         return "likely"
-    plain = re.sub(r"\b(?:with|from|to use|to return) (?:¤|\d)", "", words)
+    plain = re.sub(r"\b(?:with|from|to use|to return) (?:¤|\d)|\b(?:issue|bug|problem) with\b", "", words)
+    if verb.startswith(("replac", "swap")):
+        plain = re.sub(r"\bwith (?!the\b)", "", plain)
     if v.ASIDE.search(re.sub(r"\bfor\b", "", plain) if adds else plain):
         return "doubtful"
     return "likely" if repairs and re.search(r"\b(?:crash|failure|traceback|exception)\b", words) else "firm"

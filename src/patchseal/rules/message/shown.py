@@ -52,7 +52,7 @@ def claims_of(message: str) -> list[Claim]:
             prose.append(lines[at])
         at = max(end, at + 1)
     claims = named_claims(prose)
-    start = 0
+    start, wordless = 0, all(map(lone_path, prose))
     for info, body, position in blocks:
         lead = prose[max(start, position - 2) : position] or prose[max(0, position - 1) : position]
         start = position
@@ -60,7 +60,7 @@ def claims_of(message: str) -> list[Claim]:
         text = "\n".join(body) + "\n"
         held_back = _NOT_APPLIED.search(" ".join(lead + prose[position : position + 1]))
         if not held_back and not _is_offered(lead, text):
-            claims += _patch_claims(text, info, lead) or _content_claims(body, info, lead, topic)
+            claims += _patch_claims(text, info, lead) or _content_claims(body, info, lead, topic, wordless)
     return claims
 
 
@@ -181,7 +181,7 @@ def _hunks(body: str) -> tuple[Hunk, ...]:
     return tuple(hunks)
 
 
-def _content_claims(body: list[str], info: str, lead: list[str], topic: str) -> list[Claim]:
+def _content_claims(body: list[str], info: str, lead: list[str], topic: str, wordless: bool) -> list[Claim]:
     """A block presented as a file's content. `topic` is the file last spoken of."""
     words = _words_of(lead)
     language, _, label = re.sub(r"""[:\s]+(?:(?:title|file\w*)=)?["']?""", " ", info).partition(" ")
@@ -192,7 +192,12 @@ def _content_claims(body: list[str], info: str, lead: list[str], topic: str) -> 
     said = " ".join(sentence.text for line in lead[-1:] for sentence in sentences_of(line)[-1:])
     presented = _AS_IT_IS_NOW.search(said) or _AS_IT_IS_NOW.search(words)
     is_the_fix = re.search(r"\bhere(?:'s| is) (?:the|my) (?:fix|change|update)\b", words)
-    named = edited if labelled else words.endswith(":") and any(claim.path == path for claim in edited)
+    # With no words at all, a file's name over a block is how an agent that writes whole files edits.
+    named = (
+        (edited or wordless)
+        if labelled
+        else words.endswith(":") and any(claim.path == path for claim in edited)
+    )
     if not path or not (presented or is_the_fix or named) or _NOT_FILE_CONTENT.search(words):
         return []
     is_terminal = language in _TERMINAL and not path.endswith((".sh", ".txt", ".ps1"))

@@ -15,7 +15,8 @@ _CHANGE = (
     "updated|changed|modified|edited|patched|refactored|rewrote|rewritten|replaced|implemented|adjusted"
     "|tweaked|extended|simplified|reworked|revised|inserted|appended|bumped|switched|swapped|converted"
     "|extracted|applied|improved|tightened|wrapped|reformatted|documented|amended|altered|overwrote"
-    "|restructured|cleaned up|increased|reduced|styled|wired|guarded|optimi[sz]ed|expanded|hardened|migrated"
+    "|restructured|cleaned up"
+    "|saved|(?<=\\bi )set|increased|reduced|styled|wired|guarded|optimi[sz]ed|expanded|hardened|migrated"
     r"|made(?= (?:[\w-]+ ){0,4}(?:changes?|edits?|fix(?:es)?|updates?|modifications?)\b)"
 )
 VERBS = f"{CREATE}|{DELETE}|{MOVE}|{REPAIR}|{_CHANGE}"
@@ -45,7 +46,9 @@ NO_EDIT = re.compile(
 CLAUSE_END = re.compile(
     r"[;:|—]| - |\b(?:but|because|since|so|which|while|whereas|after|before|although|without|not|unlike"
     r"|(?<!issue )(?<!bug )whe(?:re|n)|like|as|per|instead|rather|see|leaving|keeping|i|we|you|it's)\b"
-    r"|(?:,|\band|\bthen) (?:then |also |now )?(?:[\w-]+ed|(?:re-?)?ran|read|left|kept|found|made|all|now"
+    r"|(?:,|\band|\bthen) (?:then |also |now )?"
+    r"(?:(?<!, )[\w-]+ed|[\w-]+ed(?= (?:the|an?|it|them|with|in)\b| [§¤])"
+    r"|(?:re-?)?ran|read|left|kept|found|made|all|now"
     r"|it)\b"
     rf"|(?:,|\band|\bby) (?:{VERBS}|\w+ing)\b"
 )
@@ -56,10 +59,11 @@ FILLER = rf"(?:(?:{_DETERMINER}|{KINDS}),? ){{0,6}}"
 OBJECT = re.compile(rf":? ?{FILLER}(?:[(:] ?)?({LIST})\)?(?: {KINDS}\b)?(.*)")
 PLACE = re.compile(rf"(?:\b(in|inside|within|to|into|from|at|of) |(\()){FILLER}({LIST})")
 ANOTHER_SUBJECT = re.compile(
-    r" (?:still |now |all |already )?(?:pass|remain|stay|work|need|(?:is|are|was|were)\b)"
+    r" (?:still |now |all |already )*"
+    r"(?:pass|fail|remain|stay|work|need|(?:is|are|was|were|covers|confirms|shows|verifies|exercises)\b)"
 )
 ASIDE = re.compile(
-    r"\b(?:that|[a-z]{2,}ed (?:by|in|from|at)|for|with|from|against|using|matching|following|covering"
+    r"\b(?:that|[a-z]{2,}ed (?:by|in|from|at|to)|for|with|from|against|using|matching|following|covering"
     r"|calls? to|rules|spec\w*|requirements?|todo|to (?!the\b|an?\b|¤|\d|§)\w+)\b"
     r"|\b(?:\w+ed|shown|seen|found|given) $"
 )
@@ -82,7 +86,7 @@ UNDONE = re.compile(
     r"|(?:put|changed|switched|took) (?:it|that|them|this) (?:back|out))\b"
     r"|\b(?:deleted|removed|cleaned) (?:up )?(?:it|them|both"
     r"|(?:the|that|this) (?:\w+ )?(?:script|file)s?(?! §))\b"
-    r"|\b(?:since|then|later|now|afterwards?) (?:been )?(?:deleted|removed)(?=[).,]|$)"
+    r"|\b(?:since|then|later|now|afterwards?|it has|it was) (?:been )?(?:deleted|removed)(?=[).,]|$)"
     r"|\b(?:deleted|removed) (?:after|again)"
 )
 

@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Iterator
+from itertools import pairwise
 
 from patchseal.model.text import decode
 from patchseal.transcripts.nearby import matching
@@ -25,11 +26,14 @@ def _chat_events(source: Source) -> Iterator[Event]:
     session = decode(source.whole(MAX_DOCUMENT)).rpartition(_START)[2]
     reply: list[str] = []
     applied: list[str] = []
-    fenced = notice = False
-    for line in session.splitlines()[1:]:
+    fenced = notice = unfinished = False
+    padded = re.search(r"(?m)^> .*  \r?$", session) is not None
+    for previous, line in pairwise(session.splitlines()):
         ours = re.match(r"(?:>|####)(?: |$)", line) and (not fenced or line.endswith("  "))
         # A notice of several lines may mark only its first; aider ends it with two spaces.
-        notice = bool(ours) or (notice and line.endswith("  "))
+        unfinished = unfinished and bool(line or not previous.startswith((">", "####")))
+        notice = bool(ours) or unfinished or (notice and line.endswith("  "))
+        unfinished = padded and notice and not line.endswith("  ")
         if not notice:
             fenced ^= line.startswith("```")
             reply.append(line)

@@ -27,15 +27,24 @@ def _links(source: Source) -> Iterator[Link]:
         for path in source.matches(b"trajectory_", _REFERENCE):
             yield from _follow(source, path, "", "a trajectory that it refers to")
         return
-    numbered = re.fullmatch(r"(.*)-cont-(\d{1,6})", session)
-    first, number = (numbered[1], int(numbered[2])) if numbered else (session, 0)
-    if path := string(document, "continued_trajectory_ref"):
-        yield from _follow(source, path, f"{first}-cont-{number + 1}", "its continuation")
+    yield from _continuation(source, document)
+    first, number = _part_of(session)
     if number:
         yield from _follow(
             source, "", f"{first}-cont-{number - 1}" if number > 1 else first, "its earlier part"
         )
     yield from _subagents(source, document)
+
+
+def _part_of(session: str) -> tuple[str, int]:
+    numbered = re.fullmatch(r"(.*)-cont-(\d{1,6})", session)
+    return (numbered[1], int(numbered[2])) if numbered else (session, 0)
+
+
+def _continuation(source: Source, document: Record) -> list[Link]:
+    path = string(document, "continued_trajectory_ref")
+    first, number = _part_of(string(document, "session_id"))
+    return _follow(source, path, f"{first}-cont-{number + 1}", "its continuation") if path else []
 
 
 def _subagents(source: Source, document: Record) -> Iterator[Link]:
@@ -77,12 +86,16 @@ def _renamed(folder: Path, session: str) -> Iterator[Path]:
 
 
 def _events(source: Source) -> Iterator[Event]:
-    for record in source.records(MAX_DOCUMENT):
-        for step in records_in(record.get("steps", record)):
-            if step.get("source") == "agent":
-                yield Said(text_of(step.get("message")))
-                for used in records_in(step.get("tool_calls")):
-                    yield call(string(used, "function_name"), used.get("arguments"))
+    parts = [source.path]
+    for part in parts:
+        for record in Source(part).records(MAX_DOCUMENT):
+            for step in records_in(record.get("steps", record)):
+                if step.get("source") == "agent":
+                    yield Said(text_of(step.get("message")))
+                    for used in records_in(step.get("tool_calls")):
+                        yield call(string(used, "function_name"), used.get("arguments"))
+            found = (link.path for link in _continuation(source, record) if isinstance(link, Companion))
+            parts += [path for path in found if not any(map(path.samefile, parts))][:1]
 
 
 READER = Reader("ATIF", _recognises, _events, _links)
