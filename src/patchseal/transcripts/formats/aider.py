@@ -44,6 +44,7 @@ def _chat_events(source: Source) -> Iterator[Event]:
         reply, fenced = [], False
         if edit := re.match(r"> Applied edit to (.+)", line):
             applied.append(edit[1].strip())
+            yield Call("edit", {"path": applied[-1]})
         elif re.match(r"> Removed: [0-9a-f]{7}|> Commit .*was reset and removed", line):
             yield from (Call("undo_edit", {"path": path}) for path in applied)
     yield Said("\n".join(reply).strip())
