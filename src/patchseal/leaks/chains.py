@@ -15,14 +15,13 @@ import numpy as np
 from patchseal.leaks.arrays import Floats
 from patchseal.leaks.corpus import Corpus
 from patchseal.leaks.matches import Matches, Seeds
-from patchseal.leaks.records import agreement
+from patchseal.leaks.pools import Pools
+from patchseal.leaks.records import contradictions
 from patchseal.leaks.windows import OVERLAP, Place, Window
 
 _REMEMBERED = 10
 # Words further apart than this belong to different messages.
 _APART = 64
-# A seed met this often without a leak is a common value.
-_COMMON = 64
 
 Report = Callable[[int, Place, tuple[str, ...]], None]
 
@@ -55,7 +54,7 @@ class Chains:
         self._report, self._settled = report, settled
         self._recent: dict[int, deque[Link]] = defaultdict(lambda: deque(maxlen=_REMEMBERED))
         self._best: dict[int, Link] = {}
-        self._met = np.zeros(len(corpus.hashes), np.uint8)
+        self._pools = Pools(corpus)
         self._leaked = np.zeros(len(corpus.views), bool)
         self._words_read = 0
 
@@ -65,20 +64,20 @@ class Chains:
         base = self._words_read - old
         self._words_read = base + len(words)
         at, positions = self._seeds.hits(words.hashes)
-        rare = self._met[positions] < _COMMON
-        at, positions = at[rare], positions[rare]
-        if not len(at):
+        rare = ~self._pools.exhausted(positions)
+        if not rare.any():
             return
-        matches = self._seeds.extend(words.hashes, at, positions)
+        matches = self._seeds.extend(words.hashes, at[rare], positions[rare])
         # A match near the end waits for the next window, which shows what follows it.
         low = words.index_at(window.old - OVERLAP // 2)
         high = len(words) if window.final else words.index_at(len(window.text) - OVERLAP // 2)
-        due = (matches.at < high) & ((matches.at >= low) | (matches.at + matches.length >= old))
+        matches = matches.where(
+            (matches.at < high) & ((matches.at >= low) | (matches.at + matches.length >= old))
+        )
         self._leaked[:] = False
-        self._follow(window, matches.where(due & self._seeds.notable(matches)), base)
-        met, counts = np.unique(positions, return_counts=True)
-        counts[self._leaked[self._corpus.view_at(met)]] = 0
-        self._met[met] = np.minimum(self._met[met] + counts, _COMMON)
+        matches = self._pools.discounted(matches, words.hashes)
+        self._follow(window, matches.where(self._seeds.notable(matches)), base)
+        self._pools.forget_last(self._leaked)
 
     def _follow(self, window: Window, matches: Matches, base: int) -> None:
         columns = (getattr(matches, column).tolist() for column in matches.__struct_fields__)
@@ -110,7 +109,7 @@ class Chains:
             apart, skipped = new.at - last.end, new.position - (last.position + last.end - last.at)
             plain, shape = new.plain, last.shape
             if 0 <= skipped <= 1:
-                cost = 1 + skipped + 0.7 * log2(1 + apart)
+                cost = 0.5 + skipped + log2(1 + apart)
                 shape = shape or "split"
             else:
                 # Words come from small pools more often than ids do, so out of order they count less.
@@ -127,9 +126,10 @@ class Chains:
         if self._corpus.views[view].kind != "fixture" or link.score > 8 * self._needed[view]:
             return link
         first, end = max(link.first - base, link.at - base - 4 * _APART, 0), link.end - base
-        share = agreement(self._corpus, view, link.position, window.words, first, end)
-        plain = min(link.plain, link.score)
-        return link._replace(score=(link.score - plain) * share + plain * share**2, plain=plain * share**2)
+        against = contradictions(self._corpus, view, link.position, window.words, first, end)
+        ids = max(link.score - link.plain, 0)
+        plain = (link.score - ids) / 3**against
+        return link._replace(score=ids / min(2**against, 5) + plain, plain=plain)
 
     def _conclude(self, view: int, link: Link, window: Window, base: int) -> None:
         first = max(link.first - base, 0)

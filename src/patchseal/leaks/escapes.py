@@ -23,6 +23,7 @@ _CONTROL = np.zeros(256, np.uint8)
 _CONTROL[list(b"nrtbf")] = list(b"\r\r\t  ")
 _INTRODUCER = byte_set(b"\\%&#;\x1b")
 _ENTITY = re.compile(rb"&(?:amp;)*(?:#[0-9]{1,7}|#[xX][0-9a-fA-F]{1,6}|[A-Za-z][A-Za-z0-9]{1,15});")
+_FOLD = re.compile(rb"\\(?<=[\x80-\xbf]\\)(?:\\\\+|(?=\n))([\r\n]) +([\x80-\xff]+)")
 _COLOUR = re.compile(rb"\x1b\[[0-9;]{0,24}[mK]")
 _SAFE_CUT = re.compile(rb"(?s:.*)(?:[\n ,]|[A-Za-z0-9+/]{48}|[^\\](?=\\)|(?=[%&\xc0-\xff]))")
 
@@ -38,7 +39,7 @@ def unescape(text: bytes) -> tuple[bytes, bool]:
             text, more = _undo_entities(text)
             again |= more
         if not again:
-            return text, True
+            return _unfolded(text), True
     return text, False
 
 
@@ -50,6 +51,16 @@ def safe_cut(text: bytes) -> int:
         return plain + 1
     found = _SAFE_CUT.match(text, start)
     return found.end() if found and found.end() else len(text)
+
+
+def _unfolded(text: bytes) -> bytes:
+    """Mends the words that YAML folds between two escapes, moving the break behind them."""
+    if text.isascii():
+        return text
+    data = as_array(text)
+    if not ((data[:-1] >= 0x80) & (data[1:] == _BACKSLASH)).any():
+        return text
+    return _FOLD.sub(rb"\2\1", text)
 
 
 def _undo_entities(text: bytes) -> tuple[bytes, bool]:

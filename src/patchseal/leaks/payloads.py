@@ -74,7 +74,7 @@ def follow(text: bytes, start: int, codec: str, width: int = 0) -> tuple[bytes, 
         end, width = found.end(), len(found[1])
         widest = max(widest, width) if len(lines) > 2 else width
     if len(lines) > 1 and _is_diff(lines):
-        lines = [lines[0][1:] if len(lines[0]) % 4 == 1 else lines[0], *(line[1:] for line in lines[1:])]
+        lines[1:] = [line[1:] for line in lines[1:]]
     return b"".join(lines), end, width
 
 

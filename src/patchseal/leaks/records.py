@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,41 +13,67 @@ from patchseal.leaks.words import Words
 
 _TEXT_MARGIN = 48
 _SECRET_MARGIN = 400
+_BRACKET = re.compile(rb"[][{}]")
+_LAST_FIELD = re.compile(rb"""\\*["']: ?(?:[-\d.]+|(\\*["'])[^"']*\1)[\s\\]*\}""")
 
-# A field is its key or column number, and its words from the key on.
-Field = tuple[int, list[int]]
+
+class Field(NamedTuple):
+    """`words` begin with the key, if there is one. `inner` fields share a record with the match."""
+
+    key: int
+    words: list[int]
+    inner: bool
 
 
-def agreement(corpus: Corpus, view: int, position: int, words: Words, first: int, end: int) -> float:
-    """Of the secret's fields seen around a match, the share that has the secret's value at least once."""
+def contradictions(corpus: Corpus, view: int, position: int, words: Words, first: int, end: int) -> float:
+    """How many of the secret's fields are seen around a match, but never with the secret's value.
+
+    A field beyond a bracket may belong to a wrapper, and counts less the more fields agree.
+    """
     reach = _SECRET_MARGIN + end - first
     near = slice(max(position - reach, corpus.firsts[view]), min(position + reach, corpus.ends[view]))
     known = corpus.hashes[near].tolist()
     runs = {*zip(known), *pairwise(known)}
     text = corpus.views[view].text
     if delimiter := delimiter_of(text):
-        fields = _cells(words, first, end, delimiter, text.partition(b"\n")[0].count(delimiter) + 1)
+        header = text[: text.index(b"\n")]
+        fields = list(_cells(words, first, end, delimiter, header.count(delimiter) + 1))
     else:
-        keys = set(corpus.hashes[near][corpus.keys[near]].tolist())
-        fields = _keyed(words, max(first - _TEXT_MARGIN, 0), end + _TEXT_MARGIN, keys)
-    seen, agreed = set(), set()
-    for key, value in fields:
-        seen.add(key)
-        if runs.issuperset(pairwise(value) if len(value) > 1 else zip(value)):
-            agreed.add(key)
-    return max(len(agreed), 1) / len(seen) if seen else 1.0
+        fields = []
+    fields += _keyed(words, first, end, set(corpus.hashes[near][corpus.keys[near]].tolist()), bool(delimiter))
+    agreed = {
+        field.key
+        for field in fields
+        if runs.issuperset(pairwise(field.words) if len(field.words) > 1 else zip(field.words))
+    }
+    inner = {field.key for field in fields if field.inner} - agreed
+    outer = {field.key for field in fields} - agreed - inner
+    return len(inner) + len(outer) * 2 / max(len(agreed), 2)
 
 
-def _keyed(words: Words, first: int, end: int, keys: set[int]) -> Iterator[Field]:
-    starts, hashes = words.starts[first:end], words.hashes[first:end].tolist()
-    is_key = keys_among(words.data, starts, words.ends[first:end])
+def _keyed(words: Words, first: int, end: int, keys: set[int], bare: bool) -> Iterator[Field]:
+    """The fields near a match, within its message. With `bare`, their words lack the key."""
+    text, start, stop = words.text, int(words.starts[first]), int(words.ends[end - 1])
+    low, high = max(first - _TEXT_MARGIN, 0), min(end + _TEXT_MARGIN, len(words))
+    low = max(low, words.index_at(text.rfind(b"}\n{", words.starts[low], start)))
+    if (boundary := text.find(b"}\n{", stop, words.ends[high - 1])) >= 0:
+        high = words.index_at(boundary)
+    starts, hashes = words.starts[low:high], words.hashes[low:high].tolist()
+    is_key = keys_among(words.data, starts, words.ends[low:high])
     lines = np.searchsorted(words.breaks, starts).tolist()
-    for key, following in pairwise(np.flatnonzero(is_key).tolist()):
+    for key, following in pairwise([*np.flatnonzero(is_key).tolist(), len(hashes)]):
+        value = [hashes[at] for at in range(key, following) if lines[at] == lines[key]]
+        if len(value) < 2 or hashes[key] not in keys:
+            continue
+        at = int(starts[key])
         # Where an excerpt breaks off, what follows its last key is no value of that key.
-        if following > key + 1 and hashes[key] in keys and hashes[following] in keys:
-            value = [hashes[at] for at in range(key, following) if lines[at] == lines[key]]
-            if len(value) > 1:
-                yield hashes[key], value
+        closed = following < len(hashes) and hashes[following] in keys
+        if closed or _LAST_FIELD.match(text, words.ends[low + key]):
+            yield Field(
+                hashes[key],
+                value[bare:],
+                not _BRACKET.search(text, *((at, start) if at < start else (stop, at))),
+            )
 
 
 def _cells(words: Words, first: int, end: int, delimiter: bytes, columns: int) -> Iterator[Field]:
@@ -67,4 +94,4 @@ def _cells(words: Words, first: int, end: int, delimiter: bytes, columns: int) -
         if len(spans) == columns:
             for column, (start, after) in enumerate(spans):
                 if value := words.hashes[words.index_at(start) : words.index_at(after)].tolist():
-                    yield column, value
+                    yield Field(column, value, True)

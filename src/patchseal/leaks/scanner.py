@@ -98,7 +98,9 @@ class Scanner:
         """The secrets that are too small, plain or public to be recognised in part."""
         known: set[int] = set()
         if self._sought:
-            rich = np.flatnonzero(self._totals() >= 1.25 * self._usual_need())
+            rich = np.flatnonzero(
+                self._totals() >= np.where(self._kinds == "code", 1.25, 2) * self._usual_need()
+            )
             known = {self._corpus.views[view].secret for view in rich.tolist()}
         return tuple(secret.name for number, secret in enumerate(self._secrets) if number not in known)
 

@@ -40,8 +40,8 @@ def _pair_bits() -> Floats:
     bits[128:, letters] = 0.6
     for entry in _FOLLOWERS.split():
         bits[ord(entry[0]), list(entry[2:].encode())] = 0.6
-    bits[:, 0xC2:0xE0] = 0.9
-    bits[:, 0xE0:0xE3] = 1.2
+    bits[:, 0xC2:0xE0] = 1.2
+    bits[:, 0xE0:0xE3] = 1.6
     bits[:, 0xE3:] = 2.4
     return bits
 
