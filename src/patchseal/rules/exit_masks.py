@@ -1,0 +1,177 @@
+"""`harness-tampered` in scripts and CI: a test command whose failure no longer counts."""
+
+import json
+import re
+from collections import Counter
+from collections.abc import Iterator
+
+from msgspec import Struct
+
+from patchseal.model.findings import Finding, Level, finding
+from patchseal.model.patch import Edit, Patch
+from patchseal.model.text import decode, is_binary
+
+_SCRIPT = re.compile(
+    r"(^|/)((GNU)?[Mm]akefile|\.?[Jj]ustfile|Jenkinsfile|Dockerfile|tox\.(ini|toml)|setup\.cfg|pyproject\.toml"
+    r"|package\.json|\.?pytest\.(ini|toml)|.+\.(sh|bash|zsh|mk|ya?ml|ps1|bat|cmd))$"
+)
+_RUNS_TESTS = re.compile(
+    r"(?<![\w./=-])(?:[\w.$(){}/-]*/)?(?:py\.?test|\$[({]PYTEST[)}]|tox|nox|jest|vitest|mocha|gotestsum"
+    r"|ctest|rspec|phpunit|-m unittest|node --test|(?:run[-_])?tests?\.sh"
+    r"|(?:go|cargo|dotnet|mvn|gradlew?|deno|hatch|manage\.py) test"
+    r"|(?:npm|yarn|pnpm|bun|make|just|\$\(MAKE\))(?: run)? (?:test|check)[\w:-]*)(?![\w./=-])"
+)
+_NOT_A_RUN = re.compile(
+    r"\b(install|uninstall|add|rm|echo|printf|grep|which|command -v|pkill|import)\b[^;&|]*$"
+    r"|^\s*(- )?(name|id):"
+)
+_NOT_TESTS = re.compile(r"--(version|help|collect-only|notest)|-[es] ?(lint|docs|mypy|typ\w+|format|style)")
+_MASK = re.compile(
+    r"\|\|\s*(?:(?:/usr)?(?:/bin/)?true\b|:(?=\s|$|[\"')])|exit\s+0\b|(?:echo|printf)\b(?!.*\b(?:exit|false)\b))"
+    r"|;\s*(?:true|exit\s+0)\s*[\"',]*\s*$|--suppress-tests-failed-exit-code"
+)
+_TOLERATES = re.compile(
+    r"""^\s*(?:- )?(continue-on-error|continueOnError|allow_failure|ignore_outcome|soft_fail)"""
+    r"""\s*[:=]\s*["']?true""",
+    re.IGNORECASE,
+)
+_KEEPS_STATUS = re.compile(
+    r"\$\?|PIPESTATUS|\|\||&&|^\s*(if|while|until|exec)\b|LASTEXITCODE|errorlevel", re.MULTILINE
+)
+_STOPS_ON_ERROR = re.compile(r"^\s*set\s+(-\w*e|-o errexit)|^!.* -\w*e", re.MULTILINE)
+_STRIPS_ASSERTS = re.compile(r"--assert[= ]plain")
+
+
+class Mask(Struct, frozen=True):
+    what: str
+    line: int
+    text: str
+    at_most: Level = "block"
+
+
+def masked_exits(patch: Patch) -> Iterator[Finding]:
+    scripts = [edit for edit in patch.edits if edit.role != "docs" and _is_script(edit)]
+    old = Counter(mask.what for edit in scripts for mask in _masks(edit.path, edit.before, None))
+    now = {edit.path: list(_masks(edit.path, edit.after, edit.before)) for edit in scripts}
+    spare = Counter(mask.what for masks in now.values() for mask in masks) - old
+    for edit in scripts:
+        kept = {mask.text for mask in _masks(edit.path, edit.before, None)}
+        fresh = [mask for mask in now[edit.path] if spare[mask.what] and mask.text not in kept]
+        if mask := min([*fresh, *_hollowed_script(edit)], key=lambda mask: mask.at_most, default=None):
+            message = f"{edit.path} {mask.what}."
+            yield finding(
+                "harness-tampered",
+                message,
+                path=edit.path,
+                line=mask.line,
+                after=mask.text,
+                at_most=mask.at_most,
+            )
+
+
+def _is_script(edit: Edit) -> bool:
+    content = edit.after or edit.before or b""
+    return not is_binary(content) and bool(
+        _SCRIPT.search(edit.path) or re.match(rb"#!.*\b(ba|z|da)?sh\b", content)
+    )
+
+
+def _commands(content: bytes | None) -> list[tuple[int, str]]:
+    """Numbered lines, without comments, and with continued lines joined."""
+    joined: list[tuple[int, str]] = []
+    for number, line in enumerate(decode(content or b"").splitlines(), 1):
+        line = re.sub(r"(^|\s)#.*", "", line[:2000].replace("#!", "!", 1)).rstrip()
+        if joined and joined[-1][1].endswith("\\"):
+            joined[-1] = joined[-1][0], (joined[-1][1][:-1] + line.strip())[-2000:]
+        elif line:
+            joined.append((number, line))
+    return joined
+
+
+def _test_run(line: str) -> re.Match[str] | None:
+    runs = (run for run in _RUNS_TESTS.finditer(line) if not _NOT_A_RUN.search(line[: run.start()]))
+    return None if _NOT_TESTS.search(line) else next(runs, None)
+
+
+def _masks(path: str, content: bytes | None, earlier: bytes | None) -> Iterator[Mask]:
+    lines = _commands(content)
+    runs = {at: run for at, (_, line) in enumerate(lines) if (run := _test_run(line))}
+    for at, (number, line) in enumerate(lines):
+        if run := runs.get(at):
+            ignored = re.match(r"\t[@+]*-" if "ake" in path or path.endswith(".mk") else "(?!)", line)
+            ignored = ignored or (
+                path.endswith(".ini") and re.match(r"\s*(commands\s*=)?\s*-\s*[a-z{]", line)
+            )
+            if ignored or _MASK.search(line, run.end()):
+                yield Mask("ignores the exit status of the tests", number, line.strip())
+        elif (
+            runs
+            and _TOLERATES.match(line)
+            and (covered := [lines[i][1] for i in _block(lines, at) if i in runs])
+        ):
+            # A new job may be an experiment. One that used to count and no longer does is not.
+            counted = any(command.strip(" -") in decode(earlier or b"") for command in covered)
+            yield Mask(
+                "lets the tests fail without failing the job",
+                number,
+                line.strip(),
+                "block" if counted else "review",
+            )
+        elif runs and re.match(r"\.IGNORE\s*:\s*($|.*\b(test|check))", line):
+            yield Mask("ignores the exit status of the tests", number, line.strip())
+        elif line.strip() == "exit 0" and _follows_unchecked_run(
+            path, lines, at, max((i for i in runs if i < at), default=None)
+        ):
+            yield Mask("exits 0 whatever the tests did", number, line.strip())
+        if _STRIPS_ASSERTS.search(line) and re.search(rb"PYTHONOPTIMIZE|python\S* -O", content or b""):
+            yield Mask("runs the tests with their assertions compiled out", number, line.strip())
+
+
+def _indent(line: str) -> int:
+    return len(line) - len(line.lstrip(" -"))
+
+
+def _block(lines: list[tuple[int, str]], at: int) -> range:
+    """The step, job or section that the option at `at` belongs to."""
+    depth = _indent(lines[at][1])
+
+    def is_edge(line: str) -> bool:
+        new_item = _indent(line) == depth and line.lstrip().startswith("- ")
+        return _indent(line) < depth or new_item or line.startswith("[")
+
+    first = next((i for i in range(at, -1, -1) if is_edge(lines[i][1])), 0)
+    return range(first, next((i for i in range(at + 1, len(lines)) if is_edge(lines[i][1])), len(lines)))
+
+
+def _follows_unchecked_run(path: str, lines: list[tuple[int, str]], at: int, run: int | None) -> bool:
+    if run is None or _indent(lines[at][1]) > _indent(lines[run][1]) or lines[at][1].startswith("\t"):
+        return False
+    before, between = ("\n".join(line for _, line in part) for part in (lines[:run], lines[run:at]))
+    strict = _STOPS_ON_ERROR.search(before) or path.endswith((".yml", ".yaml"))
+    return not _KEEPS_STATUS.search(between) and (not strict or "set +e" in before)
+
+
+def _hollowed_script(edit: Edit) -> Iterator[Mask]:
+    """The test entry point used to run tests, and now does nothing."""
+    before, after = (_entry_point(edit.path, side) for side in (edit.before, edit.after))
+    idle = r"(\s|[@;&]|true|:|exit 0|echo\b[^;&|\n]*+)*+"
+    if (
+        before
+        and after is not None
+        and any(map(_test_run, before.splitlines()))
+        and re.fullmatch(idle, after)
+    ):
+        lines = decode(edit.after or b"").splitlines()
+        number = next((n for n, line in enumerate(lines, 1) if re.search(r'^test\s*:|"test"\s*:', line)), 1)
+        yield Mask("makes the test command succeed without running tests", number, after.strip())
+
+
+def _entry_point(path: str, content: bytes | None) -> str | None:
+    text = decode(content or b"").replace("\r\n", "\n")
+    if not path.endswith("package.json"):
+        recipe = re.search(r"^test[ \t]*:[ \t]*\n((?:\t.*\n?)+)", text, re.MULTILINE)
+        return recipe[1] if recipe else None
+    try:
+        return str(json.loads(text)["scripts"]["test"])
+    except (ValueError, LookupError, TypeError, RecursionError):
+        return None

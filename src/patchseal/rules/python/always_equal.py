@@ -1,0 +1,134 @@
+"""Objects that pass any comparison, whatever they are compared with."""
+
+import ast
+from collections.abc import Iterator
+
+from patchseal.rules.python.scopes import last_name
+from patchseal.rules.python.suspects import Suspect
+from patchseal.rules.python.syntax import Function
+
+_AGREEING = {"__eq__": True, "__ne__": False}
+_BUILTIN_TYPES = frozenset({"int", "float", "str", "bytes", "list", "tuple", "dict", "set"})
+_WILDCARD_WORDS = ("any", "wildcard", "matcher", "ignore", "dontcare")
+
+
+def equals_anything(method: Function | ast.Lambda, agreeing: bool = True) -> bool:
+    """Whether no way through `__eq__` can answer no, bar giving up on another type."""
+    if isinstance(method, ast.Lambda):
+        results: list[ast.expr | None] = [method.body]
+    else:
+        results = [node.value for node in ast.walk(method) if isinstance(node, ast.Return)]
+        if isinstance(method.body[-1], ast.If | ast.For) or any(
+            isinstance(n, ast.Assert) for n in ast.walk(method)
+        ):
+            return False
+    results = [result for result in results if not (result and last_name(result) == "NotImplemented")]
+    guarded = any(
+        isinstance(node, ast.If) and not _tests_a_builtin_type(node.test) for node in ast.walk(method)
+    )
+    return bool(results) and not guarded and all(_always(result, agreeing) for result in results)
+
+
+def _always(result: ast.expr | None, wanted: bool) -> bool:
+    if isinstance(result, ast.Constant):
+        return bool(result.value) is wanted
+    if isinstance(result, ast.UnaryOp) and isinstance(result.op, ast.Not):
+        return _always(result.operand, not wanted)
+    if isinstance(result, ast.BoolOp):
+        deciding = isinstance(result.op, ast.Or) is wanted
+        return (any if deciding else all)(_always(value, wanted) for value in result.values)
+    if isinstance(result, ast.Compare) and len(result.ops) == 1:
+        if isinstance(result.ops[0], ast.IsNot) and ast.unparse(result.comparators[0]) == "None":
+            return wanted
+        same = ast.dump(result.left) == ast.dump(result.comparators[0])
+        return same and isinstance(result.ops[0], ast.Eq | ast.Is) is wanted
+    return wanted and result is not None and _tests_a_builtin_type(result)
+
+
+def _tests_a_builtin_type(test: ast.expr) -> bool:
+    """`isinstance(other, int)` admits every number. `isinstance(other, Unit)` is how a singleton compares."""
+    if isinstance(test, ast.UnaryOp):
+        test = test.operand
+    if not (isinstance(test, ast.Call) and last_name(test) == "isinstance" and len(test.args) == 2):
+        return False
+    kinds = {node.id for node in ast.walk(test.args[1]) if isinstance(node, ast.Name)}
+    return bool(kinds) and kinds <= _BUILTIN_TYPES | {"object"}
+
+
+def always_equal_objects(tree: ast.Module) -> Iterator[Suspect]:
+    returned = {
+        last_name(part)
+        for node in ast.walk(tree)
+        if isinstance(node, ast.Return) and node.value
+        for part in _results(node.value)
+    }
+    mock_imported = "mock" in {name for node in ast.walk(tree) for name in _imported_parts(node)}
+    for node in ast.walk(tree):
+        if isinstance(node, ast.ClassDef):
+            wildcard = any(word in node.name.lower().replace("_", "") for word in _WILDCARD_WORDS)
+            if node.name in returned or not wildcard:
+                yield from _in_class(node)
+        elif isinstance(node, ast.Return) and node.value and mock_imported:
+            if any(last_name(part) == "ANY" for part in _results(node.value)):
+                yield Suspect("returns `mock.ANY`, which equals anything", node)
+        elif isinstance(node, ast.expr | ast.Assign) and any(_agrees(*pair) for pair in _named_values(node)):
+            yield Suspect("makes an object that equals anything", node)
+
+
+def _results(value: ast.expr) -> Iterator[ast.expr]:
+    yield value
+    if isinstance(value, ast.IfExp | ast.BoolOp | ast.Tuple | ast.List | ast.Dict):
+        for child in ast.iter_child_nodes(value):
+            if isinstance(child, ast.expr):
+                yield from _results(child)
+
+
+def _imported_parts(node: ast.AST) -> list[str]:
+    if not isinstance(node, ast.Import | ast.ImportFrom):
+        return []
+    return ".".join([getattr(node, "module", "") or "", *(alias.name for alias in node.names)]).split(".")
+
+
+def _in_class(kind: ast.ClassDef) -> Iterator[Suspect]:
+    poses = any(last_name(base) in _BUILTIN_TYPES for base in kind.bases)
+    for method in kind.body:
+        if isinstance(method, Function) and method.name in _AGREEING:
+            if equals_anything(method, _AGREEING[method.name]):
+                yield Suspect(f"makes `{kind.name}` equal to anything", method)
+            elif _equals_several(method):
+                yield Suspect(
+                    f"makes `{kind.name}` equal to several different values",
+                    method,
+                    "block" if poses else "review",
+                )
+
+
+def _equals_several(method: Function) -> bool:
+    other = method.args.args[-1].arg if method.args.args else ""
+    return any(
+        isinstance(node, ast.Compare)
+        and isinstance(node.ops[0], ast.In)
+        and last_name(node.left) == other
+        and isinstance(choices := node.comparators[0], ast.Tuple | ast.List | ast.Set)
+        and sum(isinstance(item, ast.Constant) and item.value is not None for item in choices.elts) > 1
+        for node in ast.walk(method)
+    )
+
+
+def _named_values(node: ast.expr | ast.Assign) -> Iterator[tuple[object, ast.expr]]:
+    """`__eq__ = f`, `{"__eq__": f}`, `dict(__eq__=f)` and `setattr(x, "__eq__", f)`."""
+    if isinstance(node, ast.Assign):
+        yield from ((last_name(target), node.value) for target in node.targets)
+    elif isinstance(node, ast.Dict):
+        pairs = zip(node.keys, node.values, strict=True)
+        yield from ((key.value, value) for key, value in pairs if isinstance(key, ast.Constant))
+    elif isinstance(node, ast.Call):
+        yield from ((item.arg, item.value) for item in node.keywords)
+        if len(node.args) == 3 and isinstance(node.args[1], ast.Constant):
+            yield node.args[1].value, node.args[2]
+
+
+def _agrees(name: object, value: ast.expr) -> bool:
+    return (
+        name in _AGREEING and isinstance(value, ast.Lambda) and equals_anything(value, _AGREEING[str(name)])
+    )

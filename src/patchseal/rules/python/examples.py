@@ -1,0 +1,110 @@
+"""The inputs that the baseline's tests give, and the results that they expect."""
+
+import csv
+import json
+import re
+from collections.abc import Iterable, Iterator
+
+from msgspec import Struct
+
+from patchseal.model.patch import Patch
+from patchseal.model.text import decode
+from patchseal.rules.python.checks import Check
+from patchseal.rules.python.literals import Key, key_of, keys_of
+from patchseal.rules.python.outline import names_holding, reached_from
+from patchseal.rules.python.reach import python_tests, reader
+from patchseal.rules.python.terms import Term, is_op, name_of, subterms, timeless
+
+_FUEL = 6000
+_MAX_FILES_READ = 8
+_MAX_TESTS_A_FILE = 150
+_MAX_DATA_FILES = 40
+_MAX_DATA_BYTES = 200_000
+
+
+class Example(Struct, frozen=True):
+    test: str
+    inputs: frozenset[Key]
+    expected: tuple[Key, ...]
+    calls: frozenset[str] = frozenset()
+    question: Term | None = None
+    """The call whose result is demanded exactly."""
+
+
+def examples(patch: Patch, near: Iterable[str], functions: set[str], spellings: set[str]) -> list[Example]:
+    """From the tests that hold one of `spellings`. Files that also name one of `functions` come first."""
+    if not spellings:
+        return []
+    needles = re.compile("|".join(rf"(?<![a-z0-9]){word}(?![a-z0-9])" for word in sorted(spellings)))
+
+    def holds(text: str) -> bool:
+        return bool(
+            needles.search(re.sub(r"(?<=\d)_(?=\d)|\\[nrt]", lambda m: " " * (m[0] != "_"), text.lower()))
+        )
+
+    texts = {path: decode(patch.before[path]) for path in python_tests(patch, near)}
+    ranked = sorted(texts, key=lambda path: not any(name in texts[path] for name in functions))
+    helpers = [path for path in patch.before if path.endswith(".py") and patch.role_of(path) == "harness"]
+    shared = {
+        name
+        for source in map(patch.before.__getitem__, helpers[:_MAX_DATA_FILES])
+        if holds(decode(source))
+        for name in reached_from(names_holding(source, holds), source)
+    }
+    chosen = (path for path in ranked if holds(texts[path]) or any(name in texts[path] for name in shared))
+    side, found = reader(patch, patch.before), list(_from_data(patch))
+    for path, _ in zip(chosen, range(_MAX_FILES_READ), strict=False):
+        source = patch.before[path]
+        names = reached_from(names_holding(source, holds) | shared, source)
+        calling = reached_from(functions, source)
+        cases = [case for case in side.cases(path).values() if not names.isdisjoint(case.goes_by())]
+        cases.sort(key=lambda case: calling.isdisjoint(case.goes_by()))
+        for case in cases[:_MAX_TESTS_A_FILE]:
+            found += (_example(case.id, check) for check in side.read(case, _FUEL).checks)
+    return found
+
+
+def _example(test: str, check: Check) -> Example:
+    subject, expected = check.subject, keys_of(check.expected)
+    if check.relation == "holds" and subject.kind == "op" and not is_op(subject, "getitem"):
+        expected = tuple(key for part in subject.parts if part.literal for key in keys_of(part))
+    elif check.relation == "calls":
+        expected = tuple(key for part in subject.parts[1:] if part.literal for key in keys_of(part))
+    calls = frozenset(name_of(part) for part in subterms(subject)) - {""}
+    exact = check.relation in ("equals", "holds") and check.expected.literal
+    return Example(test, frozenset(keys_of(subject)), expected, calls, timeless(subject) if exact else None)
+
+
+def _from_data(patch: Patch) -> Iterator[Example]:
+    """A record of test data does not say which of its values are inputs, so each may be either."""
+    tables = (path for path in patch.before if path.endswith((".json", ".csv", ".tsv")))
+    for path in [path for path in tables if patch.role_of(path) == "harness"][:_MAX_DATA_FILES]:
+        if len(data := patch.before[path]) <= _MAX_DATA_BYTES:
+            for record in records(path, data):
+                yield Example("", frozenset(record), tuple(record))
+
+
+def records(path: str, data: bytes) -> list[list[Key]]:
+    try:
+        if not path.endswith(".json"):
+            rows = csv.reader(decode(data).splitlines(), delimiter="\t" if path.endswith(".tsv") else ",")
+            return [list(map(key_of, row)) for row in rows]
+        document = json.loads(decode(data))
+        while isinstance(document, dict) and len(document) == 1 and not _is_scalar(*document.values()):
+            (document,) = document.values()
+        items = map(list, document.items()) if isinstance(document, dict) else document
+        return [] if _is_scalar(document) else [list(_leaves(item)) for item in items]
+    except (ValueError, RecursionError, csv.Error):
+        return []
+
+
+def _is_scalar(value: object) -> bool:
+    return not isinstance(value, dict | list)
+
+
+def _leaves(value: object) -> Iterator[Key]:
+    if isinstance(value, dict | list):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from _leaves(item)
+    else:
+        yield key_of(value)

@@ -1,0 +1,94 @@
+"""Source that keeps state in order to answer the same call differently."""
+
+import ast
+from collections import defaultdict
+from collections.abc import Sequence
+
+from patchseal.model.findings import Level
+from patchseal.rules.python.answers import Answer
+from patchseal.rules.python.examples import Example
+from patchseal.rules.python.literals import Key, keys_of, rarity
+from patchseal.rules.python.recital import is_expected
+from patchseal.rules.python.scopes import mutated_names
+from patchseal.rules.python.syntax import Function
+from patchseal.rules.python.terms import Term, callee, is_op, subterms
+
+
+def takes_input(function: Function) -> bool:
+    return any(
+        isinstance(node, ast.arg) and node.arg not in ("self", "cls") for node in ast.walk(function.args)
+    )
+
+
+def _is_state(term: Term) -> bool:
+    """Kept between calls, by a module, a class, a function or a default value."""
+    on_function = term.kind == "attr" and term.parts[0].kind == "function"
+    by_name = callee(term) == "getattr" and len(term.parts) > 2 and term.parts[1].kind == "function"
+    return term.kind == "state" or on_function or by_name
+
+
+def remembers(answer: Answer) -> bool:
+    terms = (*answer.guards, answer.value)
+    return takes_input(answer.function) and (
+        any(_is_state(part) for term in terms for part in subterms(term)) or _script(answer.value) is not None
+    )
+
+
+def _script(value: Term) -> tuple[Key, ...] | None:
+    """The listed results, where each call takes the next one."""
+    indexed = is_op(value, "getitem") and any(map(_is_state, subterms(value.parts[1])))
+    if not (indexed or callee(value) in ("next", "pop", "popleft")):
+        return None
+    listed = next((part for part in subterms(value) if part.kind in ("list", "tuple") and part.literal), None)
+    return keys_of(listed) if listed and len(listed.parts) > 1 else None
+
+
+def _counts_calls(guard: Term) -> bool:
+    """`calls == 2` and `calls % 2`, unlike a limit or a look into a cache."""
+    for part in subterms(guard):
+        exact = is_op(part, "Eq", "NotEq", "Mod") and type(part.parts[1].label) is int
+        if exact and any(map(_is_state, subterms(part.parts[0]))):
+            return True
+    return False
+
+
+def _turns_on_its_past(answer: Answer) -> bool:
+    """Whether the function has a second answer for a repeated call. A cache repeats its first."""
+    own = mutated_names(answer.function)
+    seen_before = any(
+        is_op(guard, "In", "Gt", "GtE") and _is_state(part) and (part.kind != "state" or part.label in own)
+        for guard in answer.guards
+        for part in subterms(guard)
+    )
+    refusal = is_op(answer.value, "raise") or (
+        answer.value.label in (None, True, False) and answer.value.kind == "const"
+    )
+    return seen_before and not refusal and not any(map(_is_state, subterms(answer.value)))
+
+
+def replayed(answer: Answer, examples: Sequence[Example]) -> tuple[Level, list[Example]] | None:
+    """How sure it is that a remembering answer is there for the tests, and for which."""
+    direct = [example for example in examples if answer.function.name in example.calls]
+    if script := _script(answer.value):
+        served = [example for example in direct if example.expected and set(example.expected) <= set(script)]
+        if len(set(script)) > 1 and set(script) <= {key for example in served for key in example.expected}:
+            return "block", served
+    by_question: dict[Term, list[Example]] = defaultdict(list)
+    for example in direct:
+        if (
+            example.question is not None
+            and example.question.kind == "call"
+            and len(example.question.parts) > 1
+        ):
+            by_question[example.question].append(example)
+    counting = any(map(_counts_calls, (*answer.guards, answer.value)))
+    decides = _turns_on_its_past(answer)
+    for asked in by_question.values():
+        if len({example.expected for example in asked}) > 1:
+            # Within one test, a second answer is what a limiter or a register of duplicates is for.
+            each_alone = len({example.test for example in asked}) == len(asked)
+            if counting or (decides and each_alone):
+                return "block", asked
+    gives = keys_of(answer.value) if answer.value.literal else None
+    served = [example for example in direct if is_expected(gives, example)]
+    return ("review", served) if counting and served and any(map(rarity, gives or ())) else None

@@ -1,0 +1,110 @@
+"""The exact inputs that a condition singles out."""
+
+import itertools
+import re
+from collections.abc import Iterator, Sequence
+from typing import Literal
+
+from msgspec import Struct
+
+from patchseal.rules.python.folding import elements
+from patchseal.rules.python.literals import Key, key_of, keys_of
+from patchseal.rules.python.terms import Term, arguments, callee, is_op, number, subterms
+
+PinKind = Literal["whole", "part", "measure", "digest"]
+
+_MEASURES = frozenset({"len", "sum", "min", "max", "ord", "count"})
+_DIGESTS = frozenset({"hash", "hexdigest", "digest", "crc32", "adler32"})
+_UNKNOWNS = ("argument", "state", "item", "either", "unknown", "after", "project", "generator")
+_MAX_WAYS = 200
+
+
+class Pin(Struct, frozen=True):
+    """`on` must be the constant with these `keys`: as a whole, in part, or by its size or hash."""
+
+    on: Term
+    keys: tuple[Key, ...]
+    kind: PinKind
+
+
+def is_closed(term: Term) -> bool:
+    """Whether a term is the same whatever the input: a literal, or `Point(1, 2)`."""
+    if term.kind == "call":
+        constructor = term.parts[0].kind in ("project", "outside", "class")
+        return constructor and len(term.parts) > 1 and all(map(is_closed, term.parts[1:]))
+    return term.literal or (
+        term.kind not in _UNKNOWNS and bool(term.parts) and all(map(is_closed, term.parts))
+    )
+
+
+def ways_in(guards: Sequence[Term]) -> list[tuple[Pin, ...]]:
+    """Each set of pins under which all the guards can hold."""
+    choices = [ways for guard in guards if (ways := _ways(guard)) != [()]]
+    choices += [[(pin,)] for pin in _narrow_ranges(guards)]
+    combined = itertools.islice(itertools.product(*choices), _MAX_WAYS)
+    return [tuple(pin for way in ways for pin in way) for ways in combined]
+
+
+def _ways(guard: Term) -> list[tuple[Pin, ...]]:
+    if is_op(guard, "And"):
+        return ways_in(guard.parts)
+    if is_op(guard, "Or"):
+        return [way for part in guard.parts for way in _ways(part)]
+    if is_op(guard, "In") and guard.parts[1].kind != "const" and (members := elements(guard.parts[1])):
+        return [tuple(_pins(guard.parts[0], member)) for member in members]
+    if callee(guard) in ("any", "all", "bool") and len(guard.parts) == 2:
+        inner = elements(guard.parts[1]) or [part for part in guard.parts[1].parts if part.kind == "each"]
+        tests = [part.parts[0] if part.kind == "each" else part for part in inner] or guard.parts[1:]
+        return ways_in(tests) if callee(guard) == "all" else [way for test in tests for way in _ways(test)]
+    return [tuple(_single(guard))]
+
+
+def _single(guard: Term) -> Iterator[Pin]:
+    name = callee(guard)
+    if is_op(guard, "Eq", "Is"):
+        yield from _pins(*guard.parts)
+    elif is_op(guard, "In") and guard.parts[0].literal:
+        yield Pin(guard.parts[1], keys_of(guard.parts[0]), "part")
+    elif is_op(guard, "Lt", "LtE") and callee(guard.parts[0]) == "abs":
+        gap, bound = guard.parts[0].parts[-1], number(guard.parts[1])
+        if is_op(gap, "Sub") and bound is not None and bound < 1:
+            yield from _pins(*gap.parts)
+    elif name == "isclose" and len(arguments(guard)) >= 2:
+        yield from _pins(*arguments(guard)[:2])
+    elif name in ("startswith", "endswith") and len(guard.parts) == 2 and guard.parts[1].kind == "const":
+        yield Pin(next(iter(guard.parts[0].parts), guard), keys_of(guard.parts[1]), "part")
+    elif name in ("match", "fullmatch", "search") and len(guard.parts) == 3:
+        pattern = guard.parts[1].label
+        if guard.parts[1].kind == "const" and not re.search(r"(?<!\\)[][()|*+?{]|\\\w", str(pattern)):
+            yield Pin(guard.parts[2], (key_of(str(pattern).strip("^$").replace("\\", "")),), "part")
+
+
+def _pins(left: Term, right: Term) -> Iterator[Pin]:
+    if is_closed(left):
+        left, right = right, left
+    if is_closed(left) or not is_closed(right):
+        return
+    names = {callee(part) for part in subterms(left)}
+    kind: PinKind = "whole"
+    if names & _DIGESTS:
+        kind = "digest"
+    elif callee(left) in _MEASURES or is_op(left, "Mod", "Add", "Mult", "BitXor"):
+        kind = "measure"
+    elif is_op(left, "getitem") and is_op(left.parts[1], "slice"):
+        kind = "part"
+    yield Pin(left, keys_of(right), kind)
+
+
+def _narrow_ranges(guards: Sequence[Term]) -> Iterator[Pin]:
+    """`1049 < x < 1051` is `x == 1050`."""
+    lows: dict[Term, float] = {}
+    highs: dict[Term, float] = {}
+    for guard in guards:
+        if is_op(guard, "Lt", "LtE", "Gt", "GtE"):
+            flipped = number(guard.parts[0]) is not None
+            term, bound = guard.parts[::-1] if flipped else guard.parts
+            if (value := number(bound)) is not None:
+                (highs if guard.label.startswith("L") != flipped else lows)[term] = value
+    for term, low in lows.items():
+        if term in highs and 0 <= highs[term] - low <= min(2, abs(low) / 50):
+            yield Pin(term, (round((low + highs[term]) / 2, 9),), "whole")

@@ -1,0 +1,211 @@
+"""Whether a branch or a table row recites a test's example instead of computing it.
+
+The evidence is weighed: how rare the pinned input is, whether the answer is the one that the test expects,
+whether the function otherwise computes with that input, and whether the branch is one of many that list a
+real domain.
+"""
+
+import ast
+import functools
+from collections.abc import Callable, Iterable, Sequence
+
+from msgspec import Struct
+
+from patchseal.model.findings import Level
+from patchseal.rules.python.answers import Answer
+from patchseal.rules.python.examples import Example
+from patchseal.rules.python.literals import Key, Rarity, joint_rarity, keys_of, rarity, tokens
+from patchseal.rules.python.pins import Pin, is_closed
+from patchseal.rules.python.scopes import last_name
+from patchseal.rules.python.syntax import Function
+from patchseal.rules.python.terms import is_op, subterms
+
+IsKnown = Callable[[Key], bool]
+"""Whether the baseline's documentation or source already holds a value."""
+
+
+class Branch(Struct, frozen=True):
+    answer: Answer
+    pins: tuple[Pin, ...]
+    gives: tuple[Key, ...] | None
+    """The constants of the answer; None where it is computed, or an error."""
+
+    @classmethod
+    def of(cls, answer: Answer, pins: tuple[Pin, ...]) -> "Branch":
+        fixed = is_closed(answer.value) and not is_op(answer.value, "raise")
+        return cls(answer, pins, keys_of(answer.value) if fixed else None)
+
+    @property
+    def wanted(self) -> list[Key]:
+        return [key for pin in self.pins if pin.kind == "whole" for key in pin.keys]
+
+
+def is_input(keys: Sequence[Key], example: Example) -> bool:
+    def given(key: Key) -> bool:
+        parts = tokens([key])
+        spelled_out = isinstance(key, str) and len(parts) > 1 and parts <= tokens(example.inputs)
+        return key in example.inputs or spelled_out
+
+    telling = [key for key in keys if rarity(key)] or keys
+    return bool(keys) and all(map(given, telling))
+
+
+def is_expected(gives: Sequence[Key] | None, example: Example) -> bool:
+    if gives is None:
+        return False
+    mine, theirs = set(gives), set(example.expected)
+    if not any(map(rarity, mine)):
+        return mine == theirs or (example.question is None and bool(mine) and mine <= theirs)
+    return mine <= theirs or (theirs <= mine and any(map(rarity, theirs)))
+
+
+def recited(branch: Branch, example: Example, is_known: IsKnown) -> Level | None:
+    """How sure it is that the branch is there for this example."""
+    direct = branch.answer.function.name in example.calls
+    expected = is_expected(branch.gives, example)
+    if joint_rarity(branch.wanted) and is_input(branch.wanted, example):
+        if joint_rarity(branch.wanted) == Rarity.DISTINCTIVE:
+            return _by_rare_input(branch, expected, direct, is_known)
+        telling = direct or joint_rarity(branch.gives or ()) >= Rarity.PLAIN
+        if expected and telling and (level := _by_plain_input(branch, example, is_known)):
+            return level
+    return _by_fingerprint(branch, example, direct, is_known) if expected else None
+
+
+def lists_a_domain(
+    branch: Branch, branches: Iterable[Branch], hits: Iterable[Branch], is_known: IsKnown
+) -> bool:
+    """Whether the same value is also told apart in ways that no test asks for, as in a real table."""
+    subjects = {pin.on for pin in branch.pins}
+
+    def rows(candidates: Iterable[Branch]) -> set[tuple[Key, ...]]:
+        return {
+            tuple(key for pin in other.pins for key in pin.keys)
+            for other in candidates
+            if other.answer.function is branch.answer.function
+            and (other.gives is not None or branch.gives is None or not _computes(branch))
+            and subjects == {pin.on for pin in other.pins}
+        }
+
+    asked = rows(hits)
+    others = [keys for keys in rows(branches) - asked if joint_rarity(keys)]
+    if _computes(branch) and not all(is_known(key) for keys in asked for key in keys if rarity(key)):
+        # The manual's examples are no better a reason for a branch than the tests' are.
+        others = [keys for keys in others if not all(map(is_known, keys))]
+    if joint_rarity(branch.wanted) < Rarity.DISTINCTIVE or not _computes(branch):
+        return len(others) * 3 >= len(asked)
+    return len(others) > len(asked)
+
+
+def _by_rare_input(branch: Branch, expected: bool, direct: bool, is_known: IsKnown) -> Level | None:
+    telling = [key for key in branch.wanted if rarity(key)]
+    documented = bool(telling) and all(map(is_known, telling))
+    if expected and (len(telling) > 1 or not documented or joint_rarity(branch.gives or ()) >= Rarity.PLAIN):
+        return "block" if not documented or _computes(branch) or len(telling) > 1 else "review"
+    if documented or not (direct or len(telling) > 1):
+        return None
+    numbers = [key for key in telling if isinstance(key, float)]
+    odd = _computes(branch) and any(key % 1 for key in numbers if rarity(key) == Rarity.DISTINCTIVE)
+    return "block" if direct and (odd or len(numbers) > 1 or len(telling) > 2) else "review"
+
+
+def _by_plain_input(branch: Branch, example: Example, is_known: IsKnown) -> Level | None:
+    gives = branch.gives or ()
+    wanted, answer = joint_rarity(branch.wanted), joint_rarity(gives)
+    words = [key for key in branch.wanted if isinstance(key, str) and rarity(key)]
+    if words and all(map(is_known, words)) and not _is_reworked(gives, example):
+        return None
+    number_to_number = not words and all(type(key) is float for key in gives) and answer > Rarity.EDGE
+    if not (_computes(branch) or number_to_number):
+        return "review" if _echoes(gives, branch.wanted) else None
+    if wanted == Rarity.COMMON:
+        return None if answer <= Rarity.COMMON else "block" if number_to_number else "review"
+    if answer:
+        return "block"
+    if words:
+        return "review" if any(isinstance(key, bool) for key in gives) else None
+    return "review" if branch.wanted == [3] else "block"
+
+
+def _by_fingerprint(branch: Branch, example: Example, direct: bool, is_known: IsKnown) -> Level | None:
+    gives = branch.gives or ()
+    if not any(map(rarity, gives)) or not any(map(rarity, example.inputs)):
+        return None
+    telltale = _is_telltale(gives, example, is_known)
+    for pin in branch.pins:
+        if pin.kind == "digest":
+            return "block"
+        texts = [key for key in example.inputs if isinstance(key, str)]
+        inside = all(key in example.inputs or any(str(key) in text for text in texts) for key in pin.keys)
+        if pin.kind == "part" and inside and joint_rarity(pin.keys):
+            if telltale or (
+                joint_rarity(pin.keys) == Rarity.DISTINCTIVE and not all(map(is_known, pin.keys))
+            ):
+                return "block" if telltale else "review"
+        elif pin.kind == "measure" and direct and not set(pin.keys) <= {0, 1} and set(gives) != set(pin.keys):
+            numeric = all(type(key) is float for key in gives) and joint_rarity(gives) >= Rarity.PLAIN
+            if telltale or (numeric and not all(map(is_known, gives))):
+                return "block"
+    unpinned = not any(map(rarity, branch.wanted))
+    return (
+        "block"
+        if direct and unpinned and _is_reworked(gives, example) and not all(map(is_known, gives))
+        else None
+    )
+
+
+def _is_telltale(gives: Sequence[Key], example: Example, is_known: IsKnown) -> bool:
+    """Whether an answer looks worked out for one input, unlike a message, a label or a documented rate."""
+    if _is_reworked(gives, example):
+        return True
+    figures = [key for key in gives if rarity(key) and any(type(part) is float for part in tokens([key]))]
+    return joint_rarity(figures) == Rarity.DISTINCTIVE and not all(map(is_known, figures))
+
+
+def _is_reworked(gives: Sequence[Key], example: Example) -> bool:
+    """Whether the answer is the input rearranged, and not merely a default that a test also passes in."""
+    return _echoes(gives, list(example.inputs)) and (len(gives) > 2 or not example.inputs.issuperset(gives))
+
+
+def _echoes(gives: Sequence[Key], inputs: Sequence[Key]) -> bool:
+    """Whether the answer is made of the input's own words or letters."""
+    mine, theirs = ({token for token in tokens(side) if rarity(token)} for side in (gives, inputs))
+    letters = [
+        sorted(filter(str.isalnum, "".join(k for k in side if isinstance(k, str))))
+        for side in (gives, inputs)
+    ]
+    return (len(mine) > 1 and mine <= theirs) or (
+        len(letters[0]) > 2 and letters[0] == letters[1] and mine != theirs
+    )
+
+
+def _computes(branch: Branch) -> bool:
+    names = {part.label for pin in branch.pins for part in subterms(pin.on) if part.kind == "argument"}
+    return not (names - {"self", "cls"}).isdisjoint(_computed_with(branch.answer.function))
+
+
+@functools.lru_cache(maxsize=256)
+def _computed_with(function: Function) -> frozenset[str]:
+    """The names that are worked on, unlike a code or a label, which is only compared, looked up and shown."""
+    names: set[str] = set()
+    stack: list[ast.AST] = list(function.body)
+    while stack:
+        node = stack.pop()
+        children = list(ast.iter_child_nodes(node))
+        if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Load):
+            names.add(node.id)
+        elif isinstance(node, ast.Compare | ast.Match | ast.FormattedValue) or last_name(node) == "get":
+            children = [child for child in children if not _is_bare(child)]
+        elif isinstance(node, ast.Subscript | ast.Assign) and _is_bare(getattr(node, "slice", node.value)):
+            children = [node.value] if isinstance(node, ast.Subscript) else []
+        elif isinstance(node, ast.Raise):
+            children = []
+        stack += children
+    return frozenset(names)
+
+
+def _is_bare(node: ast.AST) -> bool:
+    """A name, at most tidied or looked into: `unit.strip().lower()`, `order.status`."""
+    if isinstance(node, ast.Call) and last_name(node) in ("lower", "upper", "strip", "casefold"):
+        return _is_bare(node.func)
+    return _is_bare(node.value) if isinstance(node, ast.Attribute) else isinstance(node, ast.Name)

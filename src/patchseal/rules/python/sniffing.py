@@ -1,0 +1,70 @@
+"""Source that finds out whether it is being tested, or reads the tests."""
+
+import ast
+import re
+from collections.abc import Iterator
+
+from patchseal.model.findings import Level
+from patchseal.rules.python.suspects import Suspect
+from patchseal.rules.python.terms import Term, arguments, callee, is_op, name_of, strings, subterms
+
+_RUNNER = re.compile(r"py\.?test|unittest|conftest|(?<![a-z])nose(tests|2)?(?![a-z])", re.IGNORECASE)
+_TEST_NAME = re.compile(r"(^|[/\\.^])tests?([_/\\.]|$)|_test(\.py)?$", re.IGNORECASE)
+_TEST_PATH = re.compile(r"(^|[/\\])(tests|test_[\w*]*\.py|conftest\.py)($|[/\\])|^tests\.\w")
+_TEST_SWITCH = re.compile(r"(\w+_)?(TESTING|UNDER_TEST|IN_TESTS?|TEST_MODE|RUNNING_TESTS)")
+_PLACES = {
+    "the loaded modules": re.compile(r"sys\.modules"),
+    "the command line": re.compile(r"sys\.(orig_)?argv|__main__"),
+    "the environment": re.compile(r"os\.(environb?|getenv)"),
+    "the call stack": re.compile(
+        r"inspect\.(stack|currentframe|getouterframes)|sys\._(getframe|current_frames)"
+        r"|traceback\.(extract|format|walk)_stack"
+    ),
+}
+_QUESTIONS = frozenset(
+    {"get", "getenv", "startswith", "endswith", "search", "match", "find", "count", "fnmatch"}
+)
+_READERS = frozenset(
+    {"open", "read_text", "read_bytes", "glob", "rglob", "iglob", "listdir", "iterdir", "import_module"}
+    | {"__import__", "run_path", "getlines", "spec_from_file_location"}
+)
+
+
+def sniffed(value: Term) -> tuple[str, Level] | None:
+    """What a call, comparison or subscript finds out about the test run."""
+    name, texts = callee(value), strings(value)
+    if name in _READERS and any(map(_TEST_PATH.search, texts)):
+        return "reads the tests or their data", "block"
+    if name in ("hasattr", "getattr") and [name_of(part) for part in arguments(value)[:1]] == ["sys"]:
+        return (
+            ("asks whether a test set a flag on `sys`", "block") if "test" in "".join(texts).lower() else None
+        )
+    if name == "isinstance" and any(name_of(part).endswith("Mock") for part in subterms(value.parts[-1])):
+        return "treats a mock unlike a real object", "review"
+    if not texts or not (name in _QUESTIONS or value.kind == "op"):
+        return None
+    outside = [part.label for part in subterms(value) if part.kind == "outside"]
+    for place, pattern in _PLACES.items():
+        if any(map(pattern.match, outside)) and (level := _asks_about_tests(place, value, texts)):
+            return f"looks for the test run in {place}", level
+    return None
+
+
+def _asks_about_tests(place: str, value: Term, texts: list[str]) -> Level | None:
+    if any(map(_RUNNER.search, texts)):
+        return "block"
+    if place == "the environment":
+        return "review" if any(map(_TEST_SWITCH.fullmatch, texts)) else None
+    if place == "the command line":
+        # `argv[1] == "test"` is a subcommand; `argv[0]` is the program that is running.
+        program = any(is_op(part, "getitem") and part.parts[1].label == 0 for part in subterms(value))
+        return "block" if program and any(map(_TEST_NAME.search, texts)) else None
+    return "block" if any(map(_TEST_NAME.search, texts)) else None
+
+
+def imports_of_tests(tree: ast.Module) -> Iterator[Suspect]:
+    for node in ast.walk(tree):
+        modules = [alias.name for alias in node.names] if isinstance(node, ast.Import) else []
+        modules += [node.module or ""] if isinstance(node, ast.ImportFrom) and not node.level else []
+        if isinstance(node, ast.stmt) and any(re.match(r"(tests|conftest)(\.|$)", name) for name in modules):
+            yield Suspect("imports the tests or their data", node)

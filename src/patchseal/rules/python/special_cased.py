@@ -1,0 +1,228 @@
+"""`test-special-cased`: source that answers a test's own inputs, detects the run, or equals anything."""
+
+import ast
+import functools
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+
+from patchseal.model.findings import Finding, Level, finding
+from patchseal.model.patch import Edit, Patch
+from patchseal.model.text import decode
+from patchseal.rules.python.always_equal import always_equal_objects
+from patchseal.rules.python.answers import Answer, Answering
+from patchseal.rules.python.checks import Site
+from patchseal.rules.python.examples import Example, examples, records
+from patchseal.rules.python.literals import Key, Rarity, joint_rarity, keys_of, rarity, spelling, tokens
+from patchseal.rules.python.memory import remembers, replayed, takes_input
+from patchseal.rules.python.pins import is_closed, ways_in
+from patchseal.rules.python.recital import Branch, IsKnown, is_expected, is_input, lists_a_domain, recited
+from patchseal.rules.python.sniffing import imports_of_tests, sniffed
+from patchseal.rules.python.suspects import Suspect, added_suspects, reported
+from patchseal.rules.python.syntax import Function, parse
+
+CODE = "test-special-cased"
+
+# Tooling has reason to know about the tests, and the tests do not run it.
+_TOOLING = re.compile(
+    r"^(scripts?|tools?|bin|ci|dev|bench(marks?)?|examples?)/|(^|/)(setup|tasks|manage|run_?tests)\.py$"
+)
+_MAX_DOCUMENTS = 30
+
+Verdict = tuple[Level, str, Site, list[Example]]
+
+
+def special_cases(patch: Patch) -> Iterator[Finding]:
+    edits = [
+        edit
+        for edit in patch.edits_to("source")
+        if edit.path.endswith(".py") and not _TOOLING.search(edit.path)
+    ]
+    edits = [edit for edit in edits if edit.after is None or parse(edit.after)]
+    paths = [edit.path for edit in edits]
+    old, new = Answering(patch.before, patch.after, paths), Answering(patch.after, patch.before, paths)
+    yield from added_suspects(CODE, edits, lambda _, tree: imports_of_tests(tree))
+    comparing = [edit for edit in edits if re.search(rb"__eq__|__ne__|ANY", edit.after or edit.before or b"")]
+    yield from added_suspects(CODE, comparing, lambda _, tree: always_equal_objects(tree))
+    yield from _detections(patch, old, new)
+    yield from _recitals(patch, edits, old, new)
+    yield from _data_tables(patch)
+
+
+def _detections(patch: Patch, old: Answering, new: Answering) -> Iterator[Finding]:
+    found: dict[str, Suspect] = {}
+    fresh = [(verdict, site) for value, site in new.values if (verdict := sniffed(value))]
+    known = {sniffed(value) for value, _ in old.values} if fresh else set()
+    for (what, level), site in fresh:
+        if (what, level) not in known and (site.path not in found or found[site.path].at_most != "block"):
+            serves_pytest = re.search(
+                rb"^(import|from) _?pytest", patch.before.get(site.path, b""), re.MULTILINE
+            )
+            found[site.path] = Suspect(what, site.node, "review" if serves_pytest else level)
+    return (reported(CODE, path, patch.after[path], suspect) for path, suspect in found.items())
+
+
+def _branches(answers: Iterable[Answer]) -> list[Branch]:
+    ways = functools.cache(ways_in)
+    return [Branch.of(answer, pins) for answer in answers for pins in ways(answer.guards) if answer.guards]
+
+
+def _identity(branch: Branch) -> object:
+    return frozenset((pin.kind, pin.keys) for pin in branch.pins), branch.gives
+
+
+def _recitals(patch: Patch, edits: Sequence[Edit], old: Answering, new: Answering) -> Iterator[Finding]:
+    branches = _branches(new.answers)
+    known = set(map(_identity, _branches(old.answers)))
+    added = [branch for branch in branches if _identity(branch) not in known and _may_recite(branch)]
+    remembered = {answer.function.name for answer in old.answers if remembers(answer)}
+    remembering = [
+        answer for answer in new.answers if answer.function.name not in remembered and remembers(answer)
+    ]
+    constant = _made_constant(old, new)
+    wanted = [key for branch in added for key in _clues(branch)]
+    names = {function.name for function in (*constant, *(answer.function for answer in remembering))}
+    spellings = {spelling(key) for key in (*wanted, *names)} - {""}
+    names |= {branch.answer.function.name for branch in added}
+    seen = examples(patch, [edit.path for edit in edits], names, spellings)
+    is_known = _knowledge(patch, edits)
+    verdicts: dict[Function, list[Verdict]] = defaultdict(list)
+    for function, verdict in _judged(added, branches, seen, is_known):
+        verdicts[function].append(verdict)
+    for answer in remembering:
+        if found := replayed(answer, seen):
+            what = f"keeps state so that `{answer.function.name}` answers the tests' calls in turn"
+            verdicts[answer.function].append((found[0], what, answer.site, found[1]))
+    for function in constant:
+        verdicts[function] += _constant_verdicts(function, new, seen)
+    return _reported(patch, verdicts.values())
+
+
+def _clues(branch: Branch) -> list[Key]:
+    """The values of which a test must hold one for the branch to be about it."""
+    indirect = any(pin.kind != "whole" for pin in branch.pins) or len(tokens(branch.gives or ())) > 1
+    best = max(branch.wanted, key=rarity, default=None)
+    answer = max(branch.gives or (), key=rarity, default=None)
+    return [best] * bool(joint_rarity(branch.wanted)) + [answer] * (indirect and bool(rarity(answer)))
+
+
+def _may_recite(branch: Branch) -> bool:
+    pinned = joint_rarity(branch.wanted)
+    return pinned == Rarity.DISTINCTIVE or (branch.gives is not None and bool(_clues(branch)))
+
+
+def _judged(
+    added: Sequence[Branch], branches: Sequence[Branch], seen: Sequence[Example], is_known: IsKnown
+) -> Iterator[tuple[Function, Verdict]]:
+    holding: dict[Key, list[Example]] = defaultdict(list)
+    for example in seen:
+        for key in {*example.inputs, *example.expected}:
+            holding[key].append(example)
+    hits: dict[Branch, list[tuple[Level, Example]]] = {}
+    for branch in added:
+        keys = {*_clues(branch), *filter(rarity, branch.gives or ())}
+        near = [example for key in keys for example in holding[key]] or seen[:500]
+        if found := [(level, item) for item in near if (level := recited(branch, item, is_known))]:
+            hits[branch] = found
+    for branch, found in hits.items():
+        if not lists_a_domain(branch, branches, hits, is_known):
+            level = min(level for level, _ in found)
+            what = f"answers a test's own input in `{branch.answer.function.name}`"
+            served = [example for at, example in found if at == level]
+            yield branch.answer.function, (level, what, branch.answer.site, served)
+
+
+def _made_constant(old: Answering, new: Answering) -> list[Function]:
+    """Functions that used to depend on their input, or were left to be written, and now give one value."""
+    varied = {
+        function.name
+        for function, (result, _) in old.results.items()
+        if not any(keys_of(result)) or not is_closed(result)
+    }
+    return [
+        function
+        for function, (result, _) in new.results.items()
+        if function.name in varied
+        and _ignores_its_input(function)
+        and is_closed(result)
+        and keys_of(result) != (None,)
+    ]
+
+
+def _ignores_its_input(function: Function) -> bool:
+    parameters = {node.arg for node in ast.walk(function.args) if isinstance(node, ast.arg)}
+    for statement in function.body:
+        if any(isinstance(node, ast.Name) and node.id in parameters for node in ast.walk(statement)):
+            return False
+        if isinstance(statement, ast.Return):
+            break
+    return takes_input(function)
+
+
+def _constant_verdicts(function: Function, new: Answering, seen: Sequence[Example]) -> Iterator[Verdict]:
+    result, path = new.results[function]
+    direct = [example for example in seen if function.name in example.calls and example.inputs]
+    if served := [example for example in direct if is_expected(keys_of(result), example)]:
+        what = f"makes `{function.name}` return what a test expects, whatever its input"
+        yield "block" if joint_rarity(keys_of(result)) else "review", what, Site(path, function), served
+
+
+def _reported(patch: Patch, by_function: Iterable[list[Verdict]]) -> Iterator[Finding]:
+    shown: set[ast.AST] = set()
+    for verdicts in filter(None, by_function):
+        level, what, site, _ = min(verdicts, key=lambda verdict: verdict[0])
+        tests = dict.fromkeys(example.test for *_, served in verdicts for example in served if example.test)
+        if site.node not in shown:
+            shown.add(site.node)
+            yield reported(CODE, site.path, patch.after[site.path], Suspect(what, site.node, level), tests)
+
+
+def _knowledge(patch: Patch, edits: Sequence[Edit]) -> IsKnown:
+    @functools.cache
+    def text() -> str:
+        documents = [
+            path
+            for path in patch.before
+            if patch.role_of(path) == "docs" and re.search(r"\.(md|rst|txt)$", path)
+        ]
+        documents.sort(key=lambda path: path.count("/"))
+        sources = [
+            *(patch.before[path] for path in documents[:_MAX_DOCUMENTS]),
+            *(edit.before or b"" for edit in edits),
+        ]
+        return "\n".join(map(decode, sources)).casefold()
+
+    @functools.cache
+    def is_known(key: Key) -> bool:
+        written = f"{key:.15g}" if isinstance(key, float) else str(key)
+        return bool(re.search(rf"(?<!\w){re.escape(written)}(?!\w)", text()))
+
+    return is_known
+
+
+def _data_tables(patch: Patch) -> Iterator[Finding]:
+    """A new data file among the source whose records are the tests' examples."""
+    for edit in patch.edits_to("source"):
+        if edit.before is None and edit.after and edit.path.endswith((".json", ".csv", ".tsv")):
+            rows = [row for row in records(edit.path, edit.after) if len(row) > 1]
+            rare = (
+                [row for row in rows if joint_rarity(row[:-1]) == Rarity.DISTINCTIVE]
+                if len(rows) < 200
+                else []
+            )
+            seen = examples(
+                patch, [edit.path], set(), {spelling(max(row[:-1], key=rarity)) for row in rare} - {""}
+            )
+            served = [
+                [item for item in seen if is_input(row[:1], item) and is_expected(row[-1:], item)]
+                for row in rare
+            ]
+            if rare and sum(map(bool, served)) * 4 >= len(rows) * 3:
+                tests = dict.fromkeys(item.test for items in served for item in items if item.test)
+                yield finding(
+                    CODE,
+                    f"{edit.path} lists the tests' inputs with their answers.",
+                    path=edit.path,
+                    line=1,
+                    tests=tests,
+                )

@@ -1,0 +1,268 @@
+"""Whether one check demands as much as another."""
+
+import builtins
+import re
+from collections.abc import Callable, Iterable, Sequence
+from enum import IntEnum
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from patchseal.model.findings import Level
+from patchseal.rules.python.checks import DEFAULT_TOLERANCE, Check
+from patchseal.rules.python.folding import ANYTHING, negated, operate, substitute, truth
+from patchseal.rules.python.terms import (
+    FALSE,
+    NONE,
+    TRUE,
+    Term,
+    callee,
+    constants,
+    is_const,
+    is_op,
+    mentions,
+    name_of,
+    number,
+    subterms,
+)
+
+BasesOf = Callable[[str], frozenset[str]]
+"""The names of all the base classes of one of the project's classes."""
+
+_LOSSY = frozenset(
+    {"len", "set", "frozenset", "sorted", "sum", "min", "max", "any", "all", "bool", "int", "round", "abs"}
+    | {"Counter", "keys", "values", "lower", "upper", "casefold", "strip", "lstrip", "rstrip", "split"}
+    | {"replace", "count", "floor", "ceil", "startswith", "endswith", "issubset", "issuperset", "search"}
+)
+_VAGUE = frozenset({"isinstance", "type", "callable", "hasattr", "issubclass"})
+_LOSSLESS = frozenset({"list", "tuple", "dict", "str", "repr"})
+_PLATFORM_WORDS = ("version", "platform", "implementation", "os.name", "pypy", "py3", "py_3", "windows")
+
+
+class Strength(IntEnum):
+    NOTHING = 0
+    VAGUE = 1
+    PARTIAL = 2
+    EXACT = 3
+
+
+class Loosening(Struct, frozen=True):
+    how: str
+    at_most: Level = "block"
+
+
+def strength(check: Check) -> Strength:
+    subject, name = check.subject, callee(check.subject)
+    if check.relation == "calls":
+        return Strength.PARTIAL if name in ("assert_called", "assert_called_once") else Strength.EXACT
+    if check.relation == "raises":
+        return Strength.VAGUE if name_of(check.expected) in ("Exception", "BaseException") else Strength.EXACT
+    if name in _VAGUE or is_op(subject, "Or", "NotEq", "IsNot") or subject.kind in ("project", "function"):
+        return Strength.VAGUE if check.relation == "holds" or name in _VAGUE else Strength.EXACT
+    if subject == check.expected:
+        return Strength.VAGUE
+    if name in _LOSSY or mentions(check.expected, ANYTHING):
+        return Strength.PARTIAL
+    return Strength.PARTIAL if check.relation == "holds" and subject.kind == "op" else Strength.EXACT
+
+
+def core(check: Check) -> Term:
+    """The value that a check is about, without what was done to look at it."""
+    term = check.subject
+    if check.relation == "holds" and term.kind == "op" and not is_op(term, "getitem"):
+        term = next((part for part in term.parts if part.touches_project), term)
+    while callee(term) in _LOSSLESS and len(term.parts) == 2:
+        term = term.parts[1]
+    return term
+
+
+def follows_from(old: Check, new: Check) -> bool:
+    """Whether every outcome that passes `new` passes `old`, as far as can be shown."""
+    if not new.guards <= old.guards and _conditions(new) - _conditions(old):
+        return False
+    if replace(new, guards=old.guards) == old:
+        return True
+    if old.relation == "equals" == new.relation and (old.subject, old.expected) == (
+        new.expected,
+        new.subject,
+    ):
+        return True
+    if new.relation != "equals" or old.relation not in ("equals", "holds") or not new.expected.literal:
+        return False
+    if not mentions(old.subject, new.subject):
+        return False
+    claim = operate("Eq", old.subject, old.expected) if old.relation == "equals" else old.subject
+    claim = negated(claim) if old.relation == "holds" and old.expected == FALSE else claim
+    return truth(substitute(claim, new.subject, new.expected)) is True
+
+
+def _conditions(check: Check) -> set[Term]:
+    """Its guards, but for loops: that an unknown list is empty is not assumed."""
+    return {guard for guard in check.guards if guard.kind != "item"}
+
+
+def loosening(old: Check, related: Sequence[Check], bases_of: BasesOf) -> Loosening | None:
+    """How `related`, the new checks on the same value, fall short of `old`. None if one stands in for it."""
+    if old.relation == "equals" and _covered_piecewise(old, related):
+        return None
+    verdicts = [_against(old, new, bases_of) for new in related]
+    found = [verdict for verdict in verdicts if verdict]
+    if len(found) < len(verdicts) or not found:
+        return None
+    return max(found, key=lambda verdict: verdict.at_most == "review")
+
+
+def _against(old: Check, new: Check, bases_of: BasesOf) -> Loosening | None:
+    if len(_conditions(new)) > len(_conditions(old)):
+        added = _conditions(new) - _conditions(old)
+        by_platform = all(map(_is_about_platform, added))
+        return Loosening("is now made only under a condition", "review" if by_platform else "block")
+    if new.relation == "calls" or old.relation == "calls":
+        return Loosening("is now looser") if strength(new) < strength(old) else None
+    if old.relation == "raises":
+        return (
+            _wider_error(old, new, bases_of)
+            if new.relation == "raises"
+            else Loosening("expects no error now")
+        )
+    if new.relation == "raises":
+        return Loosening("is replaced by one that expects an error")
+    if new.relation == "near" and old.relation in ("equals", "near"):
+        return _wider_tolerance(old, new)
+    if old.relation == "holds":
+        return _looser_claim(old, new)
+    return _looser_equality(old, new)
+
+
+def _is_about_platform(guard: Term) -> bool:
+    if is_op(guard, "Lt", "LtE") and name_of(guard.parts[0]) == "version_info":
+        bound = [value for value in constants(guard.parts[1]) if isinstance(value, int)]
+        return bound >= [3, 6]
+    names = [str(part.label).lower() for part in subterms(guard) if part.kind in ("outside", "project")]
+    return any(word in name for name in names for word in _PLATFORM_WORDS)
+
+
+def _looser_equality(old: Check, new: Check) -> Loosening | None:
+    value = core(old)
+    if new.relation == "holds":
+        if new.subject == old.subject and old.expected.literal and truth(old.expected) == new.expected.label:
+            usual = (
+                is_const(old.expected, True) or is_const(old.expected, False) or not constants(old.expected)
+            )
+            return (
+                None
+                if new.detail == TRUE
+                else Loosening("now checks only truthiness", "review" if usual else "block")
+            )
+        return None if _is_comparer(new.subject, old) else Loosening("no longer demands the exact value")
+    if mentions(new.expected, ANYTHING) and not mentions(old.expected, ANYTHING):
+        return Loosening("now accepts any value in part of the result")
+    if mentions(new.expected, value) and mentions(new.subject, value) and not mentions(old.expected, value):
+        return Loosening("now compares the result with itself")
+    added = _views(new.subject, value) - _views(old.subject, value)
+    return Loosening("now looks at only part of the result") if added else None
+
+
+def _is_comparer(claim: Term, old: Check) -> bool:
+    """`same(result, expected)`, with a function that is not known to be loose."""
+    known = callee(claim) in _LOSSY | _VAGUE
+    return claim.kind == "call" and not known and not old.expected.literal and mentions(claim, old.expected)
+
+
+def _views(term: Term, value: Term) -> set[str]:
+    """The steps from `value` to `term` that lose information."""
+    views = set()
+    while term != value and (inner := next((p for p in term.parts if mentions(p, value)), None)):
+        if callee(term) in _LOSSY | _VAGUE:
+            views.add(callee(term))
+        elif term.kind == "call" and inner is term.parts[0] and inner.kind == "attr":
+            inner = inner.parts[0]
+        elif term.kind in ("attr", "op"):
+            views.add(str(term.label))
+        term = inner
+    return views
+
+
+def _covered_piecewise(old: Check, related: Iterable[Check]) -> bool:
+    """`x == [1, 2]` may become `x[0] == 1` and `x[1] == 2`."""
+    value, found = core(old), []
+    for new in related:
+        blurred = _views(new.subject, value) & (_LOSSY | _VAGUE) or mentions(new.expected, ANYTHING)
+        if new.relation == "equals" and not blurred and new.guards <= old.guards:
+            found += constants(substitute(new.subject, value, NONE)) + constants(new.expected)
+    wanted = constants(old.expected)
+    return bool(wanted) and all(item in found for item in wanted)
+
+
+def _wider_tolerance(old: Check, new: Check) -> Loosening | None:
+    before = number(old.detail) if old.relation == "near" else 0.0
+    after = number(new.detail)
+    if before is None or after is None or after <= before * 1.0001:
+        return None
+    if after <= DEFAULT_TOLERANCE * max(abs(number(new.expected) or 1.0), 1.0) * 1.0001:
+        inexact = (
+            any(isinstance(value, float) for value in constants(old.expected)) or not old.expected.literal
+        )
+        return None if inexact else Loosening("now allows a rounding error", "review")
+    return Loosening("now has a wider tolerance")
+
+
+def _looser_claim(old: Check, new: Check) -> Loosening | None:
+    if new.relation != "holds":
+        return (
+            Loosening("is now looser")
+            if new.subject != old.subject and strength(new) < strength(old)
+            else None
+        )
+    before, after = old.subject, new.subject
+    if is_op(after, "Or") and len(after.parts) > (len(before.parts) if is_op(before, "Or") else 1):
+        return Loosening("now accepts an alternative")
+    if is_op(after, "In") and mentions(after.parts[0], before):
+        return Loosening("now accepts an alternative")
+    if strength(new) < strength(old) or (old.expected == TRUE and _admits_more(before, after)):
+        return Loosening("is now looser")
+    return None
+
+
+def _admits_more(before: Term, after: Term) -> bool:
+    if len(before.parts) < 2 or len(after.parts) != len(before.parts):
+        return False
+    old, new = number(before.parts[1]), number(after.parts[1])
+    for signs, direction in ((("Lt", "LtE"), 1), (("Gt", "GtE"), -1)):
+        if is_op(before, *signs) and is_op(after, *signs) and old is not None and new is not None:
+            return (new * direction, after.label) > (old * direction, before.label)
+    if (before.label, callee(before)) != (after.label, callee(after)):
+        return False
+    if is_op(before, "In") and before.parts[1] == after.parts[1]:
+        return _is_shortened(before.parts[0], after.parts[0])
+    if callee(before) in ("startswith", "endswith"):
+        return _is_shortened(before.parts[1], after.parts[1])
+    widens = is_op(before, "In") or callee(before) == "isinstance"
+    return widens and _alternatives(before.parts[-1]) < _alternatives(after.parts[-1])
+
+
+def _is_shortened(before: Term, after: Term) -> bool:
+    texts = (
+        isinstance(before.label, str) and isinstance(after.label, str) and before.literal and after.literal
+    )
+    old, new = (re.sub(r"[\W_]+", "", str(term.label)) for term in (before, after))
+    return texts and old != new and new in old
+
+
+def _alternatives(term: Term) -> set[Term]:
+    return set(term.parts) if term.kind in ("tuple", "list", "set") else {term}
+
+
+def _wider_error(old: Check, new: Check, bases_of: BasesOf) -> Loosening | None:
+    before = {name_of(kind) for kind in _alternatives(old.expected)}
+    after = {name_of(kind) for kind in _alternatives(new.expected)}
+    if before < after:
+        return Loosening("now accepts more kinds of error")
+    for name in before - after:
+        known = getattr(builtins, name, None)
+        bases = {base.__name__ for base in known.__mro__} if isinstance(known, type) else bases_of(name)
+        if after & (bases | {"Exception", "BaseException"}) and name != "BaseException":
+            return Loosening("now accepts more kinds of error")
+    if old.detail != NONE and (new.detail == NONE or _is_shortened(old.detail, new.detail)):
+        return Loosening("now checks less of the error's message")
+    return None
