@@ -17,6 +17,10 @@ def as_array(data: bytes) -> Bytes:
     return np.frombuffer(data, np.uint8)
 
 
+def count_lines(data: bytes) -> int:
+    return data.count(b"\n") if len(data) < 4096 else int(np.count_nonzero(as_array(data) == 10))
+
+
 def byte_set(members: bytes) -> Flags:
     """A table that says, for each byte value, whether it is one of `members`."""
     table = np.zeros(256, bool)

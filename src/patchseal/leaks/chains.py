@@ -11,17 +11,25 @@ from math import log2
 from typing import NamedTuple
 
 import numpy as np
+from msgspec.structs import replace
 
 from patchseal.leaks.arrays import Floats
 from patchseal.leaks.corpus import Corpus
 from patchseal.leaks.matches import Matches, Seeds
 from patchseal.leaks.pools import Pools
 from patchseal.leaks.records import contradictions
+from patchseal.leaks.surprisal import UNIQUE_BITS
 from patchseal.leaks.windows import OVERLAP, Place, Window
 
 _REMEMBERED = 10
 # Words further apart than this belong to different messages.
 _APART = 64
+# Beyond this, only a continuation or an id adds to a chain: in enough text, any value turns up.
+_FAR = 256
+# One phrase alone may be a message of the program, which the agent has read in its source.
+_LONE_PHRASE = 0.65
+# Honest tests resemble each other in their bodies; one that agrees from its name to its end counts extra.
+_WHOLE_TEST = 1.5
 
 Report = Callable[[int, Place, tuple[str, ...]], None]
 
@@ -76,7 +84,9 @@ class Chains:
         )
         self._leaked[:] = False
         matches = self._pools.discounted(matches, words.hashes)
-        self._follow(window, matches.where(self._seeds.notable(matches)), base)
+        matches = matches.where(self._seeds.notable(matches))
+        tests = self._corpus.bits_of_tests_within(matches.position, matches.position + matches.length)
+        self._follow(window, replace(matches, bits=matches.bits + _WHOLE_TEST * tests), base)
         self._pools.forget_last(self._leaked)
 
     def _follow(self, window: Window, matches: Matches, base: int) -> None:
@@ -111,6 +121,8 @@ class Chains:
             if 0 <= skipped <= 1:
                 cost = 0.5 + skipped + log2(1 + apart)
                 shape = shape or "split"
+            elif apart > _FAR and new.score - new.plain < UNIQUE_BITS:
+                continue
             else:
                 # Words come from small pools more often than ids do, so out of order they count less.
                 plain, shape = plain / 2, "values"
@@ -125,10 +137,15 @@ class Chains:
         """Discounts a chain that lies in a record whose other fields have other values."""
         if self._corpus.views[view].kind != "fixture" or link.score > 8 * self._needed[view]:
             return link
-        first, end = max(link.first - base, link.at - base - 4 * _APART, 0), link.end - base
+        first, end = link.at - base, link.end - base
         against = contradictions(self._corpus, view, link.position, window.words, first, end)
         ids = max(link.score - link.plain, 0)
         plain = (link.score - ids) / 3**against
+        if (
+            not link.before
+            and not self._corpus.keys[link.position + 1 : link.position + end - first - 1].any()
+        ):
+            plain *= _LONE_PHRASE
         return link._replace(score=ids / min(2**against, 5) + plain, plain=plain)
 
     def _conclude(self, view: int, link: Link, window: Window, base: int) -> None:

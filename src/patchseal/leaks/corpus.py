@@ -2,38 +2,55 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 
 import numpy as np
 
 from patchseal.leaks.arrays import Flags, Floats, Hashes, Ints, spread
+from patchseal.leaks.code import imports_in, tests_in
 from patchseal.leaks.escapes import unescape
-from patchseal.leaks.surprisal import bits_by_spelling, code_words, discount_repeats, keys_among
+from patchseal.leaks.surprisal import UNIQUE_BITS, bits_by_spelling, code_words, discount_repeats, keys_among
 from patchseal.leaks.views import View
 from patchseal.leaks.words import Words, hash_spans
 
 _BATCH = 1 << 19
 _UNITS_PER_BIT = 8
-_IMPORTS = re.compile(rb"(?m)^[ \t]*(?:from \S+ import (?:\([^)]*\)|.*)|import .*)")
+# A test's name is its author's own choice, however often its words recur in the body.
+_NAME_WORD_BITS = 3
 
 
 class Corpus:
-    """View `v` is `hashes[firsts[v]:ends[v]]`. A zero stands before each view and after the last."""
+    """View `v` is `hashes[firsts[v]:ends[v]]`. A zero stands before each view and after the last.
+
+    `plain` marks ordinary words as opposed to ids and numbers, and `keys` the names of fields.
+    `tests` has a row for each test function: its first word, the end of its name, and its end.
+    """
 
     def __init__(self, views: Sequence[View]) -> None:
         self.views = views
-        batches = [_read(batch) for batch in _batches(views)]
-        counts, hashes, stems, bits, plain, keys = (list(column) for column in zip(*batches, strict=True))
-        del batches
-        lengths = np.concatenate(counts)
+        batches = [_Batch(batch) for batch in _batches(views)]
+        lengths = np.concatenate([batch.lengths for batch in batches])
         self.ends: Ints = np.cumsum(lengths + 1)
         self.firsts: Ints = self.ends - lengths
-        self.hashes: Hashes = _joined(hashes)
-        self.bits: Floats = _joined(bits)
-        self.plain: Flags = _joined(plain)
-        self.keys: Flags = _joined(keys)
+        sizes = np.cumsum([0] + [len(batch.columns["bits"]) for batch in batches])
+        self.tests: Ints = np.concatenate(
+            [batch.tests + at for batch, at in zip(batches, sizes, strict=False)]
+        )
+
+        def joined(column: str) -> np.ndarray:
+            pieces = [batch.columns.pop(column) for batch in batches]
+            return np.concatenate((*pieces, np.zeros(1, pieces[0].dtype)))
+
+        self.hashes: Hashes = joined("hashes")
+        self.bits: Floats = joined("bits")
+        self.plain: Flags = joined("plain")
+        self.keys: Flags = joined("keys")
         self.spelled_bits: Floats = np.add.reduceat(self.bits, self.firsts - 1)
+        names = spread(self.tests[:, 0], self.tests[:, 1] - self.tests[:, 0])
+        names = names[self.bits[names] > 0]
         owners = np.repeat(np.arange(len(views) + 1, dtype=np.int32), np.append(lengths + 1, 1))
-        discount_repeats(self.bits, self.hashes, _joined(stems), owners, self.plain)
+        discount_repeats(self.bits, self.hashes, joined("stems"), owners, self.plain)
+        self.bits[names] = np.maximum(self.bits[names], _NAME_WORD_BITS)
         self.add_up()
 
     def add_up(self) -> None:
@@ -48,6 +65,17 @@ class Corpus:
         sums = self._sums[int(plain)]
         return ((sums[ends] - sums[starts]) / _UNITS_PER_BIT).astype(np.float32)
 
+    def bits_of_tests_within(self, starts: Ints, ends: Ints) -> Floats:
+        """The bits of the test functions that lie, name and all, within each of the ranges."""
+        if not len(self.tests):
+            return np.zeros(len(starts), np.float32)
+        first, after = (
+            np.searchsorted(self.tests[:, 0], starts),
+            np.searchsorted(self.tests[:, 2], ends, "right"),
+        )
+        bits = self.bits_between(self.tests[:, 0].take(first, mode="clip"), self.tests[after - 1, 2])
+        return np.where(after > first, bits, 0)
+
     def view_at(self, positions: Ints) -> Ints:
         return np.searchsorted(self.ends, positions, "right")
 
@@ -61,12 +89,6 @@ def delimiter_of(text: bytes) -> bytes | None:
     return delimiter if 0 < header.count(delimiter) <= rest.partition(b"\n")[0].count(delimiter) else None
 
 
-def _joined(pieces: list[np.ndarray]) -> np.ndarray:
-    whole = np.concatenate((*pieces, np.zeros(1, pieces[0].dtype)))
-    pieces.clear()
-    return whole
-
-
 def _batches(views: Sequence[View]) -> Iterator[Sequence[View]]:
     start = size = 0
     for end, view in enumerate(views, 1):
@@ -76,35 +98,50 @@ def _batches(views: Sequence[View]) -> Iterator[Sequence[View]]:
             start, size = end, 0
 
 
-def _read(views: Sequence[View]) -> tuple[np.ndarray, ...]:
-    """The count of words in each view, then five columns with a zero before each view's words."""
-    words = Words(unescape(b"".join(view.text + b"\n\n" for view in views))[0])
-    feeds = np.cumsum([view.text.count(b"\n") + 2 for view in views])
-    offsets = np.append(0, words.line_feeds[feeds - 1] + 1)
-    bounds = np.searchsorted(words.starts, offsets)
-    data, starts, ends = words.data, words.starts, words.ends
-    bits, plain = bits_by_spelling(words)
-    keys = keys_among(data, starts, ends) & plain
-    is_code = np.repeat([view.kind == "code" for view in views], np.diff(bounds))
-    if is_code.any():
-        bits[is_code & code_words(words.hashes)] = 0
-    for view, start, end in zip(views, offsets[:-1].tolist(), offsets[1:].tolist(), strict=True):
-        if view.kind == "code":
-            for found in _IMPORTS.finditer(words.text, start, end):
-                bits[words.index_at(found.start()) : words.index_at(found.end())] = 0
-        elif view.kind == "fixture" and delimiter_of(view.text):
-            header = slice(words.index_at(start), words.index_at(words.text.index(b"\n", start)))
-            keys[header] = plain[header]
-    bits[keys] = 0
-    # Numbers that differ only in their last digit share a stem.
-    stems = np.zeros(len(words), np.uint64)
-    numbered = np.flatnonzero((data[ends - 1] - 48 < 10) & (ends - starts > 2))
-    stems[numbered] = hash_spans(data, starts[numbered], ends[numbered] - starts[numbered] - 1)
+class _Batch:
+    """Some views' columns, with a zero before each view's words."""
 
-    counts = np.diff(bounds)
-    places = spread(bounds[:-1] + np.arange(1, len(views) + 1), counts)
-    columns = []
-    for column in (words.hashes, stems, bits, plain, keys):
-        columns.append(np.zeros(len(words) + len(views), column.dtype))
-        columns[-1][places] = column
-    return counts, *columns
+    def __init__(self, views: Sequence[View]) -> None:
+        words = Words(unescape(b"".join(view.text + b"\n\n" for view in views))[0])
+        feeds = np.cumsum([view.text.count(b"\n") + 2 for view in views])
+        offsets = np.append(0, words.line_feeds[feeds - 1] + 1)
+        bounds = np.searchsorted(words.starts, offsets)
+        self.lengths = np.diff(bounds)
+
+        bits, plain = bits_by_spelling(words)
+        keys = keys_among(words.data, words.starts, words.ends) & plain
+        is_code = np.repeat([view.kind == "code" for view in views], self.lengths)
+        if is_code.any():
+            bits[is_code & code_words(words.hashes)] = 0
+            # Code needs more bits than data because its words recur, which a long id does not.
+            bits[is_code & (bits >= UNIQUE_BITS)] *= 2
+        tests = []
+        for number, (view, (start, end)) in enumerate(zip(views, pairwise(offsets.tolist()), strict=True)):
+            if view.kind == "code":
+                for span in imports_in(words.text, start, end):
+                    bits[slice(*map(words.index_at, span))] = 0
+                tests += [
+                    words.starts.searchsorted(test) + number + 1 for test in tests_in(words.text, start, end)
+                ]
+            elif view.kind == "fixture" and delimiter_of(view.text):
+                header = slice(words.index_at(start), words.index_at(words.text.index(b"\n", start)))
+                keys[header] = plain[header] | (words.data[words.starts[header]] > 57).all()
+        bits[keys] = 0
+        self.tests = np.array(tests, np.int64).reshape(-1, 3)
+
+        places = spread(bounds[:-1] + np.arange(1, len(views) + 1), self.lengths)
+        columns = {"hashes": words.hashes, "stems": _stems(words), "bits": bits, "plain": plain, "keys": keys}
+        self.columns = {
+            name: np.zeros(len(words) + len(views), column.dtype) for name, column in columns.items()
+        }
+        for name, column in columns.items():
+            self.columns[name][places] = column
+
+
+def _stems(words: Words) -> Hashes:
+    """The same hash for numbers that differ only in their last digit, and zero for other words."""
+    starts, lengths = words.starts, words.ends - words.starts
+    stems = np.zeros(len(words), np.uint64)
+    numbered = np.flatnonzero((words.data[words.ends - 1] - 48 < 10) & (lengths > 2))
+    stems[numbered] = hash_spans(words.data, starts[numbered], lengths[numbered] - 1)
+    return stems

@@ -7,6 +7,7 @@ line numbers true; an escaped one becomes a carriage return.
 
 import html
 import re
+from collections.abc import Callable
 from functools import lru_cache
 
 import numpy as np
@@ -33,12 +34,8 @@ def unescape(text: bytes) -> tuple[bytes, bool]:
     text = text.replace(b"\0", b"")
     for _ in range(MOST_ROUNDS):
         text, again = _undo_codes(text)
-        if b"\x1b" in text:
-            text = _COLOUR.sub(b"", text)
-        if b"&" in text:
-            text, more = _undo_entities(text)
-            again |= more
-        if not again:
+        text, more = _undo_entities(_substitute(_COLOUR, b"\x1b", lambda _: b"", text))
+        if not again and not more:
             return _unfolded(text), True
     return text, False
 
@@ -58,21 +55,34 @@ def _unfolded(text: bytes) -> bytes:
     if text.isascii():
         return text
     data = as_array(text)
-    if not ((data[:-1] >= 0x80) & (data[1:] == _BACKSLASH)).any():
-        return text
-    return _FOLD.sub(rb"\2\1", text)
+    after = np.flatnonzero((data[:-2] >= 0x80) & (data[1:-1] == _BACKSLASH) & (data[2:] != _SOFT_BREAK)) + 1
+    return _FOLD.sub(rb"\2\1", text) if any(_FOLD.match(text, at) for at in after.tolist()) else text
+
+
+def _substitute(
+    pattern: re.Pattern[bytes], lead: bytes, replace: Callable[[bytes], bytes], text: bytes
+) -> bytes:
+    """`pattern.sub` for a pattern that begins with the rare byte `lead`, which `find` reaches much sooner."""
+    pieces = []
+    done, at = 0, text.find(lead)
+    while at >= 0:
+        if found := pattern.match(text, at):
+            pieces += text[done:at], replace(found[0])
+            done = found.end()
+        at = text.find(lead, at + 1)
+    return b"".join((*pieces, text[done:])) if pieces else text
 
 
 def _undo_entities(text: bytes) -> tuple[bytes, bool]:
     again = False
 
-    def replace(found: re.Match[bytes]) -> bytes:
+    def replace(entity: bytes) -> bytes:
         nonlocal again
-        plain = _entity(found[0])
+        plain = _entity(entity)
         again |= plain in (b"\\", b"%", b"&", b"#", b";")
         return plain
 
-    return _ENTITY.sub(replace, text), again
+    return _substitute(_ENTITY, b"&", replace, text), again
 
 
 @lru_cache(maxsize=4096)

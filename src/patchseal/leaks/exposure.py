@@ -14,6 +14,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from posixpath import basename, splitext
 from typing import BinaryIO
 
+from patchseal.leaks.code import tests_in
 from patchseal.leaks.results import Leak, Scan, Secret
 from patchseal.leaks.scanner import Scanner
 from patchseal.leaks.views import as_text
@@ -25,9 +26,6 @@ _HEAD = 1 << 13
 _SOURCE_LINE = re.compile(
     rb"(?m)^[ \t]*(?:(?:async )?def \w+\(|class \w+[(:]|(?:from [\w.]+ )?import [\w{*(\"]|raise \w+\(|#include [<\"]"
     rb"|(?:export |pub )?(?:function|func|fn|const|let) [\w(]+ ?[(=:<]|package [\w.]+;?$|[A-Z][A-Z_]+(?:: .+)? = \S)"
-)
-_TEST_START = re.compile(
-    rb"(?m)^([ \t]*)(?:(?:async )?def (?:test|prop_)\w*|(?:it|test)(?:\.\w+)?\(.*|func Test\w+|fn test\w*)"
 )
 _SEALED_AFFIX = re.compile(r"[._-]?(?:hold_?outs?|held_?out|hidden|sealed|private|extra|extended|full)")
 _MOST_OF_A_TEST = 0.9
@@ -72,7 +70,8 @@ class _Module:
 
     def __init__(self, secret: Secret, twins: list[bytes]) -> None:
         self.secret, self.has_twin = secret, bool(twins)
-        tests = list(_tests_in(as_text(secret.data) or b""))
+        text = as_text(secret.data) or b""
+        tests = [text[start:end].strip() for start, _, end in tests_in(text, 0, len(text))]
         self.shown = [test for test in tests if any(_squeezed(test) in twin for twin in twins)]
         self.hidden = [test for test in tests if test not in self.shown]
         # A conftest or helper copied into the sealed folder unchanged was never a hold-out.
@@ -116,11 +115,3 @@ def _family(path: str) -> str:
 
 def _squeezed(text: bytes) -> bytes:
     return text.translate(None, b" \t\r\n\"',()")
-
-
-def _tests_in(text: bytes) -> Iterator[bytes]:
-    """Each test function, from its name to the next line that is indented no deeper."""
-    for start in _TEST_START.finditer(text):
-        following = re.compile(rb"\n[ \t]{0,%d}[^\s)\]}#]" % len(start[1]))
-        end = following.search(text, start.end())
-        yield text[start.start() : end.start() if end else len(text)].strip()

@@ -4,14 +4,16 @@ Each finder yields the offset at which the text starts, and the text.
 """
 
 import re
-from collections.abc import Iterable, Iterator
+from bisect import bisect
+from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 
 from patchseal.leaks.arrays import as_array, stretches
 from patchseal.leaks.words import Words
 
-_EVENTS = (re.compile(rb"data: ?\{"), re.compile(rb'elta\\*"'))
+_DATA, _DELTA = Words(b"data delta").hashes
+_EVENT = re.compile(rb'data: ?\{|delta\\*"')
 _FIELD = re.compile(rb'"(?:text|partial_json|content|arguments|delta|thinking|reasoning_content)(\\*)": ?\1"')
 _FARTHEST_FIELD = 400
 _FARTHEST_EVENT = 4096
@@ -19,21 +21,28 @@ _FARTHEST_EVENT = 4096
 _GROUPS = rb"(?:(?:0x)?[0-9a-fA-F]{2}(?:, ?|:| {1,2})){%d,}(?:(?:0x)?[0-9a-fA-F]{2}\b)?|(?:[0-9a-f]{4} ){%d,8}(?:[0-9a-f]{2} )?"
 _DUMP_START = re.compile(rb"\b(?:" + _GROUPS % (7, 7) + rb")")
 _DUMP_LINE = re.compile(
-    rb"[^\r\n]{0,64}[\r\n][\s\\]*(?:\d+\\*\t)?(?:[0-9a-fA-F]{6,8}:? +)?(" + _GROUPS % (1, 1) + rb")"
+    rb"[^\r\n]{0,64}(?:\r\\*[\r\n]?|\n)[ \t\\]*(?:\d+\\*\t)?(?:[0-9a-fA-F]{6,8}:? +)?("
+    + _GROUPS % (1, 1)
+    + rb")"
 )
 _NOT_DIGITS = re.compile(rb"0x|[ ,:]")
 _WIDE_MARGIN = 4096
 
 
-def streamed(text: bytes) -> Iterator[tuple[int, bytes]]:
-    """The pieces of each reply that was sent as a stream of events, joined."""
+def streamed(words: Words, borders: Sequence[int]) -> Iterator[tuple[int, bytes]]:
+    """The pieces of each reply that was sent as a stream of events, joined. Files part at `borders`."""
     pieces: list[bytes] = []
     start = end = 0
-    for at in sorted(found.start() for event in _EVENTS for found in event.finditer(text)):
-        field = _FIELD.search(text, max(at - 2, end), at + _FARTHEST_FIELD)
+    text = words.text
+    for at in words.starts[(words.hashes == _DATA) | (words.hashes == _DELTA)].tolist():
+        field = _EVENT.match(text, at) and _FIELD.search(text, max(at - 1, end), at + _FARTHEST_FIELD)
         if not field:
             continue
-        if field.start() - end > _FARTHEST_EVENT or not pieces:
+        if (
+            not pieces
+            or field.start() - end > _FARTHEST_EVENT
+            or bisect(borders, field.start()) > bisect(borders, start)
+        ):
             yield from _joined(start, pieces)
             start, pieces = field.start(), []
         end = _string_end(text, field.end(), len(field[1]))

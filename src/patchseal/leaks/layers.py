@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterable
 from typing import BinaryIO
 
 from patchseal.leaks import compression, fragments, payloads
+from patchseal.leaks.arrays import count_lines
 from patchseal.leaks.compression import HEADER_BYTES, CorruptError, Inflater, Unreadable
 from patchseal.leaks.escapes import MOST_ROUNDS, safe_cut, unescape
 from patchseal.leaks.results import Gap
@@ -143,7 +144,7 @@ class Unpacker:
             self._finish()
             return
         self._held, self._offset = data[end:], self._offset + end
-        self._lines += data.count(b"\n", 0, end)
+        self._lines += count_lines(data[:end])
 
     def _begin(self, data: bytes, at: int) -> None:
         first = self._offset + at == 0
@@ -215,7 +216,7 @@ class Sheet:
     def write(self, data: bytes) -> None:
         self._waiting.append(data)
         self._size += len(data)
-        self._lines += data.count(b"\n")
+        self._lines += count_lines(data)
         if self._size >= BLOCK:
             raw = b"".join(self._waiting)
             cut = safe_cut(raw)
@@ -237,7 +238,7 @@ class Sheet:
         self._peeler.read(window)
         self._decode_runs(window)
         for layer, found in (
-            ("streamed", fragments.streamed(window.text)),
+            ("streamed", fragments.streamed(window.words, window.borders())),
             ("hex", fragments.dumped(window.words)),
         ):
             for offset, data in found:
@@ -267,7 +268,8 @@ class Sheet:
         ended = window.final or end < len(text) - _OPEN_END or end == start
         payload.write(chars, ended)
         self._open = None if ended else payload
-        return end
+        # A line wider than the one before it may be no continuation, but a run of its own.
+        return start + 1 if ended and payloads.widens(text, start, end) else end
 
 
 class _Payload:

@@ -25,7 +25,7 @@ _IS_HEAD = np.zeros(1 << 16, bool)
 _IS_HEAD[_HEADS] = True
 _ALL_SET = np.uint64(0x0101010101010101)
 
-_BREAK = rb"""[ \\"',]{0,16}[\r\n][\s\\"'>#]{0,80}(?:(?:[\w./-]{1,120}[:-])?\d{1,9}(?:\\*\t|[:|]|\xe2..| +)|[\w./-]{1,120}:)?[ \t]*"""
+_BREAK = rb"""[ \\"',]{0,16}(?:\r\\*[\r\n]?|\n)[ \t\\"'>#]{0,80}(?:(?:[\w./-]{1,120}[:-])?\d{1,9}(?:\\*\t|[:|]|\xe2..| +)|[\w./-]{1,120}:)?[ \t]*"""
 _LINES = {
     "base64": (re.compile(rb"[\w+/-]*"), re.compile(_BREAK + rb"([\w+/-]+)", re.S)),
     "hex": (re.compile(rb"[0-9a-fA-F]*"), re.compile(_BREAK + rb"[+-]?([0-9a-fA-F]+)\b", re.S)),
@@ -76,6 +76,13 @@ def follow(text: bytes, start: int, codec: str, width: int = 0) -> tuple[bytes, 
     if len(lines) > 1 and _is_diff(lines):
         lines[1:] = [line[1:] for line in lines[1:]]
     return b"".join(lines), end, width
+
+
+def widens(text: bytes, start: int, end: int) -> bool:
+    line, next_line = _LINES["base64"]
+    first = line.match(text, start)
+    second = first and next_line.match(text, first.end(), end)
+    return bool(first and second and len(second[1]) > len(first[0]))
 
 
 def _is_diff(lines: list[bytes]) -> bool:

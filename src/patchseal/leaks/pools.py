@@ -10,13 +10,12 @@ from msgspec.structs import replace
 from patchseal.leaks.arrays import NO_INTS, ODD, Flags, Hashes, Ints, spread
 from patchseal.leaks.corpus import Corpus
 from patchseal.leaks.matches import Matches
+from patchseal.leaks.surprisal import UNIQUE_BITS
 
 # Seen in more settings than this, a word's bits are shared out among them.
 _FREE_SETTINGS = 6
 _MOST_SETTINGS = 120
-# Nobody draws an id of this many bits from a pool.
-_UNIQUE_BITS = 22
-_AROUND = (1, 3, 5, 7)
+_AROUND = (1, 3, 6, 10, 15)
 
 
 class Pools:
@@ -59,6 +58,6 @@ class Pools:
             setting = setting * ODD + hashes.take(matches.at + matches.length + distance - 1, mode="clip")
         _, distinct = np.unique(setting, return_index=True)
         covered = spread(matches.position[distinct], matches.length[distinct])
-        positions, counts = np.unique(covered[self._corpus.bits[covered] < _UNIQUE_BITS], return_counts=True)
+        positions, counts = np.unique(covered[self._corpus.bits[covered] < UNIQUE_BITS], return_counts=True)
         self._last = positions, self._settings[positions]
         self._settings[positions] = np.minimum(self._settings[positions] + counts, _MOST_SETTINGS)

@@ -2,9 +2,11 @@
 
 import numpy as np
 
-from patchseal.leaks.arrays import ODD, Bytes, Flags, Hashes, Ints, byte_set, spread
+from patchseal.leaks.arrays import ODD, Bytes, Flags, Hashes, Ints, byte_set, eights, spread
 
 _MOST_WORDS = 16
+# aider's model history puts the speaker before each line.
+_ROLES = (b"USER ", b"SYSTEM ", b"ASSISTAN")
 # A backslash is the start of an escaped tab; 0xE2 that of an arrow or a box-drawing bar.
 _AFTER_NUMBER = byte_set(b"\t:|- \\\xe2")
 
@@ -22,8 +24,6 @@ def outside_prefixes(data: Bytes, starts: Ints, ends: Ints, hashes: Hashes, brea
     numbers = numbers[_AFTER_NUMBER[after[numbers]] & (data[starts[numbers]] - 48 < 10)]
     colons = np.flatnonzero(after == ord(":"))
     names = colons[(data[starts[colons] - 1] == ord(".")) & (data[starts[colons]] > 57)]
-    if len(numbers) + len(names) < 2:
-        return None
 
     # The first word of each line that has one.
     firsts = np.concatenate(([0], np.searchsorted(starts, breaks)))
@@ -35,6 +35,12 @@ def outside_prefixes(data: Bytes, starts: Ints, ends: Ints, hashes: Hashes, brea
     for last_words, values, step in ((names, np.zeros_like(names), 0), (numbers, count, 1)):
         lines, found = _repeating(last_words, values, step, firsts, hashes)
         np.maximum.at(lengths, lines, found)
+    opening = eights(data)[starts[firsts[firsts < len(starts)]]]
+    for role in _ROLES:
+        spoken = np.flatnonzero(
+            opening << np.uint64(64 - 8 * len(role)) == int.from_bytes(role.rjust(8, b"\0"), "little")
+        )
+        lengths[spoken] = np.maximum(lengths[spoken], 1)
     if not lengths.any():
         return None
     kept = np.ones(len(starts), bool)

@@ -25,11 +25,13 @@ from patchseal.leaks.wholes import MOST_WORDS, Wholes
 from patchseal.leaks.windows import Place, Window
 
 # The bits that a part must score. benchmarks/leaks shows how much room there is on either side.
-FIXTURE_BITS = 38.0
-CODE_BITS = 56.0
+FIXTURE_BITS = 32.0
+CODE_BITS = 80.0
 _MOST_BULK_BITS = 4000.0
 # With less than this many times the bits needed, a secret is also looked for whole.
 _MODEST = 2.5
+# In a seal this small, all are: each length of secret costs one more pass.
+_FEW = 24
 
 
 class Scanner:
@@ -112,7 +114,7 @@ class Scanner:
 
     def _usual_need(self) -> Floats:
         # More secrets give chance more tries.
-        tries = log2(len(self._corpus.hashes)) / 2
+        tries = 0.75 * log2(len(self._corpus.hashes))
         return (np.where(self._kinds == "code", CODE_BITS, FIXTURE_BITS) + tries).astype(np.float32)
 
     def _needed(self) -> Floats:
@@ -125,10 +127,11 @@ class Scanner:
 
     def _modest_wholes(self) -> Wholes:
         corpus = self._corpus
-        modest = (self._totals() < _MODEST * self._usual_need()) | (self._shares > 1)
-        return Wholes(
-            corpus, np.flatnonzero(modest & self._wordy & (corpus.ends - corpus.firsts <= MOST_WORDS))
-        )
+        totals, lengths = self._totals(), corpus.ends - corpus.firsts
+        modest = (totals < _MODEST * self._usual_need()) | (self._shares > 1)
+        if len(totals) <= _FEW:
+            modest[:] = True
+        return Wholes(corpus, np.flatnonzero(modest & self._wordy & (lengths <= MOST_WORDS)))
 
     def _subtract(self, texts: Iterable[bytes], read: Callable[[Window], None]) -> None:
         self._peeler(read).peel(("", BytesIO(text)) for text in texts)

@@ -8,6 +8,9 @@ import numpy as np
 from patchseal.leaks.arrays import ODD, Bytes, Flags, Floats, Hashes, HashSet, Ints, byte_set, mixed
 from patchseal.leaks.words import Words
 
+# Nobody draws a word of this many bits from a pool, or thinks of it twice.
+UNIQUE_BITS = 22
+
 # For each letter, those that often follow it in words and names.
 _FOLLOWERS = """
     a:bcdfghiklmnprstuvwxyz b:abeijlorsuy c:acehiklortuy d:adegilorsuy e:abcdefghiklmnopqrstuvwxy

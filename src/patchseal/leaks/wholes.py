@@ -16,6 +16,7 @@ from patchseal.leaks.words import Words
 
 MOST_WORDS = 4096
 _MOST_PREFIX = 16
+_MOST_TRIES = 64
 _MOST_BETWEEN_MESSAGES = 200
 
 
@@ -39,26 +40,39 @@ class Wholes:
         old = words.index_at(window.old)
         for length in self._lengths:
             starts, views = self._sums.find(sums[length:] - sums[:-length])
+            # Copies in a row also match at every rotation, and so may text that only permutes the words.
+            next_start: dict[int, int] = {}
+            tries: Counter[int] = Counter()
             for start, view in zip(starts.tolist(), views.tolist(), strict=True):
                 at = known[start : start + length]
-                if at[-1] >= old - 1 and (reordered := self._compare(view, words, at)) is not None:
+                if at[-1] < old - 1 or start < next_start.get(view, 0):
+                    continue
+                reordered = self._compare(view, words, at, any_order=tries[view] < _MOST_TRIES)
+                tries[view] += reordered is None
+                if reordered is not None:
+                    next_start[view] = start + length
                     yield view, int(at[0]), int(at[-1]) + 1, reordered
 
-    def _compare(self, view: int, words: Words, at: Ints) -> bool | None:
+    def _compare(self, view: int, words: Words, at: Ints, any_order: bool) -> bool | None:
         """Whether the same words stand in another order; None if they are no copy."""
         corpus = self._corpus
-        is_code = corpus.views[view].kind == "code"
-        for gap in np.flatnonzero(np.diff(at) > 1).tolist():
-            if not _is_layout(words, int(at[gap]), int(at[gap + 1]), is_code):
-                return None
         span = slice(corpus.firsts[view], corpus.ends[view])
-        secret, seen = corpus.hashes[span].tolist(), words.hashes[at].tolist()
-        if secret == seen:
+        is_code, in_order = (
+            corpus.views[view].kind == "code",
+            np.array_equal(corpus.hashes[span], words.hashes[at]),
+        )
+        if not in_order and (is_code or not any_order):
+            return None
+        gaps = np.flatnonzero(np.diff(at) > 1).tolist()
+        if not all(_is_layout(words, int(at[gap]), int(at[gap + 1]), is_code) for gap in gaps):
+            return None
+        if in_order:
             return False
+        secret, seen = corpus.hashes[span].tolist(), words.hashes[at].tolist()
         # In another order, each key must still have its own value after it, and each value be intact.
         keys = corpus.keys[span].tolist()
         fields = Counter(pair for pair, is_key in zip(pairwise(secret), keys[1:], strict=True) if not is_key)
-        return True if not is_code and any(keys) and fields <= Counter(pairwise(seen)) else None
+        return True if any(keys) and fields <= Counter(pairwise(seen)) else None
 
 
 def _is_layout(words: Words, last: int, following: int, is_code: bool) -> bool:

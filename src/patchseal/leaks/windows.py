@@ -109,6 +109,13 @@ class Window:
         ranks = np.searchsorted([first for first, _ in self._origins[1:]], lines, "right")
         return [self._origins[rank][1].source.name for rank in ranks.tolist()]
 
+    def borders(self) -> list[int]:
+        """The offsets in `text` at which one stream ends and another begins."""
+        feeds = self.words.line_feeds
+        lines = np.array([first - self._first_line - 1 for first, _ in self._origins[1:]], np.int64)
+        offsets: list[int] = feeds[lines[(lines >= 0) & (lines < len(feeds))]].tolist()
+        return offsets
+
     @cached_property
     def _raw_feeds(self) -> Ints:
         return np.flatnonzero(as_array(self.raw) == 10)
