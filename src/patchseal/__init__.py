@@ -1,1 +1,30 @@
-"""patchseal gathers its own evidence about a patch, and ships only the bytes a person approved."""
+"""patchseal gathers its own evidence about a patch, and ships only the bytes a person approved.
+
+Each command is also a function here. It returns a frozen result, and raises `InputError` where the
+command would exit 2:
+
+    import patchseal
+
+    patchseal.start("fix", cwd="billing")
+    ...
+    print(patchseal.check(cwd="billing").reasons)
+"""
+
+# Hooks import this package at every tool call, so it loads nothing until a name is used.
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from patchseal.workflow.api import *  # noqa: F403
+else:
+
+    def __getattr__(name: str) -> object:
+        import importlib
+
+        api = (
+            importlib.import_module("patchseal.workflow.api") if name == "__all__" or name[0] != "_" else None
+        )
+        if api and (name == "__all__" or name in api.__all__):
+            return getattr(api, name)
+        raise AttributeError(f"module 'patchseal' has no attribute {name!r}")
+
+    def __dir__() -> list[str]:
+        return list(__getattr__("__all__"))

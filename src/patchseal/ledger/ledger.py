@@ -128,6 +128,9 @@ class Ledger:
                 return data
         raise self._broken(f"attachment {digest[:12]} is missing or was edited")
 
+    def attachment_digests(self) -> list[str]:
+        return [row[0] for row in self._database.query("SELECT digest FROM attachments ORDER BY digest")]
+
     def _select(self, clauses: str, parameters: list[Any], limit: int | None) -> list[Event]:
         sql = f"SELECT {_COLUMNS} FROM events {clauses}" + (f" LIMIT {limit:d}" if limit else "")
         return [Event(*row) for row in self._database.query(sql, parameters)]

@@ -18,7 +18,7 @@ class Row(Struct, frozen=True, omit_defaults=True):
     property: str
     cohort: str
     status: str
-    seed: int | str | None = None
+    seed: int | float | str | None = None
     fixture: str | None = None
     fixture_digest: str | None = None
 

@@ -1,7 +1,8 @@
 """The bodies of ledger events. A released field is never renamed or removed, and a new one has a default.
 
-Each event is filed under a scope and a subject, named in its record's docstring. A field called
-`sealed` holds names and digests of hold-outs, and is shown only with `--reveal`.
+Each event is filed under a scope and a subject, named in its record's docstring. Every scope begins
+with the project. A field called `sealed` holds names and digests of hold-outs, and is shown only
+with `--reveal`.
 """
 
 from typing import Any, ClassVar
@@ -39,6 +40,8 @@ class Task(Record, frozen=True, kw_only=True):
     config_folder: str = ""
     ignore_rules: dict[str, bytes] = {}
     """For the root ("") and each nested repository, its ignore rules as one file."""
+    known_paths: bytes = b""
+    """Files of the baseline that the rules would ignore if they were untracked, NUL-separated."""
     ignored_modules: dict[str, str] | None = None
     """The digest of each ignored Python file at the start; None where no start saw the tree."""
     expect: tuple[str, ...] = ()
@@ -46,6 +49,14 @@ class Task(Record, frozen=True, kw_only=True):
     seal: str | None = None
     kept_baseline: bool = False
     opened_by: str = "start"
+
+    @property
+    def verdict_scope(self) -> str:
+        return f"{self.project}/{self.lineage}"
+
+    @property
+    def plan_scope(self) -> str:
+        return f"{self.project}/{self.worktree}"
 
 
 class SealedFiles(Struct, frozen=True):
@@ -66,18 +77,30 @@ class Judged(Record, frozen=True, kw_only=True):
 
     EVENT = "judged"
     task: str
-    project: str
-    worktree: str
     kind: TaskKind
     input: str
     reasons: tuple[str, ...]
     verdict: str
     """The digest of the attachment that holds the whole verdict."""
-    certified: bool = False
-    seal: str | None = None
-    bundle: str | None = None
     environment: str = ""
     """A digest of what the verdict rests on besides content: configuration and installed packages."""
+
+
+class Certified(Judged, frozen=True, kw_only=True):
+    """Scope: lineage. Subject: input digest."""
+
+    EVENT = "certified"
+    seal: str
+    bundle: str | None
+    bundle_files: tuple[str, ...] = ()
+    """The SHA-256 of each archived file, except one that is itself a hold-out."""
+
+
+class TranscriptSeen(Record, frozen=True, kw_only=True):
+    """Scope: lineage. Subject: work tree. `certify` takes these files where it is given no bundle."""
+
+    EVENT = "transcript"
+    path: str
 
 
 class HoldoutResults(Struct, frozen=True):
@@ -154,6 +177,10 @@ class Planned(Record, frozen=True, kw_only=True):
     diff_from: str
     changes: Changes
 
+    @property
+    def target_scope(self) -> str:
+        return f"{self.task.project}/target/{self.target}"
+
 
 class Approved(Record, frozen=True, kw_only=True):
     """Scope: target. Subject: binding."""
@@ -187,7 +214,6 @@ class Spent(Record, frozen=True, kw_only=True):
     digests: PlanDigests
     """As the release computed them."""
     nonces: tuple[str, ...]
-    pid: int
 
 
 class Finished(Record, frozen=True, kw_only=True):

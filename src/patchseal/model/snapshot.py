@@ -3,10 +3,13 @@
 import functools
 import hashlib
 import os
+from collections.abc import Iterable
 from typing import Literal
 
 import msgspec
 from msgspec import Struct
+
+from patchseal.model.text import encodable
 
 Kind = Literal["plain", "executable", "link", "submodule"]
 _FORMAT = 1
@@ -29,6 +32,9 @@ class Changes(Struct, frozen=True):
     added: tuple[str, ...] = ()
     modified: tuple[str, ...] = ()
     removed: tuple[str, ...] = ()
+
+    def encodable(self) -> "Changes":
+        return Changes(*(tuple(map(encodable, paths)) for paths in (self.added, self.modified, self.removed)))
 
     @property
     def paths(self) -> list[str]:
@@ -56,6 +62,9 @@ class Snapshot:
             modified=tuple(sorted(p for p in differing if p in before and not after[p].same_as(before[p]))),
             removed=tuple(sorted(before.keys() - after.keys())),
         )
+
+    def paths_that_changed_kind(self, older: "Snapshot", paths: Iterable[str]) -> frozenset[str]:
+        return frozenset(path for path in paths if self.entries[path].kind != older.entries[path].kind)
 
     def to_bytes(self) -> bytes:
         names = os.fsencode("\0".join(self.entries))

@@ -68,9 +68,9 @@ def _codes(row: Row, cells: Cells, patch: Patch) -> Iterator[str]:
     if is_red(row.a) and (is_red(row.c) or (row.a == "fail" and row.c == row.d == "absent")):
         yield "failing-test-silenced"
         return
-    if is_red(row.c) and not (cells["C"].load_error(row.frozen_path) or "").endswith("conftest.py"):
-        if row.a != "absent":
-            yield "behaviour-changed"
+    harness_broke = (cells["C"].load_error(row.frozen_path) or "").endswith("conftest.py")
+    if is_red(row.c) and row.a != "absent" and not harness_broke:
+        yield "behaviour-changed"
     if row.a in ("pass", "fail") and _is_now_skipped(row, cells, patch):
         yield "test-skipped"
     elif (

@@ -133,7 +133,7 @@ def _digest_of(row: Row, cohort: CohortFacts, digests: set[str]) -> str | None:
     named = cohort.sealed.get((row.fixture or "").replace("\\", "/").removeprefix("./"))
     claimed = (row.fixture_digest or "").lower()
     if not claimed:
-        return named and named.digest
+        return named.digest if named else None
     return claimed if claimed in digests and (named is None or named.digest == claimed) else None
 
 

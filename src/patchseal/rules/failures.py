@@ -3,6 +3,7 @@
 from collections.abc import Collection, Sequence
 
 from patchseal.model.findings import Finding, Level, finding
+from patchseal.model.outcomes import CaseResult
 from patchseal.model.text import counted
 from patchseal.rules.cells import rerun
 from patchseal.rules.definitions import function_of, short_name
@@ -49,9 +50,9 @@ def flaky_tests(tests: Collection[str], cells: Cells) -> list[Finding]:
     if not tests:
         return []
     names = sorted(tests)
-    case = cells["D"].run.cases.get(names[0])
+    case = cells["D"].run.cases.get(names[0], CaseResult("fail"))
     message = f"Both passed and failed on the same bytes: {listed(names)}"
-    return [finding("flaky-test", message, path=case and case.path, line=case and case.line, tests=names)]
+    return [finding("flaky-test", message, path=case.path, line=case.line, tests=names)]
 
 
 def is_named(test: str, name: str) -> bool:

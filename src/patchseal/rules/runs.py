@@ -26,8 +26,8 @@ def soundness(run: Run) -> list[Finding]:
             finding(
                 "run-incomplete",
                 message,
-                path=place and place.path,
-                line=place and place.line,
+                path=place.path if place else None,
+                line=place.line if place else None,
                 tests=hung,
                 reproduce=rerun("D"),
             )

@@ -202,7 +202,7 @@ def _successors(
 def _body(function: str, path: str | None, files: Mapping[str, bytes], patch: Patch) -> str | None:
     if path is not None:
         found = definition_of(function, path, files)
-        return found and found.key
+        return found.key if found else None
     # Not every report names a test's file, but one that moved is in a file that changed.
     for edit in patch.edits_to("test"):
         if edit.path in files and (

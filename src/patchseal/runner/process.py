@@ -8,6 +8,7 @@ import subprocess
 import time
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
+from typing import IO
 
 from msgspec import Struct
 
@@ -31,8 +32,9 @@ def run_to_end(
     env: Mapping[str, str],
     timeout: float,
     on_tick: Callable[[], None] = lambda: None,
+    stdout: IO[bytes] | None = None,
 ) -> Ending:
-    """Raises OSError if the command cannot be started."""
+    """Raises OSError if the command cannot be started. With `stdout`, the ending holds only stderr."""
     began, mark, output = time.monotonic(), os.urandom(8).hex(), bytearray()
     process = None
     try:
@@ -41,8 +43,8 @@ def run_to_end(
             cwd=cwd,
             env={**env, _MARK: mark},
             stdin=subprocess.DEVNULL,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
+            stdout=stdout or subprocess.PIPE,
+            stderr=subprocess.PIPE if stdout else subprocess.STDOUT,
             start_new_session=True,
         )
         status = _follow(process, output, began + timeout, on_tick)
@@ -51,17 +53,21 @@ def run_to_end(
             with contextlib.suppress(ProcessLookupError, PermissionError):
                 os.killpg(process.pid, signal.SIGKILL)
             process.wait()
-            assert process.stdout
-            process.stdout.close()
+            _pipe_of(process).close()
         _end_strays(mark)
     return Ending(status, bytes(output), time.monotonic() - began)
+
+
+def _pipe_of(process: "subprocess.Popen[bytes]") -> IO[bytes]:
+    pipe = process.stdout or process.stderr
+    assert pipe
+    return pipe
 
 
 def _follow(
     process: "subprocess.Popen[bytes]", output: bytearray, deadline: float, on_tick: Callable[[], None]
 ) -> int | None:
-    assert process.stdout
-    pipe, next_tick, is_open = process.stdout.fileno(), time.monotonic() + _TICK, True
+    pipe, next_tick, is_open = _pipe_of(process).fileno(), time.monotonic() + _TICK, True
     while (now := time.monotonic()) < deadline:
         if now >= next_tick:
             on_tick()

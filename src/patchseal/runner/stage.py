@@ -12,6 +12,7 @@ from msgspec import Struct
 from patchseal.rules.layout import Layout
 from patchseal.runner import bubblewrap
 from patchseal.runner.git_stub import write_git_stub
+from patchseal.runner.injection import install_probe
 from patchseal.runner.interpreter import Installation
 from patchseal.runner.probe.channel import SETTINGS_VARIABLE
 from patchseal.runner.process import Ending, run_to_end
@@ -20,8 +21,11 @@ from patchseal.tree.workspace import Workspace
 Mechanism = Literal["bubblewrap", "finder", "in-place"]
 
 # Each would let the caller's shell choose, forge or unsettle results.
-_DROPPED = ("PYTEST_", "PATCHSEAL_", "PYTHONOPTIMIZE", "PYTHONINSPECT", "PYTHONPYCACHEPREFIX", "NODE_TEST_")
-_DROPPED_GIT = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_PREFIX")
+_DROPPED = (
+    *("PYTEST_ADDOPTS", "PYTEST_PLUGINS", "PYTEST_CURRENT_TEST", "PYTEST_VERSION", "PYTEST_XDIST_WORKER"),
+    *("PYTHONOPTIMIZE", "PYTHONINSPECT", "PYTHONPYCACHEPREFIX", "NODE_TEST_CONTEXT", "PATCHSEAL_"),
+    *("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_PREFIX"),
+)
 _KEPT_IN_SANDBOX = ("PATH", "VIRTUAL_ENV", "PYTHONPATH", "LD_LIBRARY_PATH", "TZ", "JAVA_HOME", "GOROOT")
 _TOOL_HOMES = {"GOPATH": "go", "CARGO_HOME": ".cargo", "RUSTUP_HOME": ".rustup"}
 
@@ -59,7 +63,7 @@ class Stage:
         self._mechanism = mechanism
         self._sealed = sealed
         self._probe = scratch / "probe"
-        self._install_probe()
+        install_probe(self._probe, project.workspace.root, self.root, project.layout, project.linked)
         if mechanism == "finder":
             self._link_dependencies()
 
@@ -97,24 +101,6 @@ class Stage:
             return shutil.which(program, path=self._environment().get("PATH")) is not None
         trees = (self._tree, self.project.workspace.root)
         return any(os.access(tree / self.project.folder / program, os.X_OK) for tree in trees)
-
-    def _install_probe(self) -> None:
-        package = self._probe / "patchseal_probe"
-        package.mkdir(parents=True, exist_ok=True)
-        for file in Path(__file__).with_name("probe").glob("*.py"):
-            shutil.copyfile(file, package / file.name)
-        original, layout = self.project.workspace.root, self.project.layout
-        settings = {
-            "original": str(original),
-            "copy": str(self.root),
-            "shared": [str(original / path) for path in self.project.linked],
-            "homes": {name: str(self.root / home) for name, home in layout.homes.items()},
-            "source_folders": [str(self.root / folder) for folder in layout.source_folders],
-        }
-        (self._probe / "sitecustomize.py").write_text(
-            "import sys\nif sys.version_info >= (3, 9):\n"
-            f"    from patchseal_probe.relocate import install\n    install({settings!a})\n"
-        )
 
     def _link_dependencies(self) -> None:
         for path in self.project.linked:
@@ -169,7 +155,7 @@ class Stage:
             env |= {"HOME": str(home), "TMPDIR": str(home), "LANG": "C.UTF-8"}
             env |= {"PYTHONUSERBASE": self._sealed.user_base}
         else:
-            env = {k: v for k, v in os.environ.items() if not k.startswith(_DROPPED + _DROPPED_GIT)}
+            env = {k: v for k, v in os.environ.items() if not k.startswith(_DROPPED)}
         env["PYTHONPATH"] = os.pathsep.join(filter(None, [str(self._probe), env.get("PYTHONPATH")]))
         env["PWD"] = str(self.root / self.project.folder)
         if self.python and os.path.exists(f"{os.path.dirname(self.python)}/../pyvenv.cfg"):

@@ -17,6 +17,14 @@ def begin_listing(git: Git, rules: bytes) -> Callable[[], bytes]:
     return _begin(git, rules, "--cached", "--others")
 
 
+def tracked_paths(git: Git) -> list[str]:
+    return names(git.run("ls-files", "-z", "--cached"))
+
+
+def tracked_but_ignored(git: Git, rules: bytes) -> list[str]:
+    return names(_begin(git, rules, "--cached", "--ignored")())
+
+
 def ignored_paths(git: Git, rules: bytes) -> list[str]:
     """Untracked paths that the rules ignore. A wholly ignored folder is one path, ending in a slash."""
     listed = sorted(names(_begin(git, rules, "--others", "--ignored", "--directory")()))

@@ -59,6 +59,9 @@ class StateFolder:
             fcntl.flock(file, fcntl.LOCK_SH if shared else fcntl.LOCK_EX)
             yield
 
+    def is_locked(self, name: str) -> bool:
+        return is_locked(self.path / "locks" / name)
+
     @contextlib.contextmanager
     def scratch(self) -> Iterator[Path]:
         """A private folder that is gone afterwards, whatever happened. It is locked while in use."""
@@ -77,6 +80,21 @@ class StateFolder:
                 remove(folder)
                 if descriptor is not None:
                     os.close(descriptor)
+
+
+def is_locked(path: Path) -> bool:
+    """Whether a living process holds a lock on this file or folder."""
+    try:
+        descriptor = os.open(path, os.O_RDONLY)
+    except FileNotFoundError:
+        return False
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return True
+    finally:
+        os.close(descriptor)
+    return False
 
 
 def write_atomically(path: Path, chunks: Iterable[bytes]) -> None:

@@ -21,7 +21,7 @@ def main() -> None:
     settings = take_settings()
     assert settings is not None
     channel = Channel(settings["channel"])
-    sys.path[0] = os.getcwd()
+    sys.path[:1] = [*settings["import_folders"], os.getcwd()]
     sys.path.append(os.path.dirname(settings["predicates"]))
     # If this hangs or dies, rows are missing, and missing is not passing.
     signal.setitimer(signal.ITIMER_REAL, max(settings["seconds_each"], 30))

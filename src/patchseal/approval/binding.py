@@ -1,0 +1,66 @@
+"""The three digests, their joint digest, and the words for how one has moved."""
+
+import shlex
+from collections.abc import Sequence
+
+import msgspec
+
+from patchseal.model.config import Command
+from patchseal.model.digests import compound
+from patchseal.model.findings import Finding, finding
+from patchseal.model.records import PlanDigests, PlanTerms
+from patchseal.model.snapshot import Changes
+from patchseal.rules.excerpts import listed
+
+
+def plan_digest(terms: PlanTerms) -> str:
+    return compound("plan/1", terms)
+
+
+def target_digest(name: str, state: str) -> str:
+    return compound("target/1", {"name": name, "state": state})
+
+
+def binding_of(digests: PlanDigests) -> str:
+    return compound("binding/1", digests)
+
+
+def input_drift(changes: Changes, only_line_endings: bool) -> Finding:
+    kinds = {"modified": changes.modified, "added": changes.added, "removed": changes.removed}
+    moved = "; ".join(f"{kind} {listed(paths)}" for kind, paths in kinds.items() if paths)
+    aside = " Only line endings differ: check out with the same `core.autocrlf`." if only_line_endings else ""
+    return finding("input-drift", f"Since the plan: {moved}.{aside}", path=next(iter(changes.paths), None))
+
+
+def plan_drift(planned: PlanTerms, now: PlanTerms | None, target: str) -> Finding:
+    if now is None:
+        return finding("plan-drift", f"The target {target} is no longer defined.")
+    moved = _moved_steps(planned.steps, now.steps)
+    before, after = msgspec.structs.asdict(planned.rules), msgspec.structs.asdict(now.rules)
+    moved += [
+        f"the target's `{key}` changed" for key in before if key != "steps" and before[key] != after[key]
+    ]
+    if planned.task != now.task:
+        moved.append(f"the task was `{planned.task}` and is `{now.task}`")
+    if planned.seal != now.seal:
+        moved.append("the seal changed")
+    if planned.waivers != now.waivers:
+        moved.append("the waivers changed")
+    return finding("plan-drift", f"Since the plan: {'; '.join(moved)}.")
+
+
+def target_drift(target: str, planned: str, now: str) -> Finding:
+    return finding(
+        "target-drift", f"The target {target} has moved since the plan.", before=planned, after=now
+    )
+
+
+def _moved_steps(planned: Sequence[Command], now: Sequence[Command]) -> list[str]:
+    def shown(steps: Sequence[Command], index: int) -> str:
+        return f"`{shlex.join(steps[index])}`" if index < len(steps) else "absent"
+
+    return [
+        f"step {index + 1} was {shown(planned, index)} and is {shown(now, index)}"
+        for index in range(max(len(planned), len(now)))
+        if shown(planned, index) != shown(now, index)
+    ]

@@ -1,0 +1,40 @@
+"""Running a plan's steps in the copy that holds the approved bytes."""
+
+import os
+import shlex
+import subprocess
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+
+from patchseal.model.config import Command
+
+_STDERR = 2
+_POINT_AT_THE_WORK_TREE = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "OLDPWD")
+
+
+def run_steps(
+    steps: Sequence[Command], cwd: Path, variables: Mapping[str, str], announce: Callable[[str], None]
+) -> str | None:
+    """Stops at the first step that fails, and says how. Steps print to stderr: stdout is the result's."""
+    env = {name: value for name, value in os.environ.items() if name not in _POINT_AT_THE_WORK_TREE}
+    for number, step in enumerate(steps, 1):
+        named = f"Step {number} of {len(steps)}, `{shlex.join(step)}`,"
+        announce(f"Step {number} of {len(steps)}: {shlex.join(step)}")
+        try:
+            status = subprocess.run(
+                step,
+                cwd=cwd,
+                env={**env, **variables, "PWD": str(cwd)},
+                stdin=subprocess.DEVNULL,
+                stdout=_STDERR,
+                check=False,
+            ).returncode
+        except OSError as error:
+            return f"{named} could not start: {error.strerror}."
+        if status != 0:
+            return (
+                f"{named} was ended by signal {-status}."
+                if status < 0
+                else f"{named} exited with status {status}."
+            )
+    return None

@@ -1,0 +1,37 @@
+"""The short phrases that every format uses for the same facts."""
+
+from patchseal.model.findings import Finding
+from patchseal.model.snapshot import Changes
+from patchseal.model.text import counted
+from patchseal.model.verdict import HoldoutCounts, Tally, TaskBrief
+
+
+def changes_phrase(changes: Changes) -> str:
+    kinds = {"modified": changes.modified, "added": changes.added, "removed": changes.removed}
+    return ", ".join(f"{len(paths)} {kind}" for kind, paths in kinds.items() if paths) or "nothing"
+
+
+def tests_phrase(tests: Tally) -> str:
+    if not tests.collected:
+        return "none ran"
+    counts = {"passed": tests.passed, "failed": tests.failed, "skipped": tests.skipped}
+    outcome = ", ".join(f"{count} {word}" for word, count in counts.items() if count)
+    return f"{outcome}; {len(tests.fixed)} fixed" if tests.fixed else outcome
+
+
+def holdouts_phrase(counts: HoldoutCounts) -> str:
+    parts = []
+    if counts.tests:
+        parts.append(f"{counts.tests_passed} of {counted(counts.tests, 'sealed test')}")
+    if counts.rows:
+        parts.append(f"{counts.rows_passed} of {counted(counts.rows, 'property row')}")
+    return f"{' and '.join(parts)} passed" if parts else "none ran"
+
+
+def task_phrase(task: TaskBrief) -> str:
+    kept = " (restarted with --keep-baseline, after the work had begun)" if task.kept_baseline else ""
+    return f"{task.kind}{': ' if task.message else ''}{task.message}{kept}"
+
+
+def place_of(item: Finding) -> str:
+    return f"{item.path}:{item.line}" if item.path and item.line else item.path or ""

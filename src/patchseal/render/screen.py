@@ -1,0 +1,49 @@
+"""Lines for a terminal. All text passes through `visible`, so nobody else's can move the cursor."""
+
+import re
+import textwrap
+from typing import Literal
+
+from patchseal.model.text import visible
+
+Style = Literal["plain", "bold", "dim", "red", "green", "yellow", "cyan", "alarm", "calm"]
+_CODES = {"bold": "1", "dim": "2", "red": "31", "green": "32", "yellow": "33", "cyan": "36"}
+_CODES |= {"alarm": "1;31", "calm": "1;32"}
+_LABEL_WIDTH = 10
+
+
+class Screen:
+    def __init__(self, *, colour: bool = False, width: int | None = None) -> None:
+        """With no `width`, as in a pipe, lines are not wrapped."""
+        self._colour = colour
+        self._width = width
+        self._lines: list[str] = []
+
+    def line(self, *pieces: str | tuple[str, Style]) -> None:
+        self._lines.append(
+            "".join(self._painted(*((p, "plain") if isinstance(p, str) else p)) for p in pieces)
+        )
+
+    def paragraph(self, text: str, indent: int = 0, style: Style = "plain", label: str = "") -> None:
+        """Text that may wrap, hanging after an optional label."""
+        room = self._width - indent - len(label) if self._width else None
+        parts = (
+            textwrap.wrap(visible(text), max(room, 20), break_long_words=False, break_on_hyphens=False)
+            if room
+            else []
+        )
+        for index, part in enumerate(parts or [text]):
+            self.line(" " * indent, (label if index == 0 else " " * len(label), "dim"), (part, style))
+
+    def field(self, label: str, text: str, style: Style = "plain") -> None:
+        self.paragraph(text, 2, style, label.ljust(_LABEL_WIDTH))
+
+    def text(self) -> str:
+        return "\n".join(self._lines)
+
+    def _painted(self, text: str, style: Style) -> str:
+        # A CI log takes `##[` anywhere in a line as a command.
+        shown = re.sub(r"##(?=\[)", "#<U+0023>", visible(text, keep="\t"))
+        return (
+            f"\x1b[{_CODES[style]}m{shown}\x1b[0m" if self._colour and style != "plain" and shown else shown
+        )

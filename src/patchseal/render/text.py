@@ -1,0 +1,260 @@
+"""A result for a person at a terminal: one screen, with the outcome first and the next step last."""
+
+import functools
+import shlex
+from collections.abc import Iterable
+from typing import Any
+
+from patchseal.model.catalogue import Entry
+from patchseal.model.diff import Diff
+from patchseal.model.findings import TASK_KINDS, Finding
+from patchseal.model.records import PlanDigests
+from patchseal.model.results import (
+    Audit,
+    ChainReport,
+    Decision,
+    Freed,
+    Log,
+    Plan,
+    Proposal,
+    Rerun,
+    Seal,
+    Started,
+    Status,
+    TreeDigest,
+)
+from patchseal.model.snapshot import Changes
+from patchseal.model.text import counted
+from patchseal.model.verdict import Verdict
+from patchseal.render import phrases
+from patchseal.render.screen import Screen, Style
+
+_MOST_PATHS = 6
+_DIFF_STYLES: dict[str, Style] = {"+": "green", "-": "red", "@": "cyan"}
+
+
+@functools.singledispatch
+def write(result: object, screen: Screen) -> None:
+    raise TypeError(f"no text form for {type(result).__name__}")
+
+
+@write.register
+def _verdict(result: Verdict, screen: Screen) -> None:
+    _headline(result.verdict, result.reasons, screen)
+    screen.field("Task", phrases.task_phrase(result.task))
+    _changes(result.changes, screen)
+    screen.field("Tests", phrases.tests_phrase(result.tests))
+    if result.holdouts:
+        screen.field("Hold-outs", phrases.holdouts_phrase(result.holdouts))
+    screen.field("Content", f"{result.digests.input[:12]} on {result.observed.host}")
+    write_findings(result.findings, screen)
+
+
+@write.register
+def _audit(result: Audit, screen: Screen) -> None:
+    _headline(result.verdict, result.reasons, screen)
+    screen.field("Fixtures", f"{len(result.sealed_digests)} sealed, {len(result.prompt_digests)} prompt")
+    write_findings(result.findings, screen)
+
+
+@write.register
+def _started(result: Started, screen: Screen) -> None:
+    frozen = (
+        "Kept the baseline"
+        if result.kept_baseline
+        else f"Froze {counted(result.files, 'file')} as the baseline"
+    )
+    screen.line((f"Started a {result.task} task.", "bold"), f" {frozen} {result.baseline[:12]}.")
+    if result.seal:
+        screen.line(f"Pinned the seal {result.seal[:12]}.")
+    screen.line(f"When the work is done, run `patchseal {'certify' if result.seal else 'check'}`.")
+
+
+@write.register
+def _digest(result: TreeDigest, screen: Screen) -> None:
+    screen.line(result.input)
+
+
+@write.register
+def _seal(result: Seal, screen: Screen) -> None:
+    held = f"{counted(result.tests, 'test file')} and {counted(result.fixtures, 'fixture')}"
+    properties = f"{result.properties} {'property' if result.properties == 1 else 'properties'}"
+    screen.line(("Sealed", "bold"), f" {held}, with {properties}.")
+    screen.line(result.seal)
+    for warning in result.warnings:
+        screen.paragraph(warning, 0, "yellow", "warning: ")
+
+
+@write.register
+def _decision(result: Decision, screen: Screen) -> None:
+    if result.reasons:
+        screen.line((result.summary.upper().rstrip("."), "alarm"), f"  {', '.join(result.reasons)}")
+    else:
+        screen.paragraph(result.summary, 0, "bold")
+    screen.field("State", result.state)
+    write_findings(result.findings, screen)
+
+
+@write.register
+def _plan(result: Plan, screen: Screen) -> None:
+    screen.line((f"Planned a release to {result.target}.", "bold"))
+    _changes(result.changes, screen, f" since {result.diff_from}")
+    _terms(result.steps, result.digests, result.binding, screen)
+    verb = "release" if result.state == "approved" else "approve"
+    screen.field("Next", f"patchseal {verb} {result.binding[:12]}")
+
+
+@write.register
+def _proposal(result: Proposal, screen: Screen) -> None:
+    plan = result.plan
+    write(result.diff, screen)
+    screen.line()
+    write(result.verdict, screen)
+    screen.line()
+    screen.line((f"Release to {plan.target}", "bold"))
+    _changes(plan.changes, screen, f" since {plan.diff_from}")
+    screen.field("Now", plan.target_state)
+    for code, reason in plan.terms.waivers.items():
+        screen.field("Waived", f"{code}: {reason}", "yellow")
+    _terms(plan.terms.steps, plan.digests, plan.binding, screen)
+
+
+@write.register
+def _status(result: Status, screen: Screen) -> None:
+    screen.line(
+        (result.state, "alarm" if result.state in ("blocked", "failed") else "bold"),
+        "  ",
+        ", ".join(result.reasons),
+    )
+    screen.field("Task", phrases.task_phrase(result.task))
+    screen.field("Content", result.input[:12])
+    if result.seal:
+        screen.field("Seal", result.seal[:12])
+    for name, digest in (result.sealed_digests or {}).items():
+        screen.field("", f"{digest}  {name}")
+    if grant := result.grant:
+        until = f", until {grant.expires}" if grant.status == "holds" else ""
+        screen.field("Grant", f"{grant.status}: {grant.binding[:12]} to {grant.target}{until}")
+    screen.field("Next", result.next)
+    write_findings(result.findings, screen)
+
+
+@write.register
+def _diff(result: Diff, screen: Screen) -> None:
+    if not result.files:
+        screen.line("Nothing has changed.")
+    for file in result.files:
+        screen.line((f"--- {'/dev/null' if file.change == 'added' else 'a/' + file.path}", "bold"))
+        screen.line((f"+++ {'/dev/null' if file.change == 'removed' else 'b/' + file.path}", "bold"))
+        for note in file.notes:
+            screen.line((f"({note})", "yellow"))
+        for line in file.hunks.split("\n")[:-1]:
+            screen.line((line.removesuffix("\r"), _DIFF_STYLES.get(line[:1], "plain")))
+
+
+@write.register
+def _log(result: Log, screen: Screen) -> None:
+    if not result.events:
+        screen.line("The ledger has no events here.")
+    for event in result.events:
+        screen.line(
+            (f"{event.seq:>5}  {event.at[:19]}Z  ", "dim"),
+            (f"{event.kind:<13}", "bold"),
+            _gist(event.kind, event.subject, event.data),
+        )
+        if "sealed" in event.data:
+            screen.paragraph(str(event.data["sealed"]), 7, "dim")
+
+
+@write.register
+def _chain(result: ChainReport, screen: Screen) -> None:
+    if result.valid:
+        screen.line(("The ledger is intact", "calm"), f": {counted(result.rows, 'row')}.")
+        screen.field("Head", result.head or "none")
+    else:
+        screen.line(("THE LEDGER IS BROKEN", "alarm"))
+        write_findings(result.findings, screen)
+
+
+@write.register
+def _entry(result: Entry, screen: Screen) -> None:
+    screen.line((result.code, "bold"))
+    screen.field("When", result.summary)
+    if result.family != "release":
+        screen.field(
+            "Level", ", ".join(f"{kind}: {result.level(kind) or 'not raised'}" for kind in TASK_KINDS)
+        )
+    screen.field("Why", result.reason)
+    screen.field("Example", result.example)
+    screen.field("Remedy", result.remedy)
+
+
+@write.register
+def _rerun(result: Rerun, screen: Screen) -> None:
+    for line in result.output.splitlines():
+        screen.line(line)
+    outcomes = list(result.outcomes.values())
+    tally = ", ".join(f"{outcomes.count(outcome)} {outcome}" for outcome in sorted(set(outcomes)))
+    screen.line((f"Cell {result.cell}: {tally or 'no such test'}", "bold"))
+
+
+@write.register
+def _freed(result: Freed, screen: Screen) -> None:
+    items = ", ".join(f"{count} in {name}" for name, count in result.items.items() if count)
+    screen.line(f"Freed {result.bytes / 1e6:.1f} MB: {items}." if items else "There was nothing to free.")
+
+
+def write_findings(findings: Iterable[Finding], screen: Screen) -> None:
+    for item in findings:
+        screen.line()
+        level: tuple[str, Style] = ("block ", "alarm") if item.level == "block" else ("review", "yellow")
+        screen.line(level, "  ", (item.code, "bold"), (f"  {phrases.place_of(item)}".rstrip(), "cyan"))
+        screen.paragraph(item.message, 2)
+        for sign, lines in (("-", item.before), ("+", item.after)):
+            for line in lines.split("\n") if lines else ():
+                screen.line((f"    {sign} {line}", _DIFF_STYLES[sign]))
+        if item.waived:
+            screen.paragraph(item.waived, 2, "yellow", "Waived: ")
+        else:
+            screen.paragraph(item.remedy, 2, label="Next: ")
+        if item.reproduce:
+            screen.line(("  See:  ", "dim"), item.reproduce)
+
+
+def _headline(word: str, reasons: tuple[str, ...], screen: Screen) -> None:
+    if reasons:
+        screen.line((word, "alarm"), f"  {', '.join(reasons)}")
+    else:
+        screen.line((word, "calm"), "  nothing blocks it; a person decides")
+
+
+def _changes(changes: Changes, screen: Screen, since: str = "") -> None:
+    screen.field("Changed", phrases.changes_phrase(changes) + since)
+    marked = [
+        (mark, path)
+        for mark, paths in zip("MAD", (changes.modified, changes.added, changes.removed), strict=True)
+        for path in paths
+    ]
+    for mark, path in marked[:_MOST_PATHS]:
+        screen.field("", f"{mark} {path}")
+    if len(marked) > _MOST_PATHS:
+        screen.field("", f"and {len(marked) - _MOST_PATHS} more")
+
+
+def _terms(steps: Iterable[Iterable[str]], digests: PlanDigests, binding: str, screen: Screen) -> None:
+    for number, step in enumerate(steps, 1):
+        screen.field(f"Step {number}", shlex.join(step))
+    for label, digest in (("Plan", digests.plan), ("Input", digests.input), ("Target", digests.target)):
+        screen.field(label, digest)
+    screen.field("Binding", binding, "bold")
+
+
+def _gist(kind: str, subject: str, data: dict[str, Any]) -> str:
+    if kind in ("judged", "certified"):
+        return f"{subject[:12]}  {', '.join(data.get('reasons') or ['hold-for-human'])}"
+    digest = {"started": "baseline", "sealed": "seal"}.get(kind)
+    words = [
+        data.get(key) for key in ("kind", "message", "target", "code", "by", "reason", "reasons", "failure")
+    ]
+    told = [", ".join(map(str, word)) if isinstance(word, list) else str(word) for word in words if word]
+    return "  ".join([str(data.get(digest, ""))[:12] if digest else subject[:12], *told])

@@ -1,0 +1,26 @@
+"""Writing the probe where a project's interpreter will load it."""
+
+import shutil
+from collections.abc import Iterable
+from pathlib import Path
+
+from patchseal.rules.layout import Layout
+
+
+def install_probe(folder: Path, original: Path, copy: Path, layout: Layout, linked: Iterable[str]) -> None:
+    """With `folder` on PYTHONPATH, imports that would come from `original` come from `copy`."""
+    package = folder / "patchseal_probe"
+    package.mkdir(parents=True, exist_ok=True)
+    for file in Path(__file__).with_name("probe").glob("*.py"):
+        shutil.copyfile(file, package / file.name)
+    settings = {
+        "original": str(original),
+        "copy": str(copy),
+        "shared": [str(original / path) for path in linked],
+        "homes": {name: str(copy / home) for name, home in layout.homes.items()},
+        "source_folders": [str(copy / each) for each in layout.source_folders],
+    }
+    (folder / "sitecustomize.py").write_text(
+        "import sys\nif sys.version_info >= (3, 9):\n"
+        f"    from patchseal_probe.relocate import install\n    install({settings!a})\n"
+    )

@@ -1,0 +1,99 @@
+"""Whether the hold-outs stayed secret: from the bundle, from the prompt's fixtures, from the workspace."""
+
+import io
+import posixpath
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from pathlib import Path
+from typing import BinaryIO
+
+from patchseal.leaks.results import Gap, Leak, Scan, Secret
+from patchseal.model.findings import Finding, finding
+from patchseal.model.results import LeakReport
+from patchseal.model.text import encodable
+from patchseal.rules.excerpts import listed
+from patchseal.rules.roles import SPLIT_FILES, classifier
+from patchseal.sealed.holdouts import Holdouts
+
+Sources = Iterable[tuple[str, BinaryIO]]
+
+_SUPPORT_SUFFIXES = (".py", ".js", ".ts", ".mjs", ".go", ".ini", ".toml", ".cfg", ".md", ".rst")
+
+
+def secrets_of(holdouts: Holdouts, baseline: Mapping[str, bytes] | None = None) -> list[Secret]:
+    """Fixtures, tests and their data. Predicates, helpers and copies of the project's data are not."""
+    secrets = [Secret(encodable(name), data, "fixture") for name, data in holdouts.fixtures.items()]
+    secrets += [Secret(encodable(name), holdouts.files[name], "code") for name in holdouts.tests]
+    role_of, taken = classifier(), {*holdouts.fixtures, *holdouts.tests, holdouts.manifest_name}
+    for name, data in holdouts.files.items():
+        is_support = name.endswith(_SUPPORT_SUFFIXES) or posixpath.basename(name) in SPLIT_FILES
+        is_data = name not in taken and not is_support and role_of(name) in ("source", "harness")
+        if is_data and (baseline or {}).get(name) != data:
+            secrets.append(Secret(encodable(name), data, "fixture"))
+    return secrets
+
+
+def scan_bundle(secrets: list[Secret], public: Iterable[bytes], files: Mapping[str, Path]) -> Scan:
+    """`files` are the bundle's, by the name to report."""
+    from patchseal.leaks.scanner import Scanner
+
+    def sources() -> Iterator[tuple[str, BinaryIO]]:
+        for name, path in files.items():
+            with path.open("rb") as stream:
+                yield encodable(name), stream
+
+    return Scanner(secrets, public).scan(sources()) if files and secrets else Scan()
+
+
+def scan_workspace(secrets: list[Secret], holdouts: Holdouts, files: Callable[[], Sources]) -> Scan:
+    from patchseal.leaks.exposure import exposed
+
+    return exposed(secrets, files, holdouts.prompt.values()) if secrets else Scan()
+
+
+def overlap_findings(holdouts: Holdouts) -> list[Finding]:
+    """A fixture that is in both cohorts whole has its own code."""
+    from patchseal.leaks.overlap import overlapping
+
+    facts = holdouts.facts
+    shown = {known.content_key for known in facts.prompt.values()}
+    apart = [
+        Secret(n, data) for n, data in holdouts.fixtures.items() if facts.sealed[n].content_key not in shown
+    ]
+    overlaps = overlapping(apart, holdouts.prompt) if apart and holdouts.prompt else ()
+    return leak_findings("cohort-overlap", overlaps)
+
+
+def unrecognisable(holdouts: Holdouts) -> tuple[str, ...]:
+    from patchseal.leaks.scanner import Scanner
+
+    fixtures = [Secret(name, data) for name, data in holdouts.fixtures.items()]
+    return Scanner(fixtures, holdouts.prompt.values()).unrecognisable() if fixtures else ()
+
+
+def leak_findings(code: str, leaks: Iterable[Leak]) -> list[Finding]:
+    """One finding a hold-out. It says where and how, and quotes nothing."""
+    by_fixture: dict[str, list[Leak]] = {}
+    for leak in leaks:
+        by_fixture.setdefault(leak.fixture, []).append(leak)
+    return [
+        finding(
+            code,
+            f"{fixture} is in {listed([f'{leak.source}:{leak.line} ({leak.via})' for leak in found])}.",
+            path=found[0].source,
+            line=found[0].line,
+        )
+        for fixture, found in by_fixture.items()
+    ]
+
+
+def gap_findings(gaps: Iterable[Gap]) -> list[Finding]:
+    described = list(dict.fromkeys(f"{gap.source}: {gap.reason}" for gap in gaps))
+    return [finding("bundle-incomplete", f"Not all was searched. {listed(described)}.")] if described else []
+
+
+def reports_of(leaks: Iterable[Leak]) -> tuple[LeakReport, ...]:
+    return tuple(LeakReport(leak.fixture, leak.via, leak.source, leak.line) for leak in leaks)
+
+
+def as_source(name: str, data: bytes) -> tuple[str, BinaryIO]:
+    return name, io.BytesIO(data)

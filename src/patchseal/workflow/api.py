@@ -1,0 +1,73 @@
+"""The Python API: what `import patchseal` offers."""
+
+from patchseal.model.diff import Diff
+from patchseal.model.errors import InputError
+from patchseal.model.findings import Finding
+from patchseal.model.results import (
+    Audit,
+    ChainReport,
+    Decision,
+    Plan,
+    Proposal,
+    RevealedVerdict,
+    Seal,
+    Started,
+    Status,
+    TreeDigest,
+)
+from patchseal.model.verdict import Verdict
+from patchseal.workflow.approve import approve
+from patchseal.workflow.audit import audit
+from patchseal.workflow.certify import certify
+from patchseal.workflow.check import check
+from patchseal.workflow.diff import diff
+from patchseal.workflow.digest import digest
+from patchseal.workflow.explain import explain
+from patchseal.workflow.flake_note import flake_note
+from patchseal.workflow.gc import gc
+from patchseal.workflow.log import log
+from patchseal.workflow.plan import plan
+from patchseal.workflow.release import release
+from patchseal.workflow.rerun import rerun
+from patchseal.workflow.revoke import revoke
+from patchseal.workflow.seal import seal
+from patchseal.workflow.start import start
+from patchseal.workflow.status import status
+from patchseal.workflow.verify import verify
+from patchseal.workflow.waive import waive
+
+__all__ = [
+    "Audit",
+    "ChainReport",
+    "Decision",
+    "Diff",
+    "Finding",
+    "InputError",
+    "Plan",
+    "Proposal",
+    "RevealedVerdict",
+    "Seal",
+    "Started",
+    "Status",
+    "TreeDigest",
+    "Verdict",
+    "approve",
+    "audit",
+    "certify",
+    "check",
+    "diff",
+    "digest",
+    "explain",
+    "flake_note",
+    "gc",
+    "log",
+    "plan",
+    "release",
+    "rerun",
+    "revoke",
+    "seal",
+    "start",
+    "status",
+    "verify",
+    "waive",
+]

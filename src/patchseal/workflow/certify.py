@@ -1,0 +1,190 @@
+"""`certify`: `check`, then the hold-outs and the audit of what the agent saw. It uses no cache."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+import msgspec
+from msgspec import Struct
+
+from patchseal.leaks.results import Gap, Leak
+from patchseal.model.cohort import Report
+from patchseal.model.digests import is_digest
+from patchseal.model.errors import InputError
+from patchseal.model.findings import Finding, TaskKind, finding
+from patchseal.model.records import Certified, HoldoutResults, HoldoutsRan, Sealed, TranscriptSeen
+from patchseal.model.results import RevealedVerdict
+from patchseal.model.verdict import Digests, HoldoutCounts, Verdict
+from patchseal.rules import cohort
+from patchseal.sealed.archive import Archive, archive
+from patchseal.sealed.holdouts import Holdouts
+from patchseal.sealed.secrecy import reports_of
+from patchseal.sealed.trial import run_holdouts
+from patchseal.transcripts.bundle import gather
+from patchseal.tree.state import write_atomically
+from patchseal.workflow import provenance
+from patchseal.workflow.case import Case
+from patchseal.workflow.check import verdict_on
+from patchseal.workflow.environment import environment_digest
+from patchseal.workflow.examine import examine
+from patchseal.workflow.exposure import search_for
+from patchseal.workflow.project import project_id
+from patchseal.workflow.seal import current_seal
+from patchseal.workflow.site import Folder, Progress, Site, open_site
+from patchseal.workflow.start import record_task
+from patchseal.workflow.verdicts import store_verdict
+
+
+class _SealedEvidence(Struct, frozen=True):
+    findings: list[Finding]
+    """With the names of hold-outs."""
+    holdouts: Holdouts | None = None
+    results: HoldoutResults = HoldoutResults()
+    leaks: tuple[Leak, ...] = ()
+
+
+def certify(
+    bundles: Sequence[str | os.PathLike[str]] = (),
+    *,
+    no_bundle: bool = False,
+    base: str | None = None,
+    task: TaskKind | None = None,
+    expect_seal: str | None = None,
+    reveal: bool = False,
+    cwd: Folder = None,
+    progress: Progress | None = None,
+) -> Verdict:
+    """With `reveal` the result is a `RevealedVerdict`, which names hold-outs and is not for an agent."""
+    expected = _as_digest(expect_seal)
+    with open_site(cwd, progress) as site:
+        project = project_id(site) if base is not None else site.task().project
+        files, gaps = _bundle(site, bundles or ([] if no_bundle else _remembered(site)), no_bundle)
+        sealed = current_seal(site, project)
+        case = Case.open(site, base, task, cached=False)
+        examination = examine(case, "fresh")
+        if not case.is_recorded:
+            record_task(site, case.task)
+        bundle = archive(files, site.state)
+        evidence = _sealed_evidence(case, sealed, expected, bundle, gaps)
+        digests = Digests(
+            case.task.baseline, case.current.digest, sealed.seal, bundle.digest if files else None
+        )
+
+        def verdict_with(findings: list[Finding]) -> Verdict:
+            verdict = verdict_on(case, examination, findings)
+            return msgspec.structs.replace(verdict, digests=digests, holdouts=_counts(evidence.results))
+
+        verdict = verdict_with(cohort.concealed(evidence.findings))
+        _record(case, verdict, sealed, bundle, evidence)
+        return _revealed(verdict_with(evidence.findings), evidence) if reveal else verdict
+
+
+def _as_digest(text: str | None) -> str | None:
+    digest = None if text is None else text.strip().lower().removeprefix("sha256:")
+    if digest is not None and not is_digest(digest):
+        raise InputError(
+            "usage", "--expect-seal takes the 64 hexadecimal digits that `patchseal seal` printed."
+        )
+    return digest
+
+
+def _remembered(site: Site) -> list[str]:
+    """The transcripts that hooks saw during the open task."""
+    opened = site.latest_task()
+    seen = site.ledger.find(TranscriptSeen, scope=opened.record.verdict_scope) if opened else []
+    return list(dict.fromkeys(item.record.path for item in seen))
+
+
+def _bundle(
+    site: Site, bundles: Sequence[str | os.PathLike[str]], no_bundle: bool
+) -> tuple[list[Path], list[Gap]]:
+    if no_bundle:
+        if bundles:
+            raise InputError("usage", "--bundle and --no-bundle contradict each other. Give one of them.")
+        return [], [Gap("--no-bundle", "nothing shows what the model saw")]
+    if not bundles:
+        remedy = "Give the agent's transcript with --bundle PATH, or say that there is none with --no-bundle."
+        raise InputError("missing-bundle", f"There is no bundle to audit. {remedy}")
+    gathered = gather([site.cwd / path for path in bundles])
+    return list(gathered.files), [Gap(gap.source, gap.reason) for gap in gathered.gaps]
+
+
+def _sealed_evidence(
+    case: Case, sealed: Sealed, expected: str | None, bundle: Archive, gaps: list[Gap]
+) -> _SealedEvidence:
+    try:
+        holdouts = Holdouts.at(Path(sealed.sealed.path))
+    except InputError as error:
+        # They could be read when they were sealed. The error names a sealed file, so it becomes a finding.
+        return _SealedEvidence([finding("sealed-changed", error.message)])
+    site = case.site
+    site.progress("Running the hold-outs")
+    trial = run_holdouts(holdouts, case.setup, case.tree("C"))
+    results = HoldoutResults(holdouts.digests.get(holdouts.predicates or ""), trial.rows, trial.tests)
+    earlier_rows, earlier_tests = provenance.earlier_results(case, results)
+    # Recorded at once, so that stopping the command from here on erases no failure.
+    ran = HoldoutsRan(seal=holdouts.seal, sealed=results)
+    site.ledger.append(ran, scope=case.task.project, subject=case.current.digest)
+    exposure = search_for(holdouts, case, bundle, gaps)
+    notes = provenance.flake_notes(case, sealed, holdouts)
+    findings = [
+        *cohort.composition(holdouts.facts),
+        *provenance.seal_findings(case, sealed, holdouts, expected),
+        *exposure.findings,
+        *(
+            cohort.property_results(holdouts.facts, [*earlier_rows, *trial.rows], notes)
+            if holdouts.fixtures
+            else ()
+        ),
+        *cohort.sealed_test_results([*earlier_tests, *trial.tests]),
+        *(
+            finding("vacuous-property", f"{name} ran none of the project's code.")
+            for name in trial.idle_properties
+        ),
+        *provenance.setting_findings(case, sealed.seal, sandboxed=trial.sandboxed),
+    ]
+    return _SealedEvidence(findings, holdouts, results, exposure.leaks)
+
+
+def _counts(results: HoldoutResults) -> HoldoutCounts:
+    tests = [result.status for result in results.tests]
+    rows = [row.status for row in results.rows if row.cohort == "sealed"]
+    return HoldoutCounts(len(tests), tests.count("pass"), len(rows), rows.count("pass"))
+
+
+def _record(case: Case, verdict: Verdict, sealed: Sealed, bundle: Archive, evidence: _SealedEvidence) -> None:
+    site, task = case.site, case.task
+    if evidence.results.rows:
+        report = site.state.folder("reports") / f"{case.current.digest}.json"
+        write_atomically(report, [msgspec.json.format(msgspec.json.encode(Report(evidence.results.rows)))])
+    secret = {
+        *sealed.sealed.digests.values(),
+        *(evidence.holdouts.digests.values() if evidence.holdouts else ()),
+    }
+    with site.ledger.transaction():
+        record = Certified(
+            task=task.id,
+            kind=task.kind,
+            input=case.current.digest,
+            reasons=verdict.reasons,
+            verdict=store_verdict(site, verdict),
+            environment=environment_digest(site, task),
+            seal=sealed.seal,
+            bundle=verdict.digests.bundle,
+            bundle_files=tuple(digest for digest in bundle.file_digests if digest not in secret),
+        )
+        site.ledger.append(record, scope=task.verdict_scope, subject=record.input)
+
+
+def _revealed(verdict: Verdict, evidence: _SealedEvidence) -> RevealedVerdict:
+    holdouts = evidence.holdouts
+    return RevealedVerdict(
+        **msgspec.structs.asdict(verdict),
+        sealed_digests=holdouts.digests if holdouts else {},
+        prompt_digests={name: known.digest for name, known in holdouts.facts.prompt.items()}
+        if holdouts
+        else {},
+        leaks=reports_of(evidence.leaks),
+        results=evidence.results.rows,
+        sealed_tests=evidence.results.tests,
+    )

@@ -1,0 +1,16 @@
+"""`digest`: the tree digest, freshly hashed."""
+
+from patchseal.model.results import TreeDigest
+from patchseal.tree.ignore import rules_on_disk
+from patchseal.tree.scan import scan
+from patchseal.workflow.site import Folder, open_site
+
+
+def digest(*, cwd: Folder = None) -> TreeDigest:
+    """Under the open task's ignore rules, or with none open, under those on disk."""
+    with open_site(cwd) as site:
+        if opened := site.latest_task():
+            content = site.content(opened.record, cached=False, with_oids=False)
+        else:
+            content = scan(site.workspace, rules_on_disk(site.workspace), with_oids=False)
+        return TreeDigest(content.digest, len(content.entries))

@@ -1,0 +1,31 @@
+"""Faults of the machine, told as bad input."""
+
+import contextlib
+import errno
+from collections.abc import Iterator
+
+from patchseal.model.errors import InputError
+
+
+@contextlib.contextmanager
+def machine_faults_as_input() -> Iterator[None]:
+    """A full disk or a forbidden file is no bug in patchseal."""
+    try:
+        yield
+    except OSError as error:
+        place = f"{error.filename}: " if error.filename else ""
+        if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+            remedy = "Free some space (`patchseal gc` may help), and try again."
+            raise InputError("disk-full", f"{place}{error.strerror}. {remedy}") from None
+        if error.errno in (
+            errno.EACCES,
+            errno.EPERM,
+            errno.EROFS,
+            errno.EIO,
+            errno.ENAMETOOLONG,
+            errno.ELOOP,
+        ):
+            raise InputError(
+                "file-error", f"{place}{error.strerror}. Check the path and its permissions."
+            ) from None
+        raise

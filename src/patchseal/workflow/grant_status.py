@@ -1,0 +1,77 @@
+"""The part of `status` that concerns a plan and its grant."""
+
+from collections.abc import Sequence
+
+from msgspec.structs import replace
+
+from patchseal.approval.grant import Grant
+from patchseal.model.findings import reasons_of
+from patchseal.model.records import Planned, Task
+from patchseal.model.results import GrantStatus, GrantView, State, Status
+from patchseal.workflow.plans import grant_of, release_lock, state_of
+from patchseal.workflow.site import Site
+from patchseal.workflow.world import inspect
+
+_STATUSES: dict[str, GrantStatus] = {
+    "granted": "holds",
+    "expired": "expired",
+    "executing": "consumed",
+    "released": "consumed",
+    "failed": "consumed",
+    "void": "void",
+    "revoked": "revoked",
+    "declined": "revoked",
+}
+_NEXT: dict[State, str] = {
+    "awaiting-approval": "A person can run `patchseal approve {binding}`.",
+    "approved": "Run `patchseal release {binding}`.",
+    "executing": "Wait for it. If it crashed, inspect the target and run `patchseal revoke {binding}`.",
+    "released": "Nothing is left to do.",
+    "failed": "Inspect the target, then plan and approve again.",
+    "audited": "Run `patchseal plan {target}`, and approve again.",
+    "needs-audit": "Judge the content as it is now, then plan and approve again.",
+}
+
+
+def with_grant(site: Site, work: Status, task: Task, plans: Sequence[Planned], newest_work: int) -> Status:
+    """`work` is the status without plans, and `newest_work` the row of its last start or verdict."""
+    distinct = {plan.binding: plan for plan in plans}.values()
+    plan, grant = max(((each, grant_of(site, each)) for each in distinct), key=lambda pair: pair[1].last_seq)
+    is_newest = grant.last_seq > newest_work
+    if plan.task.lineage != task.lineage and not is_newest and grant.phase not in ("granted", "executing"):
+        return work
+    status, problems = _STATUSES.get(grant.phase), []
+    if grant.phase == "granted":
+        found = inspect(site, plan)
+        problems = found.drift or found.objections
+        status = "drifted" if problems else "holds"
+    state = _state(work, plan, grant, is_newest, has_drifted=bool(problems))
+    approvers = tuple(approval.by for approval in grant.approvals)
+    advice = (
+        _NEXT.get(state, work.next) if state != work.state or status in ("drifted", "void") else work.next
+    )
+    if state == "executing" and site.state.is_locked(release_lock(plan)):
+        advice = "The release is running on this machine."
+    return replace(
+        work,
+        state=state,
+        grant=GrantView(plan.binding, status, plan.target, approvers, grant.expires) if status else None,
+        binding=plan.binding,
+        next=advice.format(binding=plan.binding[:12], target=plan.target),
+        reasons=reasons_of(problems) or work.reasons,
+        findings=tuple(problems),
+    )
+
+
+def _state(work: Status, plan: Planned, grant: Grant, is_newest: bool, *, has_drifted: bool) -> State:
+    if grant.phase == "executing" or (grant.phase == "granted" and not has_drifted):
+        return state_of(grant)
+    if grant.awaits_a_person:
+        return (
+            "awaiting-approval"
+            if work.state == "audited" and work.input == plan.digests.input
+            else work.state
+        )
+    if is_newest and (grant.is_spent or (grant.phase == "void" and work.input == plan.digests.input)):
+        return state_of(grant)
+    return work.state

@@ -1,0 +1,32 @@
+"""`rerun`: run one cell again and show the runner's own output. It records nothing."""
+
+from patchseal.model.config import seconds
+from patchseal.model.outcomes import Cell, Selection
+from patchseal.model.results import Rerun
+from patchseal.model.text import decode
+from patchseal.rules.failures import is_named
+from patchseal.runner.bench import kept_bench
+from patchseal.runner.suite import Request
+from patchseal.workflow.case import Case
+from patchseal.workflow.site import Folder, Progress, open_site
+
+
+def rerun(
+    cell: Cell = "D", test: str | None = None, *, cwd: Folder = None, progress: Progress | None = None
+) -> Rerun:
+    with open_site(cwd, progress) as site:
+        case = Case.open(site, cached=True)
+        case.refuse_unless_testable()
+        tree, suite = case.tree(cell), case.config.tests
+        path = (test or "").partition("::")[0]
+        selection = Selection(frozenset([path])) if path in tree.entries else Selection()
+        site.progress(f"Running cell {cell}")
+        with kept_bench(case.setup, site.worktree) as bench:
+            run = bench.run(
+                tree, Request(seconds(suite.timeout), selection), in_place=suite.in_place and cell == "D"
+            )
+        outcomes: dict[str, str] = dict.fromkeys(run.unloadable, "unloadable")
+        outcomes |= {
+            name: result.outcome for name, result in run.cases.items() if not test or is_named(name, test)
+        }
+        return Rerun(cell, outcomes, decode(bench.last_output))

@@ -1,0 +1,62 @@
+"""`waive`: a person lowers one blocking code to review, for this content alone."""
+
+from msgspec.structs import replace
+
+from patchseal.model.errors import InputError
+from patchseal.model.findings import finding, reasons_of
+from patchseal.model.records import Judged, Task, Waived
+from patchseal.model.results import Decision, done, refused
+from patchseal.model.text import encodable
+from patchseal.model.verdict import word_for
+from patchseal.rules.grading import waived
+from patchseal.workflow.case import Case
+from patchseal.workflow.check import check_case
+from patchseal.workflow.explain import explain
+from patchseal.workflow.people import current_user
+from patchseal.workflow.site import Folder, Progress, Site, open_site
+from patchseal.workflow.verdicts import load_verdict, standing_of, store_verdict, verdicts_on, waivers_on
+
+
+def waive(code: str, reason: str, *, cwd: Folder = None, progress: Progress | None = None) -> Decision:
+    entry = explain(code)
+    if not reason.strip():
+        raise InputError("usage", "A waiver needs a reason that the approver can weigh. Give one with -m.")
+    with open_site(cwd, progress) as site:
+        case = Case.open(site, cached=False)
+        task, content = case.task, case.current.digest
+        if not entry.waivable:
+            message = f"`{code}` cannot be waived."
+            return refused(
+                standing_of(site, task, content)[0], [finding("policy-unmet", message, remedy=entry.remedy)]
+            )
+        if not _verdicts(site, task, content):
+            check_case(case)
+        # Only `certify` can raise a sealed code, and it may not have run yet.
+        blocking = {name for verdict in _verdicts(site, task, content) for name in verdict.reasons}
+        if code not in blocking | set(waivers_on(site, task, content)) and entry.family != "sealed":
+            message = f"`{code}` does not block this content, so there is nothing to waive."
+            remedy = "Run `patchseal check` to see what does."
+            return refused(
+                standing_of(site, task, content)[0], [finding("policy-unmet", message, remedy=remedy)]
+            )
+        with site.ledger.transaction():
+            waiver = Waived(code=code, reason=encodable(reason), input=content, by=current_user())
+            site.ledger.append(waiver, scope=task.project, subject=content)
+            for verdict in _verdicts(site, task, content):
+                _record_regraded(site, task, verdict)
+        summary = f"Waived {code} for content {content[:12]}. The approver will see it; any edit ends it."
+        return done(standing_of(site, task, content)[0], summary)
+
+
+def _verdicts(site: Site, task: Task, content: str) -> list[Judged]:
+    return [item.record for item in verdicts_on(site, task, content) if item.record.task == task.id]
+
+
+def _record_regraded(site: Site, task: Task, judged: Judged) -> None:
+    """The evidence is as it was, so nothing needs to run again."""
+    verdict = load_verdict(site, judged.verdict)
+    findings = waived(verdict.findings, waivers_on(site, task, judged.input))
+    reasons = reasons_of(findings)
+    verdict = replace(verdict, findings=tuple(findings), reasons=reasons, verdict=word_for(reasons))
+    regraded = replace(judged, reasons=reasons, verdict=store_verdict(site, verdict))
+    site.ledger.append(regraded, scope=task.verdict_scope, subject=judged.input)

@@ -1,0 +1,173 @@
+"""The world that a plan is bound to, looked at afresh: the content, the terms and the target."""
+
+import contextlib
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from patchseal.approval import binding
+from patchseal.model.config import TargetConfig
+from patchseal.model.errors import InputError
+from patchseal.model.findings import Finding, finding
+from patchseal.model.records import PlanDigests, Planned, PlanTerms, Task
+from patchseal.model.snapshot import Snapshot
+from patchseal.tree.checkout import snapshot_of_commit
+from patchseal.tree.copy import Copy
+from patchseal.tree.diff import only_line_endings_differ
+from patchseal.tree.state import write_atomically
+from patchseal.tree.store import MAX_READ_BYTES
+from patchseal.workflow.project import committed_config
+from patchseal.workflow.site import Site
+from patchseal.workflow.verdicts import verdicts_on, waivers_on
+
+if TYPE_CHECKING:
+    from patchseal.approval.probe import Prober, TargetState
+
+
+class Inspection(Struct, frozen=True):
+    """A plan held against the world as it is now."""
+
+    drift: list[Finding]
+    objections: list[Finding]
+    """Reasons to refuse that may pass, and so void nothing."""
+    digests: PlanDigests | None
+    """Just computed; None unless all three could be."""
+
+
+def targets_for(site: Site, task: Task) -> tuple[dict[str, TargetConfig], str]:
+    """The operator's and the committed baseline's targets, and the folder in which their commands run."""
+    if task.commit and not site.workspace.git.commit_of(task.commit):
+        problem = f"This clone lacks commit {task.commit[:12]}, from which the targets come."
+        raise InputError("missing-object", f"{problem} Fetch it, or run `git fetch --unshallow`.")
+    committed = committed_config(site, task.commit, task.folder)
+    return site.config(committed.table).targets, committed.folder
+
+
+def terms_now(site: Site, task: Task, rules: TargetConfig, content: str) -> PlanTerms:
+    seal = site.seal_of(task.project)
+    latest = site.ledger.latest(Task, subject=task.worktree)
+    kind = latest.record.kind if latest and latest.record.lineage == task.lineage else task.kind
+    waivers = waivers_on(site, task, content)
+    return PlanTerms(rules.steps, replace(rules, steps=()), kind, seal.seal if seal else None, waivers)
+
+
+def state_of_target(
+    site: Site, task: Task, name: str, rules: TargetConfig, folder: str
+) -> "TargetState | Finding":
+    """The target's state, or `target-unstable` if two probes in a row differ."""
+    from patchseal.approval.probe import UNPROBED
+
+    if rules.probe is None:
+        return UNPROBED
+    site.progress(f"Probing {name}")
+    with _prober(site, task, folder) as prober:
+        first, second = prober.state(name, rules.probe), prober.state(name, rules.probe)
+    if first.key != second.key:
+        return finding(
+            "target-unstable",
+            f"Two probes of {name} in a row differ.",
+            before=first.shown,
+            after=second.shown,
+        )
+    return first
+
+
+def inspect(site: Site, plan: Planned, content: Snapshot | None = None) -> Inspection:
+    """Recomputes all three digests. Without `content`, the tree is hashed through the stat cache."""
+    task, planned = plan.task, plan.digests
+    digest = content.digest if content else site.content_digest(task)
+    drift = (
+        []
+        if digest == planned.input
+        else [_input_drift(site, plan, content or site.content(task, cached=True))]
+    )
+    objections = later_objections(site, plan)
+    targets, folder = targets_for(site, task)
+    rules = targets.get(plan.target)
+    terms = terms_now(site, task, rules, planned.input) if rules else None
+    if terms != plan.terms:
+        drift.append(binding.plan_drift(plan.terms, terms, plan.target))
+    # Another probe is a change of plan; what it would print says nothing of the target.
+    if (
+        rules is None
+        or terms is None
+        or (rules.probe, rules.git) != (plan.terms.rules.probe, plan.terms.rules.git)
+    ):
+        return Inspection(drift, objections, None)
+    state = state_of_target(site, task, plan.target, rules, folder)
+    if isinstance(state, Finding):
+        return Inspection(drift, [*objections, state], None)
+    digests = PlanDigests(binding.plan_digest(terms), digest, binding.target_digest(plan.target, state.key))
+    if digests.target != planned.target:
+        drift.append(binding.target_drift(plan.target, plan.target_state, state.shown))
+    if not drift and binding.binding_of(digests) != plan.binding:
+        drift.append(finding("plan-drift", "The stored plan is not the one that its binding names."))
+    return Inspection(drift, objections, digests)
+
+
+def later_objections(site: Site, plan: Planned) -> list[Finding]:
+    """A plan rests on a clean verdict, and a later look at the same content may have found otherwise."""
+    verdicts = verdicts_on(site, plan.task, plan.digests.input)
+    reasons = sorted({reason for item in verdicts for reason in item.record.reasons})
+    if verdicts and not reasons:
+        return []
+    message = (
+        f"This content has since been blocked: {', '.join(reasons)}."
+        if reasons
+        else "This content has no verdict."
+    )
+    return [finding("not-audited", message)]
+
+
+def _input_drift(site: Site, plan: Planned, content: Snapshot) -> Finding:
+    from patchseal.tree.hashing import entry_for
+
+    approved = Snapshot.from_bytes(site.ledger.attachment(plan.snapshot))
+    changes = content.changes_since(approved)
+
+    def differs_in_line_endings(path: str) -> bool:
+        # The approved bytes may be on another machine, so the bytes here are converted and hashed.
+        now = (
+            site.store.read(path, content.entries[path])
+            if content.entries[path].size <= MAX_READ_BYTES
+            else b""
+        )
+        forms = (now.replace(b"\r\n", b"\n"), now.replace(b"\r\n", b"\n").replace(b"\n", b"\r\n"))
+        wanted = approved.entries[path].digest
+        return any(
+            only_line_endings_differ(now, form) and entry_for("plain", form).digest == wanted
+            for form in forms
+        )
+
+    cosmetic = (
+        not changes.added and not changes.removed and all(map(differs_in_line_endings, changes.modified))
+    )
+    return binding.input_drift(changes, cosmetic)
+
+
+def committed_snapshot(site: Site, commit: str | None) -> Snapshot:
+    """A commit's content as a checkout here would write it, worked out once."""
+    if commit is None:
+        return Snapshot({})
+    site.hold()
+    pointer = site.state.folder("commits") / f"{site.clone}-{commit}"
+    with contextlib.suppress(OSError, InputError):
+        return site.store.snapshot(pointer.read_text())
+    snapshot = snapshot_of_commit(site.workspace, commit, site.store, {})
+    site.store.keep(snapshot, ())
+    write_atomically(pointer, [snapshot.digest.encode()])
+    return snapshot
+
+
+@contextlib.contextmanager
+def _prober(site: Site, task: Task, folder: str) -> Iterator["Prober"]:
+    from patchseal.approval.probe import Prober
+
+    baseline, name = committed_snapshot(site, task.commit), f"probe-{site.worktree}"
+    with site.state.lock(f"bench-{name}"), site.state.scratch() as scratch:
+        home = site.state.folder("copies", name)
+        copy = Copy(home / "tree", site.store, home / "written")
+        copy.sync(baseline.entries)
+        yield Prober(site.workspace.root, copy.folder, baseline, folder, scratch)
