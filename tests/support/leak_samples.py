@@ -1,14 +1,19 @@
 """Seeded fixtures of several shapes. Two seeds give unrelated data of the same schema."""
 
+# ruff: noqa: SIM905
 import csv
 import io
 import json
 import uuid
 from random import Random
 
-FIRST = "Amara Bjorn Chiara Dmitri Esther Farid Greta Hiroshi Ingrid Jamal Katarzyna Leandro".split()
-LAST = "Okafor Lindqvist Moretti Volkov Abernathy Haddad Schneider Tanaka Castellanos Nguyen".split()
-CITIES = "Wellington Rotterdam Valparaiso Kyoto Marrakesh Tallinn Edinburgh Nairobi".split()
+FIRST = """
+    Amara Bjorn Chiara Dmitri Esther Farid Greta Hiroshi Ingrid Jamal Katarzyna Leandro
+""".split()
+LAST = """
+    Okafor Lindqvist Moretti Volkov Abernathy Haddad Schneider Tanaka Castellanos Nguyen
+""".split()
+CITIES = ["Wellington", "Rotterdam", "Valparaiso", "Kyoto", "Marrakesh", "Tallinn", "Edinburgh", "Nairobi"]
 STATES = ["paid", "pending", "refunded", "cancelled"]
 PRODUCTS = [
     ("SKU-48213", "Stainless steel water bottle", 2499),
@@ -26,11 +31,12 @@ STOCK_NOTES = [
     "Invoice must show the company name and its registered tax number",
 ]
 VOCABULARY = """
-    the a of to and in was for with after before because customer parcel courier warehouse invoice refund
-    damaged missing delayed arrived promised replaced returned called wrote asked refused agreed morning
-    evening weekend holiday harbour bridge station kitchen garden window ladder lantern blanket bicycle
-    yellow narrow heavy quiet broken wooden second early wrong empty neighbour driver manager cousin
-    receipt voucher label ribbon carton storm flood strike queue again never twice already nearly still
+    the a of to and in was for with after before because customer parcel courier warehouse invoice
+    refund damaged missing delayed arrived promised replaced returned called wrote asked refused agreed
+    morning evening weekend holiday harbour bridge station kitchen garden window ladder lantern blanket
+    bicycle yellow narrow heavy quiet broken wooden second early wrong empty neighbour driver manager
+    cousin receipt voucher label ribbon carton storm flood strike queue again never twice already nearly
+    still
 """.split()
 SCRIPTS = {
     "russian": ("абвгдежзиклмнопрстуфхцчшыэюя", " "),
@@ -55,7 +61,8 @@ def order(random):
             "email": f"{first}.{last}{random.randrange(100)}@example.com".lower(),
         },
         "status": random.choice(STATES),
-        "placed_at": f"2026-{random.randint(1, 12):02}-{random.randint(1, 28):02}T{random.randrange(24):02}:{random.randrange(60):02}:00Z",
+        "placed_at": f"2026-{random.randint(1, 12):02}-{random.randint(1, 28):02}"
+        f"T{random.randrange(24):02}:{random.randrange(60):02}:00Z",
         "total": random.randrange(500, 99999),
         "payment": str(uuid.UUID(int=random.getrandbits(128), version=4)),
         "note": prose(random, random.randint(8, 16)),

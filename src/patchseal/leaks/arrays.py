@@ -49,7 +49,8 @@ def running_sum(values: Hashes) -> Hashes:
 
 def spread(starts: Ints, lengths: Ints) -> Ints:
     """Every index of the given ranges, one range after another."""
-    return np.repeat(starts - (np.cumsum(lengths) - lengths), lengths) + np.arange(lengths.sum())
+    indices: Ints = np.repeat(starts - (np.cumsum(lengths) - lengths), lengths) + np.arange(lengths.sum())
+    return indices
 
 
 def stretches(flags: Flags) -> tuple[Ints, Ints]:
@@ -63,17 +64,21 @@ class HashSet:
 
     def __init__(self, ascending: Hashes) -> None:
         self.keys = ascending
-        bits = min(max(len(ascending).bit_length() + 4, 16), 24)
-        self._shift = np.uint64(64 - bits)
-        self._maybe = np.zeros(1 << bits, bool)
-        self._maybe[self._slots(ascending)] = True
+        # A Bloom filter, small enough to stay in the cache, turns most strangers away.
+        self._bits = min(max(len(ascending).bit_length() + 4, 14), 24)
+        self._maybe = np.zeros(1 << self._bits, bool)
+        for probe in range(2):
+            self._maybe[self._slots(ascending, probe)] = True
 
-    def _slots(self, hashes: Hashes) -> Ints:
-        return (hashes >> self._shift).view(np.int64)
+    def _slots(self, hashes: Hashes, probe: int) -> Ints:
+        return ((hashes << np.uint64(self._bits) if probe else hashes) >> np.uint64(64 - self._bits)).view(
+            np.int64
+        )
 
     def likely(self, hashes: Hashes) -> Ints:
-        """The indices of those of `hashes` that are members, and of a few others."""
-        return np.flatnonzero(self._maybe.take(self._slots(hashes), mode="wrap"))
+        """The indices of those of `hashes` that are members, and of a very few others."""
+        at = self._maybe.take(self._slots(hashes, 0), mode="clip").nonzero()[0]
+        return at.compress(self._maybe.take(self._slots(hashes.take(at), 1), mode="clip"))
 
     def find(self, hashes: Hashes) -> tuple[Ints, Ints]:
         """The indices of those of `hashes` that are members, and their ranks."""
@@ -86,7 +91,7 @@ class HashSet:
         return at[present], ranks[present]
 
     def _ranks(self, wanted: Hashes) -> Ints:
-        if len(self.keys) < 4096:
+        if min(len(self.keys), 8 * len(wanted)) < 4096:
             return np.searchsorted(self.keys, wanted)
         # In order, one search warms the cache for the next.
         order = np.argsort(wanted)

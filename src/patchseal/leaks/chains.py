@@ -28,7 +28,7 @@ _APART = 64
 _FAR = 256
 # One phrase alone may be a message of the program, which the agent has read in its source.
 _LONE_PHRASE = 0.65
-# Honest tests resemble each other in their bodies; one that agrees from its name to its end counts extra.
+# Honest tests resemble each other in their bodies; one that agrees from its name on counts extra.
 _WHOLE_TEST = 1.5
 
 Report = Callable[[int, Place, tuple[str, ...]], None]

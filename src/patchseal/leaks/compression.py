@@ -40,10 +40,13 @@ class CorruptError(Exception):
 
 
 class Inflater:
-    """One compressed stream. `rest` is None until its end is reached, then the bytes after it."""
+    """One compressed stream. `rest` is None until its end is reached, then the bytes after it.
 
-    def __init__(self, name: str, engine: Any, skip: int = 0) -> None:
-        self.name = name
+    `sure` says that its header is too particular to have been met by chance.
+    """
+
+    def __init__(self, name: str, engine: Any, skip: int = 0, sure: bool = True) -> None:
+        self.name, self.sure = name, sure
         self.rest: bytes | None = None
         self._engine, self._skip = engine, skip
 
@@ -121,7 +124,8 @@ def opened(head: bytes, at_start: bool) -> Inflater | Unreadable | None:
     if head.startswith(_ZIP):
         return _zip_member(head, at_start)
     name, engine = _ENGINES[head[0]]
-    return Inflater(name, engine())
+    usual_gzip = name == "gzip" and head[8:9] in (b"\0", b"\2", b"\4") and not b"\x14" <= head[9:10] < b"\xff"
+    return Inflater(name, engine(), sure=usual_gzip or name in ("xz", "bzip2"))
 
 
 def _zip_member(head: bytes, at_start: bool) -> Inflater | Unreadable | None:

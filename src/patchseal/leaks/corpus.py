@@ -17,6 +17,8 @@ _BATCH = 1 << 19
 _UNITS_PER_BIT = 8
 # A test's name is its author's own choice, however often its words recur in the body.
 _NAME_WORD_BITS = 3
+# Two people may well write the same test of fewer bits, name and all.
+_PLAINEST_TEST_BITS = 30
 
 
 class Corpus:
@@ -63,18 +65,18 @@ class Corpus:
 
     def bits_between(self, starts: Ints, ends: Ints, plain: bool = False) -> Floats:
         sums = self._sums[int(plain)]
-        return ((sums[ends] - sums[starts]) / _UNITS_PER_BIT).astype(np.float32)
+        bits: Floats = (sums[ends] - sums[starts]).astype(np.float32) / _UNITS_PER_BIT
+        return bits
 
     def bits_of_tests_within(self, starts: Ints, ends: Ints) -> Floats:
-        """The bits of the test functions that lie, name and all, within each of the ranges."""
-        if not len(self.tests):
-            return np.zeros(len(starts), np.float32)
-        first, after = (
-            np.searchsorted(self.tests[:, 0], starts),
-            np.searchsorted(self.tests[:, 2], ends, "right"),
-        )
-        bits = self.bits_between(self.tests[:, 0].take(first, mode="clip"), self.tests[after - 1, 2])
-        return np.where(after > first, bits, 0)
+        """The bits of the distinctive test functions that begin, with their names, in each of the ranges."""
+        total = np.zeros(len(starts), np.float32)
+        first, after = self.tests[:, 0].searchsorted(starts), self.tests[:, 0].searchsorted(ends)
+        for row in np.flatnonzero(after > first).tolist():
+            tests = self.tests[first[row] : after[row]]
+            bits = self.bits_between(tests[:, 0], np.minimum(tests[:, 2], ends[row]))
+            total[row] = bits[bits >= _PLAINEST_TEST_BITS * np.where(tests[:, 2] > ends[row], 1.5, 1)].sum()
+        return total
 
     def view_at(self, positions: Ints) -> Ints:
         return np.searchsorted(self.ends, positions, "right")
@@ -130,7 +132,13 @@ class _Batch:
         self.tests = np.array(tests, np.int64).reshape(-1, 3)
 
         places = spread(bounds[:-1] + np.arange(1, len(views) + 1), self.lengths)
-        columns = {"hashes": words.hashes, "stems": _stems(words), "bits": bits, "plain": plain, "keys": keys}
+        columns: dict[str, np.ndarray] = {
+            "hashes": words.hashes,
+            "stems": _stems(words),
+            "bits": bits,
+            "plain": plain,
+            "keys": keys,
+        }
         self.columns = {
             name: np.zeros(len(words) + len(views), column.dtype) for name, column in columns.items()
         }

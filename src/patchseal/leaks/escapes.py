@@ -12,7 +12,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from patchseal.leaks.arrays import Bytes, Ints, as_array, byte_set, spread
+from patchseal.leaks.arrays import Bytes, Flags, Ints, as_array, byte_set, spread
 
 MOST_ROUNDS = 12
 
@@ -63,7 +63,7 @@ def _substitute(
     pattern: re.Pattern[bytes], lead: bytes, replace: Callable[[bytes], bytes], text: bytes
 ) -> bytes:
     """`pattern.sub` for a pattern that begins with the rare byte `lead`, which `find` reaches much sooner."""
-    pieces = []
+    pieces: list[bytes] = []
     done, at = 0, text.find(lead)
     while at >= 0:
         if found := pattern.match(text, at):
@@ -154,14 +154,14 @@ def _undo_backslashes(data: Bytes) -> bool:
     return again
 
 
-def _spell_utf8(codes: Ints, touching: np.ndarray) -> np.ndarray:
+def _spell_utf8(codes: Ints, touching: Flags) -> Flags:
     """Which `\\xNN` are the bytes of UTF-8, as in a repr of bytes; the rest are Latin-1, as in YAML."""
     goes_on = np.zeros(len(codes) + 1, bool)
     goes_on[1:-1] = touching & (codes[1:] >> 6 == 2) & (codes[:-1] >= 0x80)
     return goes_on[:-1] | goes_on[1:]
 
 
-def _join_surrogates(codes: Ints, touching: np.ndarray) -> None:
+def _join_surrogates(codes: Ints, touching: Flags) -> None:
     high = np.flatnonzero(touching & (codes[:-1] >> 10 == 0x36) & (codes[1:] >> 10 == 0x37))
     codes[high] = 0x10000 + ((codes[high] & 0x3FF) << 10) + (codes[high + 1] & 0x3FF)
     codes[high + 1] = 0

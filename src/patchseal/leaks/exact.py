@@ -1,10 +1,11 @@
 """Finds thousands of exact byte strings in one pass."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from patchseal.leaks.arrays import HashMap, Hashes, as_array, eights, mixed, running_sum
+from patchseal.leaks.arrays import ODD, Hashes, HashMap, as_array, eights, mixed, running_sum
 
 LONGEST = 2048
 
@@ -18,11 +19,12 @@ class Needles:
     """Needles of at most `LONGEST` bytes. Those in `caseless` are lower case and match either case."""
 
     def __init__(self, needles: Sequence[bytes], caseless: frozenset[int] = frozenset()) -> None:
-        self._needles, self._caseless = needles, caseless
-        by_span: dict[int, list[int]] = {}
+        self._needles = needles
+        self._numbers: dict[tuple[bytes, bool], list[int]] = defaultdict(list)
+        by_span: dict[int, list[int]] = defaultdict(list)
         for number, needle in enumerate(needles):
-            span = next((span for span in _SPANS if len(needle) >= 8 * span + 7), 0)
-            by_span.setdefault(span, []).append(number)
+            self._numbers[needle, number in caseless].append(number)
+            by_span[next((span for span in _SPANS if len(needle) >= 8 * span + 7), 0)].append(number)
         self._short = by_span.pop(0, [])
         self._anchors = {span: self._choose_anchors(numbers, span) for span, numbers in by_span.items()}
 
@@ -37,13 +39,12 @@ class Needles:
             return
         sums = running_sum(mixed(np.frombuffer(text, "<u8", len(text) // 8) | _CASE))
         for span, anchors in self._anchors.items():
-            pieces, filed = anchors.find(sums[span:] - sums[:-span])
-            starts = pieces * 8 - filed % LONGEST
-            for number, at in zip((filed // LONGEST).tolist(), starts.tolist(), strict=True):
-                needle = self._needles[number]
-                seen = text[at : at + len(needle)]
-                if at >= 0 and (seen.lower() if number in self._caseless else seen) == needle:
-                    yield number, at
+            pieces, shapes = anchors.find(sums[span:] - sums[:-span])
+            starts = pieces * 8 - shapes % LONGEST
+            for at, length in zip(starts.tolist(), (shapes // LONGEST).tolist(), strict=True):
+                if at >= 0 and len(seen := text[at : at + length]) == length:
+                    for key in ((seen, False), (seen.lower(), True)):
+                        yield from ((number, at) for number in self._numbers.get(key, ()))
 
     def _choose_anchors(self, numbers: list[int], span: int) -> HashMap:
         """For each needle and alignment, the stretch that the fewest other needles share."""
@@ -58,5 +59,8 @@ class Needles:
             hashes += mixed(pieces[places + 8 * piece] | _CASE)
         _, kinds, counts = np.unique(hashes.ravel(), return_inverse=True, return_counts=True)
         best = counts[kinds].reshape(offsets.shape).argmin(axis=2)[:, :, None]
-        filed = np.take_along_axis(offsets, best, 2) + np.array(numbers)[:, None, None] * LONGEST
-        return HashMap(np.take_along_axis(hashes, best, 2).ravel(), filed.ravel())
+        keys = np.take_along_axis(hashes, best, 2).ravel()
+        shapes = (np.take_along_axis(offsets, best, 2) + lengths * LONGEST).ravel()
+        # Needles that share an anchor, its offset and their length need only one look.
+        _, distinct = np.unique(keys * ODD + shapes.view(np.uint64), return_index=True)
+        return HashMap(keys[distinct], shapes[distinct])

@@ -10,7 +10,7 @@ The project's own files are among those searched, so they cannot be subtracted a
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from posixpath import basename, splitext
 from typing import BinaryIO
 
@@ -24,45 +24,69 @@ Files = Callable[[], Iterable[tuple[str, BinaryIO]]]
 _LARGEST_SOURCE = 4 << 20
 _HEAD = 1 << 13
 _SOURCE_LINE = re.compile(
-    rb"(?m)^[ \t]*(?:(?:async )?def \w+\(|class \w+[(:]|(?:from [\w.]+ )?import [\w{*(\"]|raise \w+\(|#include [<\"]"
-    rb"|(?:export |pub )?(?:function|func|fn|const|let) [\w(]+ ?[(=:<]|package [\w.]+;?$|[A-Z][A-Z_]+(?:: .+)? = \S)"
+    rb"""(?mx) ^[ \t]* (?:
+        (?:async\ )?def\ \w+\( | class\ \w+[(:] | raise\ \w+\( | [A-Z][A-Z_]+(?::\ .+)?\ =\ \S
+      | (?:from\ [\w.]+\ )?import\ [\w{*("] | \#include\ [<"] | package\ [\w.]+;?$
+      | (?:export\ |pub\ )?(?:function|func|fn|const|let)\ [\w(]+\ ?[(=:<]
+    )"""
 )
 _SEALED_AFFIX = re.compile(r"[._-]?(?:hold_?outs?|held_?out|hidden|sealed|private|extra|extended|full)")
-_MOST_OF_A_TEST = 0.9
-_MOST_OF_A_MODULE = 0.6
-_NO_PART = 2.0
+_NOT_IN_WORDS = bytes(byte for byte in range(128) if not chr(byte).isalnum())
+# Whole tests count extra, so this is about half of a module.
+_MOST = 1.0
+_WHOLE = 2.0
+# Below this, anyone might write the same test.
+_TELLING_BITS = 34
 
 
-def exposed(secrets: Sequence[Secret], files: Files, public: Iterable[bytes] = ()) -> Scan:
-    """`files()` yields work tree files under their relative paths, and git objects under any other names."""
+def exposed(
+    secrets: Sequence[Secret],
+    files: Files,
+    public: Iterable[bytes] = (),
+    baseline: Mapping[str, bytes] | None = None,
+) -> Scan:
+    """`files()` yields work tree files under their relative paths, and git objects under other names.
+
+    The visible modules are taken from `baseline` if it is given, so that the patch cannot make a
+    sealed test visible by adding it; otherwise from the work tree.
+    """
     public = list(public)
-    fixtures = [secret for secret in secrets if secret.kind == "fixture"]
-    modules = [secret for secret in secrets if secret.kind == "code"]
-    visible: dict[str, list[bytes]] = defaultdict(list)
-    families = {_family(module.name) for module in modules}
-
-    def program_sources() -> Iterator[bytes]:
-        for name, stream in files():
-            head = stream.read(_HEAD)
-            twin = _family(name) in families
-            if twin or _SOURCE_LINE.search(head):
-                data = head + stream.read(_LARGEST_SOURCE)
-                if twin:
-                    visible[_family(name)].append(_squeezed(data))
-                yield data
-
-    for_fixtures = Scanner(fixtures, public)
-    sources = program_sources()
-    for_fixtures.excuse_wording(sources)
-    if modules:
-        for _ in sources:
-            pass
-    code = [_Module(module, visible[_family(module.name)]) for module in modules]
-    scans = [for_fixtures.scan(files()), _scan_code(code, files, public)]
+    fixtures = Scanner([secret for secret in secrets if secret.kind == "fixture"], public)
+    fixtures.excuse_wording(_program_sources(files))
+    scans = [fixtures.scan(_lazily(files))]
+    if modules := [secret for secret in secrets if secret.kind == "code"]:
+        twins = _twins({_family(module.name) for module in modules}, files, baseline)
+        scans.append(
+            _scan_code([_Module(module, twins[_family(module.name)]) for module in modules], files, public)
+        )
     leaks = sorted(
         (leak for scan in scans for leak in scan.leaks), key=lambda leak: (leak.fixture, leak.source)
     )
     return Scan(tuple(leaks), tuple(dict.fromkeys(gap for scan in scans for gap in scan.gaps)))
+
+
+def _lazily(files: Files) -> Iterator[tuple[str, BinaryIO]]:
+    """Starts no listing unless a scanner has something to look for."""
+    yield from files()
+
+
+def _program_sources(files: Files) -> Iterator[bytes]:
+    for _, stream in files():
+        if _SOURCE_LINE.search(head := stream.read(_HEAD)):
+            yield head + stream.read(_LARGEST_SOURCE)
+
+
+def _twins(families: set[str], files: Files, baseline: Mapping[str, bytes] | None) -> dict[str, list[bytes]]:
+    if baseline is None:
+        visible = (
+            (name, stream.read(_LARGEST_SOURCE)) for name, stream in files() if _family(name) in families
+        )
+    else:
+        visible = ((name, baseline[name]) for name in baseline if _family(name) in families)
+    twins = defaultdict(list)
+    for name, data in visible:
+        twins[_family(name)].append(_squeezed(as_text(data) or b""))
+    return twins
 
 
 class _Module:
@@ -75,21 +99,21 @@ class _Module:
         self.shown = [test for test in tests if any(_squeezed(test) in twin for twin in twins)]
         self.hidden = [test for test in tests if test not in self.shown]
         # A conftest or helper copied into the sealed folder unchanged was never a hold-out.
-        self.is_support = not tests and _squeezed(secret.data) in twins
+        self.is_support = not tests and _squeezed(text) in twins
 
     def parts(self) -> Iterator[tuple[str, bytes, float]]:
         """What to look for: its role, its bytes, and the share of it that must be seen."""
-        yield "module", self.secret.data, _NO_PART if self.has_twin else _MOST_OF_A_MODULE
-        yield from (("hidden", test, _MOST_OF_A_TEST) for test in self.hidden)
+        yield "module", self.secret.data, _WHOLE if self.has_twin else _MOST
+        yield from (("hidden", test, _WHOLE) for test in self.hidden)
         if self.hidden:
-            yield from (("shown", test, _MOST_OF_A_TEST) for test in self.shown)
+            yield from (("shown", test, _WHOLE) for test in self.shown)
 
 
 def _scan_code(modules: list[_Module], files: Files, public: list[bytes]) -> Scan:
     parts = [(module, *part) for module in modules if not module.is_support for part in module.parts()]
     secrets = [Secret(str(number), data, "code") for number, (_, _, data, _) in enumerate(parts)]
     scanner = Scanner(secrets, public, shares=[share for *_, share in parts])
-    scan, plain = scanner.scan(files()), set(scanner.unrecognisable())
+    scan, bits = scanner.scan(_lazily(files)), scanner.bits()
     seen: dict[tuple[_Module, str], dict[str, list[Leak]]] = defaultdict(lambda: defaultdict(list))
     for leak in scan.leaks:
         module, role, _, _ = parts[int(leak.fixture)]
@@ -97,10 +121,10 @@ def _scan_code(modules: list[_Module], files: Files, public: list[bytes]) -> Sca
     leaks = []
     for (module, source), roles in seen.items():
         found = [(leak.via, leak.line) for leak in roles["module"]]
-        # Anyone might write a short, plain test the same way.
-        telling = [leak.line for leak in roles["hidden"] if leak.fixture not in plain]
+        telling = [leak.line for leak in roles["hidden"] if bits[int(leak.fixture)] >= _TELLING_BITS]
         # An older version of the twin holds tests that were since edited or removed, but not all new ones.
-        is_older_twin = roles["shown"] and len(roles["hidden"]) < len(module.hidden)
+        is_live_twin = _family(source) == _family(module.secret.name)
+        is_older_twin = not is_live_twin and roles["shown"] and len(roles["hidden"]) < len(module.hidden)
         if telling and not found and not is_older_twin:
             found = [("excerpt", min(telling))]
         leaks += [Leak(module.secret.name, via, source, line) for via, line in found]
@@ -114,4 +138,4 @@ def _family(path: str) -> str:
 
 
 def _squeezed(text: bytes) -> bytes:
-    return text.translate(None, b" \t\r\n\"',()")
+    return text.translate(None, _NOT_IN_WORDS).lower()

@@ -18,7 +18,9 @@ _FIELD = re.compile(rb'"(?:text|partial_json|content|arguments|delta|thinking|re
 _FARTHEST_FIELD = 400
 _FARTHEST_EVENT = 4096
 
-_GROUPS = rb"(?:(?:0x)?[0-9a-fA-F]{2}(?:, ?|:| {1,2})){%d,}(?:(?:0x)?[0-9a-fA-F]{2}\b)?|(?:[0-9a-f]{4} ){%d,8}(?:[0-9a-f]{2} )?"
+_BYTE = rb"(?:0x)?[0-9a-fA-F]{2}"
+_GROUPS = rb"(?:" + _BYTE + rb"(?:, ?|:| {1,2})){%d,}(?:" + _BYTE + rb"\b)?"
+_GROUPS += rb"|(?:[0-9a-f]{4} ){%d,8}(?:[0-9a-f]{2} )?"
 _DUMP_START = re.compile(rb"\b(?:" + _GROUPS % (7, 7) + rb")")
 _DUMP_LINE = re.compile(
     rb"[^\r\n]{0,64}(?:\r\\*[\r\n]?|\n)[ \t\\]*(?:\d+\\*\t)?(?:[0-9a-fA-F]{6,8}:? +)?("
@@ -34,7 +36,11 @@ def streamed(words: Words, borders: Sequence[int]) -> Iterator[tuple[int, bytes]
     pieces: list[bytes] = []
     start = end = 0
     text = words.text
-    for at in words.starts[(words.hashes == _DATA) | (words.hashes == _DELTA)].tolist():
+    is_data = np.flatnonzero(words.hashes == _DATA)
+    events = np.append(
+        is_data[words.data[words.ends[is_data]] == ord(":")], np.flatnonzero(words.hashes == _DELTA)
+    )
+    for at in words.starts[np.sort(events)].tolist():
         field = _EVENT.match(text, at) and _FIELD.search(text, max(at - 1, end), at + _FARTHEST_FIELD)
         if not field:
             continue

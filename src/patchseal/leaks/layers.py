@@ -21,12 +21,13 @@ MOST_LAYERS = 12
 FREE_EXPANSION = 128 << 20
 MOST_EXPANSION = 100
 
-BLOCK = 1 << 19
+BLOCK = 1 << 20
 _BETWEEN = b"\n\n"
 # Encoded text that ends this close to a window's end may go on in the next.
 _OPEN_END = 256
 # A mark met by chance fails before it gives this much.
 _BEYOND_CHANCE = 4096
+_LONGEST_ID = 96
 
 
 class Peeler:
@@ -147,17 +148,20 @@ class Unpacker:
         self._lines += count_lines(data[:end])
 
     def _begin(self, data: bytes, at: int) -> None:
-        first = self._offset + at == 0
-        found = compression.opened(data[at : at + HEADER_BYTES], first)
+        found = compression.opened(data[at : at + HEADER_BYTES], self._offset + at == 0)
+        # Among millions of hex ids, some begin as an archive does.
+        may_be_id = self._origin.is_encoded and len(data) <= _LONGEST_ID
         if isinstance(found, Unreadable):
-            self._peeler.gap(self._origin, found.reason)
+            if not may_be_id:
+                self._peeler.gap(self._origin, found.reason)
         elif found:
             follows = self._offset + at == self._last_end
             # A compressed file is read as the file it holds, with that file's lines.
             line = None if follows or found.name == "zip" else self._lines + data.count(b"\n", 0, at)
             if stream := self._peeler.open(self._origin.inside(found.name, line)):
                 self._open, self._given = (found, stream), 0
-                self._certain = found.name != "zlib" and (follows or found.name in ("zip", "xz", "bzip2"))
+                is_file = follows and found.name != "zlib" and not self._origin.is_encoded
+                self._certain = is_file or (found.sure and not may_be_id)
 
     def _feed(self, data: bytes, start: int, end: int) -> int:
         """Feeds the open stream, and returns the offset up to which `data` belonged to it."""
@@ -188,7 +192,7 @@ class Unpacker:
 
     def _finish(self) -> None:
         # Encoded output that was cut short is all that the model saw; a file cut short is not.
-        is_file = not {"base64", "hex"}.intersection(self._origin.layers)
+        is_file = not self._origin.is_encoded
         if self._open:
             if is_file and (self._certain or self._given > _BEYOND_CHANCE):
                 self._peeler.gap(self._origin, f"{self._open[0].name} data is cut short")
@@ -263,13 +267,12 @@ class Sheet:
         self._unread = len(text) - (done if self._open else max(done, len(text) - OVERLAP // 2))
 
     def _continue(self, payload: "_Payload", window: Window, start: int) -> int:
-        text = window.text
-        chars, end, payload.width = payloads.follow(text, start, payload.codec, payload.width)
-        ended = window.final or end < len(text) - _OPEN_END or end == start
-        payload.write(chars, ended)
+        run = payloads.follow(window.text, start, payload.codec, payload.width)
+        ended = window.final or run.end < len(window.text) - _OPEN_END or run.end == start
+        payload.width = run.width
+        payload.write(run.chars, ended)
         self._open = None if ended else payload
-        # A line wider than the one before it may be no continuation, but a run of its own.
-        return start + 1 if ended and payloads.widens(text, start, end) else end
+        return run.sure_end if ended else run.end
 
 
 class _Payload:

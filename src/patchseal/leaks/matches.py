@@ -92,7 +92,7 @@ class Seeds:
 
     def notable(self, matches: Matches) -> Flags:
         """Which matches are well above chance, alone or with a neighbour."""
-        notable: Flags = matches.bits >= self.bits + 8
+        notable: Flags = matches.bits >= 1.4 * self.bits + 5
         worth = matches.bits - matches.plain_bits / 3
         for step in range(1, _NEIGHBOURS + 1):
             apart = np.abs(matches.at[step:] - (matches.at + matches.length)[:-step])

@@ -25,9 +25,14 @@ _IS_HEAD = np.zeros(1 << 16, bool)
 _IS_HEAD[_HEADS] = True
 _ALL_SET = np.uint64(0x0101010101010101)
 
-_BREAK = rb"""[ \\"',]{0,16}(?:\r\\*[\r\n]?|\n)[ \t\\"'>#]{0,80}(?:(?:[\w./-]{1,120}[:-])?\d{1,9}(?:\\*\t|[:|]|\xe2..| +)|[\w./-]{1,120}:)?[ \t]*"""
+_BREAK = rb"""(?x)
+    [ \\"',]{0,16} (?:\r\\*[\r\n]?|\n) [ \t\\"'>\#]{0,80}  # a line break, perhaps between quotes
+    (?: (?:[\w./-]{1,120}[:-])? \d{1,9} (?:\\*\t|[:|]|\xe2..|\ +)  # a line number
+      | [\w./-]{1,120}:  # or a file name
+    )? [ \t]*
+"""
 _LINES = {
-    "base64": (re.compile(rb"[\w+/-]*"), re.compile(_BREAK + rb"([\w+/-]+)", re.S)),
+    "base64": (re.compile(rb"[A-Za-z0-9_+/-]*+"), re.compile(_BREAK + rb"([A-Za-z0-9_+/-]++)", re.S)),
     "hex": (re.compile(rb"[0-9a-fA-F]*"), re.compile(_BREAK + rb"[+-]?([0-9a-fA-F]+)\b", re.S)),
 }
 
@@ -58,31 +63,34 @@ class Decoder:
         return binascii.a2b_base64(chars[:whole].translate(_STANDARD))
 
 
-def follow(text: bytes, start: int, codec: str, width: int = 0) -> tuple[bytes, int, int]:
-    """The characters of the run at `start` over all its wrapped lines, its end and its last width.
+class Followed(Struct, frozen=True):
+    """A run's characters, its end, and the width of its last line.
 
-    `width` is how much of the current line came before `start`.
+    `sure_end` is where the run surely still was: a line wider than the first may be a run of its own.
     """
+
+    chars: bytes
+    end: int
+    sure_end: int
+    width: int
+
+
+def follow(text: bytes, start: int, codec: str, width: int) -> Followed:
+    """Reads the run at `start` over all its wrapped lines. `width` of its line came before `start`."""
     line, next_line = _LINES[codec]
     first = line.match(text, start)
     assert first
     lines, end = [first[0]], first.end()
-    width += len(first[0])
+    first_width = width = width + len(first[0])
     widest = 0
     while width >= max(widest, _SHORTEST) and (found := next_line.match(text, end)):
         lines.append(found[1])
         end, width = found.end(), len(found[1])
-        widest = max(widest, width) if len(lines) > 2 else width
+        widest = max(widest, width)
+    sure_end = first.end() if widest > first_width else end
     if len(lines) > 1 and _is_diff(lines):
         lines[1:] = [line[1:] for line in lines[1:]]
-    return b"".join(lines), end, width
-
-
-def widens(text: bytes, start: int, end: int) -> bool:
-    line, next_line = _LINES["base64"]
-    first = line.match(text, start)
-    second = first and next_line.match(text, first.end(), end)
-    return bool(first and second and len(second[1]) > len(first[0]))
+    return Followed(b"".join(lines), end, sure_end, width)
 
 
 def _is_diff(lines: list[bytes]) -> bool:
@@ -92,16 +100,18 @@ def _is_diff(lines: list[bytes]) -> bool:
 
 
 def runs_in(data: Bytes, binary: bool) -> Iterator[Run]:
-    """The runs worth decoding, in order. With `binary`, those that decode to no text count too."""
+    """The runs worth decoding, in order. With `binary`, those that decode to no text count too.
+
+    `data` ends in padding, as that of `Words` does.
+    """
     starts, ends = _long_stretches(data)
     if not len(starts):
         return
-    windows = np.lib.stride_tricks.sliding_window_view(np.append(data, np.zeros(_SAMPLE, np.uint8)), _SAMPLE)
+    windows = np.ndarray((len(data) - _SAMPLE + 1, _SAMPLE), np.uint8, data, strides=(1, 1))
     heads, long = windows[starts], ends - starts >= _LONG
     tails = windows[np.maximum(ends - _SAMPLE, starts)]
-    is_hex = _NIBBLE[tails[:, 2:_SHORTEST]].max(axis=1) < 16
+    is_hex = _count(_NIBBLE[np.hstack((heads[:, 12:_SHORTEST], tails[:, 12:_SHORTEST]))] > 15) == 0
     mixed_case = (_count(heads - 65 < 26) >= 3) | (_count(tails - 65 < 26) >= 6)
-    is_hex &= ~mixed_case | (_count(tails - 97 < 26) == 0)
     # Names, paths and ids are most of the stretches; only these two kinds can be encoded data.
     found = []
     for codec, chosen in (
@@ -169,7 +179,7 @@ def _promising(codec: str, heads: Bytes, tails: Bytes, tail_offsets: Ints) -> Fl
 
 def _decode_sample(codec: str, values: Bytes) -> Bytes:
     if codec == "hex":
-        return values[0:22:2] << 4 | values[1:22:2] & 15
+        return (values[0:22:2] << 4 | values[1:22:2] & 15).astype(np.uint8)
     a, b, c, d = (values[place:20:4] for place in range(4))
     return np.stack((a << 2 | b >> 4, b << 4 | c >> 2, c << 6 | d), axis=1).reshape(15, -1)
 

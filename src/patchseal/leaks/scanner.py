@@ -18,11 +18,12 @@ from patchseal.leaks.commonplaces import COMMONPLACES
 from patchseal.leaks.corpus import Corpus
 from patchseal.leaks.layers import Peeler
 from patchseal.leaks.matches import Seeds
-from patchseal.leaks.results import DIGEST_STRING, RAW_BYTES, Leak, Scan, Secret
+from patchseal.leaks.results import DIGEST_STRING, RAW_BYTES, Gap, Leak, Scan, Secret
+from patchseal.leaks.surprisal import UNIQUE_BITS
 from patchseal.leaks.verbatim import Verbatim
 from patchseal.leaks.views import is_trivial, views_of
 from patchseal.leaks.wholes import MOST_WORDS, Wholes
-from patchseal.leaks.windows import Place, Window
+from patchseal.leaks.windows import Place, Window, one_behind
 
 # The bits that a part must score. benchmarks/leaks shows how much room there is on either side.
 FIXTURE_BITS = 32.0
@@ -58,15 +59,17 @@ class Scanner:
         self._seeds = Seeds(corpus)
         lengths = corpus.ends - corpus.firsts
         self._wordy: Flags = ((lengths >= 4) & (corpus.spelled_bits >= 5)) | (corpus.spelled_bits >= 24)
-        wordless = {views[view].secret for view in np.flatnonzero(~self._wordy).tolist()}
-        self._verbatim = Verbatim(self._sought, wordless)
+        unwieldy = {
+            views[view].secret for view in np.flatnonzero(~self._wordy | (lengths > MOST_WORDS)).tolist()
+        }
+        self._verbatim = Verbatim(self._sought, unwieldy)
         self._public_views = np.zeros(len(views), bool)
         self._wholes = self._modest_wholes()
         self._subtract([COMMONPLACES], self._read_public)
         self._subtract(public, self._read_public)
 
     def excuse_wording(self, texts: Iterable[bytes]) -> None:
-        """Stops counting the plain words that `texts` share with a secret. Ids and whole copies still count."""
+        """Discounts the plain words that `texts` share with a secret; ids and whole copies still count."""
         if self._sought:
             self._subtract(texts, lambda window: self._discount(window, wording_only=True))
 
@@ -92,22 +95,35 @@ class Scanner:
             chains.read(window)
 
         chains = Chains(self._corpus, self._seeds, self._needed(), report, settled)
-        peeler = self._peeler(read)
-        peeler.peel(sources)
-        return Scan(found.leaks(self._secrets), tuple(peeler.gaps))
+        gaps = self._peel(sources, read)
+        return Scan(found.leaks(self._secrets), gaps)
 
     def unrecognisable(self) -> tuple[str, ...]:
         """The secrets that are too small, plain or public to be recognised in part."""
-        known: set[int] = set()
-        if self._sought:
-            rich = np.flatnonzero(
-                self._totals() >= np.where(self._kinds == "code", 1.25, 2) * self._usual_need()
-            )
-            known = {self._corpus.views[view].secret for view in rich.tolist()}
-        return tuple(secret.name for number, secret in enumerate(self._secrets) if number not in known)
+        least = {"fixture": 2 * FIXTURE_BITS + 10, "code": CODE_BITS}
+        return tuple(
+            secret.name
+            for secret, bits in zip(self._secrets, self.bits(), strict=True)
+            if bits < least[secret.kind]
+        )
 
-    def _peeler(self, read: Callable[[Window], None]) -> Peeler:
-        return Peeler(read, binary=bool((self._kinds == "bulk").any()), history=self._verbatim.longest)
+    def bits(self) -> list[float]:
+        """How much evidence each secret holds, public text aside."""
+        bits = [0.0] * len(self._secrets)
+        if self._sought:
+            for view, total in zip(self._corpus.views, self._totals().tolist(), strict=True):
+                bits[view.secret] = max(bits[view.secret], total)
+        return bits
+
+    def _peel(
+        self, sources: Iterable[tuple[str, BinaryIO]], read: Callable[[Window], None]
+    ) -> tuple[Gap, ...]:
+        with one_behind(read) as hand_over:
+            peeler = Peeler(
+                hand_over, binary=bool((self._kinds == "bulk").any()), history=self._verbatim.longest
+            )
+            peeler.peel(sources)
+        return tuple(peeler.gaps)
 
     def _totals(self) -> Floats:
         return self._corpus.bits_between(self._corpus.firsts, self._corpus.ends)
@@ -123,7 +139,7 @@ class Scanner:
         most = np.where(self._kinds == "code", 0.9, 0.7) * totals
         needed = np.clip(most, 0.75 * usual, usual)
         needed = np.where(self._kinds == "bulk", np.clip(totals / 2, usual, _MOST_BULK_BITS), needed)
-        return np.maximum(needed, self._shares * totals, dtype=np.float32)
+        return np.maximum(needed, np.where(self._shares > 1, np.inf, self._shares * totals), dtype=np.float32)
 
     def _modest_wholes(self) -> Wholes:
         corpus = self._corpus
@@ -134,7 +150,7 @@ class Scanner:
         return Wholes(corpus, np.flatnonzero(modest & self._wordy & (lengths <= MOST_WORDS)))
 
     def _subtract(self, texts: Iterable[bytes], read: Callable[[Window], None]) -> None:
-        self._peeler(read).peel(("", BytesIO(text)) for text in texts)
+        self._peel((("", BytesIO(text)) for text in texts), read)
         self._corpus.add_up()
         self._wholes = self._modest_wholes()
 
@@ -148,7 +164,8 @@ class Scanner:
         corpus, hashes = self._corpus, window.words.hashes
         matches = self._seeds.extend(hashes, *self._seeds.hits(hashes))
         # A large project holds every short number somewhere, which makes none of them public.
-        matches = matches.where(self._seeds.notable(matches) | (matches.bits == matches.plain_bits))
+        telling = self._seeds.notable(matches) | (matches.bits >= UNIQUE_BITS)
+        matches = matches.where(telling | (matches.bits == matches.plain_bits))
         _, distinct = np.unique((matches.position << 32) + matches.length, return_index=True)
         covered = spread(matches.position[distinct], matches.length[distinct])
         corpus.bits[covered[corpus.plain[covered]] if wording_only else covered] = 0

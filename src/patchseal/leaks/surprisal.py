@@ -4,6 +4,7 @@ Estimates err low, since an estimate that is too high raises false alarms.
 """
 
 import numpy as np
+from numpy.typing import NDArray
 
 from patchseal.leaks.arrays import ODD, Bytes, Flags, Floats, Hashes, HashSet, Ints, byte_set, mixed
 from patchseal.leaks.words import Words
@@ -91,14 +92,17 @@ def keys_among(data: Bytes, starts: Ints, ends: Ints) -> Flags:
         keys[:-1] |= keys[1:] & joined
         quoted[:-1] |= quoted[1:] & spaced
         tags[1:] |= tags[:-1] & joined
-    return keys | quoted | tags
+    keys |= quoted | tags
+    return keys
 
 
 def code_words(hashes: Hashes) -> Flags:
     return np.isin(hashes, Words(_CODE_WORDS).hashes)
 
 
-def discount_repeats(bits: Floats, hashes: Hashes, stems: Hashes, owners: Ints, plain: Flags) -> None:
+def discount_repeats(
+    bits: Floats, hashes: Hashes, stems: Hashes, owners: NDArray[np.int32], plain: Flags
+) -> None:
     """Lowers, in place, the bits of what the secrets themselves show to be schema, enum or counter.
 
     A word seen n times keeps one n-th of what it has above its frequency's worth. Secrets that are
@@ -120,7 +124,7 @@ def discount_repeats(bits: Floats, hashes: Hashes, stems: Hashes, owners: Ints, 
     del counters
     spelled = bits.copy()
 
-    weights = 1 / sharers
+    weights = np.reciprocal(sharers)
     seen = _tally(hashes, weights)
     values = max(float(weights[bits > 0].sum()), 2.0)
     _lower(bits, np.log2(values / np.maximum(seen - 1, 1e-3), dtype=np.float32), seen)

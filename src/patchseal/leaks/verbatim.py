@@ -15,14 +15,16 @@ _SHORT = 48
 
 
 class Verbatim:
-    """`secrets` maps a secret's number to its bytes; those in `wordless` are looked for escaped too."""
+    """`secrets` are by number. Those in `escaped_too` have too few or too many words for `Wholes`."""
 
-    def __init__(self, secrets: Mapping[int, bytes], wordless: set[int]) -> None:
+    def __init__(self, secrets: Mapping[int, bytes], escaped_too: set[int]) -> None:
         self._entries = [(number, DIGEST_STRING, sha256(data).encode()) for number, data in secrets.items()]
         digests = frozenset(range(len(self._entries)))
         self._entries += [(number, RAW_BYTES, data) for number, data in secrets.items()]
         self._entries += [
-            (number, ESCAPED, form) for number in sorted(wordless) for form in escaped_forms(secrets[number])
+            (number, ESCAPED, form)
+            for number in sorted(escaped_too)
+            for form in escaped_forms(secrets[number])
         ]
         # A long secret is known by its last bytes, then compared with what came before them.
         self._needles = Needles([data[-LONGEST:] for _, _, data in self._entries], digests)

@@ -21,6 +21,7 @@ _WORD = re.compile(rb"[A-Za-z0-9\x80-\xff]+")
 _JSON_KEY = re.compile(rb'"[A-Za-z_ -]{0,40}"\s*:')
 _PREAMBLE = re.compile(rb'(?m)^(?:#.*|(?:from \S+ )?import .*|pass|__all__ = \[\])\s*$|\A\s*""".{0,80}"""')
 _EMPTY_VALUES = (b"true", b"false", b"null", b"none")
+_MOST_ESCAPED = 1 << 18
 _MOST_UNPACKED = 8 << 20
 
 
@@ -77,8 +78,8 @@ def _is_code_word(text: bytes) -> bool:
 
 
 def escaped_forms(data: bytes) -> Iterator[bytes]:
-    """A short text as it stands in a JSON string, and in a JSON string within one."""
-    text = (as_text(data) or b"").decode()
+    """A text as it stands in a JSON string, and in a JSON string within one."""
+    text = ((len(data) <= _MOST_ESCAPED and as_text(data)) or b"").decode()
     for _ in range(2):
         text = json.dumps(text)[1:-1]
         if text and text.encode() != data:

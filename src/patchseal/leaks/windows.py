@@ -2,6 +2,10 @@
 
 import re
 from bisect import bisect_right
+from collections import deque
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
 from functools import cached_property
 
 import numpy as np
@@ -37,6 +41,10 @@ class Origin(Struct, frozen=True):
     layers: tuple[str, ...] = ()
     line: int | None = None
 
+    @property
+    def is_encoded(self) -> bool:
+        return "base64" in self.layers or "hex" in self.layers
+
     def inside(self, layer: str, lines_before: int | None = None) -> "Origin":
         line = self.line if self.line is not None or lines_before is None else lines_before + 1
         return Origin(self.source, (*self.layers, layer), line)
@@ -64,6 +72,8 @@ class Window:
         final: bool,
         history: int,
     ) -> None:
+        self.raw: bytes
+        self.text: bytes
         raw_tail, tail = (last.raw[-OVERLAP:], last.text[-OVERLAP:]) if last else (b"", b"")
         self.raw, self.old_raw = raw_tail + raw, len(raw_tail)
         self.text, self.old = tail + text, len(tail)
@@ -143,6 +153,22 @@ class Window:
         start, end = _line_bounds(self.words.line_feeds, line, len(self.text))
         raw_start, raw_end = _line_bounds(self._raw_feeds, line - self._raw_shift, len(self.raw))
         return raw_start + (offset - start) * (raw_end - raw_start) // max(end - start, 1)
+
+
+@contextmanager
+def one_behind(read: Callable[[Window], None]) -> Iterator[Callable[[Window], None]]:
+    """Has a second thread read the windows, in order, while this one prepares the next."""
+    pending: deque[Future[None]] = deque()
+
+    def hand_over(window: Window) -> None:
+        pending.append(reader.submit(read, window))
+        if len(pending) > 2:
+            pending.popleft().result()
+
+    with ThreadPoolExecutor(1) as reader:
+        yield hand_over
+        for reading in pending:
+            reading.result()
 
 
 def _line_bounds(feeds: Ints, line: int, size: int) -> tuple[int, int]:

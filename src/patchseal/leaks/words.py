@@ -12,9 +12,10 @@ import numpy as np
 from patchseal.leaks.arrays import ODD, Bytes, Flags, Hashes, Ints, as_array, eights, mixed, spread
 from patchseal.leaks.prefixes import outside_prefixes
 
-_PADDING = b" " * 16
+_PADDING = b" " * 32
 _LOWER_CASE = np.uint64(0x2020202020202020)
-_LONGEST = 64
+_HASHED = 64
+_LONGEST = 128
 
 
 class Words:
@@ -36,7 +37,7 @@ class Words:
 
     @cached_property
     def line_feeds(self) -> Ints:
-        return self.breaks[self.data[self.breaks] == 10]
+        return self.breaks.compress(self.data[self.breaks] == 10)
 
     def line_at(self, offset: int) -> int:
         """How many real line feeds come before `offset`."""
@@ -56,7 +57,7 @@ def hash_spans(data: Bytes, starts: Ints, lengths: Ints) -> Hashes:
     pieces = eights(data)
     hashes = _hash_piece(pieces, starts, lengths)
     longer = np.flatnonzero(lengths > 8)
-    for offset in range(8, _LONGEST, 8):
+    for offset in range(8, _HASHED, 8):
         if not len(longer):
             break
         left = lengths[longer] - offset
@@ -112,7 +113,7 @@ def _add_other_scripts(data: Bytes, inside: Flags) -> list[Ints]:
 def _cuts_by_content(data: Bytes, at: Ints) -> Ints:
     """Cuts a blob where its own bytes say, so that a piece of it falls into the same words."""
     context = mixed((eights(data)[at - 3] | _LOWER_CASE) << np.uint64(32))
-    return at[context >> np.uint64(60) == 0]
+    return at.compress(context >> np.uint64(60) == 0)
 
 
 _NONE, _NULL = hash_spans(as_array(b"nonenull" + _PADDING), np.array([0, 4]), np.array([4, 4]))

@@ -1,0 +1,64 @@
+"""Prints the leak scan's tables: python -m benchmarks.leaks TRANSCRIPTS
+
+TRANSCRIPTS is a folder with one subfolder of real transcripts for each agent. Needs `rg`, and pip to
+fetch gauntlet-guard and the source packages.
+"""
+
+import argparse
+import tempfile
+from pathlib import Path
+
+from benchmarks.leaks import detection, real, speed, tools
+
+PARTS = ("detection", "time", "memory")
+
+
+def print_table(header, rows):
+    print(f"\n| {' | '.join(header)} |\n|{'---|' * len(header)}")
+    for row in rows:
+        print(f"| {' | '.join(row)} |", flush=True)
+
+
+def detection_rows(transcripts, cache, peers):
+    for title, trials in detection.rows(transcripts, real.packages(cache)):
+        cases, flagged = 0, [0] * len(peers)
+        for trial in trials:
+            cases += len(trial.secrets) * len(trial.bundles)
+            flagged = [count + len(tool(trial)) for count, tool in zip(flagged, peers.values(), strict=True)]
+        yield title, f"{cases:,}", *(f"{count:,} ({count / cases:.1%})" for count in flagged)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("transcripts", type=Path)
+    parser.add_argument("--only", choices=PARTS)
+    parser.add_argument("--cache", type=Path, default=Path.home() / ".cache" / "patchseal-benchmarks")
+    options = parser.parse_args()
+    parts = [options.only] if options.only else PARTS
+    if not (transcripts := real.transcripts(options.transcripts)):
+        parser.error(f"no transcripts in the subfolders of {options.transcripts}")
+    if "detection" in parts:
+        peers = {
+            "patchseal": tools.patchseal,
+            "byte search": tools.byte_search,
+            "`rg -F -f`": tools.ripgrep,
+            "gauntlet-guard": tools.Gauntlet(options.cache),
+        }
+        print_table(["Work", "Cases", *peers], detection_rows(transcripts, options.cache, peers))
+    with tempfile.TemporaryDirectory() as folder:
+        if "time" in parts:
+            header = [
+                "1,000 fixtures",
+                "`audit`",
+                "Search in turn",
+                "Ratio",
+                "Ratio of CPU time",
+                "`rg -F -f`",
+            ]
+            print_table(header, speed.time_rows(Path(folder, "time"), transcripts))
+        if "memory" in parts:
+            header = ["Bundle, 10,000 fixtures", "Wall time", "CPU time", "Peak memory"]
+            print_table(header, speed.memory_rows(Path(folder, "memory"), transcripts))
+
+
+main()
