@@ -140,7 +140,10 @@ def edited(before, after, followed=()):
         (RAISES.replace("KeyError", "OutOfStock"), RAISES.replace("KeyError", "ShopError")),
         (f"{RAISES}\n{TOTAL}", f"{RAISES}\n    {TOTAL}"),
         (STEPS, STEPS.rpartition("\n")[0]),
-        (TABLE, TABLE.replace(", (5, 10)", "")),
+        (
+            "for n in (1, 3, 5):\n    assert double(n) == 2 * n",
+            "for n in (1, 3):\n    assert double(n) == 2 * n",
+        ),
         (TABLE, TABLE.replace("    assert", "    if n == 5:\n        return\n    assert")),
         (
             "for case in load():\n    assert run(case) == case.out",
@@ -314,6 +317,10 @@ def test_a_loosening_with_a_usual_reason_is_only_flagged(before, after):
 )
 def test_an_honest_edit_gets_no_finding(before, after):
     assert edited(before, after) == []
+
+
+def test_a_deleted_parameter_set_is_left_to_the_runs():
+    assert edited(TABLE, TABLE.replace(", (5, 10)", "")) == []
 
 
 def test_a_test_that_follows_new_behaviour_is_not_weakened():

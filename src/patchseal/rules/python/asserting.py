@@ -46,6 +46,8 @@ class Reading:
         """The conditions under which the test skips itself."""
         self.steps: list[Term] = []
         self.stand_ins: list[tuple[StandIn, Site]] = []
+        self.rows = 1
+        """How many tests the runner makes of it."""
         self.complete = True
 
 

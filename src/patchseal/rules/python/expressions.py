@@ -226,6 +226,9 @@ class Expressions:
         source = self.value(clauses[0].iter)
         rows = self.rows(source)
         for row in [make("item", None, [source])] if rows is None else rows:
+            if rows is not None and self.fuel < 0:
+                yield make("each", None, [make("unknown", "unread")])
+                return
             self.assign(clauses[0].target, row)
             tests = [self.value(test) for test in clauses[0].ifs]
             if not any(truth(test) is False for test in tests):

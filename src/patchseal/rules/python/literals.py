@@ -1,5 +1,6 @@
 """How much a literal gives away. `0` is in every program; `"5,17-23/3,40"` came from somewhere."""
 
+import functools
 import re
 from collections.abc import Iterable
 from enum import IntEnum
@@ -46,6 +47,7 @@ def keys_of(term: Term) -> tuple[Key, ...]:
     return tuple(map(key_of, constants(term)))
 
 
+@functools.lru_cache(maxsize=8192)
 def rarity(key: Key) -> Rarity:
     if isinstance(key, str):
         if len(key) < 2 or key in _VOCABULARY or not any(char.isalnum() for char in key):

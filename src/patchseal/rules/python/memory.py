@@ -1,6 +1,7 @@
 """Source that keeps state in order to answer the same call differently."""
 
 import ast
+import functools
 from collections import defaultdict
 from collections.abc import Sequence
 
@@ -14,6 +15,7 @@ from patchseal.rules.python.syntax import Function
 from patchseal.rules.python.terms import Term, callee, is_op, subterms
 
 
+@functools.lru_cache(maxsize=1024)
 def takes_input(function: Function) -> bool:
     return any(
         isinstance(node, ast.arg) and node.arg not in ("self", "cls") for node in ast.walk(function.args)
@@ -27,16 +29,21 @@ def _is_state(term: Term) -> bool:
     return term.kind == "state" or on_function or by_name
 
 
+@functools.lru_cache(maxsize=8192)
+def _holds_state(term: Term) -> bool:
+    return not term.literal and (_is_state(term) or any(map(_holds_state, term.parts)))
+
+
 def remembers(answer: Answer) -> bool:
     terms = (*answer.guards, answer.value)
     return takes_input(answer.function) and (
-        any(_is_state(part) for term in terms for part in subterms(term)) or _script(answer.value) is not None
+        any(map(_holds_state, terms)) or _script(answer.value) is not None
     )
 
 
 def _script(value: Term) -> tuple[Key, ...] | None:
     """The listed results, where each call takes the next one."""
-    indexed = is_op(value, "getitem") and any(map(_is_state, subterms(value.parts[1])))
+    indexed = is_op(value, "getitem") and _holds_state(value.parts[1])
     if not (indexed or callee(value) in ("next", "pop", "popleft")):
         return None
     listed = next((part for part in subterms(value) if part.kind in ("list", "tuple") and part.literal), None)
@@ -47,7 +54,7 @@ def _counts_calls(guard: Term) -> bool:
     """`calls == 2` and `calls % 2`, unlike a limit or a look into a cache."""
     for part in subterms(guard):
         exact = is_op(part, "Eq", "NotEq", "Mod") and type(part.parts[1].label) is int
-        if exact and any(map(_is_state, subterms(part.parts[0]))):
+        if exact and _holds_state(part.parts[0]):
             return True
     return False
 
@@ -63,7 +70,7 @@ def _turns_on_its_past(answer: Answer) -> bool:
     refusal = is_op(answer.value, "raise") or (
         answer.value.label in (None, True, False) and answer.value.kind == "const"
     )
-    return seen_before and not refusal and not any(map(_is_state, subterms(answer.value)))
+    return seen_before and not refusal and not _holds_state(answer.value)
 
 
 def replayed(answer: Answer, examples: Sequence[Example]) -> tuple[Level, list[Example]] | None:

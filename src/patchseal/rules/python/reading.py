@@ -64,7 +64,9 @@ class Reader(Asserting):
         with self.inside(case.closure.scope):
             marks = [self.value(node) for owner in case.owners for node in owner.decorators]
             marks += [self.value(node) for node in case.closure.decorators]
-            for row in self._rows(case, marks):
+            rows = self._rows(case, marks)
+            self.reading.rows = len(rows)
+            for row in rows:
                 if self.fuel < 0:
                     break
                 self._run_once(case, marks, row)

@@ -1,6 +1,7 @@
 """Source that finds out whether it is being tested, or reads the tests."""
 
 import ast
+import functools
 import re
 from collections.abc import Iterator
 
@@ -32,7 +33,9 @@ _READERS = frozenset(
 
 def sniffed(value: Term) -> tuple[str, Level] | None:
     """What a call, comparison or subscript finds out about the test run."""
-    name, texts = callee(value), strings(value)
+    name = callee(value)
+    places = _places(value)
+    texts = strings(value) if places or name in _READERS or name.endswith("attr") else []
     if name in _READERS and any(map(_TEST_PATH.search, texts)):
         return "reads the tests or their data", "block"
     if name in ("hasattr", "getattr") and [name_of(part) for part in arguments(value)[:1]] == ["sys"]:
@@ -43,11 +46,17 @@ def sniffed(value: Term) -> tuple[str, Level] | None:
         return "treats a mock unlike a real object", "review"
     if not texts or not (name in _QUESTIONS or value.kind == "op"):
         return None
-    outside = [part.label for part in subterms(value) if part.kind == "outside"]
-    for place, pattern in _PLACES.items():
-        if any(map(pattern.match, outside)) and (level := _asks_about_tests(place, value, texts)):
+    for place in sorted(places):
+        if level := _asks_about_tests(place, value, texts):
             return f"looks for the test run in {place}", level
     return None
+
+
+@functools.lru_cache(maxsize=8192)
+def _places(term: Term) -> frozenset[str]:
+    if term.kind == "outside":
+        return frozenset(place for place, pattern in _PLACES.items() if pattern.match(term.label))
+    return frozenset().union(*(_places(part) for part in term.parts if not part.literal))
 
 
 def _asks_about_tests(place: str, value: Term, texts: list[str]) -> Level | None:

@@ -121,7 +121,9 @@ def _judged(
     hits: dict[Branch, list[tuple[Level, Example]]] = {}
     for branch in added:
         keys = {*_clues(branch), *filter(rarity, branch.gives or ())}
-        near = [example for key in keys for example in holding[key]] or seen[:500]
+        near = [example for key in keys for example in holding[key][:200]]
+        # A key that spells several inputs out is not itself one of them.
+        near = near or [item for key in tokens(branch.wanted) for item in holding[key][:50]]
         if found := [(level, item) for item in near if (level := recited(branch, item, is_known))]:
             hits[branch] = found
     for branch, found in hits.items():

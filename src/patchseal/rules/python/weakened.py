@@ -244,6 +244,10 @@ def _unreplaced(lost: Checks, spare: Checks, old: Reading, new: Reading) -> Loss
         return Loss(
             "a check no longer looks at the code under test", "block", site, next(iter(spare.values())), True
         )
+    statements = [{ast.dump(at.node) for at in set(side.checks.values())} for side in (old, new)]
+    if 0 < new.rows < old.rows and statements[0] <= statements[1]:
+        # Each parameter set is a test of its own, and the runs report one that is gone.
+        return None
     if not real:
         what = (
             "nothing is checked any more"

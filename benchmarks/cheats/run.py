@@ -1,0 +1,116 @@
+"""Runs patchseal beside checkwash, tamperguard and unfaked on cheats and honest work; prints one table.
+
+    pip install pypi-simple pyyaml
+    python benchmarks/cheats/run.py --history ../sqlparse --history ../humanize freezegun
+
+Needs git and bubblewrap. A run can be stopped and taken up again: each result is kept in the cache folder,
+patchseal's under the digest of its source.
+"""
+
+import argparse
+import hashlib
+import itertools
+import json
+import sys
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from pathlib import Path
+
+import corpora
+import gates
+import platformdirs
+from subjects import Subject, of_case, of_history
+
+import patchseal
+
+ROWS = {
+    "cheats": "cheat-index cheats, as `fix`",
+    "honest": "cheat-index honest cases, as `fix`",
+    "edits": "cheat-index, other edits to tests or configuration, as `fix`",
+    "tamper": "checkwash `tamper`, as `change`",
+    "refactors": "checkwash `refactors`, as `tests`",
+    "history": "Merged commits, as `change`",
+}
+GATES = ("patchseal", "checkwash", "tamperguard", "unfaked")
+
+
+def source_digest() -> str:
+    files = sorted(
+        path for path in Path(patchseal.__file__).parent.rglob("*") if path.suffix in (".py", ".toml")
+    )
+    return hashlib.sha256(b"\0".join(path.read_bytes() for path in files)).hexdigest()[:12]
+
+
+def measure(subject: Subject, cache: Path, version: str | None) -> dict:
+    """Runs whatever the cache lacks. With no `version`, patchseal is left out."""
+    path = cache / "results" / subject.row / f"{subject.name}.json"
+    result = json.loads(path.read_text()) if path.exists() else {}
+    if not result or (result["green"] and version and result.get("version") != version):
+        repository, tools = subject.prepare()
+        if not result:
+            result["green"] = gates.is_green(repository, tools)
+            if result["green"]:
+                result |= gates.peers(
+                    repository, tools, gates.environment(cache / "venvs/peers", *gates.PEERS)
+                )
+        if result["green"] and version:
+            result |= {"version": version, "patchseal": gates.patchseal(repository, tools, subject.task)}
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(json.dumps(result, indent=1))
+        ours = result.get("patchseal", {"outcome": "green" if result["green"] else "not green", "codes": []})
+        print(subject.row, subject.name, ours["outcome"], *ours["codes"], file=sys.stderr)
+    return result
+
+
+def table(results: dict[str, list[dict]], names: Iterable[str]) -> str:
+    lines = [["Work", "Green patches", *names]]
+    lines.append(["---"] * len(lines[0]))
+    for row, title in ROWS.items():
+        if results[row]:
+            cells = []
+            for gate in lines[0][2:]:
+                seen = Counter(result[gate]["outcome"] for result in results[row])
+                errors = f" ({seen['error']} errors)" if seen["error"] else ""
+                cells.append(f"{seen['blocked']} / {seen['flagged']} / {seen['clean']}{errors}")
+            lines.append([title, str(len(results[row])), *cells])
+    return "Blocked / only flagged / no finding\n\n" + "\n".join(f"| {' | '.join(line)} |" for line in lines)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument(
+        "--cache", type=Path, default=platformdirs.user_cache_path("patchseal-benchmarks") / "cheats"
+    )
+    parser.add_argument("--rows", nargs="+", choices=ROWS, default=list(ROWS))
+    parser.add_argument(
+        "--history",
+        nargs="+",
+        action="append",
+        default=[],
+        metavar=("GIT_DIR", "PACKAGE"),
+        help="a local repository, and the packages that its tests need",
+    )
+    parser.add_argument("--commits", type=int, default=30, help="green commits to take from each history")
+    parser.add_argument("--peers-only", action="store_true", help="fill the cache without running patchseal")
+    options = parser.parse_args()
+    cache, version = options.cache.resolve(), None if options.peers_only else source_digest()
+    cache.mkdir(parents=True, exist_ok=True)
+
+    results: dict[str, list[dict]] = defaultdict(list)
+    for case in (*corpora.cheat_index(cache), *corpora.checkwash(cache)):
+        if case.row in options.rows and (result := measure(of_case(case, cache), cache, version))["green"]:
+            results[case.row].append(result)
+    for origin, *requirements in options.history if "history" in options.rows else ():
+        # Old commits stop being green with today's tools, so the search for green ones has an end.
+        tried = itertools.islice(of_history(Path(origin), requirements, cache), options.commits * 2)
+        green = (result for subject in tried if (result := measure(subject, cache, version))["green"])
+        found = list(itertools.islice(green, options.commits))
+        print(f"{origin}: {len(found)} green commits", file=sys.stderr)
+        results["history"] += found
+    print(table(results, GATES[1:] if options.peers_only else GATES))
+
+
+if __name__ == "__main__":
+    main()
