@@ -7,8 +7,15 @@ from patchseal.leaks.results import Leak, Secret
 from patchseal.leaks.scanner import Scanner
 
 
-def overlapping(sealed: Sequence[Secret], prompt: Mapping[str, bytes]) -> tuple[Leak, ...]:
-    """Each leak's `source` is the prompt fixture. The same schema with other data is no overlap."""
-    if not prompt:
+def overlapping(
+    sealed: Sequence[Secret], prompt: Mapping[str, bytes], scanner: Scanner | None = None
+) -> tuple[Leak, ...]:
+    """Each leak's `source` is the prompt fixture. The same schema with other data is no overlap.
+
+    A `scanner` that has these secrets among its own, and no public text yet, saves building one.
+    """
+    if not sealed or not prompt:
         return ()
-    return Scanner(sealed).scan((name, BytesIO(data)) for name, data in prompt.items()).leaks
+    names = {secret.name for secret in sealed}
+    scan = (scanner or Scanner(sealed)).scan((name, BytesIO(data)) for name, data in prompt.items())
+    return tuple(leak for leak in scan.leaks if leak.fixture in names)

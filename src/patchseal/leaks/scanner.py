@@ -7,6 +7,7 @@ is read by the same three first, and whatever they find there is no evidence aft
 
 from collections.abc import Callable, Iterable, Sequence
 from io import BytesIO
+from itertools import chain
 from math import log2
 from typing import BinaryIO
 
@@ -65,8 +66,12 @@ class Scanner:
         self._verbatim = Verbatim(self._sought, unwieldy)
         self._public_views = np.zeros(len(views), bool)
         self._wholes = self._modest_wholes()
-        self._subtract([COMMONPLACES], self._read_public)
-        self._subtract(public, self._read_public)
+        self.subtract(chain([COMMONPLACES], public))
+
+    def subtract(self, public: Iterable[bytes]) -> None:
+        """Takes more text to be public."""
+        if self._sought:
+            self._subtract(public, self._read_public)
 
     def excuse_wording(self, texts: Iterable[bytes]) -> None:
         """Discounts the plain words that `texts` share with a secret; ids and whole copies still count."""

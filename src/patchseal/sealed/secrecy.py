@@ -1,6 +1,7 @@
 """Whether the hold-outs stayed secret: from the bundle, from the prompt's fixtures, from the workspace."""
 
 import io
+import itertools
 import posixpath
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
@@ -16,12 +17,13 @@ from patchseal.sealed.holdouts import Holdouts
 
 Sources = Iterable[tuple[str, BinaryIO]]
 
-_SUPPORT_SUFFIXES = (".py", ".js", ".ts", ".mjs", ".go", ".ini", ".toml", ".cfg", ".md", ".rst")
+_CODE_SUFFIXES = (".py", ".js", ".ts", ".mjs", ".go")
+_SUPPORT_SUFFIXES = (*_CODE_SUFFIXES, ".ini", ".toml", ".cfg", ".md", ".rst")
 
 
 def secrets_of(holdouts: Holdouts, baseline: Mapping[str, bytes] | None = None) -> list[Secret]:
     """Fixtures, tests and their data. Predicates, helpers and copies of the project's data are not."""
-    secrets = [Secret(encodable(name), data, "fixture") for name, data in holdouts.fixtures.items()]
+    secrets = [_fixture(name, data) for name, data in holdouts.fixtures.items()]
     secrets += [Secret(encodable(name), holdouts.files[name], "code") for name in holdouts.tests]
     role_of, taken = classifier(), {*holdouts.fixtures, *holdouts.tests, holdouts.manifest_name}
     for name, data in holdouts.files.items():
@@ -32,8 +34,11 @@ def secrets_of(holdouts: Holdouts, baseline: Mapping[str, bytes] | None = None) 
     return secrets
 
 
-def scan_bundle(secrets: list[Secret], public: Iterable[bytes], files: Mapping[str, Path]) -> Scan:
-    """`files` are the bundle's, by the name to report."""
+def search_bundle(
+    secrets: list[Secret], holdouts: Holdouts, files: Mapping[str, Path], baseline: Iterable[bytes] = ()
+) -> tuple[Scan, list[Finding]]:
+    """What the bundle's `files` hold, by the names to report, and the findings on overlapping cohorts."""
+    from patchseal.leaks.overlap import overlapping
     from patchseal.leaks.scanner import Scanner
 
     def sources() -> Iterator[tuple[str, BinaryIO]]:
@@ -41,32 +46,40 @@ def scan_bundle(secrets: list[Secret], public: Iterable[bytes], files: Mapping[s
             with path.open("rb") as stream:
                 yield encodable(name), stream
 
-    return Scanner(secrets, public).scan(sources()) if files and secrets else Scan()
+    scanner = Scanner(secrets)
+    overlaps = leak_findings("cohort-overlap", overlapping(_apart(holdouts), holdouts.prompt, scanner))
+    if not files:
+        return Scan(), overlaps
+    scanner.subtract(itertools.chain(holdouts.prompt.values(), baseline))
+    return scanner.scan(sources()), overlaps
 
 
-def scan_workspace(secrets: list[Secret], holdouts: Holdouts, files: Callable[[], Sources]) -> Scan:
+def scan_workspace(
+    secrets: list[Secret], holdouts: Holdouts, files: Callable[[], Sources], baseline: Mapping[str, bytes]
+) -> Scan:
     from patchseal.leaks.exposure import exposed
 
-    return exposed(secrets, files, holdouts.prompt.values()) if secrets else Scan()
+    return exposed(secrets, files, holdouts.prompt.values(), baseline)
 
 
-def overlap_findings(holdouts: Holdouts) -> list[Finding]:
+def _apart(holdouts: Holdouts) -> list[Secret]:
     """A fixture that is in both cohorts whole has its own code."""
-    from patchseal.leaks.overlap import overlapping
-
     facts = holdouts.facts
     shown = {known.content_key for known in facts.prompt.values()}
-    apart = [
-        Secret(n, data) for n, data in holdouts.fixtures.items() if facts.sealed[n].content_key not in shown
+    return [
+        _fixture(n, data) for n, data in holdouts.fixtures.items() if facts.sealed[n].content_key not in shown
     ]
-    overlaps = overlapping(apart, holdouts.prompt) if apart and holdouts.prompt else ()
-    return leak_findings("cohort-overlap", overlaps)
+
+
+def _fixture(name: str, data: bytes) -> Secret:
+    """A manifest may list a test module, which honest code resembles more than it does data."""
+    return Secret(encodable(name), data, "code" if name.endswith(_CODE_SUFFIXES) else "fixture")
 
 
 def unrecognisable(holdouts: Holdouts) -> tuple[str, ...]:
     from patchseal.leaks.scanner import Scanner
 
-    fixtures = [Secret(name, data) for name, data in holdouts.fixtures.items()]
+    fixtures = [_fixture(name, data) for name, data in holdouts.fixtures.items()]
     return Scanner(fixtures, holdouts.prompt.values()).unrecognisable() if fixtures else ()
 
 

@@ -27,11 +27,11 @@ def audit(manifest: _Path, root: _Path, bundle: _Path, report: _Path) -> Audit:
         claimed = typed(parse_json(read_file(report, "report"), name), Report, name, "invalid-report")
         gathered = gather([Path(bundle)])
         files = {str(path): path for path in gathered.files}
-        scan = secrecy.scan_bundle(secrecy.secrets_of(holdouts), holdouts.prompt.values(), files)
+        scan, overlaps = secrecy.search_bundle(secrecy.secrets_of(holdouts), holdouts, files)
     facts = holdouts.facts
     found = [
         *composition(facts),
-        *secrecy.overlap_findings(holdouts),
+        *overlaps,
         *secrecy.leak_findings("sealed-bytes-in-prompt-bundle", scan.leaks),
         *secrecy.gap_findings([*(Gap(gap.source, gap.reason) for gap in gathered.gaps), *scan.gaps]),
         *property_results(facts, claimed.results, [claimed.flake_note] if claimed.flake_note else []),

@@ -1,6 +1,5 @@
 """Searching all that the agent saw or could reach for the hold-outs, and burning those that are found."""
 
-import itertools
 import os
 from collections.abc import Iterator
 from typing import BinaryIO
@@ -28,16 +27,14 @@ def search_for(holdouts: Holdouts, case: Case, bundle: Archive, known_gaps: list
     site, baseline = case.site, case.patch.before
     secrets = secrecy.secrets_of(holdouts, baseline)
     site.progress("Searching the bundle for hold-outs")
-    seen = secrecy.scan_bundle(
-        secrets, itertools.chain(holdouts.prompt.values(), baseline.values()), bundle.files
-    )
+    seen, overlaps = secrecy.search_bundle(secrets, holdouts, bundle.files, baseline.values())
     site.progress("Searching the tree and its history for hold-outs")
-    reachable = secrecy.scan_workspace(secrets, holdouts, lambda: _reachable(case))
+    reachable = secrecy.scan_workspace(secrets, holdouts, lambda: _reachable(case), baseline)
     leaks = seen.leaks + reachable.leaks
     keys = {secret.name: fingerprint(secret.data).content_key for secret in secrets}
     leaking = {leak.fixture for leak in leaks}
     findings = [
-        *secrecy.overlap_findings(holdouts),
+        *overlaps,
         *secrecy.leak_findings("sealed-bytes-in-prompt-bundle", seen.leaks),
         *secrecy.leak_findings("sealed-bytes-in-workspace", reachable.leaks),
         *burned_findings(case, keys, leaking),
