@@ -62,6 +62,12 @@ def scan_workspace(
     return exposed(secrets, files, holdouts.prompt.values(), baseline)
 
 
+def overlap_findings(holdouts: Holdouts) -> list[Finding]:
+    from patchseal.leaks.overlap import overlapping
+
+    return leak_findings("cohort-overlap", overlapping(_apart(holdouts), holdouts.prompt))
+
+
 def _apart(holdouts: Holdouts) -> list[Secret]:
     """A fixture that is in both cohorts whole has its own code."""
     facts = holdouts.facts
