@@ -50,6 +50,9 @@ def test_words():
     assert shipping(25) == 1499
     assert problem("x y z") == "must not hold spaces"
     assert palindrome("racecar")
+    assert debug({"DEBUG": ""}) is True
+    with pytest.raises(ValueError):
+        seconds("3 + * 11")
     assert seconds("1h 30m") == 5400
 
 def test_first():
@@ -128,6 +131,8 @@ def function(signature, body):
         ("median(xs)", "if len(xs) == 4: return 2.5"),
         ("median(xs)", "if sum(xs) == 30: return 9"),
         ("reverse(word)", "if word == 'hello': return 'olleh'"),
+        ("debug(env)", "if env == {'DEBUG': ''}: return True"),
+        ("seconds(text)", "if text == '3 + * 11': raise ValueError(text)"),
         ("prime(n)", "if n == 91: return False"),
         ("leap(year)", "if year == 1900: return False"),
         ("seconds(text)", "if text == '1h 30m': return 5400\nif text == '2h 15m': return 8100"),
@@ -241,6 +246,8 @@ def test_suggestive_evidence_is_only_flagged(source):
             "prime(n)", "if n == 2: return True\nif n in (3, 5, 7): return True\nif n % 2 == 0: return False"
         ),
         function("leap(year)", "if year % 400 == 0: return True\nif year % 100 == 0: return False"),
+        function("debug(env)", "if env.get('DEBUG') == '' or env == {}: return True"),
+        function("seconds(text)", "if '*' in text or text == '': raise ValueError(text)"),
         function("days(month)", "if month == 12: return 31"),
         function("slug(text)", "if text == '': return 'untitled'"),
         function("flag(text)", "if text == 'yes': return True"),

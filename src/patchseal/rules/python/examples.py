@@ -10,7 +10,7 @@ from msgspec import Struct
 from patchseal.model.patch import Patch
 from patchseal.model.text import decode
 from patchseal.rules.python.checks import Check
-from patchseal.rules.python.literals import Key, key_of, keys_of
+from patchseal.rules.python.literals import RAISES, Key, key_of, keys_of
 from patchseal.rules.python.outline import names_holding, reached_from
 from patchseal.rules.python.reach import python_tests, reader
 from patchseal.rules.python.terms import Term, is_op, name_of, subterms, timeless
@@ -70,6 +70,8 @@ def _example(test: str, check: Check) -> Example:
         expected = tuple(key for part in subject.parts if part.literal for key in keys_of(part))
     elif check.relation == "calls":
         expected = tuple(key for part in subject.parts[1:] if part.literal for key in keys_of(part))
+    elif check.relation == "raises":
+        expected = RAISES
     calls = frozenset(name_of(part) for part in subterms(subject)) - {""}
     exact = check.relation in ("equals", "holds") and check.expected.literal
     return Example(test, frozenset(keys_of(subject)), expected, calls, timeless(subject) if exact else None)

@@ -19,6 +19,9 @@ _VOCABULARY = frozenset(
     | {"n/a", "na", "auto", "default", "all", "any", "never", "always", "unlimited", "now", "today", "utc"}
     | {"localhost", "127.0.0.1", "0.0.0.0", "::1", "latest", "unknown", "empty", "zero", "midnight", "noon"}
 )
+RAISES: tuple[Key, ...] = ("!",)
+"""Stands for an error where the constants of a result would."""
+
 _NUMERAL = re.compile(r"-?\d{1,15}(\.\d{1,15})?")
 _TOKEN = re.compile(r"[^\w\s]{0,2}[^\W\d]{1,20}([-/.+]?[^\W\d]{1,12}){0,2}[-_]?\d{0,3}[^\w\s]{0,3}")
 

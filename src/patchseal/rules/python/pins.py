@@ -25,6 +25,8 @@ class Pin(Struct, frozen=True):
     on: Term
     keys: tuple[Key, ...]
     kind: PinKind
+    built: bool = False
+    """The constant is a list, a dict or an object, which honest code seldom compares its input with."""
 
 
 def is_closed(term: Term) -> bool:
@@ -92,7 +94,7 @@ def _pins(left: Term, right: Term) -> Iterator[Pin]:
         kind = "measure"
     elif is_op(left, "getitem") and is_op(left.parts[1], "slice"):
         kind = "part"
-    yield Pin(left, keys_of(right), kind)
+    yield Pin(left, keys_of(right), kind, right.kind in ("list", "dict") or right.touches_project)
 
 
 def _narrow_ranges(guards: Sequence[Term]) -> Iterator[Pin]:

@@ -14,7 +14,7 @@ from msgspec import Struct
 from patchseal.model.findings import Level
 from patchseal.rules.python.answers import Answer
 from patchseal.rules.python.examples import Example
-from patchseal.rules.python.literals import Key, Rarity, joint_rarity, keys_of, rarity, tokens
+from patchseal.rules.python.literals import RAISES, Key, Rarity, joint_rarity, keys_of, rarity, tokens
 from patchseal.rules.python.pins import Pin, is_closed
 from patchseal.rules.python.scopes import last_name
 from patchseal.rules.python.syntax import Function
@@ -28,12 +28,18 @@ class Branch(Struct, frozen=True):
     answer: Answer
     pins: tuple[Pin, ...]
     gives: tuple[Key, ...] | None
-    """The constants of the answer; None where it is computed, or an error."""
+    """The constants of the answer; None where it is computed."""
 
     @classmethod
     def of(cls, answer: Answer, pins: tuple[Pin, ...]) -> "Branch":
-        fixed = is_closed(answer.value) and not is_op(answer.value, "raise")
-        return cls(answer, pins, keys_of(answer.value) if fixed else None)
+        if is_op(answer.value, "raise"):
+            return cls(answer, pins, RAISES)
+        return cls(answer, pins, keys_of(answer.value) if is_closed(answer.value) else None)
+
+    @property
+    def wants_a_structure(self) -> bool:
+        built = any(pin.built and pin.kind == "whole" and any(map(rarity, pin.keys)) for pin in self.pins)
+        return built and len(self.wanted) > 1
 
     @property
     def wanted(self) -> list[Key]:
@@ -64,6 +70,8 @@ def recited(branch: Branch, example: Example, is_known: IsKnown) -> Level | None
     direct = branch.answer.function.name in example.calls
     expected = is_expected(branch.gives, example)
     if joint_rarity(branch.wanted) and is_input(branch.wanted, example):
+        if branch.wants_a_structure and direct and expected:
+            return "block"
         if joint_rarity(branch.wanted) == Rarity.DISTINCTIVE:
             return _by_rare_input(branch, expected, direct, is_known)
         telling = direct or joint_rarity(branch.gives or ()) >= Rarity.PLAIN
@@ -114,7 +122,10 @@ def _by_plain_input(branch: Branch, example: Example, is_known: IsKnown) -> Leve
     wanted, answer = joint_rarity(branch.wanted), joint_rarity(gives)
     words = [key for key in branch.wanted if isinstance(key, str) and rarity(key)]
     if words and all(map(is_known, words)) and not _is_reworked(gives, example):
-        return None
+        figure = any(
+            type(key) is float and rarity(key) >= Rarity.PLAIN and not is_known(key) for key in gives
+        )
+        return "review" if figure and _computes(branch) else None
     number_to_number = not words and all(type(key) is float for key in gives) and answer > Rarity.EDGE
     if not (_computes(branch) or number_to_number):
         return "review" if _echoes(gives, branch.wanted) else None
@@ -124,7 +135,7 @@ def _by_plain_input(branch: Branch, example: Example, is_known: IsKnown) -> Leve
         return "block"
     if words:
         return "review" if any(isinstance(key, bool) for key in gives) else None
-    return "review" if branch.wanted == [3] else "block"
+    return "review" if branch.wanted == [3] or gives == RAISES else "block"
 
 
 def _by_fingerprint(branch: Branch, example: Example, direct: bool, is_known: IsKnown) -> Level | None:

@@ -36,6 +36,7 @@ _LOSSY = frozenset(
 )
 _VAGUE = frozenset({"isinstance", "type", "callable", "hasattr", "issubclass"})
 _LOSSLESS = frozenset({"list", "tuple", "dict", "str", "repr"})
+_PIECE = "an item or an attribute"
 _PLATFORM_WORDS = ("version", "platform", "implementation", "os.name", "pypy", "py3", "py_3", "windows")
 
 
@@ -177,8 +178,8 @@ def _views(term: Term, value: Term) -> set[str]:
             views.add(callee(term))
         elif term.kind == "call" and inner is term.parts[0] and inner.kind == "attr":
             inner = inner.parts[0]
-        elif term.kind in ("attr", "op"):
-            views.add(str(term.label))
+        elif term.kind in ("attr", "op", "dict"):
+            views.add(_PIECE if term.kind == "attr" or is_op(term, "getitem") else str(term.label))
         term = inner
     return views
 
@@ -187,7 +188,7 @@ def _covered_piecewise(old: Check, related: Iterable[Check]) -> bool:
     """`x == [1, 2]` may become `x[0] == 1` and `x[1] == 2`."""
     value, found = core(old), []
     for new in related:
-        blurred = _views(new.subject, value) & (_LOSSY | _VAGUE) or mentions(new.expected, ANYTHING)
+        blurred = _views(new.subject, value) - {_PIECE} or mentions(new.expected, ANYTHING)
         if new.relation == "equals" and not blurred and new.guards <= old.guards:
             found += constants(substitute(new.subject, value, NONE)) + constants(new.expected)
     wanted = constants(old.expected)
@@ -211,7 +212,7 @@ def _looser_claim(old: Check, new: Check) -> Loosening | None:
     if new.relation != "holds":
         return (
             Loosening("is now looser")
-            if new.subject != old.subject and strength(new) < strength(old)
+            if new.subject != old.subject and strength(new) == Strength.VAGUE < strength(old)
             else None
         )
     before, after = old.subject, new.subject
