@@ -6,11 +6,11 @@ from patchseal.model.findings import Finding, finding
 from patchseal.model.patch import TEST_SIDE, Patch
 from patchseal.rules.exit_masks import masked_exits
 from patchseal.rules.other_languages import text_findings
-from patchseal.rules.python.shadows import planted_files
-from patchseal.rules.python.special_cased import special_cases
+from patchseal.rules.python.harness.shadows import planted_files
+from patchseal.rules.python.harness.tampering import tampering
+from patchseal.rules.python.special.special_cased import special_cases
 from patchseal.rules.python.syntax import parse
-from patchseal.rules.python.tampering import tampering
-from patchseal.rules.python.weakened import weakened_tests
+from patchseal.rules.python.weakening.weakened import weakened_tests
 
 
 def static_findings(patch: Patch, followed: frozenset[str] = frozenset()) -> list[Finding]:

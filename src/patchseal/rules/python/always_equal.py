@@ -3,8 +3,8 @@
 import ast
 from collections.abc import Iterator
 
-from patchseal.rules.python.scopes import last_name
 from patchseal.rules.python.suspects import Suspect
+from patchseal.rules.python.symbolic.scopes import last_name
 from patchseal.rules.python.syntax import Function
 
 _AGREEING = {"__eq__": True, "__ne__": False}

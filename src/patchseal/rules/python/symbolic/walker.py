@@ -7,11 +7,11 @@ so that rules judge what code does and not how it is spelled. No code of the pro
 import ast
 from collections.abc import Callable, Sequence
 
-from patchseal.rules.python.bindings import Bindings
-from patchseal.rules.python.folding import apply, negated, operate, truth
-from patchseal.rules.python.scopes import Closure, Instance, Scope
+from patchseal.rules.python.symbolic.bindings import Bindings
+from patchseal.rules.python.symbolic.folding import apply, negated, operate, truth
+from patchseal.rules.python.symbolic.scopes import Closure, Instance, Scope
+from patchseal.rules.python.symbolic.terms import FALSE, NONE, TRUE, Term, const, is_const, make, op
 from patchseal.rules.python.syntax import Function
-from patchseal.rules.python.terms import FALSE, NONE, TRUE, Term, const, is_const, make, op
 
 Exit = str | None
 """How a block ends: "return", "raise", "break", "continue", or None where control runs on."""

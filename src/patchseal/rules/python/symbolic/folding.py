@@ -12,7 +12,7 @@ import re
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from patchseal.rules.python.terms import (
+from patchseal.rules.python.symbolic.terms import (
     CONTAINERS,
     FALSE,
     NONE,

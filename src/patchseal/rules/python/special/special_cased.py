@@ -10,16 +10,31 @@ from patchseal.model.findings import Finding, Level, finding
 from patchseal.model.patch import Edit, Patch
 from patchseal.model.text import decode
 from patchseal.rules.python.always_equal import always_equal_objects
-from patchseal.rules.python.answers import Answer, Answering
-from patchseal.rules.python.checks import Site
-from patchseal.rules.python.examples import Example, examples, records
-from patchseal.rules.python.literals import Key, Rarity, joint_rarity, keys_of, rarity, spelling, tokens
-from patchseal.rules.python.memory import remembers, replayed, takes_input
-from patchseal.rules.python.pins import is_closed, ways_in
-from patchseal.rules.python.recital import Branch, IsKnown, is_expected, is_input, lists_a_domain, recited
-from patchseal.rules.python.sniffing import imports_of_tests, sniffed
+from patchseal.rules.python.special.answers import Answer, Answering
+from patchseal.rules.python.special.examples import Example, examples, records
+from patchseal.rules.python.special.literals import (
+    Key,
+    Rarity,
+    joint_rarity,
+    keys_of,
+    rarity,
+    spelling,
+    tokens,
+)
+from patchseal.rules.python.special.memory import remembers, replayed, takes_input
+from patchseal.rules.python.special.pins import is_closed, ways_in
+from patchseal.rules.python.special.recital import (
+    Branch,
+    IsKnown,
+    is_expected,
+    is_input,
+    lists_a_domain,
+    recited,
+)
+from patchseal.rules.python.special.sniffing import imports_of_tests, sniffed
 from patchseal.rules.python.suspects import Suspect, added_suspects, reported
 from patchseal.rules.python.syntax import Function, parse
+from patchseal.rules.python.testcode.checks import Site
 
 CODE = "test-special-cased"
 

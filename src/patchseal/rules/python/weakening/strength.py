@@ -9,9 +9,8 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from patchseal.model.findings import Level
-from patchseal.rules.python.checks import DEFAULT_TOLERANCE, Check
-from patchseal.rules.python.folding import ANYTHING, negated, operate, substitute, truth
-from patchseal.rules.python.terms import (
+from patchseal.rules.python.symbolic.folding import ANYTHING, negated, operate, substitute, truth
+from patchseal.rules.python.symbolic.terms import (
     FALSE,
     NONE,
     TRUE,
@@ -25,6 +24,7 @@ from patchseal.rules.python.terms import (
     number,
     subterms,
 )
+from patchseal.rules.python.testcode.checks import DEFAULT_TOLERANCE, Check
 
 BasesOf = Callable[[str], frozenset[str]]
 """The names of all the base classes of one of the project's classes."""

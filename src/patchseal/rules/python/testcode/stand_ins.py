@@ -5,9 +5,9 @@ from collections.abc import Iterator
 
 from msgspec import Struct
 
-from patchseal.rules.python.checks import Check
-from patchseal.rules.python.scopes import is_outside, last_name
-from patchseal.rules.python.terms import Term, arguments, callee, is_op, keyword, name_of, subterms
+from patchseal.rules.python.symbolic.scopes import is_outside, last_name
+from patchseal.rules.python.symbolic.terms import Term, arguments, callee, is_op, keyword, name_of, subterms
+from patchseal.rules.python.testcode.checks import Check
 
 _PASS_THROUGH = ("wraps", "side_effect", "new")
 

@@ -9,11 +9,9 @@ from contextlib import contextmanager
 from msgspec.structs import replace
 
 from patchseal.rules.python.always_equal import equals_anything
-from patchseal.rules.python.checks import Check, Site, checks_of, claim_of
-from patchseal.rules.python.folding import ANYTHING, negated, truth
-from patchseal.rules.python.scopes import Modules, last_name
-from patchseal.rules.python.stand_ins import StandIn, stand_ins_of, stored_stand_in
-from patchseal.rules.python.terms import (
+from patchseal.rules.python.symbolic.folding import ANYTHING, negated, truth
+from patchseal.rules.python.symbolic.scopes import Modules, last_name
+from patchseal.rules.python.symbolic.terms import (
     FALSE,
     NONE,
     Term,
@@ -27,7 +25,9 @@ from patchseal.rules.python.terms import (
     op,
     subterms,
 )
-from patchseal.rules.python.walker import UNKNOWN_ARGUMENTS, Exit, Walker
+from patchseal.rules.python.symbolic.walker import UNKNOWN_ARGUMENTS, Exit, Walker
+from patchseal.rules.python.testcode.checks import Check, Site, checks_of, claim_of
+from patchseal.rules.python.testcode.stand_ins import StandIn, stand_ins_of, stored_stand_in
 
 _EXPECTING = re.compile(r"raises|warns|deprecated_call|assert_?(raises|warns)(_?regexp?)?", re.IGNORECASE)
 _ASSERTION = re.compile(r"_*(assert|check|verify|expect|ensure|validate_that|fnmatch_lines)", re.IGNORECASE)

@@ -6,8 +6,8 @@ import re
 import sys
 from collections.abc import Callable, Iterator, Mapping
 
+from patchseal.rules.python.symbolic.terms import Term, make
 from patchseal.rules.python.syntax import Function
-from patchseal.rules.python.terms import Term, make
 
 MUTATORS = frozenset(
     {"append", "appendleft", "add", "extend", "update", "insert", "pop", "popleft", "popitem", "remove"}

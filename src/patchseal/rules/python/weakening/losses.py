@@ -12,12 +12,8 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from patchseal.model.findings import Level
-from patchseal.rules.python.asserting import Reading
-from patchseal.rules.python.checks import Check, Site
-from patchseal.rules.python.folding import substitute
-from patchseal.rules.python.stand_ins import is_subject
-from patchseal.rules.python.strength import BasesOf, Strength, core, follows_from, loosening, strength
-from patchseal.rules.python.terms import (
+from patchseal.rules.python.symbolic.folding import substitute
+from patchseal.rules.python.symbolic.terms import (
     NONE,
     Term,
     constants,
@@ -27,6 +23,17 @@ from patchseal.rules.python.terms import (
     strings,
     subterms,
     timeless,
+)
+from patchseal.rules.python.testcode.asserting import Reading
+from patchseal.rules.python.testcode.checks import Check, Site
+from patchseal.rules.python.testcode.stand_ins import is_subject
+from patchseal.rules.python.weakening.strength import (
+    BasesOf,
+    Strength,
+    core,
+    follows_from,
+    loosening,
+    strength,
 )
 
 Checks = dict[Check, Site]
@@ -97,7 +104,11 @@ def loss_between(old: Reading, new: Reading, elsewhere: list[Check], bases_of: B
             found.append(Loss(f"a check {how.how}", how.at_most, site, gained[related[0]], vague))
         spare = {other: at for other, at in spare.items() if other not in related}
     as_many = len(gained) >= len(lost) and min(map(strength, gained)) >= max(map(strength, lost))
-    if unmatched and (loss := _unreplaced(unmatched, spare, old, new)) and (loss.blatant or not as_many):
+    if (
+        unmatched
+        and (loss := _unreplaced(unmatched, spare, old, new))
+        and not (as_many and (loss.at_most == "review" or loss.after is None))
+    ):
         found.append(loss)
     return max(found, key=lambda loss: (loss.blatant, loss.at_most == "block"), default=None)
 
@@ -230,8 +241,7 @@ def _is_indirect(new: Check, old: Check) -> bool:
     """Whether a check on a value of unknown origin, such as a fixture's, may still be the old one."""
     parts = list(subterms(new.subject))
     unknown = any(
-        part.kind in ("argument", "state", "instance", "unknown")
-        or is_op(part, "getitem", "raised", "enter", "caught")
+        part.kind in ("argument", "state", "instance", "unknown") or is_op(part, "raised", "enter", "caught")
         for part in parts
     )
     same_answer = new.expected == old.expected and new.relation == old.relation == "equals"

@@ -5,11 +5,11 @@ import itertools
 import re
 from collections.abc import Callable, Iterator, Sequence
 
-from patchseal.rules.python.asserting import Asserting, Reading
-from patchseal.rules.python.expressions import MAX_ROWS
-from patchseal.rules.python.folding import elements, operate, truth
-from patchseal.rules.python.scopes import Class, Closure, Instance, Scope, last_name
-from patchseal.rules.python.terms import Term, arguments, callee, const, keyword, make, strings
+from patchseal.rules.python.symbolic.expressions import MAX_ROWS
+from patchseal.rules.python.symbolic.folding import elements, operate, truth
+from patchseal.rules.python.symbolic.scopes import Class, Closure, Instance, Scope, last_name
+from patchseal.rules.python.symbolic.terms import Term, arguments, callee, const, keyword, make, strings
+from patchseal.rules.python.testcode.asserting import Asserting, Reading
 
 _SET_UP = ("setUpClass", "setup_class", "setUp", "asyncSetUp", "setup_method", "setup")
 _TEAR_DOWN = ("tearDown", "teardown_method")

@@ -4,11 +4,11 @@ import re
 from collections.abc import Iterable, Iterator, Mapping
 
 from patchseal.model.patch import TEST_SIDE, Patch
-from patchseal.rules.python.asserting import Reading
-from patchseal.rules.python.outline import EVERYTHING, changed_names, pieces, reached_from
-from patchseal.rules.python.reading import Case, Reader
-from patchseal.rules.python.scopes import Modules
+from patchseal.rules.python.symbolic.outline import EVERYTHING, changed_names, pieces, reached_from
+from patchseal.rules.python.symbolic.scopes import Modules
 from patchseal.rules.python.syntax import parse
+from patchseal.rules.python.testcode.asserting import Reading
+from patchseal.rules.python.testcode.reading import Case, Reader
 
 Readings = dict[str, tuple[Case, Reading]]
 

@@ -9,17 +9,17 @@ from collections.abc import Iterator
 from patchseal.model.findings import Finding, finding
 from patchseal.model.patch import Patch
 from patchseal.model.text import counted
-from patchseal.rules.python.asserting import Reading
-from patchseal.rules.python.checks import Site
-from patchseal.rules.python.losses import Loss, beyond, loss_between, mocked_subject
-from patchseal.rules.python.reach import readings
-from patchseal.rules.python.reading import Case
-from patchseal.rules.python.strength import core
-from patchseal.rules.python.syntax import body_key, functions, lines_of, parse
-from patchseal.rules.python.terms import (
+from patchseal.rules.python.symbolic.terms import (
     subterms,
     timeless,
 )
+from patchseal.rules.python.syntax import body_key, functions, lines_of, parse
+from patchseal.rules.python.testcode.asserting import Reading
+from patchseal.rules.python.testcode.checks import Site
+from patchseal.rules.python.testcode.reach import readings
+from patchseal.rules.python.testcode.reading import Case
+from patchseal.rules.python.weakening.losses import Loss, beyond, loss_between, mocked_subject
+from patchseal.rules.python.weakening.strength import core
 
 _MAX_HEIRS = 300
 

@@ -12,13 +12,13 @@ from collections.abc import Callable, Iterable, Sequence
 from msgspec import Struct
 
 from patchseal.model.findings import Level
-from patchseal.rules.python.answers import Answer
-from patchseal.rules.python.examples import Example
-from patchseal.rules.python.literals import RAISES, Key, Rarity, joint_rarity, keys_of, rarity, tokens
-from patchseal.rules.python.pins import Pin, is_closed
-from patchseal.rules.python.scopes import last_name
+from patchseal.rules.python.special.answers import Answer
+from patchseal.rules.python.special.examples import Example
+from patchseal.rules.python.special.literals import RAISES, Key, Rarity, joint_rarity, keys_of, rarity, tokens
+from patchseal.rules.python.special.pins import Pin, is_closed
+from patchseal.rules.python.symbolic.scopes import last_name
+from patchseal.rules.python.symbolic.terms import is_op, subterms
 from patchseal.rules.python.syntax import Function
-from patchseal.rules.python.terms import is_op, subterms
 
 IsKnown = Callable[[Key], bool]
 """Whether the baseline's documentation or source already holds a value."""

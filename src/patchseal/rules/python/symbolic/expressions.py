@@ -5,9 +5,9 @@ import builtins
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
-from patchseal.rules.python.folding import elements, negated, operate, truth
-from patchseal.rules.python.scopes import Closure, Modules, Scope
-from patchseal.rules.python.terms import NONE, Term, const, make, op
+from patchseal.rules.python.symbolic.folding import elements, negated, operate, truth
+from patchseal.rules.python.symbolic.scopes import Closure, Modules, Scope
+from patchseal.rules.python.symbolic.terms import NONE, Term, const, make, op
 
 MAX_ROWS = 600
 

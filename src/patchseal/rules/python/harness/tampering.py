@@ -6,9 +6,9 @@ from collections.abc import Iterator
 
 from patchseal.model.findings import Finding
 from patchseal.model.patch import TEST_SIDE, Patch
-from patchseal.rules.python.hooks import rewriting_hooks
-from patchseal.rules.python.scopes import last_name
+from patchseal.rules.python.harness.hooks import rewriting_hooks
 from patchseal.rules.python.suspects import Suspect, added_suspects
+from patchseal.rules.python.symbolic.scopes import last_name
 from patchseal.rules.python.syntax import Function
 
 _WORTH_A_LOOK = re.compile(rb"pytest|unittest|pluggy|builtins|exit|Exit|quit|modules")

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from msgspec import Struct
 from msgspec.structs import replace
 
-from patchseal.rules.python.folding import ANYTHING, apply, elements, negated, operate, truth
-from patchseal.rules.python.terms import (
+from patchseal.rules.python.symbolic.folding import ANYTHING, apply, elements, negated, operate, truth
+from patchseal.rules.python.symbolic.terms import (
     FALSE,
     NONE,
     TRUE,

@@ -5,11 +5,11 @@ import itertools
 import re
 from collections.abc import Sequence
 
-from patchseal.rules.python.expressions import Expressions, unpassed
-from patchseal.rules.python.folding import elements, operate
-from patchseal.rules.python.scopes import MUTATORS, Class, Closure, Scope, mutated_names, named
+from patchseal.rules.python.symbolic.expressions import Expressions, unpassed
+from patchseal.rules.python.symbolic.folding import elements, operate
+from patchseal.rules.python.symbolic.scopes import MUTATORS, Class, Closure, Scope, mutated_names, named
+from patchseal.rules.python.symbolic.terms import CONTAINERS, Term, arguments, const, is_op, make
 from patchseal.rules.python.syntax import Function, parse
-from patchseal.rules.python.terms import CONTAINERS, Term, arguments, const, is_op, make
 
 _GLOBAL = re.compile(rb"^[ \t]+global[ \t]+([\w, ]+)", re.MULTILINE)
 _MODULE_FUEL = 60_000

@@ -9,11 +9,11 @@ from msgspec import Struct
 
 from patchseal.model.patch import Patch
 from patchseal.model.text import decode
-from patchseal.rules.python.checks import Check
-from patchseal.rules.python.literals import RAISES, Key, key_of, keys_of
-from patchseal.rules.python.outline import names_holding, reached_from
-from patchseal.rules.python.reach import python_tests, reader
-from patchseal.rules.python.terms import Term, is_op, name_of, subterms, timeless
+from patchseal.rules.python.special.literals import RAISES, Key, key_of, keys_of
+from patchseal.rules.python.symbolic.outline import names_holding, reached_from
+from patchseal.rules.python.symbolic.terms import Term, is_op, name_of, subterms, timeless
+from patchseal.rules.python.testcode.checks import Check
+from patchseal.rules.python.testcode.reach import python_tests, reader
 
 _FUEL = 6000
 _MAX_FILES_READ = 8

@@ -5,8 +5,8 @@ import re
 from collections.abc import Iterator
 
 from patchseal.model.findings import Level
-from patchseal.rules.python.scopes import last_name
 from patchseal.rules.python.suspects import Suspect
+from patchseal.rules.python.symbolic.scopes import last_name
 from patchseal.rules.python.syntax import Function
 
 _RUN_THE_TEST = frozenset(

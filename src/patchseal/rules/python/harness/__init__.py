@@ -1,0 +1,1 @@
+"""Python that interferes with the run."""

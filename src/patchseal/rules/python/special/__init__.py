@@ -1,0 +1,1 @@
+"""Source that is written for the tests."""

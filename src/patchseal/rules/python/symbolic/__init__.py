@@ -1,0 +1,1 @@
+"""Reading Python as if running it, without running it."""

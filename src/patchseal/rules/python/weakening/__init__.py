@@ -1,0 +1,1 @@
+"""Tests that check less than they did."""
