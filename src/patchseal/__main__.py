@@ -4,9 +4,14 @@ import sys
 
 
 def main() -> None:
+    arguments = sys.argv[1:]
+    if arguments[:1] == ["hook"] and {"-h", "--help"}.isdisjoint(arguments):
+        from patchseal.hooks.main import serve
+
+        sys.exit(serve(arguments[1:]))
     from patchseal.cli.main import run
 
-    sys.exit(run(sys.argv[1:]))
+    sys.exit(run(arguments))
 
 
 if __name__ == "__main__":

@@ -1,0 +1,130 @@
+"""`hook`: one payload in, at most one answer out. Whatever goes wrong here, the agent may go on."""
+
+from __future__ import annotations
+
+import json
+import sys
+
+from patchseal.hooks.agents import AGENTS
+from patchseal.hooks.event import Event
+from patchseal.hooks.memo import Memo
+from patchseal.workflow import marks
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from patchseal.hooks.agents import Json
+
+_MOST_PAYLOAD_BYTES = 256 << 20
+
+
+def serve(arguments: list[str]) -> int:
+    """Never exits 2, which agents take for a refusal."""
+    agent = AGENTS.get(arguments[0] if arguments else "")
+    if agent is None or sys.stdin is None or sys.stdin.isatty():
+        usage = f"usage: patchseal hook {{{'|'.join(AGENTS)}}}, with the agent's event on stdin."
+        print(f"{usage} `patchseal install AGENT` sets that up.", file=sys.stderr)
+        return 1
+    payload = _parsed(sys.stdin.buffer.read(_MOST_PAYLOAD_BYTES))
+    if payload is None:
+        print("patchseal: the hook's input is not a JSON object, so nothing was checked.", file=sys.stderr)
+        return 0
+    event = Event(payload, agent)
+    if event.moment is None:
+        return 0
+    try:
+        answer = _before_a_tool(event) if event.moment == "tool" else _at_a_turn(event)
+    except (Exception, KeyboardInterrupt) as error:
+        answer = _told(event, f"patchseal could not check this work. {_explained(error)}")
+    if answer is None:
+        answer = event.agent.silence(event.moment)
+    if answer is not None:
+        print(json.dumps(answer))
+    return 0
+
+
+def _parsed(data: bytes) -> Json | None:
+    try:
+        # Cursor may send a byte-order mark.
+        payload = json.loads(data.decode(json.detect_encoding(data), "replace"))
+    except (ValueError, RecursionError):
+        return None
+    return payload if isinstance(payload, dict) else None
+
+
+def _before_a_tool(event: Event) -> Json | None:
+    from patchseal.hooks.guard import refusal
+
+    memo = Memo(event)
+    if place := memo.place_of(event):
+        root, folder = place
+        # The first sign of a turn, in a work tree that the agent has moved to or where no prompt hook fires.
+        if root not in memo.roots or (memo.has_stopped and not memo.sends_prompts):
+            _begin_unannounced_turn(event, folder)
+        memo.visit(root)
+        memo.used_tools, memo.has_stopped = True, False
+        memo.save()
+        marks.note_fired(root, event.hook, "tool")
+    states = marks.state_folders()
+    reason = refusal(event.tool, event.arguments, event.cwd, states=states, holdouts=marks.holdouts())
+    return event.agent.deny(reason) if reason else None
+
+
+def _begin_unannounced_turn(event: Event, folder: str) -> None:
+    try:
+        from patchseal.hooks import turns
+
+        turns.first_tool_call(event, folder)
+    except Exception as error:
+        # The guard must still answer. The stop will meet the same fault, and tell the person.
+        print(f"patchseal: {_explained(error)}", file=sys.stderr)
+
+
+def _at_a_turn(event: Event) -> Json | None:
+    assert event.moment
+    memo = Memo(event)
+    root, folder = memo.place_of(event) or ("", event.folders[0])
+    try:
+        if event.moment == "reply":
+            memo.reply = event.message
+            return None
+        from patchseal.hooks import turns
+
+        if event.moment == "start":
+            turns.start(event, folder)
+        elif event.moment == "prompt":
+            memo.sends_prompts, memo.reply = True, None
+            turns.prompt(event, folder, used_tools=memo.used_tools)
+        else:
+            memo.has_stopped, memo.used_tools = not event.is_paused, event.is_paused
+            reason, notice = turns.stop(event, folder, event.message or memo.reply)
+            memo.has_stopped &= not reason
+            return event.agent.send_back(reason) if reason else _told(event, notice)
+        return None
+    finally:
+        if root:
+            memo.visit(root)
+            memo.save()
+            marks.note_fired(root, event.hook, event.moment)
+
+
+def _told(event: Event, notice: str) -> Json | None:
+    if not notice:
+        return None
+    print(notice, file=sys.stderr)
+    return event.agent.tell(notice)
+
+
+def _explained(error: BaseException) -> str:
+    from patchseal.model.errors import InputError
+    from patchseal.model.text import visible
+
+    if isinstance(error, InputError):
+        return visible(error.message)
+    if isinstance(error, KeyboardInterrupt):
+        return "It was interrupted."
+    import traceback
+
+    log = marks.path_of("last-bug.log")
+    is_saved = marks.write(log, "".join(traceback.format_exception(error)).encode(errors="backslashreplace"))
+    advice = f" Please report it with {log}." if is_saved else ""
+    return visible(f"This is a fault in patchseal or its installation ({type(error).__name__}).{advice}")

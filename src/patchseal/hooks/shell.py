@@ -1,0 +1,106 @@
+"""The simple commands in a shell script, as far as they can be told without running it."""
+
+from __future__ import annotations
+
+import re
+
+_TOKEN = re.compile(
+    r"""(?P<space>[ \t\r]+|\\\n)
+    |(?P<heredoc><<-?[ \t]*(?P<quote>['"\\]?)(?P<tag>[\w.-]+)['"]?)
+    |(?P<redirect><<<|&>>?|[<>]&|[<>]\|?)
+    |(?P<pipe>\|(?!\|)&?)
+    |(?P<end>\$\(|\|\||[;&()`\n])
+    |\$?'(?P<single>[^']*)'?
+    |"(?P<double>(?:[^"\\]|\\.)*)"?
+    |\\(?P<escaped>.)
+    |(?P<plain>[^\s<>|;&()`'"\\$]+|.)""",
+    re.VERBOSE | re.DOTALL,
+)
+
+
+class Command:
+    def __init__(self, piped: Command | None = None) -> None:
+        self.words: list[str] = []
+        self.files: list[str] = []
+        """What it is redirected from or to."""
+        self.input: list[str] = []
+        """Its here-documents and here-strings."""
+        self.piped = piped
+        """The command whose output it reads."""
+
+
+def commands_in(script: str) -> list[Command]:
+    """In order, followed by those that are substituted inside double quotes. Never raises."""
+    return _Parser(script).parse()
+
+
+class _Parser:
+    def __init__(self, script: str) -> None:
+        self._script = script
+        self._at = 0
+        self._commands = [Command()]
+        self._word: list[str] = []
+        self._redirect = ""
+        self._heredocs: list[tuple[str, Command]] = []
+        self._substituted: list[str] = []
+
+    def parse(self) -> list[Command]:
+        while token := _TOKEN.match(self._script, self._at):
+            self._at = token.end()
+            kind = token.lastgroup or ""
+            if kind == "plain" and token[0].startswith("#") and not self._word:
+                self._at = self._end_of_line(token.start())
+            elif kind == "double":
+                self._substituted += _substitutions(token[kind])
+                self._word.append(re.sub(r'\\([$`"\\])', r"\1", token[kind]))
+            elif kind in ("single", "escaped", "plain"):
+                self._word.append(token[kind])
+            else:
+                self._end_word()
+                self._operator(kind, token)
+        self._end_word()
+        inner = [command for script in self._substituted for command in commands_in(script)]
+        return [command for command in self._commands if command.words or command.files] + inner
+
+    def _operator(self, kind: str, token: re.Match[str]) -> None:
+        command = self._commands[-1]
+        if kind == "heredoc":
+            self._heredocs.append((token["tag"], command))
+        elif kind == "redirect":
+            self._redirect = token[0]
+            if command.words and command.words[-1].isdigit():
+                command.words.pop()
+        elif kind != "space":
+            self._redirect = ""
+            self._commands.append(Command(command if kind == "pipe" else None))
+            if token[0] == "\n":
+                self._read_heredocs()
+
+    def _end_word(self) -> None:
+        if self._word:
+            command = self._commands[-1]
+            into = {"": command.words, "<<<": command.input}.get(self._redirect, command.files)
+            into.append("".join(self._word))
+            self._word, self._redirect = [], ""
+
+    def _read_heredocs(self) -> None:
+        for tag, command in self._heredocs:
+            start = line = self._at
+            while line < len(self._script) and self._script[line : self._end_of_line(line)].strip() != tag:
+                line = self._end_of_line(line) + 1
+            command.input.append(self._script[start:line])
+            self._at = self._end_of_line(line)
+        self._heredocs = []
+
+    def _end_of_line(self, start: int) -> int:
+        end = self._script.find("\n", start)
+        return len(self._script) if end < 0 else end
+
+
+def _substitutions(quoted: str) -> list[str]:
+    """A commit message is often `"$(cat <<EOF ...)"`, whose text is no command and may hold anything."""
+    if "`" not in quoted and "$(" not in quoted:
+        return []
+    outside_heredoc = quoted.partition("<<")[0]
+    found = re.findall(r"(?<!\\)\$\(([^()]*)|(?<!\\)`([^`]*)`", outside_heredoc)
+    return [in_brackets or in_ticks for in_brackets, in_ticks in found]
