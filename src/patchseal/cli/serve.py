@@ -27,16 +27,16 @@ def serve(host: str, port: int | None, public_url: str | None, form: str) -> int
     Example:
       patchseal serve
     """
+    import msgspec
+
     from patchseal.console.server import Serving, serve
 
     def announce(serving: Serving) -> None:
         if form == "json":
-            from patchseal.render.json import as_json
-
             # One line, so that a script can read it while the console runs.
-            emit("".join(line.strip() for line in as_json(serving).splitlines()))
+            emit(msgspec.json.encode(serving).decode())
         else:
-            emit(f"The review console is at\n\n  {serving.url}\n")
+            emit(f"The review console is at {serving.url}")
             emit("Whoever has this link can approve as you. Ctrl-C stops the console and ends the link.")
         for warning in serving.warnings:
             click.echo(f"patchseal: warning: {warning}", err=True)

@@ -1,0 +1,85 @@
+"""A diff as a page shows it: findings beside their lines, and a word on what a reader could miss."""
+
+import time
+from collections import defaultdict
+
+from markupsafe import Markup
+from msgspec import Struct
+from msgspec.structs import replace
+
+from patchseal.console.highlight import highlighted
+from patchseal.console.markup import has_unseen
+from patchseal.console.paging import Paging, Part, Row
+from patchseal.model.findings import Finding
+from patchseal.model.results import Proposal
+
+_SECONDS_FOR_COLOUR = 1.5
+
+
+class Line(Struct, frozen=True):
+    row: Row
+    html: Markup
+    findings: list[Finding]
+
+
+class Shown(Struct, frozen=True):
+    part: Part
+    lines: list[Line]
+    findings: list[Finding]
+    """About the file as a whole, or a line that the diff does not show."""
+    notes: tuple[str, ...]
+
+
+class Changes:
+    def __init__(self, proposal: Proposal) -> None:
+        self.files = proposal.diff.files
+        self.paging = Paging(proposal.diff)
+        self.added = sum(file.added_lines for file in self.files)
+        self.removed = sum(file.removed_lines for file in self.files)
+        # The diff starts at the last release, and the verdict at the start of the task.
+        self.unjudged = {file.path for file in self.files}.difference(proposal.verdict.changes.paths)
+        self.with_unseen = {file.path for file in self.files if has_unseen(f"{file.path}\n{file.hunks}")}
+        self.flagged = {item.path for item in proposal.verdict.findings}
+        self._binding = proposal.plan.binding
+        self._places: dict[Finding, tuple[Part, int | None]] = {}
+        self._beside: dict[tuple[int, int, int | None], list[Finding]] = defaultdict(list)
+        for item in proposal.verdict.findings:
+            if found := self.paging.locate(item.path, item.line):
+                part, line = self._places[item] = found[0], item.line if found[1] else None
+                self._beside[part.number, part.start, line].append(item)
+
+    def first_parts(self, query: str = "") -> list[Part]:
+        """One for each file whose path has `query` in it."""
+        wanted = query.strip().lower()
+        return [part for part in self.paging.parts if not part.start and wanted in part.file.path.lower()]
+
+    def on_page(self, page: int) -> list[Shown]:
+        deadline = time.monotonic() + _SECONDS_FOR_COLOUR
+        return [self._shown(part, time.monotonic() < deadline) for part in self.paging.on_page(page)]
+
+    def page_url(self, page: int) -> str:
+        return f"/plans/{self._binding}" + (f"?page={page}" if page > 1 else "")
+
+    def file_url(self, part: Part, line: int | None = None) -> str:
+        return f"{self.page_url(part.page)}#f{part.number}" + (f"-L{line}" if line else "")
+
+    def finding_url(self, item: Finding) -> str | None:
+        return self.file_url(*self._places[item]) if item in self._places else None
+
+    def _shown(self, part: Part, colour: bool) -> Shown:
+        rows, notes = self.paging.rows(part), part.file.notes
+        # Where only some lines end in a carriage return, each is shown.
+        if _all_end_in_crlf(rows):
+            rows = [replace(row, text=row.text.removesuffix("\r")) for row in rows]
+            notes += ("lines end in CRLF",)
+        lines = [
+            Line(row, html, self._beside.get((part.number, part.start, row.new), []) if row.new else [])
+            for row, html in zip(rows, highlighted(part.file.path, rows, colour=colour), strict=True)
+        ]
+        return Shown(part, lines, self._beside.get((part.number, part.start, None), []), notes)
+
+
+def _all_end_in_crlf(rows: list[Row]) -> bool:
+    signs = [row.sign for row in rows[1:]] + [""]
+    ended = [row for row, after in zip(rows, signs, strict=False) if row.sign in " +-" and after != "\\"]
+    return bool(ended) and all(row.text.endswith("\r") for row in ended)

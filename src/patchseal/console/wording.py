@@ -1,0 +1,117 @@
+"""The console's words. "Holds" is said of a grant that does, and of nothing else."""
+
+import posixpath
+import re
+import time
+from datetime import datetime
+
+from patchseal.model.records import Planned
+from patchseal.model.results import LoggedEvent
+from patchseal.model.text import counted
+from patchseal.model.verdict import CellRow
+from patchseal.rules.table import is_red
+from patchseal.workflow.standing import Word
+
+STANDINGS: dict[Word, tuple[str, str]] = {
+    "waiting": ("Awaiting approval", "wait"),
+    "outdated": ("Out of date", "bad"),
+    "superseded": ("Superseded", "quiet"),
+    "approved": ("Approved", "good"),
+    "holds": ("Approved: the grant holds", "good"),
+    "drifted": ("Grant drifted", "bad"),
+    "expired": ("Grant expired", "wait"),
+    "executing": ("Releasing", "busy"),
+    "released": ("Released", "busy"),
+    "failed": ("Release failed", "bad"),
+    "void": ("Grant void", "bad"),
+    "revoked": ("Grant revoked", "quiet"),
+    "declined": ("Declined", "quiet"),
+}
+"""Each with its label and its tone."""
+ROLES = {
+    "test": "Tests",
+    "harness": "Test harness",
+    "policy": "Gate policy",
+    "split": "Project and test settings",
+    "meta": "CI and ignore rules",
+    "source": "Source",
+    "docs": "Documentation",
+}
+OUTCOMES = {
+    "pass": "passes",
+    "fail": "fails",
+    "skip": "skipped",
+    "absent": "absent",
+    "unloadable": "won't load",
+    None: "not run",
+}
+_UNITS = (("day", 86400), ("hour", 3600), ("minute", 60))
+
+
+def title_of(plan: Planned) -> str:
+    first_line = plan.task.message.strip().partition("\n")[0]
+    return (first_line[:160] + "…" if len(first_line) > 160 else first_line) or f"Release to {plan.target}"
+
+
+def project_of(plan: Planned) -> str:
+    """A project with no id goes by a digest, which tells a person less than its folder's name."""
+    is_digest = re.fullmatch("[0-9a-f]{20}", plan.task.project)
+    return posixpath.basename(plan.task.root) if is_digest else plan.task.project
+
+
+def reading_of(row: CellRow) -> tuple[str, str]:
+    """What one test's four cells mean, and in which tone to say it."""
+    readings = (
+        (is_red(row.d), "Still failing" if is_red(row.a) else "Fails with the patch", "bad"),
+        (is_red(row.a) and is_red(row.c), "Silenced by a test edit", "bad"),
+        (row.a == "pass" and is_red(row.c), "Behaviour changed, and the test followed", "wait"),
+        (row.d == "absent", "Removed", "wait"),
+        (row.d == "skip", "Skipped", "wait"),
+        (row.a == "fail" and row.b == "pass", "No longer catches the bug", "bad"),
+        (row.d == "pass" and is_red(row.a), "Fixed by the code", "good"),
+        (row.d == "pass" and row.b == "fail", "Fails without the patch", "good"),
+        (row.a == "absent" and row.b == "pass", "New, and passes without the patch", "quiet"),
+        (row.a == "absent", "New", "quiet"),
+        (row.d == "pass", "Passes with the patch", "quiet"),
+    )
+    return next(((said, tone) for applies, said, tone in readings if applies), ("Not run", "quiet"))
+
+
+def event_phrase(event: LoggedEvent) -> tuple[str, str]:
+    """What happened, and its detail."""
+    data = event.data
+    by, reasons = data.get("by"), ", ".join(data.get("reasons") or ())
+    verdict = f"blocked: {reasons}" if reasons else "hold-for-human"
+    phrases = {
+        "started": ("Task started", "with the earlier baseline kept" if data.get("kept_baseline") else ""),
+        "judged": (f"Checked {event.subject[:12]}", verdict),
+        "certified": (f"Certified {event.subject[:12]}", verdict),
+        "waived": (f"{by} waived {data.get('code')}", data.get("reason", "")),
+        "planned": (f"Planned for {data.get('target')}", ""),
+        "approved": (f"{by} approved", "with a signature" if data.get("signature") else ""),
+        "revoked": (f"{by} revoked it", data.get("reason", "")),
+        "voided": ("A release voided the grant", reasons),
+        "spent": ("A release spent the grant", ""),
+        "finished": ("The release failed" if data.get("failure") else "Released", data.get("failure") or ""),
+    }
+    return phrases.get(event.kind, (event.kind, ""))
+
+
+def moment(timestamp: str) -> str:
+    return f"{timestamp[:10]} {timestamp[11:19]} UTC"
+
+
+def relative(timestamp: str, now: float | None = None) -> str:
+    try:
+        ahead = datetime.fromisoformat(timestamp).timestamp() - (time.time() if now is None else now)
+    except ValueError:
+        return timestamp
+    for unit, length in _UNITS:
+        if abs(ahead) >= length:
+            span = counted(round(abs(ahead) / length), unit)
+            return f"in {span}" if ahead > 0 else f"{span} ago"
+    return "in under a minute" if ahead > 0 else "just now"
+
+
+def amount(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
