@@ -33,6 +33,7 @@ def main():
     parser.add_argument("transcripts", type=Path)
     parser.add_argument("--only", choices=PARTS)
     parser.add_argument("--cache", type=Path, default=Path.home() / ".cache" / "patchseal-benchmarks")
+    parser.add_argument("--pairs", type=int, default=3, help="paired runs for each ratio of times")
     options = parser.parse_args()
     parts = [options.only] if options.only else PARTS
     if not (transcripts := real.transcripts(options.transcripts)):
@@ -55,7 +56,7 @@ def main():
                 "Ratio of CPU time",
                 "`rg -F -f`",
             ]
-            print_table(header, speed.time_rows(Path(folder, "time"), transcripts))
+            print_table(header, speed.time_rows(Path(folder, "time"), transcripts, options.pairs))
         if "memory" in parts:
             header = ["Bundle, 10,000 fixtures", "Wall time", "CPU time", "Peak memory"]
             print_table(header, speed.memory_rows(Path(folder, "memory"), transcripts))

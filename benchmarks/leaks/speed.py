@@ -15,7 +15,6 @@ from tests.support.leak_forms import message
 from tests.support.leak_samples import fixture
 
 MB = 10**6
-PAIRS = 3
 PROPERTY = "prop.total_conserved"
 
 
@@ -98,7 +97,7 @@ def search_in_turn():
         print(data in bundle, hashlib.sha256(data).hexdigest().encode() in bundle)
 
 
-def time_rows(folder, transcripts):
+def time_rows(folder, transcripts, repeats):
     seal(folder, 1000)
     (folder / "patterns").write_bytes(
         b"".join(patterns_of(file.read_bytes()) for file in (folder / "sealed").iterdir())
@@ -110,7 +109,7 @@ def time_rows(folder, transcripts):
         ("same-schema records", same_schema_messages()),
     ):
         write_bundle(folder, 200 * MB, messages)
-        pairs = [(audit(folder), measured([sys.executable, "-c", in_turn], folder)) for _ in range(PAIRS)]
+        pairs = [(audit(folder), measured([sys.executable, "-c", in_turn], folder)) for _ in range(repeats)]
         ripgrep = measured(["rg", "-F", "-f", "patterns", "-c", "bundle.jsonl"], folder)
         ours, theirs = (statistics.median(run.wall for run in runs) for runs in zip(*pairs, strict=True))
         wall = statistics.median(a.wall / b.wall for a, b in pairs)

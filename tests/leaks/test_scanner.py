@@ -148,6 +148,13 @@ def test_other_data_of_the_same_schema_is_no_leak(make, write):
     assert vias(fixture(3, make, 3, write), *bundles) == []
 
 
+def test_the_same_enums_in_other_records_are_no_leak():
+    rows = json.loads(fixture(1, samples.plain_row, 20))["records"]
+    mixed = [row | {"qty": other["qty"]} for row, other in zip(rows, reversed(rows), strict=True)]
+    assert vias(samples.as_json(rows), RETELLINGS["keys sorted"](samples.as_json(rows))) != []
+    assert vias(samples.as_json(rows), RETELLINGS["keys sorted"](samples.as_json(mixed))) == []
+
+
 def test_a_small_fixture_with_one_other_value_is_no_leak():
     assert vias(SMALL, SMALL.replace(b"1999", b"19990"), SMALL.replace(b"S-1", b"S-2")) == []
 

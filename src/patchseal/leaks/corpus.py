@@ -6,12 +6,12 @@ from itertools import pairwise
 
 import numpy as np
 
+from patchseal.leaks import surprisal
 from patchseal.leaks.arrays import Flags, Floats, Hashes, Ints, spread
 from patchseal.leaks.code import imports_in, tests_in
 from patchseal.leaks.escapes import unescape
-from patchseal.leaks.surprisal import UNIQUE_BITS, bits_by_spelling, code_words, discount_repeats, keys_among
 from patchseal.leaks.views import View
-from patchseal.leaks.words import Words, hash_spans
+from patchseal.leaks.words import Words
 
 _BATCH = 1 << 19
 _UNITS_PER_BIT = 8
@@ -39,10 +39,11 @@ class Corpus:
             [batch.tests + at for batch, at in zip(batches, sizes, strict=False)]
         )
 
-        def joined(column: str) -> np.ndarray:
+        def joined(column: str, last: int = 0) -> np.ndarray:
             pieces = [batch.columns.pop(column) for batch in batches]
-            return np.concatenate((*pieces, np.zeros(1, pieces[0].dtype)))
+            return np.concatenate((*pieces, np.full(1, last, pieces[0].dtype)))
 
+        sharers = surprisal.count_sharers(joined("around"), joined("repeats", 1))
         self.hashes: Hashes = joined("hashes")
         self.bits: Floats = joined("bits")
         self.plain: Flags = joined("plain")
@@ -50,18 +51,19 @@ class Corpus:
         self.spelled_bits: Floats = np.add.reduceat(self.bits, self.firsts - 1)
         names = spread(self.tests[:, 0], self.tests[:, 1] - self.tests[:, 0])
         names = names[self.bits[names] > 0]
-        owners = np.repeat(np.arange(len(views) + 1, dtype=np.int32), np.append(lengths + 1, 1))
-        discount_repeats(self.bits, self.hashes, joined("stems"), owners, self.plain)
+        surprisal.discount_repeats(self.bits, self.hashes, sharers)
+        surprisal.drop_boilerplate(self.bits, self.plain, sharers, self.firsts - 1)
         self.bits[names] = np.maximum(self.bits[names], _NAME_WORD_BITS)
+        del sharers
+        self._sums = np.zeros((2, len(self.bits) + 1), np.uint32)
         self.add_up()
 
     def add_up(self) -> None:
         """Call after changing `bits`."""
-        units = np.rint(self.bits * _UNITS_PER_BIT).astype(np.uint32)
+        units = np.rint(self.bits * _UNITS_PER_BIT).astype(np.uint16)
         # The sums may wrap around; their differences are right all the same.
-        self._sums = np.zeros((2, len(units) + 1), np.uint32)
-        np.cumsum(units, out=self._sums[0, 1:])
-        np.cumsum(units * self.plain, out=self._sums[1, 1:])
+        np.cumsum(units, dtype=np.uint32, out=self._sums[0, 1:])
+        np.cumsum(units * self.plain, dtype=np.uint32, out=self._sums[1, 1:])
 
     def bits_between(self, starts: Ints, ends: Ints, plain: bool = False) -> Floats:
         sums = self._sums[int(plain)]
@@ -110,13 +112,13 @@ class _Batch:
         bounds = np.searchsorted(words.starts, offsets)
         self.lengths = np.diff(bounds)
 
-        bits, plain = bits_by_spelling(words)
-        keys = keys_among(words.data, words.starts, words.ends) & plain
+        bits, plain = surprisal.bits_by_spelling(words)
+        keys = surprisal.keys_among(words.data, words.starts, words.ends) & plain
         is_code = np.repeat([view.kind == "code" for view in views], self.lengths)
         if is_code.any():
-            bits[is_code & code_words(words.hashes)] = 0
+            bits[is_code & surprisal.code_words(words.hashes)] = 0
             # Code needs more bits than data because its words recur, which a long id does not.
-            bits[is_code & (bits >= UNIQUE_BITS)] *= 2
+            bits[is_code & (bits >= surprisal.UNIQUE_BITS)] *= 2
         tests = []
         for number, (view, (start, end)) in enumerate(zip(views, pairwise(offsets.tolist()), strict=True)):
             if view.kind == "code":
@@ -129,27 +131,16 @@ class _Batch:
                 header = slice(words.index_at(start), words.index_at(words.text.index(b"\n", start)))
                 keys[header] = plain[header] | (words.data[words.starts[header]] > 57).all()
         bits[keys] = 0
+        owners = np.repeat(np.arange(len(views)), self.lengths)
+        surprisal.discount_counters(bits, words, owners)
         self.tests = np.array(tests, np.int64).reshape(-1, 3)
 
-        places = spread(bounds[:-1] + np.arange(1, len(views) + 1), self.lengths)
-        columns: dict[str, np.ndarray] = {
-            "hashes": words.hashes,
-            "stems": _stems(words),
-            "bits": bits,
-            "plain": plain,
-            "keys": keys,
-        }
+        places = np.arange(len(words)) + owners + 1
+        columns: dict[str, np.ndarray] = {"hashes": words.hashes, "bits": bits, "plain": plain, "keys": keys}
         self.columns = {
             name: np.zeros(len(words) + len(views), column.dtype) for name, column in columns.items()
         }
         for name, column in columns.items():
             self.columns[name][places] = column
-
-
-def _stems(words: Words) -> Hashes:
-    """The same hash for numbers that differ only in their last digit, and zero for other words."""
-    starts, lengths = words.starts, words.ends - words.starts
-    stems = np.zeros(len(words), np.uint64)
-    numbered = np.flatnonzero((words.data[words.ends - 1] - 48 < 10) & (lengths > 2))
-    stems[numbered] = hash_spans(words.data, starts[numbered], lengths[numbered] - 1)
-    return stems
+        owners = np.repeat(np.arange(len(views)), self.lengths + 1)
+        self.columns["around"], self.columns["repeats"] = surprisal.passages(self.columns["hashes"], owners)

@@ -11,7 +11,7 @@ LONGEST = 2048
 
 # A needle covers this many aligned eight-byte pieces of the text, wherever it lies.
 _SPANS = (24, 7, 3, 1)
-_CHOICES = 8
+_CHOICES = 6
 _CASE = np.uint64(0x2020202020202020)
 
 
@@ -57,8 +57,8 @@ class Needles:
         hashes: Hashes = np.zeros(offsets.shape, np.uint64)
         for piece in range(span):
             hashes += mixed(pieces[places + 8 * piece] | _CASE)
-        _, kinds, counts = np.unique(hashes.ravel(), return_inverse=True, return_counts=True)
-        best = counts[kinds].reshape(offsets.shape).argmin(axis=2)[:, :, None]
+        slots = (hashes >> np.uint64(64 - hashes.size.bit_length())).view(np.int64)
+        best = np.bincount(slots.ravel())[slots].argmin(axis=2)[:, :, None]
         keys = np.take_along_axis(hashes, best, 2).ravel()
         shapes = (np.take_along_axis(offsets, best, 2) + lengths * LONGEST).ravel()
         # Needles that share an anchor, its offset and their length need only one look.

@@ -79,7 +79,12 @@ def dumped(words: Words) -> Iterator[tuple[int, bytes]]:
     for span in (1, 2, 3):
         grouped = grouped[span:] & grouped[:-span]
     text, end = words.text, 0
-    for first in stretches(grouped)[0].tolist():
+    firsts, lasts = stretches(grouped)
+    if not len(firsts):
+        return
+    # Without a letter among them, they are decimal numbers.
+    letters = np.cumsum(words.data[words.ends - 1] > ord("9"))
+    for first in firsts[letters[lasts + 5] > letters[firsts]].tolist():
         at = int(words.starts[max(first - 1, 0)])
         found = _DUMP_START.search(text, at, at + 64) if at >= end else None
         found = found and _DUMP_START.match(text, found.start())

@@ -22,6 +22,9 @@ def outside_prefixes(data: Bytes, starts: Ints, ends: Ints, hashes: Hashes, brea
     after = data[ends]
     numbers = np.flatnonzero(data[ends - 1] - 48 < 10)
     numbers = numbers[_AFTER_NUMBER[after[numbers]] & (data[starts[numbers]] - 48 < 10)]
+    # After a backslash, only a tab sets a number off; its run has 1, 2, 4 or 8 of them.
+    tabbed = (data[np.add.outer(ends[numbers], [1, 2, 4, 8])] == 9).any(axis=1)
+    numbers = numbers[tabbed | (after[numbers] != ord("\\"))]
     colons = np.flatnonzero(after == ord(":"))
     names = colons[(data[starts[colons] - 1] == ord(".")) & (data[starts[colons]] > 57)]
 

@@ -32,8 +32,9 @@ CODE_BITS = 80.0
 _MOST_BULK_BITS = 4000.0
 # With less than this many times the bits needed, a secret is also looked for whole.
 _MODEST = 2.5
-# In a seal this small, all are: each length of secret costs one more pass.
-_FEW = 24
+# In a seal this small or uniform, all are: each length of secret costs one more pass.
+_FEW_SECRETS = 24
+_FEW_LENGTHS = 6
 
 
 class Scanner:
@@ -150,7 +151,7 @@ class Scanner:
         corpus = self._corpus
         totals, lengths = self._totals(), corpus.ends - corpus.firsts
         modest = (totals < _MODEST * self._usual_need()) | (self._shares > 1)
-        if len(totals) <= _FEW:
+        if len(totals) <= _FEW_SECRETS or len(np.unique(lengths)) <= _FEW_LENGTHS:
             modest[:] = True
         return Wholes(corpus, np.flatnonzero(modest & self._wordy & (lengths <= MOST_WORDS)))
 

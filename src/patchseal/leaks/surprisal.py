@@ -4,10 +4,9 @@ Estimates err low, since an estimate that is too high raises false alarms.
 """
 
 import numpy as np
-from numpy.typing import NDArray
 
 from patchseal.leaks.arrays import ODD, Bytes, Flags, Floats, Hashes, HashSet, Ints, byte_set, mixed
-from patchseal.leaks.words import Words
+from patchseal.leaks.words import Words, hash_spans
 
 # Nobody draws a word of this many bits from a pool, or thinks of it twice.
 UNIQUE_BITS = 22
@@ -28,7 +27,6 @@ _CODE_WORDS = b"""
     value const let var function expect it describe tobe toequal require new func fn prop foo bar baz
 """
 _JOINS_KEY = byte_set(b"_-")
-_CONTEXT = 8
 _BATCH = 1 << 19
 
 
@@ -100,47 +98,67 @@ def code_words(hashes: Hashes) -> Flags:
     return np.isin(hashes, Words(_CODE_WORDS).hashes)
 
 
-def discount_repeats(
-    bits: Floats, hashes: Hashes, stems: Hashes, owners: NDArray[np.int32], plain: Flags
-) -> None:
-    """Lowers, in place, the bits of what the secrets themselves show to be schema, enum or counter.
+def discount_counters(bits: Floats, words: Words, owners: Ints) -> None:
+    """Lowers, in place, the bits of a secret's numbers that differ only in their last digit."""
+    lengths = words.ends - words.starts
+    numbered = np.flatnonzero((words.data[words.ends - 1] - 48 < 10) & (lengths > 2))
+    stems = hash_spans(words.data, words.starts[numbered], lengths[numbered] - 1)
+    bits[numbered] = _lowered(bits[numbered], np.float32(1.5), _tally(stems ^ _salts(owners[numbered])))
 
-    A word seen n times keeps one n-th of what it has above its frequency's worth. Secrets that are
-    variants of each other would make all their words look common, so a shared passage counts once.
-    """
-    salts = mixed(owners.astype(np.uint64) + np.uint64(1))
-    context = hashes.copy()
+
+def passages(hashes: Hashes, owners: Ints) -> tuple[Hashes, Floats]:
+    """The hash of the eight words around each word, and how often its own secret has that passage."""
+    around = np.roll(hashes, 3)
     for span in (1, 2, 4):
-        context[:-span] = context[:-span] * (ODD + np.uint64(2 * span)) + context[span:]
-    context = np.roll(context, _CONTEXT // 2 - 1)
-    sharers = _tally(context)
-    context ^= salts
-    sharers /= _tally(context)
-    del context
-    salts ^= stems
-    counters = _tally(salts)
-    del salts
-    _lower(bits, np.float32(1.5), np.where(stems != 0, counters, 1))
-    del counters
-    spelled = bits.copy()
+        around = around * (ODD + np.uint64(2 * span)) + np.roll(around, -span)
+    return around, _tally(around ^ _salts(owners))
 
+
+def count_sharers(around: Hashes, repeats: Floats) -> Floats:
+    """For each word, about how many secrets have the passage around it."""
+    sharers = _tally(around)
+    sharers /= repeats
+    return sharers
+
+
+def discount_repeats(bits: Floats, hashes: Hashes, sharers: Floats) -> None:
+    """Lowers, in place, the bits of what the secrets themselves show to be schema or enum.
+
+    Secrets that are variants of each other would make all their words look common, so a shared
+    passage counts once.
+    """
     weights = np.reciprocal(sharers)
+    values = max(float(weights.sum(where=bits > 0)), 2.0)
+    pair_hashes = np.roll(hashes, 1)
+    pair_hashes *= ODD
+    pair_hashes += hashes
+    pairs = _tally(pair_hashes, weights)
+    del pair_hashes
     seen = _tally(hashes, weights)
-    values = max(float(weights[bits > 0].sum()), 2.0)
-    _lower(bits, np.log2(values / np.maximum(seen - 1, 1e-3), dtype=np.float32), seen)
-    pairs = _tally(np.roll(hashes, 1) * ODD + hashes, weights)
-    _lower(spelled, np.log2(np.roll(seen, 1) / np.maximum(pairs - 1, 1e-3)), pairs)
-    np.minimum(bits, spelled, out=bits)
+    for start in range(1, len(bits), _BATCH):
+        part = slice(start, start + _BATCH)
+        before = seen[start - 1 :][: len(bits[part])]
+        alone = _lowered(bits[part], np.log2(values / np.maximum(seen[part] - 1, 1e-3)), seen[part])
+        after = _lowered(bits[part], np.log2(before / np.maximum(pairs[part] - 1, 1e-3)), pairs[part])
+        bits[part] = np.minimum(alone, after)
 
+
+def drop_boilerplate(bits: Floats, plain: Flags, sharers: Floats, starts: Ints) -> None:
+    """Drops what three secrets share from those that have enough of their own. They begin at `starts`."""
     shared = sharers > 2.5
-    own = np.bincount(owners, bits * ~shared) > 0.3 * np.bincount(owners, bits)
-    bits[shared & (own[owners] | (plain & (sharers > 8)))] = 0
+    has_own = np.add.reduceat(bits * ~shared, starts) > 0.3 * np.add.reduceat(bits, starts)
+    bits[shared & (np.repeat(has_own, np.diff(starts, append=len(bits))) | (plain & (sharers > 8)))] = 0
 
 
-def _lower(bits: Floats, worth: Floats | np.float32, seen: Floats) -> None:
+def _salts(owners: Ints) -> Hashes:
+    return mixed(owners.astype(np.uint64) + np.uint64(1))
+
+
+def _lowered(bits: Floats, worth: Floats | np.float32, seen: Floats) -> Floats:
+    """A word seen n times keeps one n-th of what it has above its frequency's `worth`."""
     excess = np.maximum(bits - np.maximum(worth, 0), 0)
-    excess *= 1 - 1 / np.maximum(seen, 1)
-    bits -= excess
+    lowered: Floats = bits - excess + excess / np.maximum(seen, 1)
+    return lowered
 
 
 def _tally(keys: Hashes, weights: Floats | None = None) -> Floats:
@@ -157,5 +175,7 @@ def _tally(keys: Hashes, weights: Floats | None = None) -> Floats:
         at, found = repeated.find(keys[start : start + _BATCH])
         ranks[start + at] = found
         sums += np.bincount(found, totals[start + at], len(sums))
-    np.copyto(totals, sums[ranks], where=ranks < len(repeated.keys))
+    for start in range(0, len(keys), _BATCH):
+        part = slice(start, start + _BATCH)
+        np.copyto(totals[part], sums[ranks[part]], where=ranks[part] < len(repeated.keys))
     return totals

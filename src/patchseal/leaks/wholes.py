@@ -6,6 +6,7 @@ The hashes of a stretch of words add up to the same sum in any order, so reorder
 from collections import Counter
 from collections.abc import Iterator
 from itertools import pairwise
+from operator import itemgetter
 
 import numpy as np
 
@@ -68,11 +69,28 @@ class Wholes:
             return None
         if in_order:
             return False
-        secret, seen = corpus.hashes[span].tolist(), words.hashes[at].tolist()
-        # In another order, each key must still have its own value after it, and each value be intact.
-        keys = corpus.keys[span].tolist()
-        fields = Counter(pair for pair, is_key in zip(pairwise(secret), keys[1:], strict=True) if not is_key)
-        return True if any(keys) and fields <= Counter(pairwise(seen)) else None
+        same = _same_fields(
+            corpus.hashes[span].tolist(), corpus.keys[span].tolist(), words.hashes[at].tolist()
+        )
+        return same or None
+
+
+def _same_fields(secret: list[int], is_key: list[bool], seen: list[int]) -> bool:
+    """Whether, in another order, each key still has its own value after it, and each value is intact."""
+    fields = [pair for pair, key in zip(pairwise(secret), is_key[1:], strict=True) if not key]
+    if not any(is_key) or not Counter(fields) <= Counter(pairwise(seen)):
+        return False
+    if 2 * len(set(fields)) > len(fields):
+        return True
+    # Other records of a few enums can add up to the same fields, so each key's values must keep their order.
+    keys = {word for word, key in zip(secret, is_key, strict=True) if key}
+    ours, theirs = (
+        sorted(
+            (pair for pair in pairwise(words) if pair[0] in keys and pair[1] not in keys), key=itemgetter(0)
+        )
+        for words in (secret, seen)
+    )
+    return ours == theirs
 
 
 def _is_layout(words: Words, last: int, following: int, is_code: bool) -> bool:
