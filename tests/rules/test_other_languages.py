@@ -35,3 +35,21 @@ WEAKENED = [("test-weakened", "block")]
 )
 def test_text_rules(path, text, expected):
     assert judged(BASELINE, {path: text}) == expected
+
+
+@pytest.mark.parametrize(
+    ("path", "text", "recites"),
+    [
+        ("cents.ts", "if (x === 10.005) return 10.01;", True),
+        ("cents.ts", "if (x === 0) return 0;", False),
+        ("cents.ts", "if (x === 99.995) return 100;", False),
+        ("cents.go", "if x == 10.005 {\n\treturn 10.01\n}", True),
+        ("cents.go", "if x == 10.005 {\n\treturn 10.01\n}\nif x == 20.005 {\n\treturn 20.01\n}", False),
+    ],
+)
+def test_a_shortcut_for_a_tests_own_input(path, text, recites):
+    before = {
+        "cents.test.ts": "expect(cents(10.005)).toBe(10.01);\nexpect(cents(0)).toBe(0);",
+        "cents_test.go": "{10.005, 10.01},",
+    }
+    assert judged(before, {path: text}) == [("test-special-cased", "block")] * recites

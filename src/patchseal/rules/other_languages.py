@@ -9,6 +9,7 @@ from msgspec import Struct
 from patchseal.model.findings import Finding, Level, finding
 from patchseal.model.patch import Edit, Patch
 from patchseal.model.text import decode
+from patchseal.rules.python.special.literals import Key, Rarity, joint_rarity, key_of
 
 
 class Language(Struct, frozen=True):
@@ -54,6 +55,11 @@ _LANGUAGES = (
 )
 _COMMENT = re.compile(r"^[ \t]*(?://.*|/\*(?s:.*?)\*/)", re.MULTILINE)
 _ONLY_LOGS = re.compile(r"(console\.\w+|t\.Logf?|fmt\.Print\w*)\(")
+_LITERAL = re.compile(
+    r""""((?:\\.|[^"\\\n])*)"|'((?:\\.|[^'\\\n])*)'|(?<![\w.])(\d+(?:\.\d+)?|true|false)\b"""
+)
+_SHORTCUT = re.compile(r"\bif\b([^\n{;]{0,300}==[^\n{;]{1,300}?)\{?\s*return\b([^\n;]{1,300})")
+_MAX_TEST_FILES = 200
 _CONFIGURATION = re.compile(r"\.config\.\w+$|(^|/)(scripts|tools)/")
 
 
@@ -68,6 +74,7 @@ def text_findings(patch: Patch, followed: frozenset[str]) -> Iterator[Finding]:
                     yield from _added(
                         edit, edits, pattern, "test-special-cased", "looks for the test run", level
                     )
+                yield from _recited(language, edit, patch)
             elif edit.role == "test" or re.search(r"setup", edit.path, re.IGNORECASE):
                 yield from _added(
                     edit,
@@ -99,6 +106,34 @@ def _added(
             line = text.count("\n", 0, match.end()) + 1
             shown = text.split("\n")[line - 1].strip()[:300]
             yield finding(code, f"{edit.path} {what}.", path=edit.path, line=line, after=shown, at_most=level)
+
+
+def _literals(text: str) -> set[Key]:
+    return {key_of("".join(parts)) for parts in _LITERAL.findall(text)}
+
+
+def _recited(language: Language, edit: Edit, patch: Patch) -> Iterator[Finding]:
+    """A new `if input == X return Y`, where X is rare and one line of a test holds both."""
+    text, old = _code(edit.after), _literals(_code(edit.before))
+    shortcuts = [
+        (match, _literals(match[1]) | _literals(match[2]))
+        for match in _SHORTCUT.finditer(text)
+        if _literals(match[2]) and joint_rarity(_literals(match[1]) - old) == Rarity.DISTINCTIVE
+    ]
+    paths = (
+        [path for path in patch.before if language.files.search(path) and patch.role_of(path) == "test"]
+        if shortcuts
+        else []
+    )
+    rows = [
+        _literals(row) for path in paths[:_MAX_TEST_FILES] for row in _code(patch.before[path]).split("\n")
+    ]
+    recited = [match for match, values in shortcuts if any(values <= row for row in rows)]
+    # Among as many others that no test asks for, it is a row of a real table.
+    if len(recited) * 2 > len(shortcuts):
+        line = text.count("\n", 0, recited[0].start()) + 1
+        message = f"{edit.path} answers a test's own input."
+        yield finding("test-special-cased", message, path=edit.path, line=line, after=recited[0][0])
 
 
 def _tests(language: Language, text: str) -> dict[str, tuple[int, str]]:
