@@ -24,12 +24,15 @@ _SECTIONS: dict[str, dict[str, tuple[str, ...]]] = {
     },
     "Approve it and ship it": {
         "shipping": ("waive", "plan", "approve", "revoke", "release"),
+        "serve": ("serve",),
     },
     "Records": {
         "records": ("log", "digest", "gc"),
         "evidence": ("verify",),
     },
     "Set-up": {
+        "setup": ("init", "completion"),
+        "agents": ("install", "uninstall", "hook", "run"),
         "demo": ("demo",),
     },
 }
@@ -48,11 +51,16 @@ class _Commands(click.Group):
         if cmd_name not in _MODULES:
             return None
         module = importlib.import_module(f"patchseal.cli.{_MODULES[cmd_name]}")
-        return next(
+        command = next(
             item
             for item in vars(module).values()
             if isinstance(item, click.Command) and item.name == cmd_name
         )
+        if ctx.resilient_parsing:
+            from patchseal.cli.completion import add_completers
+
+            add_completers(command)
+        return command
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         for title, section in _SECTIONS.items():

@@ -6,6 +6,7 @@ from msgspec import Struct
 
 from patchseal.model.cohort import Row, SealedTestResult
 from patchseal.model.config import Command
+from patchseal.model.conversation import HookFired
 from patchseal.model.diff import Diff
 from patchseal.model.findings import Finding, TaskKind, reasons_of
 from patchseal.model.records import PlanDigests, Planned
@@ -127,8 +128,9 @@ class GrantView(Struct, frozen=True):
 class Status(Struct, frozen=True):
     state: State
     grant: GrantView | None
-    task: TaskBrief
-    input: str
+    task: TaskBrief | None
+    """None only where hooks are installed and have opened no task yet."""
+    input: str | None
     next: str
     """What to do now, as a sentence."""
     binding: str | None = None
@@ -138,6 +140,7 @@ class Status(Struct, frozen=True):
     """What has drifted, if anything has."""
     seal: str | None = None
     sealed_digests: dict[str, str] | None = None
+    hooks: tuple[HookFired, ...] = ()
 
 
 class LoggedEvent(Struct, frozen=True):

@@ -27,6 +27,7 @@ from patchseal.model.snapshot import Changes
 from patchseal.model.text import counted
 from patchseal.model.verdict import Verdict
 from patchseal.render import phrases
+from patchseal.render.agents import hook_lines
 from patchseal.render.screen import Screen, Style
 
 _MOST_PATHS = 6
@@ -126,8 +127,9 @@ def _status(result: Status, screen: Screen) -> None:
         "  ",
         ", ".join(result.reasons),
     )
-    screen.field("Task", phrases.task_phrase(result.task))
-    screen.field("Content", result.input[:12])
+    if result.task and result.input:
+        screen.field("Task", phrases.task_phrase(result.task))
+        screen.field("Content", result.input[:12])
     if result.seal:
         screen.field("Seal", result.seal[:12])
     for name, digest in (result.sealed_digests or {}).items():
@@ -135,6 +137,8 @@ def _status(result: Status, screen: Screen) -> None:
     if grant := result.grant:
         until = f", until {grant.expires}" if grant.status == "holds" else ""
         screen.field("Grant", f"{grant.status}: {grant.binding[:12]} to {grant.target}{until}")
+    for index, line in enumerate(hook_lines(result.hooks)):
+        screen.field("" if index else "Hooks", line)
     screen.field("Next", result.next)
     write_findings(result.findings, screen)
 

@@ -2,20 +2,26 @@
 
 import difflib
 from collections.abc import Callable
+from typing import Protocol
 
 from patchseal.model.diff import Diff, FileDiff
 from patchseal.model.errors import InputError
 from patchseal.model.patch import Role
 from patchseal.model.snapshot import Entry, Snapshot
 from patchseal.model.text import decode, encodable, encoding_of, is_binary
-from patchseal.tree.store import MAX_READ_BYTES, Store
+from patchseal.tree.store import MAX_READ_BYTES
 
 _ORDER: tuple[Role, ...] = ("test", "harness", "policy", "split", "meta", "source", "docs")
 _MOST_LINES_TO_ALIGN = 20_000
 _CONTEXT = 3
 
 
-def diff_between(before: Snapshot, after: Snapshot, store: Store, role_of: Callable[[str], Role]) -> Diff:
+class Reader(Protocol):
+    def read(self, path: str, entry: Entry) -> bytes:
+        """Raises InputError if the bytes cannot be had."""
+
+
+def diff_between(before: Snapshot, after: Snapshot, store: Reader, role_of: Callable[[str], Role]) -> Diff:
     paths = sorted(after.changes_since(before).paths, key=lambda path: _ORDER.index(role_of(path)))
     return Diff(
         tuple(
@@ -29,7 +35,7 @@ def only_line_endings_differ(before: bytes, after: bytes) -> bool:
     return before != after and before.replace(b"\r\n", b"\n") == after.replace(b"\r\n", b"\n")
 
 
-def _file_diff(path: str, role: Role, old: Entry | None, new: Entry | None, store: Store) -> FileDiff:
+def _file_diff(path: str, role: Role, old: Entry | None, new: Entry | None, store: Reader) -> FileDiff:
     notes, lines = [], []
     if old and new and old.kind != new.kind:
         notes.append(f"was {old.kind}, is now {new.kind}")

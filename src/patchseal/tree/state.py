@@ -36,7 +36,8 @@ class StateFolder:
 
     @classmethod
     def from_environment(cls) -> "StateFolder":
-        chosen = os.environ.get("PATCHSEAL_HOME")
+        # `run` hides the real folder from the agent, and gives it one of its own.
+        chosen = os.environ.get("PATCHSEAL_RUN_HOME") or os.environ.get("PATCHSEAL_HOME")
         if not chosen:
             import platformdirs
 

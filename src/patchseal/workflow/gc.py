@@ -9,6 +9,7 @@ from patchseal.model.records import Certified, Finished, Judged, Planned, Task
 from patchseal.model.results import Freed
 from patchseal.model.snapshot import Snapshot
 from patchseal.tree.state import is_locked, remove
+from patchseal.workflow.conversation import snapshots_in_use
 from patchseal.workflow.plans import find_plan, grant_of
 from patchseal.workflow.site import IN_USE_LOCK, Folder, Site, open_site
 from patchseal.workflow.verdicts import verdicts_on
@@ -65,6 +66,7 @@ def gc(*, cwd: Folder = None) -> Freed:
 
 def _needed(site: Site) -> _Needed:
     needed, ledger = _Needed(), site.ledger
+    needed.snapshots |= snapshots_in_use(site)
     for worktree in ledger.subjects(Task):
         opened = ledger.latest(Task, subject=worktree)
         # A name that is not UTF-8 is stored escaped, so its folder cannot be looked for.

@@ -12,6 +12,7 @@ from patchseal.rules.excerpts import listed
 from patchseal.sealed.holdouts import Holdouts
 from patchseal.sealed.predicates import refuse_unparsable_fixtures, undefined_properties
 from patchseal.sealed.secrecy import overlap_findings, unrecognisable
+from patchseal.workflow.conversation import guard_holdouts
 from patchseal.workflow.project import project_id
 from patchseal.workflow.site import Folder, Site, open_site
 
@@ -31,7 +32,9 @@ def seal(path: str | os.PathLike[str], *, cwd: Folder = None) -> Seal:
         refuse_unparsable_fixtures(holdouts)
         warnings = _warnings(site, holdouts, place)
         record = Sealed(seal=holdouts.seal, sealed=SealedFiles(encodable(str(place)), holdouts.digests))
-        site.ledger.append(record, scope=project_id(site), subject=site.clone)
+        project = project_id(site)
+        site.ledger.append(record, scope=project, subject=site.clone)
+        guard_holdouts(site, project)
         return Seal(
             seal=record.seal,
             tests=len(holdouts.tests),

@@ -6,6 +6,7 @@ from patchseal.ledger.events import Recorded
 from patchseal.model.records import Certified, Judged, Planned, Task
 from patchseal.model.results import State, Status
 from patchseal.model.verdict import TaskBrief
+from patchseal.workflow.conversation import hooks_fired
 from patchseal.workflow.site import Folder, Site, open_site
 from patchseal.workflow.verdicts import standing_of
 
@@ -28,9 +29,13 @@ def status(*, reveal: bool = False, cwd: Folder = None) -> Status:
         )
         if opened is None:
             plans = _plans_from_elsewhere(site)
+        hooks = hooks_fired(site)
+        if hooks and not opened and not plans:
+            advice = "No task is open. The hooks open one when the agent's next conversation starts."
+            return Status("needs-audit", None, None, None, advice, hooks=hooks)
         task = opened.record if opened else plans[-1].record.task if plans else site.task()
         verdict = site.ledger.latest(Judged, Certified, scope=task.verdict_scope)
-        result = _of_the_work(site, task, verdict, reveal)
+        result = replace(_of_the_work(site, task, verdict, reveal), hooks=hooks)
         if not plans:
             return result
         from patchseal.workflow.grant_status import with_grant
