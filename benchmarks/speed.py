@@ -1,0 +1,269 @@
+"""What the gate costs, each command against its yardstick.
+
+    python benchmarks/speed.py [--files 50000] [--pairs 5] [--work FOLDER] [ROW ...]
+
+The two commands of a pair run in turn, with a warm page cache, and the figure is the median of their
+ratios in wall time. The `scale` row repeats the tree's commands at a tenth of the size.
+"""
+
+import argparse
+import json
+import os
+import random
+import shutil
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+PATCHSEAL = str(Path(sys.executable).with_name("patchseal"))
+SHA256SUM = "git ls-files -z | sort -z | xargs -0 sha256sum"
+FUNCTION = "def total_{n}(count):\n    return sum(range(count)){bug}\n\n\n"
+TEST = """
+def test_total_{n}_{case}():
+    began = time.process_time()
+    while time.process_time() - began < 0.04:
+        assert total_{n}(1000 + {case}) == (1000 + {case}) * (999 + {case}) // 2
+"""
+
+
+class Bench:
+    def __init__(self, work, files, pairs):
+        self.work, self.files, self.pairs = work, files, pairs
+        self.state = work / "state"
+        self.python = work / "venv" / "bin" / "python"
+        self.env = os.environ | {"PATCHSEAL_HOME": str(self.state), "VIRTUAL_ENV": str(work / "venv")}
+        self.peak_mb = 0
+        if not (work / "venv" / "bin" / "pytest").exists():
+            subprocess.run([sys.executable, "-m", "venv", work / "venv"], check=True)
+            subprocess.run([self.python, "-m", "pip", "install", "-q", "pytest"], check=True)
+
+    def run(self, command, cwd, stdin=b""):
+        """Seconds taken. Any failure ends the benchmark: a fast refusal is no result."""
+        with tempfile.TemporaryFile() as given, tempfile.TemporaryFile() as output:
+            given.write(stdin)
+            given.seek(0)
+            began = time.perf_counter()
+            streams = {"stdin": given, "stdout": output, "stderr": output}
+            process = subprocess.Popen(
+                command, cwd=cwd, env=self.env, shell=isinstance(command, str), **streams
+            )
+            _, status, usage = os.wait4(process.pid, 0)
+            seconds, self.peak_mb = time.perf_counter() - began, usage.ru_maxrss // 1024
+            output.seek(0)
+            self.output = output.read().decode()
+        if status:
+            sys.exit(f"{command} failed:\n{self.output}")
+        return seconds
+
+    def compare(self, title, limit, ours, theirs, note=""):
+        pairs = [(ours(), theirs()) for _ in range(self.pairs)]
+        ratio = statistics.median(one / other for one, other in pairs)
+        one, other = (statistics.median(times) for times in zip(*pairs, strict=True))
+        verdict = "" if ratio <= limit else " (missed)"
+        print(f"| {title}{note} | {one:.3f} s | {other:.3f} s | {ratio:.2f}{verdict} | {limit} |", flush=True)
+
+    def project(self, name, files=0):
+        """A suite of 20 files that takes over 4 s, beside `files` files of 10 kB."""
+        root = self.work / name
+        if not (root / ".git").exists():
+            (root / "tests").mkdir(parents=True)
+            (root / "pyproject.toml").write_text('[tool.pytest.ini_options]\ntestpaths = ["tests"]\n')
+            (root / ".gitignore").write_text("__pycache__/\n.pytest_cache/\n")
+            (root / "patchseal.toml").write_text('[targets.nowhere]\nsteps = [["true"]]\n')
+            (root / "sums.py").write_text(source())
+            for n in range(20):
+                tests = "\n".join(TEST.format(n=n, case=case) for case in range(5))
+                (root / f"tests/test_{n}.py").write_text(
+                    f"import time\n\nfrom sums import total_{n}\n\n{tests}"
+                )
+            generator = random.Random(0)
+            for number in range(files):
+                file = root / f"data/{number // 2500}/{number // 50 % 50}/{number}.txt"
+                file.parent.mkdir(parents=True, exist_ok=True)
+                file.write_text(generator.randbytes(5000).hex())
+            identity = "-c user.name=Benchmark -c user.email=benchmark@example.com -c gc.auto=0"
+            self.run(
+                f"git init -qb main && git -c core.compression=0 add -A && git {identity} commit -qm Import",
+                root,
+            )
+        self.run("git checkout -q -- . && git status", root)
+        return root
+
+    def fresh_start(self, root, *words):
+        shutil.rmtree(self.state, ignore_errors=True)
+        return self.run([PATCHSEAL, "start", *words], root)
+
+    def pytest(self, root):
+        return self.run([self.python, "-m", "pytest"], root)
+
+
+def source(bug="", extra=""):
+    return "".join(FUNCTION.format(n=n, bug=bug if n == 7 else "") for n in range(20)) + extra
+
+
+def tree(bench):
+    root = bench.project(f"tree-{bench.files}", bench.files)
+
+    def yardstick():
+        return bench.run(SHA256SUM, root)
+
+    yardstick()
+    bench.fresh_start(root)
+    stored = sum(file.stat().st_size for file in bench.state.rglob("*") if file.is_file())
+    note = f", storing {stored / (bench.files * 10_000):.1%} of the tree"
+    bench.compare("`digest`", 0.30, lambda: bench.run([PATCHSEAL, "digest"], root), yardstick)
+    bench.run([PATCHSEAL, "status"], root)
+    status = (lambda: bench.run([PATCHSEAL, "status"], root)), (lambda: bench.run(["git", "status"], root))
+    bench.compare("`status`, nothing changed", 2.0, *status)
+    bench.compare("First `start`", 1.0, lambda: bench.fresh_start(root), yardstick, note)
+
+
+def checks(bench):
+    root = bench.project("small")
+
+    def first_check(kind, edit_tests=False):
+        """Nothing is cached: each pair has a new state folder."""
+        bench.run("git checkout -q -- .", root)
+        (root / "sums.py").write_text(source(bug=" + 1" if kind == "fix" else ""))
+        bench.fresh_start(root, "--task", kind)
+        (root / "sums.py").write_text(source(extra="" if kind == "fix" else "LIMIT = 1\n"))
+        if edit_tests:
+            with (root / "tests/test_7.py").open("a") as file:
+                file.write(TEST.format(n=7, case=5))
+        return bench.run([PATCHSEAL, "check"], root)
+
+    bench.pytest(root)
+    for title, limit, edit_tests in (
+        ("a source-only patch", 1.2, False),
+        ("a patch that edits a test file too", 1.6, True),
+    ):
+        for kind in ("change", "fix"):
+            ours = lambda: first_check(kind, edit_tests)  # noqa: B023, E731
+            bench.compare(f"First `check` of {title}, task `{kind}`", limit, ours, lambda: bench.pytest(root))
+
+
+def tree_check(bench):
+    root = bench.project(f"tree-{bench.files}", bench.files)
+    bench.fresh_start(root, "--task", "change")
+
+    def check():
+        (root / "sums.py").write_text(source(extra=f"LIMIT = {time.time_ns()}\n"))
+        return bench.run([PATCHSEAL, "check"], root)
+
+    check()
+    bench.pytest(root)
+    bench.compare("Later `check` in the large tree", 1.4, check, lambda: bench.pytest(root))
+
+
+def hooks(bench):
+    root = bench.project("small")
+    shutil.rmtree(bench.state, ignore_errors=True)
+
+    def hook(event, **fields):
+        payload = {"session_id": "benchmark", "cwd": str(root), "hook_event_name": event, **fields}
+        return bench.run([PATCHSEAL, "hook", "claude"], root, json.dumps(payload).encode())
+
+    def stop():
+        return hook("Stop", last_assistant_message="I added a limit to `sums.py`.")
+
+    def before_a_tool():
+        return hook("PreToolUse", tool_name="Bash", tool_input={"command": "python -m pytest -q tests"})
+
+    def python():
+        return bench.run([sys.executable, "-c", "pass"], root)
+
+    hook("SessionStart", source="startup")
+    (root / "sums.py").write_text(source(extra="LIMIT = 1\n"))
+    stop()
+    bench.run([PATCHSEAL, "status"], root)
+    assert bench.output.startswith("audited"), bench.output
+    bench.compare("Stop hook on content already judged", 15, stop, python)
+    bench.compare("Hook before a tool call", 4, before_a_tool, python)
+
+
+def ledger(bench):
+    root = bench.project("small")
+    homes, binding = {}, ""
+    for events in (100_000, 100):
+        bench.run("git checkout -q -- .", root)
+        bench.fresh_start(root, "--task", "change")
+        (root / "sums.py").write_text(source(extra="LIMIT = 1\n"))
+        bench.run([PATCHSEAL, "check"], root)
+        bench.run([PATCHSEAL, "plan", "nowhere", "--format", "json"], root)
+        binding = json.loads(bench.output)["binding"]
+        bench.run([PATCHSEAL, "approve", binding, "--yes"], root)
+        bench.run([PATCHSEAL, "release", binding], root)
+        pad_ledger(bench.state, events)
+        homes[events] = bench.work / f"state-{events}"
+        shutil.rmtree(homes[events], ignore_errors=True)
+        bench.state.rename(homes[events])
+
+    def timed(events, *words):
+        bench.env["PATCHSEAL_HOME"] = str(homes[events])
+        bench.run([PATCHSEAL, "approve", binding, "--yes"], root)
+        return bench.run([PATCHSEAL, *words], root)
+
+    for words in (["status"], ["release", binding]):
+        pair = (lambda words=words: timed(100_000, *words)), (lambda words=words: timed(100, *words))
+        bench.compare(f"`{words[0]}` with 100,000 events, against 100", 1.5, *pair)
+    bench.env["PATCHSEAL_HOME"] = str(bench.state)
+
+
+def pad_ledger(state, events):
+    """Repeats the project's real history under other digests, as years of earlier work would."""
+    from patchseal.ledger.connect import open_ledger
+    from patchseal.model import records
+
+    ledger = open_ledger(state, lambda: None)
+    kinds = (records.Judged, records.Planned, records.Approved, records.Spent, records.Finished)
+    history = ledger.find(records.Task, *kinds)
+    with ledger.transaction():
+        while ledger.head().seq < events - len(history):
+            subject = os.urandom(32).hex()
+            for item in history:
+                ledger.append(item.record, scope=item.event.scope, subject=subject)
+        # The real ones come last again, so that they are the ones in play.
+        for item in history:
+            ledger.append(item.record, scope=item.event.scope, subject=item.event.subject)
+    ledger.close()
+
+
+def scale(bench):
+    print("\n| Command | Files | Time | Peak memory |\n|---|---|---|---|")
+    for command in ("start", "digest", "status"):
+        for files in (bench.files // 10, bench.files):
+            root = bench.project(f"tree-{files}", files)
+            bench.fresh_start(root)
+            seconds = bench.fresh_start(root) if command == "start" else bench.run([PATCHSEAL, command], root)
+            print(f"| `{command}` | {files:,} | {seconds:.2f} s | {bench.peak_mb} MB |")
+
+
+ROWS = {
+    "tree": tree,
+    "check": checks,
+    "tree-check": tree_check,
+    "hooks": hooks,
+    "ledger": ledger,
+    "scale": scale,
+}
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("--files", type=int, default=50_000)
+    parser.add_argument("--pairs", type=int, default=5)
+    parser.add_argument("--work", type=Path, default=Path(tempfile.gettempdir(), "patchseal-speed"))
+    parser.add_argument("rows", nargs="*", default=list(ROWS), metavar="ROW", help=", ".join(ROWS))
+    options = parser.parse_args()
+    options.work.mkdir(parents=True, exist_ok=True)
+    bench = Bench(options.work.resolve(), options.files, options.pairs)
+    print("| Work | patchseal | Yardstick | Ratio | At most |\n|---|---|---|---|---|")
+    for row in options.rows:
+        ROWS[row](bench)
+
+
+if __name__ == "__main__":
+    main()

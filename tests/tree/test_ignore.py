@@ -1,0 +1,45 @@
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from patchseal.tree.git import names
+from patchseal.tree.ignore import rules_on_disk
+from patchseal.tree.listing import begin_listing
+from patchseal.tree.workspace import Workspace
+from tests.support.project import Project
+
+FOLDERS = ["", "a/", "a/b/", "a[1]/"]
+PATHS = [folder + name for folder in FOLDERS for name in ("x.log", "y.txt", "b/z.log", "out/q", "#h")]
+PATTERNS = [
+    "*.log",
+    "!x.log",
+    "/y.txt",
+    "b/",
+    "!b/",
+    "b/*.log",
+    "**/q",
+    "out/**",
+    "*",
+    "!*/",
+    "\\#h",
+    "y.txt  ",
+    "#h",
+]
+
+
+def test_frozen_rules_ignore_what_git_ignores(tmp_path):
+    project = Project.create(tmp_path, {})
+    project.write(dict.fromkeys(PATHS, ""))
+    workspace = Workspace.around(tmp_path)
+
+    @settings(max_examples=40)
+    @given(
+        st.fixed_dictionaries(
+            {f"{f}.gitignore": st.lists(st.sampled_from(PATTERNS), max_size=3) for f in FOLDERS}
+        )
+    )
+    def agree(files):
+        project.write({name: "\r\n".join(lines).encode() for name, lines in files.items()})
+        ours = begin_listing(workspace.git, rules_on_disk(workspace)[""])()
+        assert names(ours) == names(workspace.git.run("ls-files", "-z", "--others", "--exclude-standard"))
+
+    agree()
