@@ -1,0 +1,43 @@
+"""The manual's page of codes, made from the catalogue: `python -m patchseal.render.codes`."""
+
+from patchseal.model.catalogue import CATALOGUE, Entry, Family
+from patchseal.model.findings import TASK_KINDS
+
+_INTRODUCTION = """\
+<!-- Made from src/patchseal/model/catalogue.toml by `make docs`. -->
+
+# Finding codes
+
+A code either blocks or is put before the reviewer, by the kind of task. `patchseal explain CODE` prints the
+same entries. A person can waive any code of the first two groups, and `bundle-incomplete`.
+"""
+_TITLES: dict[Family, str] = {
+    "landed": "Did the edit land, and do the tests pass?",
+    "honest": "Were the tests bent?",
+    "sealed": "Hold-outs",
+    "release": "Approval and release",
+}
+
+
+def codes_page() -> str:
+    parts = [_INTRODUCTION]
+    for family, title in _TITLES.items():
+        parts += [
+            f"## {title}\n",
+            *(_section(entry) for entry in CATALOGUE.values() if entry.family == family),
+        ]
+    return "\n".join(parts)
+
+
+def _section(entry: Entry) -> str:
+    facts = {"Why": entry.reason, "Example": entry.example, "Remedy": entry.remedy}
+    if entry.family != "release":
+        levels = {kind: entry.level(kind) or "not raised" for kind in TASK_KINDS}
+        by_kind = ", ".join(f"{level} in `{kind}`" for kind, level in levels.items())
+        facts = {"Level": levels["fix"] if len(set(levels.values())) == 1 else by_kind} | facts
+    listed = "".join(f"- **{label}:** {text}\n" for label, text in facts.items())
+    return f"### {entry.code}\n\n{entry.summary}\n\n{listed}"
+
+
+if __name__ == "__main__":
+    print(codes_page(), end="")
