@@ -155,6 +155,16 @@ def test_the_same_enums_in_other_records_are_no_leak():
     assert vias(samples.as_json(rows), RETELLINGS["keys sorted"](samples.as_json(mixed))) == []
 
 
+def test_a_small_test_with_other_signs_is_no_leak():
+    sealed = b"from calc import add\n\n\ndef test_add():\n    assert add(-1, -1) == -2\n"
+    assert vias(sealed, message(sealed.decode().replace("-", "")), kind="code") == []
+    assert vias(sealed, FORMS["line numbers and tab"](sealed), kind="code") != []
+
+
+def test_a_few_bare_digits_are_no_leak():
+    assert vias(b"[3, 0, 7, 1]\n", message("version 3.0.7-1")) == []
+
+
 def test_a_small_fixture_with_one_other_value_is_no_leak():
     assert vias(SMALL, SMALL.replace(b"1999", b"19990"), SMALL.replace(b"S-1", b"S-2")) == []
 

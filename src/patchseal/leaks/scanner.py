@@ -60,7 +60,9 @@ class Scanner:
         self._corpus = corpus = Corpus(views)
         self._seeds = Seeds(corpus)
         lengths = corpus.ends - corpus.firsts
-        self._wordy: Flags = ((lengths >= 4) & (corpus.spelled_bits >= 5)) | (corpus.spelled_bits >= 24)
+        # Keys and keywords carry no bits, but with them a few values are enough to know a whole copy by.
+        framed = np.logical_or.reduceat(corpus.keys, corpus.firsts - 1) | (self._kinds == "code")
+        self._wordy: Flags = corpus.spelled_bits >= np.where(lengths < 4, 24, np.where(framed, 5, 16))
         unwieldy = {
             views[view].secret for view in np.flatnonzero(~self._wordy | (lengths > MOST_WORDS)).tolist()
         }

@@ -157,8 +157,7 @@ def _salts(owners: Ints) -> Hashes:
 def _lowered(bits: Floats, worth: Floats | np.float32, seen: Floats) -> Floats:
     """A word seen n times keeps one n-th of what it has above its frequency's `worth`."""
     excess = np.maximum(bits - np.maximum(worth, 0), 0)
-    lowered: Floats = bits - excess + excess / np.maximum(seen, 1)
-    return lowered
+    return (bits - excess + excess / np.maximum(seen, 1)).astype(np.float32)
 
 
 def _tally(keys: Hashes, weights: Floats | None = None) -> Floats:

@@ -3,6 +3,7 @@
 The hashes of a stretch of words add up to the same sum in any order, so reordered keys match too.
 """
 
+import re
 from collections import Counter
 from collections.abc import Iterator
 from itertools import pairwise
@@ -16,8 +17,11 @@ from patchseal.leaks.windows import Window
 from patchseal.leaks.words import Words
 
 MOST_WORDS = 4096
+_FEW_WORDS = 32
 _MOST_PREFIX = 16
 _MOST_TRIES = 64
+_NEGATIVE = re.compile(rb"""[ (\[,:="']-\d""")
+_OPENS_LINE = re.compile(rb"(?m)(?:^|\t)-?\d")
 _MOST_BETWEEN_MESSAGES = 200
 
 
@@ -67,12 +71,23 @@ class Wholes:
         gaps = np.flatnonzero(np.diff(at) > 1).tolist()
         if not all(_is_layout(words, int(at[gap]), int(at[gap + 1]), is_code) for gap in gaps):
             return None
+        if len(at) <= _FEW_WORDS and not _same_signs(corpus.views[view].text, words, at):
+            return None
         if in_order:
             return False
         same = _same_fields(
             corpus.hashes[span].tolist(), corpus.keys[span].tolist(), words.hashes[at].tolist()
         )
         return same or None
+
+
+def _same_signs(secret: bytes, words: Words, at: Ints) -> bool:
+    """Words have no signs, yet `add(-1, -1) == -2` is no copy of `add(1, 1) == 2`."""
+    starts = words.starts[at]
+    signed = starts[words.data[starts - 1] == ord("-")].tolist()
+    seen = sum(bool(_NEGATIVE.match(words.text, start - 2)) for start in signed)
+    # Where a number opens a line, its sign cannot be told from a diff's.
+    return seen == len(_NEGATIVE.findall(secret)) or bool(_OPENS_LINE.search(secret))
 
 
 def _same_fields(secret: list[int], is_key: list[bool], seen: list[int]) -> bool:
