@@ -26,7 +26,7 @@ from patchseal.leaks.views import is_trivial, views_of
 from patchseal.leaks.wholes import MOST_WORDS, Wholes
 from patchseal.leaks.windows import Place, Window, one_behind
 
-# The bits that a part must score. benchmarks/leaks shows how much room there is on either side.
+# The bits that a part must score. Run benchmarks/leaks after changing either.
 FIXTURE_BITS = 32.0
 CODE_BITS = 80.0
 _MOST_BULK_BITS = 4000.0
