@@ -3,9 +3,11 @@
 import re
 from collections import Counter
 from collections.abc import Iterator
-from typing import Literal, NamedTuple
+from typing import Literal
 from xml.etree.ElementTree import Element, TreeBuilder
 from xml.parsers import expat
+
+from msgspec import Struct
 
 from patchseal.model.errors import InputError
 from patchseal.model.outcomes import CaseResult, Run
@@ -21,23 +23,38 @@ _COLOUR = re.compile(r"(?:\x1b|&#27;|&#x0*1[bB];|#x1B)\[[0-9;?]*[A-Za-z]")
 _FORBIDDEN = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 _FORBIDDEN_REFERENCE = re.compile(r"&#(?:0*(?:[0-8]|1[124-9]|2\d|3[01])|x0*(?:[0-8bcef]|1[0-9a-f]));", re.I)
 _SCRIPT = re.compile(r"\S[^>\u203a]*\.[cm]?[jt]sx?")
+_TEST_SCRIPT = re.compile(r"[._-](?:test|spec|cy)\.|(?:^|[/\\])(?:tests?|spec|__tests__)[/\\]")
 _POSITION = re.compile(r"(.+?):(\d{1,9})(?::\d+)?")
 
 
-class _Case(NamedTuple):
-    id: str
+class Case(Struct, frozen=True):
+    classname: str
     suites: tuple[str, ...]
+    name: str
     result: CaseResult
-    retried: bool
-    unloadable: bool
+    retried: bool = False
+    unloadable: bool = False
+
+    @property
+    def id(self) -> str:
+        # node --test calls every class "test".
+        scope = self.suites if self.classname in ("", "test") else ()
+        return "::".join(filter(None, (self.classname, *scope, self.name))) or "unnamed"
 
 
 def read_junit(data: bytes, name: str, root: str = "") -> Run:
+    """The report `name` as it stands, with nothing added from the tree."""
+    return run_of(read_cases(data, name, root))
+
+
+def read_cases(data: bytes, name: str, root: str = "") -> list[Case]:
     """The cases of the report `name`, with ids and paths free of `root`, the folder where the command ran."""
-    top = _parse(data, name)
     prefix = _prefix_of(root)
-    found = [_read_case(element, suites, prefix) for element, suites in _cases_in(top, ())]
-    by_id = dict(zip(_distinct_ids(found), found, strict=True))
+    return [_read_case(element, suites, prefix) for element, suites in _cases_in(_parse(data, name), ())]
+
+
+def run_of(cases: list[Case]) -> Run:
+    by_id = dict(zip(_distinct_ids(cases), cases, strict=True))
     return Run(
         cases={key: case.result for key, case in by_id.items()},
         unloadable={key: case.result.detail for key, case in by_id.items() if case.unloadable},
@@ -124,19 +141,20 @@ def _prefix_of(root: str) -> re.Pattern[str]:
     return re.compile(rf"(?:file://|(?<![\w.]))(?:{forms})(?:[/\\]|(?![\w.-]))")
 
 
-def _read_case(element: Element, suites: tuple[Element, ...], prefix: re.Pattern[str]) -> _Case:
+def _read_case(element: Element, suites: tuple[Element, ...], prefix: re.Pattern[str]) -> Case:
     name, classname = (prefix.sub("", element.get(key, "")).strip() for key in ("name", "classname"))
     titles = tuple(filter(None, (prefix.sub("", suite.get("name", "")) for suite in suites)))
     outcome, cause = _outcome_of(element)
     body = prefix.sub("", "".join(cause.itertext())) if cause is not None else ""
     message = prefix.sub("", cause.get("message", "")) if cause is not None else ""
     unloadable = outcome == "fail" and _is_load_failure(classname, name, message, body)
-    path, line = _place_of(element, suites, prefix, (classname, *titles[:1], name if unloadable else ""))
-    # node --test calls every class "test".
-    scope = titles if classname in ("", "test") else ()
-    return _Case(
-        id="::".join(filter(None, (classname, *scope, name))) or "unnamed",
+    # A suite may be named after its file, and a `describe` after the source that it tests.
+    files = [title for title in titles[:1] if _TEST_SCRIPT.search(title)]
+    path, line = _place_of(element, suites, prefix, (classname, *files, name if unloadable else ""))
+    return Case(
+        classname=classname,
         suites=titles,
+        name=name.removeprefix("> "),  # jest, for a test outside any `describe`
         result=CaseResult(outcome, path, line, _detail_of(message, body)),
         retried=outcome == "pass" and any(child.tag.startswith(("flaky", "rerun")) for child in element),
         unloadable=unloadable,
@@ -163,6 +181,7 @@ def _is_load_failure(classname: str, name: str, message: str, body: str) -> bool
         or message == "collection failure"  # pytest
         or classname.endswith("loader._FailedTest")  # unittest
         or "Test suite failed to run" in (classname, name)  # jest
+        or classname == "vitest unhandled errors"
         or (classname in (name, "test") and _is_script(name))  # vitest, node --test
     )
 
@@ -197,7 +216,7 @@ def _detail_of(message: str, body: str) -> str:
     return next(telling, "")[:_DETAIL_LENGTH]
 
 
-def _distinct_ids(cases: list[_Case]) -> list[str]:
+def _distinct_ids(cases: list[Case]) -> list[str]:
     """Repeats are numbered by file and suite first, since parallel runners report files in any order."""
     ids = [case.id for case in cases]
     taken = set(ids)

@@ -2,6 +2,7 @@
 
 import os
 import posixpath
+import re
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -12,7 +13,6 @@ from msgspec.structs import replace
 from patchseal.model.config import SuiteConfig
 from patchseal.model.errors import InputError
 from patchseal.model.outcomes import Run, Selection
-from patchseal.model.text import decode
 from patchseal.rules.layout import pytest_settings
 from patchseal.runner.probe.launch import NO_PYTEST
 from patchseal.runner.process import Ending
@@ -21,7 +21,7 @@ from patchseal.runner.stage import Stage
 
 _PLUGIN = "patchseal_probe.plugin"
 _NOTHING_COLLECTED = 5
-_MAX_REPORT_BYTES = 256 << 20
+_COLOUR = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
 
 
 class Request(Struct, frozen=True):
@@ -66,7 +66,7 @@ def run_suite(
             "virtual environment, or set `[tests] command`.",
         )
     if config.writes_junit:
-        run = replace(_from_junit(report, stage, files), forged=run.forged, imported=run.imported)
+        run = replace(_from_junit(report, stage, files, ending), forged=run.forged, imported=run.imported)
     problem = _problem(run, ending, request, config.writes_junit)
     return replace(run, incomplete=problem, seconds=ending.seconds), ending.output
 
@@ -114,35 +114,27 @@ def _settings(stage: Stage, config: SuiteConfig, request: Request) -> dict[str, 
     }
 
 
-def _from_junit(report: Path, stage: Stage, files: Mapping[str, bytes]) -> Run:
+def _from_junit(report: Path, stage: Stage, files: Mapping[str, bytes], ending: Ending) -> Run:
     """`{junit}` may have become one file, or a folder of them."""
     from patchseal.model.documents import read_file
-    from patchseal.runner.junit import read_junit
+    from patchseal.runner.dialects import run_in_tree
+    from patchseal.runner.junit import MAX_BYTES, read_cases
 
     reports = sorted(report.rglob("*.xml")) if report.is_dir() else [report] if report.is_file() else []
     if not reports:
         return Run(incomplete="The test command wrote no report to {junit}")
-    folder, runs = stage.project.folder, []
+    folder, cases = stage.project.folder, []
     try:
         for file in reports:
-            data = read_file(file, "JUnit report", _MAX_REPORT_BYTES)
-            runs.append(read_junit(data, "{junit}", str(stage.root / folder)))
+            data = read_file(file, "JUnit report", MAX_BYTES)
+            cases += read_cases(data, "{junit}", str(stage.root / folder))
     except InputError as error:
-        return Run(incomplete=error.message.rstrip("."))
+        return Run(incomplete=error.message.replace(str(report), "{junit}").rstrip("."))
+    return run_in_tree(cases, files, folder, "" if ending.status == 0 else _printed(ending.output))
 
-    def in_tree(path: str | None) -> str | None:
-        joined = posixpath.normpath(posixpath.join(folder, path or ""))
-        return joined if joined in files else None
 
-    return Run(
-        cases={
-            test: replace(case, path=in_tree(case.path) or in_tree(test.partition("::")[0]))
-            for run in runs
-            for test, case in run.cases.items()
-        },
-        unloadable={test: error for run in runs for test, error in run.unloadable.items()},
-        flaky=tuple(test for run in runs for test in run.flaky),
-    )
+def _printed(output: bytes) -> str:
+    return _COLOUR.sub("", output.decode(errors="replace"))
 
 
 def _problem(run: Run, ending: Ending, request: Request, is_junit: bool) -> str | None:
@@ -171,7 +163,7 @@ def _how_it_ended(ending: Ending, request: Request) -> str:
 
 
 def _last_words(ending: Ending) -> str:
-    lines = [line.strip("=!_ ") for line in decode(ending.output[-2000:]).splitlines()]
+    lines = [line.strip("=!_ ") for line in _printed(ending.output[-2000:]).splitlines()]
     said = " | ".join([line for line in lines if line][-4:])[-400:]
     return f". Its last output: {said}" if said else "."
 

@@ -5,7 +5,10 @@ Only statuses leave this module. What the runs print, and why a test failed, is 
 
 import posixpath
 import secrets
+from collections import ChainMap
+from collections.abc import Callable, Mapping
 from pathlib import Path
+from typing import cast
 
 import msgspec
 from msgspec import Struct
@@ -13,22 +16,21 @@ from msgspec import Struct
 from patchseal.model.cohort import Row, SealedTestResult
 from patchseal.model.config import seconds
 from patchseal.model.digests import sha256
-from patchseal.model.outcomes import NEVER_FINISHED, Run, Selection
+from patchseal.model.outcomes import Run, Selection
 from patchseal.model.snapshot import Snapshot
-from patchseal.model.text import decode, encodable
-from patchseal.rules.definitions import short_name
+from patchseal.model.text import encodable
 from patchseal.rules.layout import configured_import_folders
 from patchseal.runner import bubblewrap
 from patchseal.runner.bench import Setup
 from patchseal.runner.interpreter import Installation, installation_of
 from patchseal.runner.stage import Stage
 from patchseal.runner.suite import Request, run_suite
+from patchseal.sealed.attribution import completed, statuses_in
 from patchseal.sealed.holdouts import Holdouts
 from patchseal.sealed.predicates import as_given, function_name, is_json
 from patchseal.tree.copy import Copy
 from patchseal.tree.state import remove
 
-_TIMED_OUT = "patchseal: timed out"
 _STATUSES = ("pass", "fail", "skip", "timeout", "error")
 _START_UP_SECONDS = 60
 
@@ -58,14 +60,19 @@ def run_holdouts(holdouts: Holdouts, setup: Setup, tree: Snapshot) -> Trial:
     with setup.state.scratch() as folder:
         copy = Copy(folder / project.workspace.root.name, setup.store)
 
-        def stage_in(scratch: Path) -> Stage:
+        def stage_in(scratch: Path, *, laid_over: bool = True) -> Stage:
             setup.fill(copy, tree)
-            _lay_over(holdouts, copy.folder / _mirror_root(holdouts, project.folder))
+            if laid_over:
+                _lay_over(holdouts, copy.folder / _mirror_root(holdouts, project.folder))
             return Stage(project, copy.folder, scratch, "bubblewrap" if sandboxed else "finder", python)
 
-        if holdouts.tests:
+        def run_on(overlay: Mapping[str, bytes], request: Request) -> Run:
+            files = ChainMap(dict(overlay), cast("dict[str, bytes]", setup.store.contents(tree)))
             with setup.state.scratch() as scratch:
-                tests = _run_tests(holdouts, setup, tree, stage_in(scratch))
+                return run_suite(stage_in(scratch, laid_over=bool(overlay)), setup.config, files, request)[0]
+
+        if holdouts.tests:
+            tests = _run_tests(holdouts, setup, tree, run_on)
         if holdouts.properties:
             with setup.state.scratch() as scratch:
                 rows, idle = _run_properties(holdouts, setup, tree, stage_in(scratch))
@@ -96,41 +103,33 @@ def _seconds_each(setup: Setup) -> float:
 
 
 def _run_tests(
-    holdouts: Holdouts, setup: Setup, tree: Snapshot, stage: Stage
+    holdouts: Holdouts,
+    setup: Setup,
+    tree: Snapshot,
+    run_on: Callable[[Mapping[str, bytes], Request], Run],
 ) -> tuple[SealedTestResult, ...]:
-    paths = {
-        posixpath.join(_mirror_root(holdouts, setup.project.folder), name): name for name in holdouts.tests
-    }
-    each = _seconds_each(setup)
+    """`run_on` runs the suite with those files laid over the tree."""
+    root, each = _mirror_root(holdouts, setup.project.folder), _seconds_each(setup)
+    overlay = {posixpath.join(root, name): holdouts.bytes_of(name) for name in holdouts.overlay}
+    sources = {posixpath.join(root, name): holdouts.files[name] for name in holdouts.tests}
     request = Request(
         timeout=seconds(setup.config.timeout) + 2 * each,
-        selection=Selection(frozenset(paths)),
+        selection=Selection(frozenset(sources)),
         by_name=True,
         seconds_each=each,
     )
-    run, _ = run_suite(stage, setup.config, setup.store.contents(tree), request)
+    run = run_on(overlay, request)
+    by_file = {path: statuses_in(run, path) for path in sources}
+    if setup.config.writes_junit and not run.incomplete:
+        by_file = completed(by_file, run, sources, tree.entries, lambda: run_on({}, request))
     results = []
-    for path, name in paths.items():
-        statuses = _statuses(run, path, holdouts.files[name], by_text=setup.config.writes_junit)
-        if not statuses or run.incomplete or run.forged:
+    for path, statuses in by_file.items():
+        if not statuses or run.incomplete or run.forged or path in run.unloadable:
             statuses[encodable(path)] = "error" if run.forged or path in run.unloadable else "missing"
         results += [
-            SealedTestResult(test, sha256(holdouts.files[name]), status) for test, status in statuses.items()
+            SealedTestResult(test, sha256(sources[path]), status) for test, status in statuses.items()
         ]
     return tuple(results)
-
-
-def _statuses(run: Run, path: str, source: bytes, *, by_text: bool) -> dict[str, str]:
-    """The results of one sealed file's tests. Where a report names no file, they are known by their names."""
-    text = decode(source) if by_text else ""
-    statuses = {test: "skip" for test in run.deselected if test.startswith(f"{path}::")}
-    for test, case in run.cases.items():
-        in_file = case.path == path or test.startswith(f"{path}::")
-        if in_file or (by_text and case.path is None and short_name(test).partition("[")[0] in text):
-            timed_out = _TIMED_OUT in case.detail or case.detail == NEVER_FINISHED
-            outcome = "fail" if test in run.flaky else case.outcome
-            statuses[test] = "timeout" if timed_out else "error" if test in run.unloadable else outcome
-    return statuses
 
 
 def _run_properties(
