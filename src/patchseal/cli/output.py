@@ -13,22 +13,59 @@ from patchseal.model.text import visible
 
 F = TypeVar("F", bound=Callable[..., Any])
 
-VERDICT_FORMATS: tuple[str, ...] = ()
+VERDICT_FORMATS = ("markdown", "sarif", "github")
+_SAVED_FORMATS = ("json", "markdown", "sarif")
+_SAVES = "patchseal.saves"
 _SILENT_SECONDS = 2.0
 _REPEAT_SECONDS = 15.0
 
 
 def format_option(*more: str, default: str = "text") -> Callable[[F], F]:
     choices = click.Choice(["text", "json", *more])
-    return click.option(
+    choose = click.option(
         "--format", "form", type=choices, default=default, show_default=True, help="Output format."
     )
+    if more != VERDICT_FORMATS:
+        return choose
+    save = click.option(
+        "--save",
+        multiple=True,
+        metavar="FORMAT=FILE",
+        expose_value=False,
+        callback=_note_saves,
+        help="Also write the verdict as json, markdown or sarif, outside the work tree. Repeatable.",
+    )
+    return lambda command: choose(save(command))
+
+
+def _note_saves(context: click.Context, _: click.Parameter, values: tuple[str, ...]) -> None:
+    """Refuses a bad value now, before the tests have run."""
+    for form, _sign, file in (value.partition("=") for value in values):
+        if form not in _SAVED_FORMATS or not file:
+            raise click.BadParameter("write json=FILE, markdown=FILE or sarif=FILE.")
+        if os.path.isdir(file) or not os.access(os.path.dirname(file) or ".", os.W_OK):
+            raise click.BadParameter(f"{file} is not a file in a folder that can be written.")
+        context.meta.setdefault(_SAVES, []).append((form, file))
 
 
 def present(result: object, form: str) -> int:
     """Prints the result, and gives the exit status, which no format changes."""
     emit(_rendered(result, form))
+    if form == "github" and (summary := os.environ.get("GITHUB_STEP_SUMMARY")):
+        _write(summary, "a", _rendered(result, "markdown"))
+    context = click.get_current_context(silent=True)
+    for saved, file in context.meta.get(_SAVES, ()) if context else ():
+        _write(file, "w", _rendered(result, saved))
     return 1 if getattr(result, "reasons", ()) else 0
+
+
+def _write(path: str, mode: str, text: str) -> None:
+    try:
+        with open(path, mode, encoding="utf-8") as file:
+            # What another program left in a summary may not end its line.
+            file.write(f"\n{text}\n" if mode == "a" else f"{text}\n")
+    except OSError as error:
+        emit(f"patchseal: could not write {visible(path)}: {error.strerror}.", sys.stderr)
 
 
 def _rendered(result: Any, form: str) -> str:
@@ -36,6 +73,18 @@ def _rendered(result: Any, form: str) -> str:
         from patchseal.render.json import as_json
 
         return as_json(result)
+    if form == "markdown":
+        from patchseal.render.markdown import as_markdown
+
+        return as_markdown(result)
+    if form == "sarif":
+        from patchseal.render.sarif import as_sarif
+
+        return as_sarif(result)
+    if form == "github":
+        from patchseal.render.github import as_github
+
+        return as_github(result)
     if form == "sha256sum":
         from patchseal.render.sha256sum import as_sha256sum
 
