@@ -8,7 +8,7 @@ import msgspec
 from patchseal.model.config import Command
 from patchseal.model.digests import compound
 from patchseal.model.findings import Finding, finding
-from patchseal.model.records import PlanDigests, PlanTerms
+from patchseal.model.records import PlanDigests, Planned, PlanTerms
 from patchseal.model.snapshot import Changes
 from patchseal.rules.excerpts import listed
 
@@ -23,6 +23,14 @@ def target_digest(name: str, state: str) -> str:
 
 def binding_of(digests: PlanDigests) -> str:
     return compound("binding/1", digests)
+
+
+def is_what_it_names(plan: Planned, binding: str) -> bool:
+    """Whether a stored plan's terms, content and target are those that `binding` covers."""
+    digests = PlanDigests(
+        plan_digest(plan.terms), plan.digests.input, target_digest(plan.target, plan.target_key)
+    )
+    return plan.digests == digests and plan.binding == binding == binding_of(digests)
 
 
 def input_drift(changes: Changes, only_line_endings: bool) -> Finding:
@@ -46,6 +54,10 @@ def plan_drift(planned: PlanTerms, now: PlanTerms | None, target: str) -> Findin
         moved.append("the seal changed")
     if planned.waivers != now.waivers:
         moved.append("the waivers changed")
+    if planned.folder != now.folder:
+        moved.append(f"the steps ran in `{planned.folder or '.'}` and run in `{now.folder or '.'}`")
+    if planned.key_files != now.key_files:
+        moved.append("the keys that the repository lists changed")
     return finding("plan-drift", f"Since the plan: {'; '.join(moved)}.")
 
 

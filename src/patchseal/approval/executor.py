@@ -13,13 +13,18 @@ _POINT_AT_THE_WORK_TREE = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "OLDPWD
 
 
 def run_steps(
-    steps: Sequence[Command], cwd: Path, variables: Mapping[str, str], announce: Callable[[str], None]
+    steps: Sequence[Command],
+    cwd: Path,
+    variables: Mapping[str, str],
+    announce: Callable[[str], None],
+    first: int = 1,
 ) -> str | None:
     """Stops at the first step that fails, and says how. Steps print to stderr: stdout is the result's."""
     env = {name: value for name, value in os.environ.items() if name not in _POINT_AT_THE_WORK_TREE}
-    for number, step in enumerate(steps, 1):
-        named = f"Step {number} of {len(steps)}, `{shlex.join(step)}`,"
-        announce(f"Step {number} of {len(steps)}: {shlex.join(step)}")
+    for number, step in enumerate(steps, first):
+        place = f"Step {number} of {len(steps) + first - 1}"
+        named = f"{place}, `{shlex.join(step)}`,"
+        announce(f"{place}: {shlex.join(step)}")
         try:
             status = subprocess.run(
                 step,

@@ -23,10 +23,19 @@ class TargetState(Struct, frozen=True):
     key: str
     """What the target digest covers."""
     shown: str
+    tip: str | None = None
+    """Of a git target's branch, if that exists."""
 
 
 UNPROBED = TargetState("unprobed", "(the target has no probe)")
 ABSENT = TargetState("absent", "(absent)")
+
+
+def with_branch(probed: TargetState, branch: str, tip: str | None) -> TargetState:
+    """A git target's state: its branch, and what its probe says if it has one."""
+    shown = f"{branch} is at {tip}" if tip else f"{branch} does not exist"
+    shown = shown if probed == UNPROBED else f"{shown}; {probed.shown}"
+    return TargetState(f"branch {tip or 'absent'} {probed.key}", shown, tip)
 
 
 class Prober(Struct, frozen=True):

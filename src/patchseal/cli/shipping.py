@@ -8,12 +8,17 @@ from patchseal.cli.output import as_text, emit, format_option, present, progress
 from patchseal.model.errors import InputError
 from patchseal.model.results import Proposal
 
+_key_option = click.option(
+    "--key", metavar="FILE", help="Sign with this SSH key. A public key signs through ssh-agent."
+)
+
 
 @click.command()
 @click.argument("code")
 @click.option("-m", "--message", "reason", required=True, metavar="REASON", help="Why, for the approver.")
+@_key_option
 @format_option()
-def waive(code: str, reason: str, form: str) -> int:
+def waive(code: str, reason: str, key: str | None, form: str) -> int:
     """Lower one blocking code to review, for this content alone.
 
     \b
@@ -23,7 +28,7 @@ def waive(code: str, reason: str, form: str) -> int:
     from patchseal.workflow.waive import waive
 
     with progress(animated=False) as report:
-        result = waive(code, reason, progress=report)
+        result = waive(code, reason, key=key, progress=report)
     return present(result, form)
 
 
@@ -46,9 +51,10 @@ def plan(target: str, form: str) -> int:
 
 @click.command()
 @click.argument("binding")
+@_key_option
 @click.option("--yes", is_flag=True, help="Do not ask.")
 @format_option()
-def approve(binding: str, yes: bool, form: str) -> int:
+def approve(binding: str, key: str | None, yes: bool, form: str) -> int:
     """Show what would ship, ask, and issue a single-use grant.
 
     A unique prefix serves as BINDING.
@@ -56,6 +62,7 @@ def approve(binding: str, yes: bool, form: str) -> int:
     \b
     Example:
       patchseal approve 3f9a1c07
+      patchseal approve 3f9a1c07 --key ~/.ssh/id_ed25519
     """
     from patchseal.workflow.approve import approve
 
@@ -65,7 +72,7 @@ def approve(binding: str, yes: bool, form: str) -> int:
         emit(as_text(proposal, stream) + "\n", stream)
         return yes or _asked("Approve this release? [y/N] ")
 
-    return present(approve(binding, confirm), form)
+    return present(approve(binding, confirm, key=key), form)
 
 
 @click.command()

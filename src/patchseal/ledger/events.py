@@ -54,10 +54,9 @@ class Break(Struct, frozen=True):
     problem: str
 
 
-def first_break(events: Iterable[Event]) -> Break | None:
+def first_break(events: Iterable[Event], start: int = 1, previous: str = GENESIS) -> Break | None:
     """The first row, in order, that is missing, edited or out of place."""
-    previous = GENESIS
-    for expected, event in enumerate(events, 1):
+    for expected, event in enumerate(events, start):
         if event.seq != expected:
             return Break(expected, "is missing")
         if event.previous != previous:

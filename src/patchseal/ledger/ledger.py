@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import re
 import time
 import zlib
 from collections.abc import Iterator
@@ -10,7 +11,7 @@ from typing import Any, TypeVar
 import msgspec
 
 from patchseal.ledger.database import Database
-from patchseal.ledger.events import GENESIS, Event, Recorded
+from patchseal.ledger.events import GENESIS, Event, Recorded, first_break
 from patchseal.model.digests import sha256
 from patchseal.model.errors import InputError
 from patchseal.model.records import Record
@@ -20,6 +21,7 @@ R = TypeVar("R", bound=Record)
 
 _COLUMNS = "seq, at, host, kind, scope, subject, body, previous, hash"
 _PAGE = 2000
+_TIMESTAMP = r"(?a)\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{3}Z"
 
 
 def timestamp(seconds: float | None = None) -> str:
@@ -28,16 +30,41 @@ def timestamp(seconds: float | None = None) -> str:
     return time.strftime("%Y-%m-%dT%H:%M:%S", time.gmtime(moment)) + f".{int(moment % 1 * 1000):03d}Z"
 
 
+def moment_of(text: str) -> float | None:
+    """The seconds that `timestamp` wrote as `text`; None for any other text."""
+    from datetime import datetime
+
+    try:
+        return datetime.fromisoformat(text).timestamp() if re.fullmatch(_TIMESTAMP, text) else None
+    except ValueError:
+        return None
+
+
 def this_host() -> str:
     return encodable(os.uname().nodename)
+
+
+def _newest_first(kind: str, scope: str | None, subject: str | None, after: int) -> tuple[str, list[Any]]:
+    keys = {"kind": kind, "scope": scope, "subject": subject}
+    given = {column: value for column, value in keys.items() if value is not None}
+    equal = [f"{column} = ?" for column in given]
+    if after:
+        return f"WHERE {' AND '.join(equal)} AND seq > ? ORDER BY seq DESC", [*given.values(), after]
+    # The last key is asked as a range and ordered by, which only its own index can serve. Ordered by `seq`
+    # alone, PostgreSQL may walk the whole table backwards in the hope of an early match.
+    column = list(given)[-1]
+    where = " AND ".join([*equal[:-1], f"{column} BETWEEN ? AND ?"])
+    return f"WHERE {where} ORDER BY {column} DESC, seq DESC", [*given.values(), given[column]]
 
 
 class Ledger:
     def __init__(self, database: Database) -> None:
         self._database = database
+        self._events, self._attachments = f"{database.prefix}events", f"{database.prefix}attachments"
         self._in_transaction = False
 
     def close(self) -> None:
+        """The next use connects again."""
         self._database.close()
 
     @contextlib.contextmanager
@@ -61,7 +88,7 @@ class Ledger:
             event = Event(seq, timestamp(), this_host(), record.EVENT, scope, subject, body, previous)
             event = msgspec.structs.replace(event, hash=event.computed_hash())
             self._database.query(
-                f"INSERT INTO events ({_COLUMNS}) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
+                f"INSERT INTO {self._events} ({_COLUMNS}) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
                 msgspec.structs.astuple(event),
             )
         return Recorded(event, record)
@@ -75,13 +102,10 @@ class Ledger:
         last: int | None = None,
     ) -> list[Recorded[R]]:
         """Events of these kinds after row `after`, oldest first; with `last`, only so many of the newest."""
-        filters: dict[str, Any] = {"subject = ?": subject, "scope = ?": scope, "seq > ?": after or None}
-        given = {clause: value for clause, value in filters.items() if value is not None}
-        where = " AND ".join(["kind = ?", *given])
         found = [
             self._decoded(event, kind)
             for kind in kinds
-            for event in self._select(f"WHERE {where} ORDER BY seq DESC", [kind.EVENT, *given.values()], last)
+            for event in self._select(*_newest_first(kind.EVENT, scope, subject, after), last)
         ]
         found.sort(key=lambda item: item.event.seq)
         return found[-last:] if last else found
@@ -93,7 +117,7 @@ class Ledger:
 
     def subjects(self, kind: type[Record], *, prefix: str = "", scope: str | None = None) -> list[str]:
         """The distinct subjects of a kind of event, where subjects are hexadecimal."""
-        sql, parameters = "SELECT DISTINCT subject FROM events WHERE kind = ?", [kind.EVENT]
+        sql, parameters = f"SELECT DISTINCT subject FROM {self._events} WHERE kind = ?", [kind.EVENT]
         if prefix:
             sql, parameters = f"{sql} AND subject BETWEEN ? AND ?", [*parameters, prefix, prefix + "z"]
         if scope is not None:
@@ -111,28 +135,35 @@ class Ledger:
             yield from page
             page = self._select(f"WHERE seq {beyond} ? ORDER BY seq {order}", [page[-1].seq], _PAGE)
 
+    def refuse_break_after(self, seq: int) -> None:
+        """A row that was deleted or refiled shows in no query, only in the chain. Reads one page of it."""
+        page = self._select("WHERE seq >= ? ORDER BY seq", [seq], _PAGE)
+        if broken := first_break(page, seq, page[0].previous if page else GENESIS):
+            raise self._broken(f"row {broken.seq} {broken.problem}")
+
     def attach(self, data: bytes) -> str:
         """Stores bytes that are too many for an event, which then names them by the returned digest."""
         digest = sha256(data)
         with self.transaction():
             self._database.query(
-                "INSERT INTO attachments (digest, data) VALUES (?, ?) ON CONFLICT DO NOTHING",
+                f"INSERT INTO {self._attachments} (digest, data) VALUES (?, ?) ON CONFLICT DO NOTHING",
                 [digest, zlib.compress(data, 1)],
             )
         return digest
 
     def attachment(self, digest: str) -> bytes:
-        rows = self._database.query("SELECT data FROM attachments WHERE digest = ?", [digest])
+        rows = self._database.query(f"SELECT data FROM {self._attachments} WHERE digest = ?", [digest])
         with contextlib.suppress(zlib.error, TypeError):
             if rows and sha256(data := zlib.decompress(rows[0][0])) == digest:
                 return data
         raise self._broken(f"attachment {digest[:12]} is missing or was edited")
 
     def attachment_digests(self) -> list[str]:
-        return [row[0] for row in self._database.query("SELECT digest FROM attachments ORDER BY digest")]
+        rows = self._database.query(f"SELECT digest FROM {self._attachments} ORDER BY digest")
+        return [str(row[0]) for row in rows]
 
     def _select(self, clauses: str, parameters: list[Any], limit: int | None) -> list[Event]:
-        sql = f"SELECT {_COLUMNS} FROM events {clauses}" + (f" LIMIT {limit:d}" if limit else "")
+        sql = f"SELECT {_COLUMNS} FROM {self._events} {clauses}" + (f" LIMIT {limit:d}" if limit else "")
         return [Event(*row) for row in self._database.query(sql, parameters)]
 
     def _decoded(self, event: Event, kind: type[R]) -> Recorded[R]:

@@ -6,13 +6,13 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from patchseal.ledger.database import FORMAT, refuse_other_format, tables
+from patchseal.ledger.database import FORMAT, WAIT_SECONDS, refuse_other_format, tables
 from patchseal.model.errors import InputError
-
-_WAIT_SECONDS = 120
 
 
 class SqliteDatabase:
+    prefix = ""
+
     def __init__(self, file: Path, make_folder: Callable[[], object]) -> None:
         self.name = str(file)
         self._file = file
@@ -39,7 +39,8 @@ class SqliteDatabase:
                 connection.commit()
             except BaseException:
                 self._has_tables = False
-                connection.rollback()
+                with contextlib.suppress(sqlite3.Error):
+                    connection.rollback()
                 raise
 
     def close(self) -> None:
@@ -49,7 +50,9 @@ class SqliteDatabase:
 
     def _connect(self) -> sqlite3.Connection:
         if self._connection is None:
-            self._connection = sqlite3.connect(self._file, timeout=_WAIT_SECONDS, isolation_level=None)
+            self._connection = sqlite3.connect(self._file, timeout=WAIT_SECONDS, isolation_level=None)
+            # A damaged row must reach `verify`, which names it.
+            self._connection.text_factory = lambda data: data.decode(errors="replace")
         return self._connection
 
     def _find_tables(self) -> bool:
@@ -60,7 +63,7 @@ class SqliteDatabase:
         return self._has_tables
 
     def _create_tables(self, connection: sqlite3.Connection) -> None:
-        for statement in tables("INTEGER", "BLOB"):
+        for statement in tables(self.prefix, integer="INTEGER", text="TEXT", binary="BLOB"):
             connection.execute(statement)
         for table in ("events", "attachments"):
             for action in ("UPDATE", "DELETE"):

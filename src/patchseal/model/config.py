@@ -16,6 +16,10 @@ Command = Annotated[tuple[Word, ...], Meta(min_length=1)]
 _UNITS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600, "d": 86400}
 _DURATION_PART = r"(\d{1,9}(?:\.\d+)?) ?(ms|s|m|h|d) ?"
 _LONGEST_SECONDS = 3650 * 86400
+# The rules of git-check-ref-format(1), and no full ref in place of a branch.
+_NO_BRANCH = re.compile(
+    r"[\x00-\x20\x7f~^:?*\[\\]|\.\.|@\{|//|(^|/)\.|\.lock(/|$)|^[-/]|[./]$|^refs/|^(@|HEAD)$"
+)
 
 
 class _Table(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
@@ -74,6 +78,11 @@ def seconds(duration: str) -> float:
     return total
 
 
+def without_secrets(text: str) -> str:
+    """`text` with no password in any URL. Over HTTP even the user's name may be a token."""
+    return re.sub(r"(://[^/\s:@]*):[^/\s]*@", r"\1@", re.sub(r"(?i)(https?://)[^/\s]*@", r"\1", text))
+
+
 def validated(table: Any, name: str) -> dict[str, Any]:
     """One file's table, unchanged, once it is known to be a configuration."""
     targets = table.get("targets") if isinstance(table, dict) else None
@@ -89,6 +98,10 @@ def validated(table: Any, name: str) -> dict[str, Any]:
         except ValueError:
             problem = f'`{field}` is "{duration}". Write a duration such as "90s", "10m" or "1h".'
             raise InputError("invalid-config", f"{name}: {problem}") from None
+    for key, target in config.targets.items():
+        if target.git and _NO_BRANCH.search(target.git.branch):
+            problem = f'`targets.{key}.git.branch` is no name for a branch. Write one such as "main".'
+            raise InputError("invalid-config", f"{name}: {problem}")
     for code, level in config.policy.levels.items():
         _check_level(code, level, name)
     return dict(table)

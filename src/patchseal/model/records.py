@@ -58,6 +58,9 @@ class Task(Record, frozen=True, kw_only=True):
     def plan_scope(self) -> str:
         return f"{self.project}/{self.worktree}"
 
+    def target_scope(self, target: str) -> str:
+        return f"{self.project}/target/{target}"
+
 
 class SealedFiles(Struct, frozen=True):
     path: str
@@ -94,6 +97,9 @@ class Certified(Judged, frozen=True, kw_only=True):
     bundle: str | None
     bundle_files: tuple[str, ...] = ()
     """The SHA-256 of each archived file, except one that is itself a hold-out."""
+    certifier: str | None = None
+    """The certifying host's public key, as an OpenSSH line."""
+    signature: str | None = None
 
 
 class TranscriptSeen(Record, frozen=True, kw_only=True):
@@ -152,6 +158,10 @@ class PlanTerms(Struct, frozen=True):
     seal: str | None
     waivers: dict[str, str]
     """Each waived code with its reason."""
+    folder: str = ""
+    """Where the steps and the probe run, from the root."""
+    key_files: dict[str, str] = {}
+    """The digest of each `approvers` or `certifiers` file that the committed baseline supplies."""
 
 
 class PlanDigests(Struct, frozen=True):
@@ -176,10 +186,15 @@ class Planned(Record, frozen=True, kw_only=True):
     diff: str
     diff_from: str
     changes: Changes
+    target_key: str = ""
+    """What the target digest covers besides the name."""
+    base: str | None = None
+    """The snapshot from which the diff starts, where the target needs signatures."""
+    base_commit: str | None = None
 
     @property
     def target_scope(self) -> str:
-        return f"{self.task.project}/target/{self.target}"
+        return self.task.target_scope(self.target)
 
 
 class Approved(Record, frozen=True, kw_only=True):
@@ -190,6 +205,8 @@ class Approved(Record, frozen=True, kw_only=True):
     nonce: str
     expires: str
     signature: str | None = None
+    plan: str = ""
+    """The hash of the `planned` row that the person was shown."""
 
 
 class Revoked(Record, frozen=True, kw_only=True):
@@ -214,6 +231,7 @@ class Spent(Record, frozen=True, kw_only=True):
     digests: PlanDigests
     """As the release computed them."""
     nonces: tuple[str, ...]
+    executor: str = ""
 
 
 class Finished(Record, frozen=True, kw_only=True):
@@ -221,3 +239,7 @@ class Finished(Record, frozen=True, kw_only=True):
 
     EVENT = "finished"
     failure: str | None = None
+    spent: int | None = None
+    """The row at which this release began."""
+    commit: str | None = None
+    """What a git target's branch was moved to."""

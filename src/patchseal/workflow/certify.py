@@ -7,12 +7,14 @@ from pathlib import Path
 import msgspec
 from msgspec import Struct
 
+from patchseal.approval.keys import HostKey
+from patchseal.approval.messages import of_certification
 from patchseal.leaks.results import Gap, Leak
 from patchseal.model.cohort import Report
 from patchseal.model.digests import is_digest
 from patchseal.model.errors import InputError
 from patchseal.model.findings import Finding, TaskKind, finding
-from patchseal.model.records import Certified, HoldoutResults, HoldoutsRan, Sealed, TranscriptSeen
+from patchseal.model.records import Certified, HoldoutResults, HoldoutsRan, Sealed
 from patchseal.model.results import RevealedVerdict
 from patchseal.model.verdict import Digests, HoldoutCounts, Verdict
 from patchseal.rules import cohort
@@ -29,6 +31,7 @@ from patchseal.workflow.environment import environment_digest
 from patchseal.workflow.examine import examine
 from patchseal.workflow.exposure import search_for
 from patchseal.workflow.project import project_id
+from patchseal.workflow.remembered import remembered_bundle
 from patchseal.workflow.seal import current_seal
 from patchseal.workflow.site import Folder, Progress, Site, open_site
 from patchseal.workflow.start import record_task
@@ -58,7 +61,7 @@ def certify(
     expected = _as_digest(expect_seal)
     with open_site(cwd, progress) as site:
         project = project_id(site) if base is not None else site.task().project
-        files, gaps = _bundle(site, bundles or ([] if no_bundle else _remembered(site)), no_bundle)
+        files, gaps = _bundle(site, bundles, no_bundle)
         sealed = current_seal(site, project)
         case = Case.open(site, base, task, cached=False)
         examination = examine(case, "fresh")
@@ -88,13 +91,6 @@ def _as_digest(text: str | None) -> str | None:
     return digest
 
 
-def _remembered(site: Site) -> list[str]:
-    """The transcripts that hooks saw during the open task."""
-    opened = site.latest_task()
-    seen = site.ledger.find(TranscriptSeen, scope=opened.record.verdict_scope) if opened else []
-    return list(dict.fromkeys(item.record.path for item in seen))
-
-
 def _bundle(
     site: Site, bundles: Sequence[str | os.PathLike[str]], no_bundle: bool
 ) -> tuple[list[Path], list[Gap]]:
@@ -102,11 +98,14 @@ def _bundle(
         if bundles:
             raise InputError("usage", "--bundle and --no-bundle contradict each other. Give one of them.")
         return [], [Gap("--no-bundle", "nothing shows what the model saw")]
+    gaps: list[Gap] = []
+    if not bundles:
+        bundles, gaps = remembered_bundle(site)
     if not bundles:
         remedy = "Give the agent's transcript with --bundle PATH, or say that there is none with --no-bundle."
         raise InputError("missing-bundle", f"There is no bundle to audit. {remedy}")
     gathered = gather([site.cwd / path for path in bundles])
-    return list(gathered.files), [Gap(gap.source, gap.reason) for gap in gathered.gaps]
+    return list(gathered.files), gaps + [Gap(gap.source, gap.reason) for gap in gathered.gaps]
 
 
 def _sealed_evidence(
@@ -161,6 +160,7 @@ def _record(case: Case, verdict: Verdict, sealed: Sealed, bundle: Archive, evide
         *sealed.sealed.digests.values(),
         *(evidence.holdouts.digests.values() if evidence.holdouts else ()),
     }
+    key = HostKey.of(site.state)
     with site.ledger.transaction():
         record = Certified(
             task=task.id,
@@ -173,6 +173,8 @@ def _record(case: Case, verdict: Verdict, sealed: Sealed, bundle: Archive, evide
             bundle=verdict.digests.bundle,
             bundle_files=tuple(digest for digest in bundle.file_digests if digest not in secret),
         )
+        signature = key.sign(of_certification(task.project, record))
+        record = msgspec.structs.replace(record, certifier=key.public.openssh, signature=signature)
         site.ledger.append(record, scope=task.verdict_scope, subject=record.input)
 
 

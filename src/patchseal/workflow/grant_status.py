@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from patchseal.approval.grant import Grant
-from patchseal.model.findings import reasons_of
-from patchseal.model.records import Planned, Task
+from patchseal.model.findings import finding, reasons_of
+from patchseal.model.records import Planned, Spent, Task
 from patchseal.model.results import GrantStatus, GrantView, State, Status
-from patchseal.workflow.plans import grant_of, release_lock, state_of
+from patchseal.workflow.plans import executor_of, grant_of, plan_row, release_lock, state_of
 from patchseal.workflow.site import Site
 from patchseal.workflow.world import inspect
 
@@ -35,23 +35,30 @@ _NEXT: dict[State, str] = {
 
 def with_grant(site: Site, work: Status, task: Task, plans: Sequence[Planned], newest_work: int) -> Status:
     """`work` is the status without plans, and `newest_work` the row of its last start or verdict."""
-    distinct = {plan.binding: plan for plan in plans}.values()
-    plan, grant = max(((each, grant_of(site, each)) for each in distinct), key=lambda pair: pair[1].last_seq)
+    rows = (plan_row(site, binding) for binding in dict.fromkeys(plan.binding for plan in plans))
+    grants = [(row.record, grant_of(site, row.record)) for row in rows if row]
+    if not grants:
+        return work
+    plan, grant = max(grants, key=lambda pair: pair[1].last_seq)
     is_newest = grant.last_seq > newest_work
     if plan.task.lineage != task.lineage and not is_newest and grant.phase not in ("granted", "executing"):
         return work
     status, problems = _STATUSES.get(grant.phase), []
     if grant.phase == "granted":
-        found = inspect(site, plan)
+        found = inspect(site, plan, grant=grant)
         problems = found.drift or found.objections
         status = "drifted" if problems else "holds"
     state = _state(work, plan, grant, is_newest, has_drifted=bool(problems))
+    if grant.phase == "pending" and grant.rejected:
+        problems = [finding("signature-invalid", text) for text in grant.rejected[-3:]]
     approvers = tuple(approval.by for approval in grant.approvals)
     advice = (
         _NEXT.get(state, work.next) if state != work.state or status in ("drifted", "void") else work.next
     )
-    if state == "executing" and site.state.is_locked(release_lock(plan)):
-        advice = "The release is running on this machine."
+    if state == "executing":
+        advice = _execution_here(site, plan) or advice
+    elif state == "awaiting-approval" and plan.terms.rules.approvers:
+        advice = "An approver can run `patchseal approve {binding} --key FILE`."
     return replace(
         work,
         state=state,
@@ -61,6 +68,16 @@ def with_grant(site: Site, work: Status, task: Task, plans: Sequence[Planned], n
         reasons=reasons_of(problems) or work.reasons,
         findings=tuple(problems),
     )
+
+
+def _execution_here(site: Site, plan: Planned) -> str | None:
+    """Only the machine that began a release can tell whether it still runs."""
+    if site.state.is_locked(release_lock(plan)):
+        return "The release is running on this machine."
+    spent = site.ledger.latest(Spent, subject=plan.binding)
+    if spent and spent.record.executor == executor_of(site):
+        return "The release crashed. Inspect the target, then run `patchseal revoke {binding}`."
+    return None
 
 
 def _state(work: Status, plan: Planned, grant: Grant, is_newest: bool, *, has_drifted: bool) -> State:

@@ -3,67 +3,61 @@
 import msgspec
 
 from patchseal.approval import binding
-from patchseal.model.config import TargetConfig
+from patchseal.approval.probe import TargetState
+from patchseal.model.config import GitTarget, TargetConfig
 from patchseal.model.errors import InputError
 from patchseal.model.findings import Finding, finding
-from patchseal.model.records import Finished, Judged, PlanDigests, Planned, Task
+from patchseal.model.records import Judged, PlanDigests, Planned, PlanTerms, Task
 from patchseal.model.results import Decision, Plan, refused
 from patchseal.model.snapshot import Snapshot
 from patchseal.model.text import encodable
-from patchseal.tree.checkout import snapshot_of_commit
+from patchseal.model.verdict import Verdict
 from patchseal.tree.diff import diff_between
+from patchseal.workflow import git_target, requirements
 from patchseal.workflow.case import roles_for
-from patchseal.workflow.plans import find_plan, grant_of, state_of
+from patchseal.workflow.key_files import approvers_of, committed_key_files
+from patchseal.workflow.plans import grant_of, state_of
+from patchseal.workflow.shown import Base, Files, attach_proof, base_for
 from patchseal.workflow.site import Folder, Progress, Site, open_site
-from patchseal.workflow.verdicts import load_verdict, standing_of
+from patchseal.workflow.verdicts import load_verdict, standing_of, store_verdict
+from patchseal.workflow.work_here import work_here
 from patchseal.workflow.world import state_of_target, targets_for, terms_now
 
 
 def plan(target: str, *, cwd: Folder = None, progress: Progress | None = None) -> Plan | Decision:
     """The plan, or a decision that says why there is none. Planning the same again keeps its grant."""
     with open_site(cwd, progress) as site:
-        task = site.task()
+        task, content = work_here(site)
         rules, folder = _target(site, task, target)
-        site.progress("Hashing the tree")
-        site.hold()
-        content = site.content(task, cached=False)
         standing, judged = standing_of(site, task, content.digest)
         if standing != "audited" or judged is None:
             return refused(standing, [_not_audited(site, task, judged)])
+        for data in committed_key_files(site, task, target, rules, folder).values():
+            site.ledger.attach(data)
+        terms = terms_now(site, task, target, rules, folder, content.digest)
+        verdict = _verdict_that_counts(site, task, target, terms, judged)
+        if isinstance(verdict, list):
+            return refused("audited", verdict)
         state = state_of_target(site, task, target, rules, folder)
         if isinstance(state, Finding):
             return refused("audited", [state])
-        terms = terms_now(site, task, rules, content.digest)
-        digests = PlanDigests(
-            binding.plan_digest(terms), content.digest, binding.target_digest(target, state.key)
+        base = (
+            _branch(site, task, target, rules.git, state.tip, content)
+            if rules.git
+            else base_for(site, task, target, terms, content)
         )
-        shipped, diff_from = _last_shipped(site, task, target, content)
-        diff = diff_between(shipped, content, site.store, roles_for(task, site.config(task.config), content))
-        site.store.keep(content)
-        with site.ledger.transaction():
-            planned = Planned(
-                binding=binding.binding_of(digests),
-                digests=digests,
-                target=target,
-                terms=terms,
-                target_state=encodable(state.shown),
-                task=task,
-                verdict=judged.verdict,
-                snapshot=site.ledger.attach(content.to_bytes()),
-                diff=site.ledger.attach(msgspec.json.encode(diff)),
-                diff_from=diff_from,
-                changes=content.changes_since(shipped).encodable(),
-            )
-            site.ledger.append(planned, scope=task.plan_scope, subject=planned.binding)
+        if isinstance(base, Finding):
+            return refused("audited", [base])
+        planned = _record(site, task, target, terms, state, verdict, base, content)
         return Plan(
             state=state_of(grant_of(site, planned)),
             binding=planned.binding,
-            digests=digests,
+            digests=planned.digests,
             steps=terms.steps,
             target=target,
             changes=planned.changes,
-            diff_from=diff_from,
-            findings=load_verdict(site, judged.verdict).findings,
+            diff_from=planned.diff_from,
+            findings=verdict.findings,
         )
 
 
@@ -89,24 +83,65 @@ def _not_audited(site: Site, task: Task, blocking: Judged | None) -> Finding:
     return finding("not-audited", "This content has not been checked.")
 
 
-def _last_shipped(site: Site, task: Task, target: str, content: Snapshot) -> tuple[Snapshot, str]:
-    """What the approver's diff starts from. Never the task's baseline, which may hide an earlier edit."""
-    endings = site.ledger.find(Finished, scope=f"{task.project}/target/{target}", last=100)
-    if released := next((item for item in reversed(endings) if item.record.failure is None), None):
-        earlier = find_plan(site, released.event.subject)
-        return Snapshot.from_bytes(
-            site.ledger.attachment(earlier.snapshot)
-        ), f"the release of {released.event.at}"
-    git = site.workspace.git
-    if task.commit is None:
-        return Snapshot({}), "nothing, since there is no commit"
-    branch = git.default_branch()
-    commit = git.ask("merge-base", branch, task.commit) if branch else None
-    if branch and commit is None and git.is_shallow():
-        git.merge_base(branch)  # Raises the advice for a shallow clone.
-    name = branch.removeprefix("refs/").partition("/")[2] if branch and commit else None
-    described = f"the merge base with {name}" if name else "the commit on which the task began"
-    commit = commit or task.commit
-    return snapshot_of_commit(
-        site.workspace, commit, site.store, content.entries
-    ), f"{described} ({commit[:12]})"
+def _verdict_that_counts(
+    site: Site, task: Task, target: str, terms: PlanTerms, judged: Judged
+) -> Verdict | list[Finding]:
+    approvers_of(site, target, terms)  # A wrong path is better told now than at the release.
+    verdict = load_verdict(site, judged.verdict)
+    if verdict.reasons or verdict.digests.input != judged.input:
+        return [finding("not-audited", "The ledger calls this content clean, and its verdict does not.")]
+    problems = requirements.unsigned_waivers(site, task, target, terms, judged.input)
+    certified = requirements.certified_verdicts(site, task, target, terms, judged.input)
+    if isinstance(certified, Finding):
+        return [*problems, certified]
+    return problems or (certified[-1] if certified else verdict)
+
+
+def _branch(
+    site: Site, task: Task, target: str, git: GitTarget, tip: str | None, content: Snapshot
+) -> Base | Finding:
+    with git_target.remote_of(site, git) as remote:
+        base = git_target.tip_content(site, remote, tip, content)
+    if isinstance(base, Finding):
+        return base
+    behind = git_target.not_based_on(site, task, target, tip, base, content) if tip else None
+    described = f"the tip of {git.branch} ({tip[:12]})" if tip else f"nothing, since {git.branch} is new"
+    return behind or git_target.cannot_commit(site, base, content) or Base(base, described, tip)
+
+
+def _record(
+    site: Site,
+    task: Task,
+    target: str,
+    terms: PlanTerms,
+    state: TargetState,
+    verdict: Verdict,
+    base: Base,
+    content: Snapshot,
+) -> Planned:
+    digests = PlanDigests(
+        binding.plan_digest(terms), content.digest, binding.target_digest(target, state.key)
+    )
+    diff = diff_between(
+        base.snapshot, content, Files(site, local=True), roles_for(task, site.config(task.config), content)
+    )
+    site.store.keep(content)
+    with site.ledger.transaction():
+        planned = Planned(
+            binding=binding.binding_of(digests),
+            digests=digests,
+            target=target,
+            terms=terms,
+            target_state=encodable(state.shown),
+            target_key=state.key,
+            task=task,
+            verdict=store_verdict(site, verdict),
+            snapshot=site.ledger.attach(content.to_bytes()),
+            diff=site.ledger.attach(msgspec.json.encode(diff)),
+            diff_from=base.described,
+            changes=content.changes_since(base.snapshot).encodable(),
+            base=attach_proof(site, base.snapshot, content) if terms.rules.approvers else None,
+            base_commit=base.commit,
+        )
+        site.ledger.append(planned, scope=f"{task.project}/{site.worktree}", subject=planned.binding)
+    return planned

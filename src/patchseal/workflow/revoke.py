@@ -6,7 +6,7 @@ from patchseal.model.records import Revoked
 from patchseal.model.results import Decision, done, refused
 from patchseal.model.text import encodable
 from patchseal.workflow.people import current_user
-from patchseal.workflow.plans import find_plan, grant_of, release_lock, state_of
+from patchseal.workflow.plans import find_plan, grant_of, overtaken, release_lock, state_of
 from patchseal.workflow.site import Folder, open_site
 
 _SUMMARIES = {
@@ -16,11 +16,14 @@ _SUMMARIES = {
 }
 
 
-def revoke(binding: str, reason: str = "", *, cwd: Folder = None) -> Decision:
+def revoke(binding: str, reason: str = "", *, seen: int | None = None, cwd: Folder = None) -> Decision:
+    """`seen` is the grant's `last_seq` when the person began to read, if that was before this call."""
     with open_site(cwd) as site:
         plan = find_plan(site, binding)
         with site.ledger.transaction():
             grant = grant_of(site, plan)
+            if stale := overtaken(grant, seen):
+                return refused(state_of(grant), [stale], plan.binding)
             if grant.phase == "executing" and site.state.is_locked(release_lock(plan)):
                 running = finding(
                     "target-busy", "The release is still running here.", remedy="Wait, or stop it first."

@@ -2,26 +2,37 @@
 
 from msgspec.structs import replace
 
+from patchseal.approval import messages, ssh
 from patchseal.model.errors import InputError
-from patchseal.model.findings import finding, reasons_of
-from patchseal.model.records import Judged, Task, Waived
+from patchseal.model.findings import finding
+from patchseal.model.records import Certified, Judged, Task, Waived
 from patchseal.model.results import Decision, done, refused
 from patchseal.model.text import encodable
-from patchseal.model.verdict import word_for
-from patchseal.rules.grading import waived
 from patchseal.workflow.case import Case
 from patchseal.workflow.check import check_case
 from patchseal.workflow.explain import explain
-from patchseal.workflow.people import current_user
+from patchseal.workflow.people import KeyFile, current_user, signing_key
+from patchseal.workflow.requirements import regraded
 from patchseal.workflow.site import Folder, Progress, Site, open_site
-from patchseal.workflow.verdicts import load_verdict, standing_of, store_verdict, verdicts_on, waivers_on
+from patchseal.workflow.verdicts import (
+    load_verdict,
+    standing_of,
+    store_verdict,
+    verdicts_on,
+    waivers_on,
+)
 
 
-def waive(code: str, reason: str, *, cwd: Folder = None, progress: Progress | None = None) -> Decision:
+def waive(
+    code: str, reason: str, *, key: KeyFile = None, cwd: Folder = None, progress: Progress | None = None
+) -> Decision:
+    """`key` is an SSH key to sign with, which a target with `approvers` asks for."""
     entry = explain(code)
+    code = entry.code
     if not reason.strip():
         raise InputError("usage", "A waiver needs a reason that the approver can weigh. Give one with -m.")
     with open_site(cwd, progress) as site:
+        key_file = signing_key(site, key)
         case = Case.open(site, cached=False)
         task, content = case.task, case.current.digest
         if not entry.waivable:
@@ -39,8 +50,11 @@ def waive(code: str, reason: str, *, cwd: Folder = None, progress: Progress | No
             return refused(
                 standing_of(site, task, content)[0], [finding("policy-unmet", message, remedy=remedy)]
             )
+        waiver = Waived(code=code, reason=encodable(reason), input=content, by=current_user())
+        if key_file:
+            signature = ssh.sign(messages.of_waiver(task.project, waiver), messages.WAIVER, key_file)
+            waiver = replace(waiver, signature=signature)
         with site.ledger.transaction():
-            waiver = Waived(code=code, reason=encodable(reason), input=content, by=current_user())
             site.ledger.append(waiver, scope=task.project, subject=content)
             for verdict in _verdicts(site, task, content):
                 _record_regraded(site, task, verdict)
@@ -53,10 +67,9 @@ def _verdicts(site: Site, task: Task, content: str) -> list[Judged]:
 
 
 def _record_regraded(site: Site, task: Task, judged: Judged) -> None:
-    """The evidence is as it was, so nothing needs to run again."""
-    verdict = load_verdict(site, judged.verdict)
-    findings = waived(verdict.findings, waivers_on(site, task, judged.input))
-    reasons = reasons_of(findings)
-    verdict = replace(verdict, findings=tuple(findings), reasons=reasons, verdict=word_for(reasons))
-    regraded = replace(judged, reasons=reasons, verdict=store_verdict(site, verdict))
-    site.ledger.append(regraded, scope=task.verdict_scope, subject=judged.input)
+    verdict = regraded(load_verdict(site, judged.verdict), waivers_on(site, task, judged.input))
+    row = replace(judged, reasons=verdict.reasons, verdict=store_verdict(site, verdict))
+    if isinstance(row, Certified):
+        # The certifier signed the earlier row, which stays.
+        row = replace(row, certifier=None, signature=None)
+    site.ledger.append(row, scope=task.verdict_scope, subject=judged.input)

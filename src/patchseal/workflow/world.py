@@ -8,17 +8,23 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from patchseal.approval import binding
-from patchseal.model.config import TargetConfig
+from patchseal.approval.grant import Grant
+from patchseal.model.config import GitTarget, TargetConfig, without_secrets
+from patchseal.model.digests import sha256
 from patchseal.model.errors import InputError
 from patchseal.model.findings import Finding, finding
-from patchseal.model.records import PlanDigests, Planned, PlanTerms, Task
+from patchseal.model.records import Certified, PlanDigests, Planned, PlanTerms, Task
 from patchseal.model.snapshot import Snapshot
+from patchseal.model.text import encodable
 from patchseal.tree.checkout import snapshot_of_commit
 from patchseal.tree.copy import Copy
 from patchseal.tree.diff import only_line_endings_differ
 from patchseal.tree.state import write_atomically
 from patchseal.tree.store import MAX_READ_BYTES
+from patchseal.workflow.key_files import committed_key_files
+from patchseal.workflow.plans import grant_of, in_force
 from patchseal.workflow.project import committed_config
+from patchseal.workflow.requirements import unmet_by
 from patchseal.workflow.site import Site
 from patchseal.workflow.verdicts import verdicts_on, waivers_on
 
@@ -34,6 +40,10 @@ class Inspection(Struct, frozen=True):
     """Reasons to refuse that may pass, and so void nothing."""
     digests: PlanDigests | None
     """Just computed; None unless all three could be."""
+    git: GitTarget | None = None
+    """As it is configured here, with any password."""
+    tip: str | None = None
+    """Of a git target's branch, just seen."""
 
 
 def targets_for(site: Site, task: Task) -> tuple[dict[str, TargetConfig], str]:
@@ -45,37 +55,76 @@ def targets_for(site: Site, task: Task) -> tuple[dict[str, TargetConfig], str]:
     return site.config(committed.table).targets, committed.folder
 
 
-def terms_now(site: Site, task: Task, rules: TargetConfig, content: str) -> PlanTerms:
+def terms_now(site: Site, task: Task, name: str, rules: TargetConfig, folder: str, content: str) -> PlanTerms:
     seal = site.seal_of(task.project)
     latest = site.ledger.latest(Task, subject=task.worktree)
-    kind = latest.record.kind if latest and latest.record.lineage == task.lineage else task.kind
-    waivers = waivers_on(site, task, content)
-    return PlanTerms(rules.steps, replace(rules, steps=()), kind, seal.seal if seal else None, waivers)
+    steps = rules.steps
+    if rules.git:
+        from patchseal.workflow.git_target import step_for
+
+        steps = (step_for(site, rules.git), *steps)
+    key_files = committed_key_files(site, task, name, rules, folder)
+    return PlanTerms(
+        steps=steps,
+        rules=_as_recorded(rules),
+        task=latest.record.kind if latest and latest.record.lineage == task.lineage else task.kind,
+        seal=seal.seal if seal else None,
+        waivers=waivers_on(site, task, content),
+        folder=encodable(folder),
+        key_files={file: sha256(data) for file, data in key_files.items()},
+    )
 
 
 def state_of_target(
     site: Site, task: Task, name: str, rules: TargetConfig, folder: str
 ) -> "TargetState | Finding":
     """The target's state, or `target-unstable` if two probes in a row differ."""
-    from patchseal.approval.probe import UNPROBED
+    from patchseal.approval.probe import UNPROBED, with_branch
 
-    if rules.probe is None:
-        return UNPROBED
-    site.progress(f"Probing {name}")
-    with _prober(site, task, folder) as prober:
-        first, second = prober.state(name, rules.probe), prober.state(name, rules.probe)
-    if first.key != second.key:
-        return finding(
-            "target-unstable",
-            f"Two probes of {name} in a row differ.",
-            before=first.shown,
-            after=second.shown,
-        )
-    return first
+    state = UNPROBED
+    if rules.probe:
+        site.progress(f"Probing {name}")
+        with _prober(site, task, folder) as prober:
+            state, again = prober.state(name, rules.probe), prober.state(name, rules.probe)
+        if state.key != again.key:
+            message = f"Two probes of {name} in a row differ."
+            return finding("target-unstable", message, before=state.shown, after=again.shown)
+    if rules.git:
+        from patchseal.workflow.git_target import remote_of
+
+        with remote_of(site, rules.git) as remote:
+            state = with_branch(state, rules.git.branch, remote.tip())
+    return state
 
 
-def inspect(site: Site, plan: Planned, content: Snapshot | None = None) -> Inspection:
-    """Recomputes all three digests. Without `content`, the tree is hashed through the stat cache."""
+def inspect(
+    site: Site, plan: Planned, content: Snapshot | None = None, grant: Grant | None = None
+) -> Inspection:
+    """Recomputes all three digests. Without `content`, the tree is hashed through the stat cache.
+
+    A signed grant is held against the rows of the plan that its approvers read, whatever was written since.
+    """
+    if not plan.terms.rules.approvers:
+        return inspect_row(site, plan, content)
+    from patchseal.workflow.shown import false_base
+
+    grant = grant or grant_of(site, plan)
+    signed = in_force(plan, grant)
+    content = content or site.content(signed.task, cached=True)
+    found = inspect_row(site, signed, content)
+    if found.drift or found.objections or grant.phase != "granted":
+        return found
+    problems = later_objections(site, plan)
+    for row in {row.event.seq: row for row in grant.shown}.values():
+        problems += unmet_by(site, row.record) if row.record != signed else []
+        # A git target's base is checked by `release`, which fetches it.
+        if not plan.terms.rules.git and (false := false_base(site, row.record, row.event.seq, content)):
+            problems.append(false)
+    drift = [item for item in problems if item.code == "plan-drift"]
+    return replace(found, drift=drift, objections=[item for item in problems if item not in drift])
+
+
+def inspect_row(site: Site, plan: Planned, content: Snapshot | None = None) -> Inspection:
     task, planned = plan.task, plan.digests
     digest = content.digest if content else site.content_digest(task)
     drift = (
@@ -86,15 +135,12 @@ def inspect(site: Site, plan: Planned, content: Snapshot | None = None) -> Inspe
     objections = later_objections(site, plan)
     targets, folder = targets_for(site, task)
     rules = targets.get(plan.target)
-    terms = terms_now(site, task, rules, planned.input) if rules else None
+    terms = terms_now(site, task, plan.target, rules, folder, planned.input) if rules else None
     if terms != plan.terms:
         drift.append(binding.plan_drift(plan.terms, terms, plan.target))
-    # Another probe is a change of plan; what it would print says nothing of the target.
-    if (
-        rules is None
-        or terms is None
-        or (rules.probe, rules.git) != (plan.terms.rules.probe, plan.terms.rules.git)
-    ):
+    elif not objections:
+        objections = unmet_by(site, plan)
+    if rules is None or terms is None or _whence(terms) != _whence(plan.terms):
         return Inspection(drift, objections, None)
     state = state_of_target(site, task, plan.target, rules, folder)
     if isinstance(state, Finding):
@@ -102,21 +148,38 @@ def inspect(site: Site, plan: Planned, content: Snapshot | None = None) -> Inspe
     digests = PlanDigests(binding.plan_digest(terms), digest, binding.target_digest(plan.target, state.key))
     if digests.target != planned.target:
         drift.append(binding.target_drift(plan.target, plan.target_state, state.shown))
-    if not drift and binding.binding_of(digests) != plan.binding:
+    is_misquoted = encodable(state.shown) != plan.target_state
+    if not drift and (binding.binding_of(digests) != plan.binding or is_misquoted):
         drift.append(finding("plan-drift", "The stored plan is not the one that its binding names."))
-    return Inspection(drift, objections, digests)
+    return Inspection(drift, objections, digests, rules.git, state.tip)
+
+
+def _as_recorded(rules: TargetConfig) -> TargetConfig:
+    """The steps are a term of their own, and so is a remote's URL, without its password."""
+    return replace(
+        rules, steps=(), git=rules.git and replace(rules.git, remote=without_secrets(rules.git.remote))
+    )
+
+
+def _whence(terms: PlanTerms) -> object:
+    """How the target is asked, and on whose word. If that has moved, nothing is run to ask it."""
+    rules = terms.rules
+    return rules.probe, rules.git, terms.steps[:1] if rules.git else (), rules.approvers, terms.key_files
 
 
 def later_objections(site: Site, plan: Planned) -> list[Finding]:
     """A plan rests on a clean verdict, and a later look at the same content may have found otherwise."""
     verdicts = verdicts_on(site, plan.task, plan.digests.input)
     reasons = sorted({reason for item in verdicts for reason in item.record.reasons})
-    if verdicts and not reasons:
+    if (
+        any(plan.terms.seal is None or isinstance(item.record, Certified) for item in verdicts)
+        and not reasons
+    ):
         return []
     message = (
         f"This content has since been blocked: {', '.join(reasons)}."
         if reasons
-        else "This content has no verdict."
+        else "This content has no verdict that counts."
     )
     return [finding("not-audited", message)]
 
