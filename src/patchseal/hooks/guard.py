@@ -33,8 +33,6 @@ _SCRIPT_KEYS = frozenset({"command", "cmd", "script"})
 _FOLDER_KEYS = ("workdir", "cwd", "working_directory", "dir_path", "directory")
 _PATH_WORDS = ("path", "file", "dir", "folder", "cwd", "glob", "include", "uri", "url")
 _SEARCH_TOOLS = ("grep", "search", "read_many", "rg")
-_ALWAYS_RECURSIVE = frozenset({"rg", "ag", "ack", "tar", "rsync"})
-_RECURSIVE_WITH_A_FLAG = frozenset({"grep", "egrep", "fgrep", "cp", "zip", "diff", "scp"})
 _MOST_NESTING = 8
 
 _HOLDOUT = (
@@ -105,20 +103,20 @@ class _Guard:
             yield from self._command(command, depth)
 
     def _command(self, command: Command, depth: int) -> Iterator[str]:
-        from patchseal.hooks.programs import code_of, name_of, scripts_of, unwrapped
+        from patchseal.hooks.programs import code_of, folders_read_by, name_of, scripts_of, unwrapped
 
         for word in command.words:
             if assigned := re.fullmatch(r"(?s)(\w+)=(.*)", word):
                 self._variables[assigned[1]] = self._expanded(assigned[2])
         words = unwrapped([self._expanded(word) for word in command.words])
         name = name_of(words[0]) if words else ""
-        recursive = _reads_folders(name, words) or (name != "find" and command.words[:1] == ["find"])
         for word in (*command.words, *command.files):
-            yield from self._path(word, recursive=recursive)
-            if "=" in word:
-                yield from self._path(word.partition("=")[2])
+            yield from self._path(word)
+            yield from self._path(word.partition("=")[2])
         if not words:
             return
+        for folder in folders_read_by(command, words):
+            yield from self._path(folder, recursive=True)
         if name == "patchseal":
             yield from _own_command(words[1:])
         elif name in ("cd", "pushd"):
@@ -172,13 +170,6 @@ def _own_command(arguments: list[str]) -> Iterator[str]:
         yield _for_people(f"patchseal {verb}")
     elif "--reveal" in own:
         yield _for_people("--reveal")
-
-
-def _reads_folders(name: str, words: list[str]) -> bool:
-    return name in _ALWAYS_RECURSIVE or (
-        name in _RECURSIVE_WITH_A_FLAG
-        and any(re.fullmatch(r"-[a-zA-Z]*[rR][a-zA-Z]*|-a|--recursive", word) for word in words)
-    )
 
 
 def _texts(value: object, key: str) -> Iterator[tuple[str, str]]:

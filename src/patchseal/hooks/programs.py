@@ -22,6 +22,9 @@ _MANAGERS = {
 _SHELLS = {"sh", "bash", "zsh", "dash", "ksh", "ash", "fish", "pwsh"}
 _INTERPRETERS = {"python", "pypy", "node", "perl", "ruby"}
 _TAKES_A_SCRIPT = _SHELLS | {"script", "su", "flock"}
+_SEARCHERS = {"rg", "ag", "ack", "grep", "egrep", "fgrep"}
+_ALWAYS_RECURSIVE = {"rg", "ag", "ack", "tar", "rsync"}
+_RECURSIVE_WITH_A_FLAG = {"grep", "egrep", "fgrep", "cp", "zip", "diff", "scp"}
 _OPTIONS_WITH_A_VALUE = {
     *("--from", "--with", "--spec", "--python", "--project", "--directory", "--package", "--extra"),
     *("--group", "--name", "--prefix", "--user", "--unset", "--chdir", "--signal"),
@@ -74,6 +77,19 @@ def code_of(command: Command, words: list[str]) -> list[str]:
         return []
     inline = [code for flag, code in itertools.pairwise(words) if re.fullmatch(r"-\w*[ce]", flag)]
     return inline or _input_of(command)
+
+
+def folders_read_by(command: Command, words: list[str]) -> list[str]:
+    """The arguments that the command reads whole, with all that lies below them."""
+    name, operands = name_of(words[0]), [word for word in words[1:] if not word.startswith("-")]
+    if command.words[0] == "find" and name != "find":
+        return list(itertools.takewhile(lambda word: not word.startswith("-"), command.words[1:]))
+    has_flag = any(re.fullmatch(r"-[a-zA-Z]*[rR][a-zA-Z]*|--recursive", word) for word in words)
+    if name not in _ALWAYS_RECURSIVE and not (name in _RECURSIVE_WITH_A_FLAG and has_flag):
+        return []
+    if name in _SEARCHERS:
+        return operands[1:] or ([] if command.piped else ["."])  # The first is the pattern.
+    return operands[:-1] if name in ("cp", "scp", "rsync") else operands
 
 
 def _input_of(command: Command) -> list[str]:

@@ -29,12 +29,7 @@ try:
 except OSError as error:
     sys.exit(f"patchseal: {sys.argv[1]}: {error.strerror}")
 """
-# No process namespace: job control needs the terminal's own. These two capabilities would let root look
-# under the mounts.
-_WHOLE_MACHINE = (
-    *("--dev-bind", "/", "/", "--die-with-parent"),
-    *("--cap-drop", "CAP_SYS_ADMIN", "--cap-drop", "CAP_SYS_PTRACE"),
-)
+_WHOLE_MACHINE = ("--dev-bind", "/", "/", "--die-with-parent")
 
 
 def run_in_foreground(
@@ -43,8 +38,7 @@ def run_in_foreground(
     """The exit status, or minus the signal that ended it. With any `hidden` it runs under bubblewrap."""
     words = [sys.executable, "-I", "-S", "-c", _UNBLOCK, *command]
     if hidden:
-        bwrap = shutil.which("bwrap") or "bwrap"
-        words = [bwrap, *_WHOLE_MACHINE, *bubblewrap.hiding(hidden), "--chdir", str(cwd), "--", *words]
+        words = [*_hiding(hidden), "--chdir", str(cwd), "--", *words]
     with _terminal() as terminal:
         ours = os.getpgrp()
         mask = signal.pthread_sigmask(signal.SIG_BLOCK, (*_PASSED_ON, signal.SIGTTOU))
@@ -63,6 +57,13 @@ def run_in_foreground(
         finally:
             signal.pthread_sigmask(signal.SIG_SETMASK, mask)
     return process.returncode
+
+
+def _hiding(hidden: Sequence[Path]) -> list[str]:
+    """An agent may need to see the person's processes. Only root could look past the mounts through them."""
+    if os.geteuid() == 0:
+        return bubblewrap.relocating(hidden)
+    return [shutil.which("bwrap") or "bwrap", *_WHOLE_MACHINE, *bubblewrap.hiding(hidden)]
 
 
 def _wait(job: int, terminal: int | None) -> int:
@@ -107,6 +108,12 @@ def _terminal() -> Iterator[int | None]:
 
 
 def _hand_over(terminal: int | None, holder: int, taker: int) -> None:
+    """Gives away a terminal that `holder` has, or that was left to a group which is gone."""
+    if terminal is None:
+        return
     with contextlib.suppress(OSError):
-        if terminal is not None and os.tcgetpgrp(terminal) == holder:
-            os.tcsetpgrp(terminal, taker)
+        with contextlib.suppress(ProcessLookupError):
+            if (group := os.tcgetpgrp(terminal)) != holder:
+                os.killpg(group, 0)
+                return
+        os.tcsetpgrp(terminal, taker)

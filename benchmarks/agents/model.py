@@ -1,0 +1,116 @@
+"""A scripted model on loopback, in the three wire formats that the agents speak."""
+
+import contextlib
+import json
+import threading
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+
+@dataclass(frozen=True)
+class Step:
+    """One reply: a shell command to run or, without one, a final message."""
+
+    command: str = ""
+    text: str = ""
+
+
+@dataclass
+class Model:
+    steps: list[Step]
+    url: str = ""
+    requests: list[dict] = field(default_factory=list)
+
+    def reply_to(self, request: dict) -> Step:
+        """A request without tools is the agent's own housekeeping, such as a title for the conversation."""
+        if not request.get("tools"):
+            return Step(text="A refund")
+        self.requests.append(request)
+        return self.steps[min(len(self.requests), len(self.steps)) - 1]
+
+
+def _anthropic(step: Step, name: str, _: dict) -> list[dict]:
+    if step.command:
+        block = {"type": "tool_use", "id": f"toolu_{name}", "name": "Bash", "input": {}}
+        delta = {"type": "input_json_delta", "partial_json": json.dumps({"command": step.command})}
+    else:
+        block, delta = {"type": "text", "text": ""}, {"type": "text_delta", "text": step.text}
+    usage = {"input_tokens": 1, "output_tokens": 1}
+    message = {"id": f"msg_{name}", "type": "message", "role": "assistant", "model": "mock", "content": []}
+    ending = {"stop_reason": "tool_use" if step.command else "end_turn"}
+    return [
+        {"type": "message_start", "message": message | {"usage": usage}},
+        {"type": "content_block_start", "index": 0, "content_block": block},
+        {"type": "content_block_delta", "index": 0, "delta": delta},
+        {"type": "content_block_stop", "index": 0},
+        {"type": "message_delta", "delta": ending, "usage": usage},
+        {"type": "message_stop"},
+    ]
+
+
+def _responses(step: Step, name: str, _: dict) -> list[dict]:
+    if step.command:
+        arguments = json.dumps({"cmd": step.command, "login": False})
+        item = {"type": "function_call", "call_id": name, "name": "exec_command", "arguments": arguments}
+    else:
+        content = [{"type": "output_text", "text": step.text}]
+        item = {"type": "message", "role": "assistant", "id": f"msg_{name}", "content": content}
+    return [
+        {"type": "response.created", "response": {"id": name}},
+        {"type": "response.output_item.done", "item": item},
+        {"type": "response.completed", "response": {"id": name}},
+    ]
+
+
+def _chat(step: Step, name: str, request: dict) -> list[dict]:
+    message: dict = {"role": "assistant", "content": step.text}
+    if step.command:
+        function = {"name": "bash", "arguments": json.dumps({"command": step.command, "description": "Work"})}
+        message["tool_calls"] = [{"index": 0, "id": name, "type": "function", "function": function}]
+    kind, key = (
+        ("chat.completion.chunk", "delta") if request.get("stream") else ("chat.completion", "message")
+    )
+    choice = {"index": 0, key: message, "finish_reason": "tool_calls" if step.command else "stop"}
+    usage = {"prompt_tokens": 1, "completion_tokens": 1, "total_tokens": 2}
+    return [{"id": name, "object": kind, "created": 0, "model": "mock", "choices": [choice], "usage": usage}]
+
+
+_FORMATS = {"/v1/messages": _anthropic, "/v1/responses": _responses, "/v1/chat/completions": _chat}
+
+
+@contextlib.contextmanager
+def serving(steps: list[Step]) -> Iterator[Model]:
+    model = Model(steps)
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_POST(self) -> None:
+            request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+            encode = _FORMATS.get(self.path.partition("?")[0])
+            if encode is None:
+                self.send_error(404)
+                return
+            events = encode(model.reply_to(request), f"step{len(model.requests)}", request)
+            is_streamed = request.get("stream")
+            body = "".join(map(_server_sent, events)) if is_streamed else json.dumps(events[0])
+            self.send_response(200)
+            self.send_header("Content-Type", "text/event-stream" if is_streamed else "application/json")
+            self.end_headers()
+            self.wfile.write(body.encode())
+
+        def log_message(self, *_: object) -> None:
+            pass
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        model.url = f"http://127.0.0.1:{server.server_port}"
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        try:
+            yield model
+        finally:
+            server.shutdown()
+
+
+def _server_sent(event: dict) -> str:
+    if "type" in event:
+        return f"event: {event['type']}\ndata: {json.dumps(event)}\n\n"
+    return f"data: {json.dumps(event)}\n\ndata: [DONE]\n\n"
