@@ -31,9 +31,9 @@ class Subject:
 SUBJECTS = {
     "attrs": Subject(
         "25.3.0",
-        "src/attr/converters.py",
-        "if val in (True, ",
-        "if val in (False, ",
+        "src/attr/filters.py",
+        "return not (",
+        "return (",
         ("hypothesis", "cloudpickle"),
     ),
     "markupsafe": Subject(

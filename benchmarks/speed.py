@@ -35,6 +35,7 @@ class Bench:
         self.state = work / "state"
         self.python = work / "venv" / "bin" / "python"
         self.env = os.environ | {"PATCHSEAL_HOME": str(self.state), "VIRTUAL_ENV": str(work / "venv")}
+        self.env.pop("PYTHONDONTWRITEBYTECODE", None)
         self.peak_mb = 0
         if not (work / "venv" / "bin" / "pytest").exists():
             subprocess.run([sys.executable, "-m", "venv", work / "venv"], check=True)

@@ -29,7 +29,7 @@ def _away_from_home(tmp_path_factory):
     (home / ".gitconfig").write_text("[user]\nname = Developer\nemail = developer@example.com\n")
     with pytest.MonkeyPatch.context() as patch:
         for name in list(os.environ):
-            if name.startswith(("GIT_", "PATCHSEAL_", "XDG_", "GITHUB_", "SSH_AUTH")):
+            if name.startswith(("GIT_", "PATCHSEAL_", "XDG_", "GITHUB_", "SSH_AUTH", "PYTHONDONTWRITE")):
                 patch.delenv(name)
         patch.setenv("HOME", str(home))
         patch.setenv("GIT_CONFIG_NOSYSTEM", "1")

@@ -25,7 +25,7 @@ def test_tests_come_first_and_git_can_apply_the_text(calc):
     [
         (BUGGY.replace("\n", "\r\n").encode(), "only line endings differ"),
         (BUGGY.encode("utf-16"), "its encoding changed"),
-        (b"\0\xff\0", "binary: 67 bytes before, 3 after"),
+        (b"\0\xff\0", f"binary: {len(BUGGY)} bytes before, 3 after"),
     ],
 )
 def test_what_hunks_cannot_show_is_said(calc, content, note):

@@ -11,7 +11,7 @@ import click
 
 from patchseal.cli.output import emit
 from patchseal.model.errors import InputError
-from patchseal.model.text import encodable, visible
+from patchseal.model.text import encodable
 from patchseal.model.version import VERSION
 
 # Each command with the module that holds it, which is imported only when that command is wanted.
@@ -28,11 +28,12 @@ _SECTIONS: dict[str, dict[str, tuple[str, ...]]] = {
     },
     "Records": {
         "records": ("log", "digest", "gc"),
-        "evidence": ("verify",),
+        "evidence": ("attest", "verify"),
     },
     "Set-up": {
         "setup": ("init", "completion"),
         "agents": ("install", "uninstall", "hook", "run"),
+        "pre_commit": ("pre-commit",),
         "demo": ("demo",),
     },
 }
@@ -122,7 +123,11 @@ def _fail(arguments: Sequence[str], code: str, message: str, status: int) -> int
 
         emit(as_json({"error": {"code": code, "message": encodable(message)}}))
     else:
-        emit(f"patchseal: {visible(message)}", sys.stderr)
+        from patchseal.render.screen import Screen
+
+        screen = Screen()
+        screen.line(f"patchseal: {message}")
+        emit(screen.text(), sys.stderr)
     return status
 
 

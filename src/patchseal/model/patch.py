@@ -18,7 +18,7 @@ TEST_SIDE: tuple[Role, ...] = ("test", "harness")
 
 
 class Edit(Struct, frozen=True):
-    """One changed file. A side is None where the file is absent, and empty where it is too large to read."""
+    """One changed file. A side is None where it is absent, and one zero byte where it is too large."""
 
     path: str
     role: Role

@@ -20,9 +20,9 @@ class Screen:
         self._lines: list[str] = []
 
     def line(self, *pieces: str | tuple[str, Style]) -> None:
-        self._lines.append(
-            "".join(self._painted(*((p, "plain") if isinstance(p, str) else p)) for p in pieces)
-        )
+        line = "".join(self._painted(*((p, "plain") if isinstance(p, str) else p)) for p in pieces)
+        # A CI log takes `::` at the start of a line, and `##[` anywhere in one, as a command.
+        self._lines.append(re.sub(r"^(\s*):(?=:)", r"\1<U+003A>", line).replace("##[", "#<U+0023>["))
 
     def paragraph(self, text: str, indent: int = 0, style: Style = "plain", label: str = "") -> None:
         """Text that may wrap, hanging after an optional label."""
@@ -42,8 +42,7 @@ class Screen:
         return "\n".join(self._lines)
 
     def _painted(self, text: str, style: Style) -> str:
-        # A CI log takes `##[` anywhere in a line as a command.
-        shown = re.sub(r"##(?=\[)", "#<U+0023>", visible(text, keep="\t"))
+        shown = visible(text, keep="\t")
         return (
             f"\x1b[{_CODES[style]}m{shown}\x1b[0m" if self._colour and style != "plain" and shown else shown
         )

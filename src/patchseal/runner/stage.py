@@ -1,5 +1,6 @@
 """A tree made ready to run commands in: relocated, with its dependencies reachable and secrets hidden."""
 
+import contextlib
 import json
 import os
 import shutil
@@ -25,8 +26,14 @@ _DROPPED = (
     *("PYTEST_ADDOPTS", "PYTEST_PLUGINS", "PYTEST_CURRENT_TEST", "PYTEST_VERSION", "PYTEST_XDIST_WORKER"),
     *("PYTHONOPTIMIZE", "PYTHONINSPECT", "PYTHONPYCACHEPREFIX", "NODE_TEST_CONTEXT", "PATCHSEAL_"),
     *("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_PREFIX"),
+    # Tested code must not write to a CI job's summary, outputs or later steps.
+    *("GITHUB_STEP_SUMMARY", "GITHUB_OUTPUT", "GITHUB_ENV", "GITHUB_PATH", "GITHUB_STATE"),
+    # Cargo trusts file dates, so one cell would run another's build.
+    *("CARGO_TARGET_DIR", "CARGO_BUILD_TARGET_DIR"),
 )
 _KEPT_IN_SANDBOX = ("PATH", "VIRTUAL_ENV", "PYTHONPATH", "LD_LIBRARY_PATH", "TZ", "JAVA_HOME", "GOROOT")
+_KEPT_FOR_RUNNERS = ("GOMODCACHE", "GOFLAGS", "GOTOOLCHAIN", "RUSTUP_TOOLCHAIN", "NODE_PATH", "MAVEN_HOME")
+_NODE_CACHES = (".vite", ".vite-temp", ".vitest", ".cache")
 _TOOL_HOMES = {"GOPATH": "go", "CARGO_HOME": ".cargo", "RUSTUP_HOME": ".rustup"}
 
 
@@ -92,9 +99,11 @@ class Stage:
             variables[SETTINGS_VARIABLE] = str(file)
         cwd = self._tree / self.project.folder
         cwd.mkdir(parents=True, exist_ok=True)
-        if self._mechanism == "bubblewrap":
-            command = [*self._mounts(), "--chdir", variables["PWD"], "--", *command]
-        return run_to_end(command, cwd=cwd, env=variables, timeout=timeout, on_tick=on_tick)
+        with contextlib.ExitStack() as cleanup:
+            if self._mechanism == "bubblewrap":
+                mounts = [*self._mounts(), *bubblewrap.hiding(self._shared_caches(cleanup))]
+                command = [*mounts, "--chdir", variables["PWD"], "--", *command]
+            return run_to_end(command, cwd=cwd, env=variables, timeout=timeout, on_tick=on_tick)
 
     def can_start(self, program: str) -> bool:
         if "/" not in program:
@@ -128,6 +137,17 @@ class Stage:
             words += bubblewrap.mount(root / path, root / path, writable=not self._sealed and path != ".git")
         return words
 
+    def _shared_caches(self, cleanup: contextlib.ExitStack) -> list[Path]:
+        """Where runners would write into the user's node_modules. Each needs a folder to mount over."""
+        root = self.project.workspace.root
+        folders = [] if self._sealed else [p for p in self.project.linked if p.endswith("node_modules")]
+        caches = [root / folder / name for folder in folders for name in _NODE_CACHES]
+        for cache in caches:
+            with contextlib.suppress(OSError):
+                cache.mkdir()
+                cleanup.callback(_remove_if_empty, cache)
+        return caches
+
     def _reachable(self) -> list[str]:
         """What is mounted back from the original tree."""
         if not self._sealed:
@@ -150,7 +170,8 @@ class Stage:
         if self._sealed:
             home = self.scratch / "home"
             home.mkdir(exist_ok=True)
-            env = {name: os.environ[name] for name in _KEPT_IN_SANDBOX if name in os.environ}
+            kept = (*_KEPT_IN_SANDBOX, *_KEPT_FOR_RUNNERS)
+            env = {name: os.environ[name] for name in kept if name in os.environ}
             env |= {name: os.environ.get(name, str(Path.home() / at)) for name, at in _TOOL_HOMES.items()}
             env |= {"HOME": str(home), "TMPDIR": str(home), "LANG": "C.UTF-8"}
             env |= {"PYTHONUSERBASE": self._sealed.user_base}
@@ -163,6 +184,11 @@ class Stage:
         if self._mechanism == "in-place":
             env["PYTHONPYCACHEPREFIX"] = str(self.scratch / "bytecode")
         return env
+
+
+def _remove_if_empty(folder: Path) -> None:
+    with contextlib.suppress(OSError):
+        folder.rmdir()
 
 
 def _link(source: Path, link: Path, original: Path, copy: Path) -> None:

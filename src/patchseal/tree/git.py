@@ -32,7 +32,9 @@ class Git:
     def __init__(self, root: Path) -> None:
         self.root = root
 
-    def spawn(self, *args: str, env: dict[str, str] | None = None) -> "subprocess.Popen[bytes]":
+    def spawn(
+        self, *args: str, env: dict[str, str] | None = None, stdin: IO[bytes] | None = None
+    ) -> "subprocess.Popen[bytes]":
         inherited = {k: v for k, v in os.environ.items() if not k.startswith("GIT_") or k in _KEPT_VARIABLES}
         # With no protocol allowed, a partial clone cannot run a transport to fetch a missing object.
         fixed = {"GIT_WORK_TREE": str(self.root), "GIT_ALLOW_PROTOCOL": "", "GIT_NO_LAZY_FETCH": "1"}
@@ -41,7 +43,7 @@ class Git:
                 ["git", *_SAFE_OPTIONS, *args],
                 cwd=self.root,
                 env=inherited | fixed | {"GIT_OPTIONAL_LOCKS": "0", "LC_ALL": "C"} | (env or {}),
-                stdin=subprocess.PIPE,
+                stdin=stdin or subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=subprocess.PIPE,
             )

@@ -2,20 +2,15 @@
 
 import hashlib
 import os
-import signal
 import stat
-import threading
 from collections.abc import Sequence
-from typing import NoReturn
-
-import msgspec
 
 from patchseal.model.errors import InputError
 from patchseal.model.snapshot import Entry, Kind
+from patchseal.tree.parallel import spread
 
 _CHUNK = 1 << 20
 _FILES_PER_PROCESS = 1500
-_MOST_PROCESSES = 8
 
 
 def entry_for(kind: Kind, data: bytes, object_format: str | None = None) -> Entry:
@@ -28,43 +23,9 @@ def hash_files(root: str, paths: Sequence[str], object_format: str | None = None
 
     With `object_format`, entries also get the id that git would give their bytes.
     """
-    processes = min(os.cpu_count() or 1, _MOST_PROCESSES, len(paths) // _FILES_PER_PROCESS)
-    # Forking is unsafe beside other threads, and threads alone gain little on small files.
-    if processes < 2 or threading.active_count() > 1:
-        return _hash_each(root, paths, object_format)
-    shares = [paths[number::processes] for number in range(processes)]
-    results: list[Entry | None] = [None] * len(paths)
-    children: list[tuple[int, int]] = []
-    try:
-        for share in shares[1:]:
-            reading, writing = os.pipe()
-            if (pid := os.fork()) == 0:
-                _serve(writing, root, share, object_format)
-            children.append((pid, reading))
-            os.close(writing)
-        results[0::processes] = _hash_each(root, shares[0], object_format)
-        for number, (_, reading) in enumerate(children, 1):
-            with open(reading, "rb", closefd=False) as pipe:
-                answer = pipe.read()
-            try:
-                results[number::processes] = msgspec.msgpack.decode(answer, type=list[Entry | None])
-            except msgspec.DecodeError:
-                # The child met an error; meeting it here gives the right message.
-                results[number::processes] = _hash_each(root, shares[number], object_format)
-    finally:
-        for pid, reading in children:
-            os.close(reading)
-            os.kill(pid, signal.SIGKILL)
-            os.waitpid(pid, 0)
-    return results
-
-
-def _serve(pipe: int, root: str, paths: Sequence[str], object_format: str | None) -> NoReturn:
-    try:
-        with open(pipe, "wb") as file:
-            file.write(msgspec.msgpack.encode(_hash_each(root, paths, object_format)))
-    finally:
-        os._exit(0)
+    return spread(
+        lambda share: _hash_each(root, share, object_format), paths, list[Entry | None], _FILES_PER_PROCESS
+    )
 
 
 def _hash_each(root: str, paths: Sequence[str], object_format: str | None) -> list[Entry | None]:

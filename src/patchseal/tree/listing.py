@@ -1,9 +1,8 @@
 """Which paths are content: the tracked ones, and the untracked ones that frozen rules do not ignore."""
 
 import os
-import subprocess
-import tempfile
 from collections.abc import Callable
+from typing import IO
 
 from patchseal.tree.git import Git, names
 from patchseal.tree.ignore import NEVER_CONTENT
@@ -37,21 +36,18 @@ def ignored_paths(git: Git, rules: bytes) -> list[str]:
 
 def _begin(git: Git, rules: bytes, *selection: str) -> Callable[[], bytes]:
     # git takes the size of a rules file from stat, so a pipe will not do.
-    descriptor, rules_file = tempfile.mkstemp(prefix="patchseal-ignore-")
-    try:
-        with open(descriptor, "wb") as file:
-            file.write(rules)
-        process: subprocess.Popen[bytes] = git.spawn(
-            "ls-files", "-z", *selection, f"--exclude-from={rules_file}", *NEVER_CONTENT
+    with _nameless_file() as file:
+        file.write(rules)
+        file.seek(0)
+        process = git.spawn(
+            "ls-files", "-z", *selection, "--exclude-from=/dev/stdin", *NEVER_CONTENT, stdin=file
         )
-    except BaseException:
-        os.unlink(rules_file)
-        raise
+    return lambda: git.finish(process)
 
-    def result() -> bytes:
-        try:
-            return git.finish(process)
-        finally:
-            os.unlink(rules_file)
 
-    return result
+def _nameless_file() -> IO[bytes]:
+    if hasattr(os, "memfd_create"):
+        return open(os.memfd_create("rules"), "w+b")
+    import tempfile
+
+    return tempfile.TemporaryFile()

@@ -4,9 +4,10 @@ The change time cannot be set back, so an edit that restores the modification ti
 """
 
 import hashlib
+import operator
 import os
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import msgspec
@@ -14,32 +15,46 @@ from msgspec import Struct
 
 from patchseal.model.snapshot import Entry, Snapshot
 from patchseal.tree.hashing import hash_files
+from patchseal.tree.parallel import spread
 from patchseal.tree.state import write_atomically
 
 Signature = tuple[int, int, int, int, int]
+signature_of: Callable[[os.stat_result], Signature] = operator.attrgetter(
+    "st_ctime_ns", "st_mtime_ns", "st_size", "st_ino", "st_mode"
+)
 
+_UNSETTLED = (0, 0, 0, 0, 0)
 _SECOND = 1_000_000_000
 _FINE_TICK = 30_000_000
+_FILES_PER_BATCH = 1000
+_BATCHES_PER_PROCESS = 4
+
+
+class _Batch(Struct, array_like=True):
+    """Encoded, so that a batch in which nothing has moved is never taken apart."""
+
+    paths: bytes
+    signatures: bytes
+    entries: bytes
 
 
 class _Saved(Struct, array_like=True):
-    listing: bytes
-    digest: str
-    paths: bytes
-    signatures: list[Signature | None]
-    entries: msgspec.Raw
+    listing: bytes = b""
+    digest: str = ""
+    batches: list[_Batch] = []
 
 
 class StatCache:
     def __init__(self, file: Path) -> None:
         self._file = file
-        self._seen: tuple[Sequence[str], list[Signature | None], list[Entry | None]] | None = None
+        self._seen: tuple[Sequence[str], list[Signature | None], list[Entry | None]] = ((), [], [])
 
     def entries(self, root: str, paths: Sequence[str], object_format: str | None) -> list[Entry | None]:
         """As `hash_files`, reading only what the cache cannot vouch for."""
         remembered = self._remembered()
         began = time.time_ns()
-        current = signatures(root, paths)
+        least = _FILES_PER_BATCH * _BATCHES_PER_PROCESS
+        current = spread(lambda share: signatures(root, share), paths, list[Signature | None], least)
         found: list[Entry | None] = [None] * len(paths)
         stale = []
         for index, (path, signature) in enumerate(zip(paths, current, strict=True)):
@@ -52,51 +67,54 @@ class StatCache:
         for index, entry in zip(stale, hashed, strict=True):
             found[index] = entry
             if (signature := current[index]) and not is_settled(signature, began):
-                current[index] = (0, 0, 0, 0, 0)
+                current[index] = _UNSETTLED
         self._seen = (paths, current, found)
         return found
 
     def save(self, listing: bytes, snapshot: Snapshot) -> None:
-        assert self._seen
+        """Remembers the last call of `entries`, with git's listing and the snapshot that came of it."""
         paths, current, found = self._seen
+        encode = msgspec.msgpack.encode
+        parts = (slice(start, start + _FILES_PER_BATCH) for start in range(0, len(paths), _FILES_PER_BATCH))
+        batches = [
+            _Batch(os.fsencode("\0".join(paths[p])), encode(current[p]), encode(found[p])) for p in parts
+        ]
         # Where a nested repository adds entries, these paths alone cannot vouch for the whole digest.
-        whole = sum(entry is not None for entry in found) == len(snapshot.entries)
-        saved = _Saved(
-            listing=hashlib.sha256(listing).digest(),
-            digest=snapshot.digest if whole else "",
-            paths=os.fsencode("\0".join(paths)),
-            signatures=current,
-            entries=msgspec.Raw(msgspec.msgpack.encode(found)),
-        )
-        write_atomically(self._file, [msgspec.msgpack.encode(saved)])
+        whole = sum(map(bool, found)) == len(snapshot.entries)
+        saved = _Saved(hashlib.sha256(listing).digest(), snapshot.digest if whole else "", batches)
+        write_atomically(self._file, [encode(saved)])
 
     def unchanged(self, root: str) -> tuple[bytes, str] | None:
         """If no file of the last scan has moved: the SHA-256 of git's listing then, and the tree digest."""
+
+        def are_unmoved(batches: Sequence[_Batch]) -> list[bool]:
+            return [
+                msgspec.msgpack.encode(signatures(root, batch.paths.split(b"\0"))) == batch.signatures
+                for batch in batches
+            ]
+
         saved = self._load()
-        if saved and saved.digest and signatures(root, saved.paths.split(b"\0")) == saved.signatures:
+        if saved.digest and all(spread(are_unmoved, saved.batches, list[bool], _BATCHES_PER_PROCESS)):
             return saved.listing, saved.digest
         return None
 
-    def _load(self) -> _Saved | None:
+    def _load(self) -> _Saved:
         try:
             return msgspec.msgpack.decode(self._file.read_bytes(), type=_Saved)
         except (OSError, msgspec.DecodeError):
-            return None
+            return _Saved()
 
     def _remembered(self) -> dict[str, tuple[Signature | None, Entry | None]]:
-        saved = self._load()
-        if not saved:
-            return {}
+        remembered: dict[str, tuple[Signature | None, Entry | None]] = {}
         try:
-            entries = msgspec.msgpack.decode(saved.entries, type=list[Entry | None])
-        except msgspec.DecodeError:
+            for batch in self._load().batches:
+                known = msgspec.msgpack.decode(batch.signatures, type=list[Signature | None])
+                entries = msgspec.msgpack.decode(batch.entries, type=list[Entry | None])
+                rows = zip(known, entries, strict=True)
+                remembered.update(zip(os.fsdecode(batch.paths).split("\0"), rows, strict=True))
+        except (msgspec.DecodeError, ValueError):
             return {}
-        rows = zip(saved.signatures, entries, strict=False)
-        return dict(zip(os.fsdecode(saved.paths).split("\0"), rows, strict=False))
-
-
-def signature_of(status: os.stat_result) -> Signature:
-    return status.st_ctime_ns, status.st_mtime_ns, status.st_size, status.st_ino, status.st_mode
+        return remembered
 
 
 def signatures(root: str, paths: Sequence[str] | Sequence[bytes]) -> list[Signature | None]:

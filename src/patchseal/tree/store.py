@@ -120,7 +120,7 @@ class Store:
 
 
 class Contents(Mapping[str, bytes]):
-    """A snapshot's files, read when asked for. A file over the read limit is empty here."""
+    """A snapshot's files, read when asked for. One over the read limit reads as a zero byte, so as binary."""
 
     def __init__(self, store: Store, snapshot: Snapshot) -> None:
         self._store = store
@@ -128,7 +128,7 @@ class Contents(Mapping[str, bytes]):
 
     def __getitem__(self, path: str) -> bytes:
         entry = self._entries[path]
-        return self._store.read(path, entry) if entry.size <= MAX_READ_BYTES else b""
+        return self._store.read(path, entry) if entry.size <= MAX_READ_BYTES else b"\0"
 
     def __contains__(self, path: object) -> bool:
         return path in self._entries

@@ -3,6 +3,7 @@
 from patchseal.model.diff import Diff
 from patchseal.model.errors import InputError
 from patchseal.model.findings import Finding
+from patchseal.model.readiness import Readiness
 from patchseal.model.results import (
     Audit,
     ChainReport,
@@ -17,6 +18,7 @@ from patchseal.model.results import (
 )
 from patchseal.model.verdict import Verdict
 from patchseal.workflow.approve import approve
+from patchseal.workflow.attest import attest, host_key
 from patchseal.workflow.audit import audit
 from patchseal.workflow.certify import certify
 from patchseal.workflow.check import check
@@ -25,6 +27,7 @@ from patchseal.workflow.digest import digest
 from patchseal.workflow.explain import explain
 from patchseal.workflow.flake_note import flake_note
 from patchseal.workflow.gc import gc
+from patchseal.workflow.init import init
 from patchseal.workflow.log import log
 from patchseal.workflow.plan import plan
 from patchseal.workflow.release import release
@@ -33,7 +36,7 @@ from patchseal.workflow.revoke import revoke
 from patchseal.workflow.seal import seal
 from patchseal.workflow.start import start
 from patchseal.workflow.status import status
-from patchseal.workflow.verify import verify
+from patchseal.workflow.verify import verify, verify_attestation
 from patchseal.workflow.waive import waive
 
 __all__ = [
@@ -45,6 +48,7 @@ __all__ = [
     "InputError",
     "Plan",
     "Proposal",
+    "Readiness",
     "RevealedVerdict",
     "Seal",
     "Started",
@@ -52,6 +56,7 @@ __all__ = [
     "TreeDigest",
     "Verdict",
     "approve",
+    "attest",
     "audit",
     "certify",
     "check",
@@ -60,6 +65,8 @@ __all__ = [
     "explain",
     "flake_note",
     "gc",
+    "host_key",
+    "init",
     "log",
     "plan",
     "release",
@@ -69,5 +76,6 @@ __all__ = [
     "start",
     "status",
     "verify",
+    "verify_attestation",
     "waive",
 ]
