@@ -130,11 +130,12 @@ def explain(code: str | None, form: str) -> int:
       patchseal explain failing-test-silenced
     """
     from patchseal.model.catalogue import CATALOGUE
+    from patchseal.render.codes import codes_list
     from patchseal.workflow.explain import explain
 
     if code is not None:
         return present(explain(code), form)
     if form == "json":
         return present({"codes": list(CATALOGUE.values())}, form)
-    emit("\n".join(f"{entry.code:<32}{entry.summary}" for entry in CATALOGUE.values()))
+    emit(codes_list())
     return 0

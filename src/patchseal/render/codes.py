@@ -1,7 +1,9 @@
-"""The manual's page of codes, made from the catalogue: `python -m patchseal.render.codes`."""
+"""The catalogue's entries, for a terminal and as the manual's page: `python -m patchseal.render.codes`."""
 
 from patchseal.model.catalogue import CATALOGUE, Entry, Family
 from patchseal.model.findings import TASK_KINDS
+from patchseal.render.screen import Screen
+from patchseal.render.text import write
 
 _INTRODUCTION = """\
 <!-- Made from src/patchseal/model/catalogue.toml by `make docs`. -->
@@ -19,6 +21,10 @@ _TITLES: dict[Family, str] = {
 }
 
 
+def codes_list() -> str:
+    return "\n".join(f"{entry.code:<32}{entry.summary}" for entry in CATALOGUE.values())
+
+
 def codes_page() -> str:
     parts = [_INTRODUCTION]
     for family, title in _TITLES.items():
@@ -27,6 +33,19 @@ def codes_page() -> str:
             *(_section(entry) for entry in CATALOGUE.values() if entry.family == family),
         ]
     return "\n".join(parts)
+
+
+@write.register
+def _entry(result: Entry, screen: Screen) -> None:
+    screen.line((result.code, "bold"))
+    screen.field("When", result.summary)
+    if result.family != "release":
+        screen.field(
+            "Level", ", ".join(f"{kind}: {result.level(kind) or 'not raised'}" for kind in TASK_KINDS)
+        )
+    screen.field("Why", result.reason)
+    screen.field("Example", result.example)
+    screen.field("Remedy", result.remedy)
 
 
 def _section(entry: Entry) -> str:

@@ -5,9 +5,8 @@ import shlex
 from collections.abc import Iterable
 from typing import Any
 
-from patchseal.model.catalogue import Entry
 from patchseal.model.diff import Diff
-from patchseal.model.findings import TASK_KINDS, Finding
+from patchseal.model.findings import Finding
 from patchseal.model.records import PlanDigests
 from patchseal.model.results import (
     Audit,
@@ -178,19 +177,6 @@ def _chain(result: ChainReport, screen: Screen) -> None:
     else:
         screen.line(("THE LEDGER IS BROKEN", "alarm"))
         write_findings(result.findings, screen)
-
-
-@write.register
-def _entry(result: Entry, screen: Screen) -> None:
-    screen.line((result.code, "bold"))
-    screen.field("When", result.summary)
-    if result.family != "release":
-        screen.field(
-            "Level", ", ".join(f"{kind}: {result.level(kind) or 'not raised'}" for kind in TASK_KINDS)
-        )
-    screen.field("Why", result.reason)
-    screen.field("Example", result.example)
-    screen.field("Remedy", result.remedy)
 
 
 @write.register

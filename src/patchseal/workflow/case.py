@@ -83,12 +83,10 @@ class Case:
     def refuse_unless_testable(self) -> None:
         if self.config.tests.command:
             return
-        paths = [path for tree in (self.current, self.baseline) for path in tree.entries]
-        has_python_tests = any(path.endswith(".py") and self.role_of(path) in TEST_SIDE for path in paths)
-        if not has_python_tests and (
-            not any(path.endswith(".py") for path in paths)
-            or any(self.role_of(path) == "test" for path in paths)
-        ):
+        paths = self.current.entries.keys() | self.baseline.entries.keys()
+        modules = [path for path in paths if path.endswith(".py")]
+        has_python_tests = any(self.role_of(path) in TEST_SIDE for path in modules)
+        if not has_python_tests and (not modules or any(self.role_of(path) == "test" for path in paths)):
             remedy = "Run `patchseal init`, or set `[tests] command` in patchseal.toml, then start again."
             raise InputError(
                 "no-test-command", f"This is no pytest project, and no test command is set. {remedy}"

@@ -106,7 +106,7 @@ class CellRunner:
             )
         if any(patch.role_of(place) != "test" for place in places):
             return None
-        written = files | {path for path in patch.before if patch.role_of(path) == "test"}
+        written = files | {p for p in patch.before if p.endswith(".py") and patch.role_of(p) == "test"}
         needed = (
             affected | _files_of(failing) | places | {name.partition("::")[0] for name in case.task.expect}
         )
