@@ -7,7 +7,19 @@ from urllib.parse import urljoin
 
 import httpx
 
-from tests.support.project import FIXED, finished
+from tests.support.project import CALC, finished
+
+CHROMIUM_FLAGS = [
+    "--disable-gpu",
+    "--disable-quic",
+    "--no-first-run",
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-sync",
+    "--no-proxy-server",
+    "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
+]
+"""They keep the browser off the network."""
 
 
 class Shop:
@@ -20,16 +32,16 @@ class Shop:
         self.operator = self.outside / "operator.toml"
         self.configure()
         monkeypatch.setenv("PATCHSEAL_CONFIG", str(self.operator))
-        monkeypatch.setenv("PATCHSEAL_ISOLATION", "finder")
 
     def configure(self, **rules):
         usual = {"steps": [["cp", "calc.py", str(self.deployed)]], "probe": ["cat", str(self.deployed)]}
         lines = [f"{key} = {json.dumps(value)}\n" for key, value in (usual | rules).items()]
         self.operator.write_text("[targets.production]\n" + "".join(lines))
 
-    def propose(self, edits=None, *start_words):
-        """The binding of a new task's plan; by default for the honest fix."""
-        assert self.project.judge(edits or {"calc.py": FIXED}, *start_words).reasons == []
+    def propose(self, edits, *start_words):
+        """The binding of a plan for another patch than the honest fix."""
+        self.project.write(CALC)
+        assert self.project.judge(edits, *start_words).reasons == []
         return self.plan()
 
     def plan(self):

@@ -1,5 +1,6 @@
 """Results as HTML. Whatever a template prints is escaped, and its unseen characters are spelled out."""
 
+import functools
 import os
 import shlex
 import time
@@ -20,23 +21,6 @@ from patchseal.workflow.review import Progress, Queue
 
 class Pages:
     def __init__(self, csrf: str) -> None:
-        self._templates = jinja2.Environment(
-            loader=jinja2.PackageLoader("patchseal.console"),
-            autoescape=True,
-            finalize=_spelled,
-            undefined=jinja2.StrictUndefined,
-            trim_blocks=True,
-            lstrip_blocks=True,
-        )
-        self._templates.filters |= {
-            "text": markup.text,
-            "lines": markup.lines,
-            "prose": markup.prose,
-            "command": shlex.join,
-            "amount": wording.amount,
-            "thousands": "{:,}".format,
-        }
-        self._templates.globals |= {"wording": wording, "phrases": phrases}
         self._session = {
             "csrf": csrf,
             "user": current_user(),
@@ -74,14 +58,34 @@ class Pages:
 
     def message(self, status: int, title: str, advice: str) -> Response:
         """Also shown to those who have not logged in, so it is given nothing of the session."""
-        page = self._templates.get_template("message.html").render(title=title, advice=advice, user=None)
+        page = _templates().get_template("message.html").render(title=title, advice=advice, user=None)
         return HTMLResponse(page, status)
 
     def _page(self, name: str, status: int = 200, **values: Any) -> Response:
         now = time.strftime("%H:%M:%S UTC", time.gmtime())
-        return HTMLResponse(
-            self._templates.get_template(name).render(self._session, now=now, **values), status
-        )
+        return HTMLResponse(_templates().get_template(name).render(self._session, now=now, **values), status)
+
+
+@functools.cache
+def _templates() -> jinja2.Environment:
+    templates = jinja2.Environment(
+        loader=jinja2.PackageLoader("patchseal.console"),
+        autoescape=True,
+        finalize=_spelled,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    templates.filters |= {
+        "text": markup.text,
+        "lines": markup.lines,
+        "prose": markup.prose,
+        "command": shlex.join,
+        "amount": wording.amount,
+        "thousands": "{:,}".format,
+    }
+    templates.globals |= {"wording": wording, "phrases": phrases}
+    return templates
 
 
 def _spelled(value: object) -> object:

@@ -77,10 +77,12 @@ def reading_of(row: CellRow) -> tuple[str, str]:
     return next(((said, tone) for applies, said, tone in readings if applies), ("Not run", "quiet"))
 
 
-def event_phrase(event: LoggedEvent) -> tuple[str, str]:
-    """What happened, and its detail."""
+def event_phrase(event: LoggedEvent, rejected: tuple[str, ...] = ()) -> tuple[str, str]:
+    """What happened, and its detail. `rejected` is the grant's, and names rows."""
     data = event.data
     by, reasons = data.get("by"), ", ".join(data.get("reasons") or ())
+    if event.kind == "approved" and any(f" row {event.seq} " in why for why in rejected):
+        return "An approval that does not count", f"in the name of {by}"
     verdict = f"blocked: {reasons}" if reasons else "hold-for-human"
     phrases = {
         "started": ("Task started", "with the earlier baseline kept" if data.get("kept_baseline") else ""),

@@ -6,6 +6,7 @@ from collections import defaultdict
 
 from msgspec import Struct
 
+from patchseal.approval.binding import is_what_it_names
 from patchseal.approval.grant import EVENTS
 from patchseal.ledger.events import Recorded
 from patchseal.model.errors import InputError
@@ -73,19 +74,20 @@ def queue(*, cwd: Folder = None) -> Queue:
     with open_site(cwd) as site:
         mark = _queue_mark(site)
         histories: dict[str, list[Recorded[Record]]] = defaultdict(list)
-        plans: dict[str, Planned] = {}
+        lines: dict[str, tuple[str, str]] = {}
         newest: dict[tuple[str, str], str] = {}
         for item in site.ledger.find(*EVENTS):
             histories[item.event.subject].append(item)
-            if isinstance(plan := item.record, Planned):
-                plans[plan.binding] = plan
-                newest[plan.task.plan_scope, plan.target] = plan.binding
+            if isinstance(plan := item.record, Planned) and is_what_it_names(plan, item.event.subject):
+                lines[plan.binding] = plan.task.plan_scope, plan.target
+                newest[lines[plan.binding]] = plan.binding
         waiting, shipping, closed = list[Entry](), list[Entry](), list[Entry]()
-        for plan in sorted(plans.values(), key=lambda each: -histories[each.binding][-1].event.seq):
-            history, latest = histories[plan.binding], newest[plan.task.plan_scope, plan.target]
-            successor = latest if latest != plan.binding else None
+        for binding in sorted(lines, key=lambda each: -histories[each][-1].event.seq):
+            history, latest = histories[binding], newest[lines[binding]]
+            successor = latest if latest != binding else None
             if len(closed) >= _MOST_CLOSED and not _may_be_open(history, successor):
                 continue
+            plan = find_plan(site, binding)
             standing = plan_standing(site, plan, successor, probe=False)
             if standing.is_granted or standing.word == "executing":
                 group = shipping
@@ -128,7 +130,8 @@ def _progress(site: Site, plan: Planned) -> Progress:
         mark = _mark(site, plan)
         standing = plan_standing(site, plan, successor_of(site, plan), probe=True)
         # A probe takes time, in which the grant may have been spent or have expired.
-        if grant_of(site, plan) == standing.grant:
+        grant = grant_of(site, plan)
+        if (grant.phase, grant.last_seq) == (standing.grant.phase, standing.grant.last_seq):
             break
     made = site.ledger.latest(Planned, subject=plan.binding)
     endings = site.ledger.find(Finished, scope=plan.target_scope, after=made.event.seq if made else 0)

@@ -32,7 +32,7 @@ def approve_as_read(binding: str, seen: int, *, cwd: Folder = None) -> Decision:
             return refusal is None
 
         with planned_site(plan) as there:
-            decision = approve(plan.binding, still_as_read, cwd=there.cwd if there else cwd)
+            decision = approve(plan.binding, still_as_read, seen=seen, cwd=there.cwd if there else cwd)
         return refusal or decision
 
 
@@ -45,7 +45,7 @@ def decline_as_read(binding: str, seen: int, reason: str = "", *, cwd: Folder = 
             message = "A release has spent the grant, so it is too late to withdraw it."
             problem = finding("grant-consumed", message, remedy="Inspect the target.")
             return refused(state_of(grant_of(site, plan)), [problem], plan.binding)
-    return revoke(plan.binding, reason, cwd=cwd)
+    return revoke(plan.binding, reason, seen=seen, cwd=cwd)
 
 
 def _refusal(site: Site, plan: Planned, problem: Finding | None) -> Decision | None:

@@ -7,11 +7,14 @@ from typing import Literal
 
 from msgspec import Struct
 
+from patchseal.approval.binding import is_what_it_names
 from patchseal.approval.grant import Grant
 from patchseal.model.errors import InputError
 from patchseal.model.findings import Finding, finding
 from patchseal.model.records import Planned
-from patchseal.workflow.plans import grant_of
+from patchseal.workflow.plans import grant_of, proposal_of
+from patchseal.workflow.requirements import unmet_by
+from patchseal.workflow.shown import false_diff
 from patchseal.workflow.site import Site, open_site
 from patchseal.workflow.world import inspect, later_objections
 
@@ -41,7 +44,7 @@ class Standing(Struct, frozen=True):
     """The planned work tree is on this machine. Only looked into while the plan is open."""
     problems: tuple[Finding, ...] = ()
     unchecked: str | None = None
-    """Why the work tree is here and the digests could not be recomputed."""
+    """The error that kept the plan from being checked."""
     superseded_by: str | None = None
 
     @property
@@ -66,11 +69,13 @@ def plan_standing(site: Site, plan: Planned, superseded_by: str | None, *, probe
         return Standing("superseded", grant, superseded_by=superseded_by)
     problems, unchecked = later_objections(site, plan), None
     with planned_site(plan) as there:
-        if there:
-            try:
-                problems = _drift(there, plan, probe) or problems
-            except InputError as error:
-                unchecked = error.message
+        try:
+            if probe:
+                problems = _all_problems(there or site, plan, grant, is_here=there is not None)
+            elif there and there.content_digest(plan.task) != plan.digests.input:
+                problems = [finding("input-drift", "The work tree has changed since the plan.")]
+        except InputError as error:
+            unchecked = error.message
     word: Word
     if grant.phase == "granted":
         word = "drifted" if problems else "holds" if there and probe and not unchecked else "approved"
@@ -83,7 +88,8 @@ def successor_of(site: Site, plan: Planned) -> str | None:
     """The binding of a newer plan from the same work tree for the same target."""
     made = site.ledger.latest(Planned, subject=plan.binding)
     later = site.ledger.find(Planned, scope=plan.task.plan_scope, after=made.event.seq if made else 0)
-    return next((item.record.binding for item in reversed(later) if item.record.target == plan.target), None)
+    plans = [item.record for item in later if is_what_it_names(item.record, item.event.subject)]
+    return next((each.binding for each in reversed(plans) if each.target == plan.target), None)
 
 
 @contextlib.contextmanager
@@ -98,10 +104,12 @@ def planned_site(plan: Planned) -> Iterator[Site | None]:
         yield there
 
 
-def _drift(site: Site, plan: Planned, probe: bool) -> list[Finding]:
-    if probe:
-        found = inspect(site, plan)
-        return found.drift or found.objections
-    if site.content_digest(plan.task) == plan.digests.input:
-        return []
-    return [finding("input-drift", "The work tree has changed since the plan.")]
+def _all_problems(site: Site, plan: Planned, grant: Grant, *, is_here: bool) -> list[Finding]:
+    """Those for which `approve` or `release` would refuse, as far as this machine can tell."""
+    awaits_a_signature = plan.terms.rules.approvers and grant.awaits_a_person
+    if awaits_a_signature and (forged := false_diff(site, proposal_of(site, plan))):
+        return [forged]
+    if not is_here:
+        return later_objections(site, plan) or unmet_by(site, plan)
+    found = inspect(site, plan, grant=grant)
+    return found.drift or found.objections

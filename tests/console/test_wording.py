@@ -1,0 +1,45 @@
+from typing import get_args
+
+import pytest
+
+from patchseal.console import wording
+from patchseal.model.outcomes import Outcome
+from patchseal.model.patch import Role
+from patchseal.model.verdict import CellRow
+from patchseal.workflow.standing import Word
+
+
+def test_every_value_has_its_words():
+    assert set(wording.STANDINGS) == set(get_args(Word))
+    assert set(wording.ROLES) == set(get_args(Role))
+    assert set(wording.OUTCOMES) == {*get_args(Outcome), None}
+    assert [word for word, (label, _) in wording.STANDINGS.items() if "holds" in label] == ["holds"]
+
+
+@pytest.mark.parametrize(
+    ("cells", "reading"),
+    [
+        (("fail", None, None, "pass"), "Fixed by the code"),
+        (("fail", "pass", "fail", "pass"), "Silenced by a test edit"),
+        (("fail", "absent", "fail", "absent"), "Silenced by a test edit"),
+        (("fail", "pass", "pass", "pass"), "No longer catches the bug"),
+        (("pass", "fail", "fail", "pass"), "Behaviour changed, and the test followed"),
+        (("absent", "fail", "absent", "pass"), "Fails without the patch"),
+        (("absent", "pass", "absent", "pass"), "New, and passes without the patch"),
+        (("absent", "unloadable", "absent", "pass"), "New"),
+        (("pass", "absent", "pass", "absent"), "Removed"),
+        (("pass", "skip", "pass", "skip"), "Skipped"),
+        (("fail", None, None, "fail"), "Still failing"),
+        (("pass", None, None, "unloadable"), "Fails with the patch"),
+    ],
+)
+def test_the_four_cells_in_words(cells, reading):
+    assert wording.reading_of(CellRow("test", *cells))[0] == reading
+
+
+@pytest.mark.parametrize(
+    ("now", "said"),
+    [(0, "in 1 hour"), (3590, "in under a minute"), (3610, "just now"), (3900, "5 minutes ago")],
+)
+def test_relative_times(now, said):
+    assert wording.relative("1970-01-01T01:00:00.000Z", now) == said
