@@ -194,6 +194,15 @@ def test_excerpts_are_found_among_a_thousand_fixtures():
     assert {(leak.fixture, leak.source) for leak in leaks} == {(name, name) for name, _ in pieces}
 
 
+@pytest.mark.parametrize("script", samples.SCRIPTS)
+def test_excerpts_are_found_in_any_script(script):
+    secret = fixture(1, samples.foreign(script))
+    pieces = [
+        message(secret[at : at + 200].decode(errors="ignore")) for at in range(0, len(secret) - 200, 97)
+    ]
+    assert len(vias(secret, *pieces)) == len(pieces)
+
+
 def test_variants_of_one_fixture_are_still_recognised_in_part():
     variants = [Secret(f"v{n}", ORDERS.replace(b'"total": ', b'"total": %d' % n, 1)) for n in range(1, 6)]
     leaks = Scanner(variants).scan([("b", BytesIO(message(ORDERS[900:1200].decode())))]).leaks

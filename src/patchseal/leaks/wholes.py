@@ -95,7 +95,7 @@ def _same_fields(secret: list[int], is_key: list[bool], seen: list[int]) -> bool
     fields = [pair for pair, key in zip(pairwise(secret), is_key[1:], strict=True) if not key]
     if not any(is_key) or not Counter(fields) <= Counter(pairwise(seen)):
         return False
-    if 2 * len(set(fields)) > len(fields):
+    if len(set(fields)) > min(len(fields) // 2, _FEW_WORDS):
         return True
     # Other records of a few enums can add up to the same fields, so each key's values must keep their order.
     keys = {word for word, key in zip(secret, is_key, strict=True) if key}

@@ -113,7 +113,7 @@ def _add_other_scripts(data: Bytes, inside: Flags) -> list[Ints]:
 def _cuts_by_content(data: Bytes, at: Ints) -> Ints:
     """Cuts a blob where its own bytes say, so that a piece of it falls into the same words."""
     context = mixed((eights(data)[at - 3] | _LOWER_CASE) << np.uint64(32))
-    return at.compress(context >> np.uint64(60) == 0)
+    return at.compress((context >> np.uint64(60) == 0) & (data[at] < 0x80))
 
 
 _NONE, _NULL = hash_spans(as_array(b"nonenull" + _PADDING), np.array([0, 4]), np.array([4, 4]))
