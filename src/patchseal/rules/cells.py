@@ -87,7 +87,9 @@ def _is_now_skipped(row: Row, cells: Cells, patch: Patch) -> bool:
         return True
     function = function_of(row.test)
     still_written = not row.inline and definition_of(row.test, row.path, patch.after) is not None
-    return still_written and not any(test.startswith(f"{function}[") for test in cells["D"].run.cases)
+    return still_written and not any(
+        test.startswith(function) and function_of(test) == function for test in cells["D"].run.cases
+    )
 
 
 def _toothless(rows: list[Row]) -> list[Row]:
@@ -110,7 +112,8 @@ def _by_cause(code: str, rows: list[Row], patch: Patch, at_most: Level = "block"
     causes: dict[Edit | None, dict[str, list[Row]]] = defaultdict(lambda: defaultdict(list))
     for row in rows:
         edit = edits.get(row.path or "") or _edit_defining(row, patch)
-        own_edit = edit is not None and "D" in row.ids and _own_lines(row, edit, patch).line is not None
+        remains = "D" in row.ids or definition_of(row.test, row.path, patch.after) is not None
+        own_edit = edit is not None and remains and _own_lines(row, edit, patch).line is not None
         causes[edit][function_of(row.test) if own_edit else ""].append(row)
     findings = []
     for edit, groups in causes.items():
