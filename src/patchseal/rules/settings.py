@@ -47,10 +47,20 @@ def _what_it_governs(edit: Edit, command_files: frozenset[str]) -> Iterator[tupl
         if before and after and before.harness != after.harness:
             yield "harness-changed", f"The patch edits the test runner's settings in {edit.path}."
     elif edit.role == "meta":
+        if name.startswith(".pre-commit-config") and _only_bumps_versions(edit):
+            return
         what = "rules of git" if name.startswith(".git") and "lab" not in name else "automated checks"
         yield "harness-changed", f"The patch edits the {what} in {edit.path}."
     elif _RUNNER_SETTINGS.fullmatch(name) or edit.path in command_files or _steers_differently(edit, name):
         yield "harness-changed", f"The patch edits how tests are found or run in {edit.path}."
+
+
+def _only_bumps_versions(edit: Edit) -> bool:
+    """A newer linter decides nothing about the tests."""
+    before, after = (
+        [re.sub(r"^\s*rev:.*", "", line) for line in lines_in(side)] for side in (edit.before, edit.after)
+    )
+    return before == after
 
 
 def _steers_differently(edit: Edit, name: str) -> bool:

@@ -200,7 +200,7 @@ def _knowledge(patch: Patch, edits: Sequence[Edit]) -> IsKnown:
         documents = [
             path
             for path in patch.before
-            if patch.role_of(path) == "docs" and re.search(r"\.(md|rst|txt)$", path)
+            if path.endswith((".md", ".rst", ".txt")) and patch.role_of(path) == "docs"
         ]
         documents.sort(key=lambda path: path.count("/"))
         sources = [
