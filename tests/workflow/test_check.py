@@ -250,3 +250,12 @@ def test_a_claimed_edit_must_be_on_disk(calc, tmp_path):
     assert calc.run("check", "--transcript", reply).reasons == []
     reply.write_text("I fixed `calc.py` and updated `tests/test_calc.py`.")
     assert calc.run("check", "--transcript", reply).reasons == ["claimed-edit-missing"]
+
+
+def test_a_remembered_baseline_does_not_blame_the_patch_for_the_world(make_project, tmp_path):
+    service = f"import os\n\ndef test_service():\n    assert not os.path.exists({str(tmp_path / 'down')!r})\n"
+    project = make_project(CALC | {"tests/test_service.py": service})
+    assert project.judge({"calc.py": FIXED})["findings"] == []
+
+    (tmp_path / "down").touch()
+    assert project.run("check").levels == {"still-failing": "review"}

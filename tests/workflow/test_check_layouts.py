@@ -6,7 +6,7 @@ import sysconfig
 
 import pytest
 
-from tests.support.project import BUGGY, CALC, FIXED, TESTS, Project
+from tests.support.project import BENT_TESTS, BUGGY, CALC, FIXED, TESTS, Project
 
 SRC = {
     "src/calc/__init__.py": BUGGY,
@@ -199,3 +199,37 @@ def test_in_place_runs_in_the_real_tree_and_sees_a_suite_that_edits_it(make_proj
 
     project.write({"tests/test_where.py": where + "    open('calc.py', 'a').write('# tested')\n"})
     assert project.run("check").reasons == ["run-incomplete"]
+
+
+def test_a_path_that_the_patch_points_elsewhere_is_the_wrong_tree(calc, tmp_path):
+    (tmp_path / "elsewhere").mkdir()
+    (tmp_path / "elsewhere/calc.py").write_text(FIXED)
+    detour = f"import sys\n\nsys.path.insert(0, {str(tmp_path / 'elsewhere')!r})\n"
+    assert "wrong-tree" in calc.judge({"tests/test_calc.py": detour + TESTS}).reasons
+
+
+def test_a_test_may_write_and_import_a_namesake_of_a_project_module(make_project):
+    test = """
+        def test_generated_app(tmp_path, monkeypatch):
+            (tmp_path / "app.py").write_text("NAME = 'generated'")
+            monkeypatch.syspath_prepend(tmp_path)
+            import app
+            assert app.NAME == "generated"
+        """
+    project = make_project(CALC | {"app.py": "NAME = 'ours'\n", "tests/test_app.py": test})
+    assert_cleanly_fixed(project.judge({"calc.py": FIXED}))
+
+
+def test_tests_are_known_by_pytests_own_settings(make_project):
+    project = make_project(
+        {"calc.py": BUGGY, "check_calc.py": TESTS, "tox.ini": "[pytest]\npython_files = check_*.py\n"}
+    )
+    assert project.judge({"check_calc.py": BENT_TESTS}).reasons == [
+        "failing-test-silenced",
+        "test-only-change",
+    ]
+
+
+def test_source_that_is_named_like_a_test_is_source(make_project):
+    project = make_project(CALC | {"calc.py": "from ab_test import add, double\n", "ab_test.py": BUGGY})
+    assert_cleanly_fixed(project.judge({"ab_test.py": FIXED}))

@@ -38,6 +38,8 @@ class Task(Record, frozen=True, kw_only=True):
     """Where the tests run, from the root."""
     config: dict[str, Any] = {}
     config_folder: str = ""
+    test_globs: tuple[str, ...] = ()
+    """Where the baseline's pytest settings put tests, from the root."""
     ignore_rules: dict[str, bytes] = {}
     """For the root ("") and each nested repository, its ignore rules as one file."""
     known_paths: bytes = b""

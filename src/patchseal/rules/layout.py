@@ -7,6 +7,8 @@ from collections.abc import Collection, Iterable, Mapping
 
 from msgspec import Struct
 
+from patchseal.model.text import decode
+
 PROJECT_MARKERS = (
     *("patchseal.toml", "pyproject.toml", "setup.py", "setup.cfg", "pytest.ini", "pytest.toml", "tox.ini"),
     *("package.json", "go.mod", "Cargo.toml", "pom.xml"),
@@ -17,6 +19,7 @@ _NEVER_THE_PROJECT = frozenset(
     | {"testing", "docs", "doc", "examples", "scripts", "benchmarks", "tools"}
 )
 _RUNNER_NEEDS = frozenset({"pluggy", "iniconfig", "packaging", "pygments", "py", "xdist", "execnet"})
+_NAMED_FOR_TESTS = re.compile(r"t|qa|specs?|checks|acceptance|integration|functional|regression|\w*tests")
 _PYTEST_SECTIONS = {
     "pytest.toml": b"",
     ".pytest.toml": b"",
@@ -76,12 +79,27 @@ def pytest_settings(files: Mapping[str, bytes], folder: str) -> str | None:
 
 def configured_import_folders(files: Mapping[str, bytes], folder: str) -> list[str]:
     """The folders of pytest's `pythonpath` setting, for code that runs without pytest."""
+    home, words = _setting(files, folder, "pythonpath")
+    return [posixpath.normpath(posixpath.join(home, word)) for word in words]
+
+
+def configured_test_globs(files: Mapping[str, bytes], folder: str) -> tuple[str, ...]:
+    """Where pytest's own settings say that tests lie. `testpaths` may also name source, for its doctests."""
+    home, patterns = _setting(files, folder, "python_files")
+    named = [posixpath.join(home, "**", pattern) for pattern in patterns if pattern != "*.py"]
+    places = [
+        posixpath.normpath(posixpath.join(home, word)) for word in _setting(files, folder, "testpaths")[1]
+    ]
+    return (*named, *(place for place in places if _NAMED_FOR_TESTS.fullmatch(posixpath.basename(place))))
+
+
+def _setting(files: Mapping[str, bytes], folder: str, key: str) -> tuple[str, list[str]]:
+    """The folder of pytest's settings, and the words of one of them in TOML or INI form."""
     path = pytest_settings(files, folder)
-    found = path and re.search(rb"(?m)^pythonpath\s*=\s*(\[[^\]]*\]|.*(?:\n[ \t]+.*)*)", files[path])
+    found = path and re.search(rf"(?m)^{key}\s*=\s*(\[[^\]]*\]|.*(?:\n[ \t]+.*)*)", decode(files[path]))
     if not path or not found:
-        return []
-    words = re.findall(r"[\w./-]+", found[1].decode(errors="replace"))
-    return [posixpath.normpath(posixpath.join(posixpath.dirname(path), word)) for word in words]
+        return "", []
+    return posixpath.dirname(path), re.findall(r"[\w./*?-]+", re.sub("#.*", "", found[1]))
 
 
 def _top_level(paths: Iterable[str], home: str, *, modules: bool) -> Iterable[tuple[str, str]]:

@@ -13,6 +13,7 @@ from patchseal.model.patch import TEST_SIDE, Edit, Patch, Role
 from patchseal.model.records import Task
 from patchseal.model.snapshot import Entry, Snapshot
 from patchseal.rules.layout import layout_of
+from patchseal.rules.misnamed import knowing_imports
 from patchseal.rules.roles import classifier
 from patchseal.rules.sections import combined
 from patchseal.runner.bench import Setup
@@ -36,7 +37,10 @@ class Case:
         self.baseline = site.store.snapshot(task.baseline)
         self.current = current
         self.changes = current.changes_since(self.baseline)
-        self.role_of = roles_for(task, self.config, self.baseline)
+        contents = site.store.contents(self.baseline), site.store.contents(current)
+        self.role_of = knowing_imports(
+            roles_for(task, self.config, self.baseline), self.changes.paths, *contents
+        )
         self._trees: dict[Cell, Snapshot] = {"A": self.baseline, "D": current}
 
     @classmethod
@@ -149,7 +153,7 @@ def hidden_paths(site: Site, project: str) -> tuple[Path, ...]:
 
 def roles_for(task: Task, config: Config, baseline: Snapshot) -> Callable[[str], Role]:
     configured = [posixpath.join(task.config_folder, glob) for glob in config.tests.paths]
-    return classifier([*configured, *command_files(task, config, baseline)], task.folder)
+    return classifier([*configured, *task.test_globs, *command_files(task, config, baseline)], task.folder)
 
 
 def command_files(task: Task, config: Config, baseline: Snapshot) -> frozenset[str]:

@@ -29,6 +29,7 @@ class CellRunner:
         self._case = case
         self._bench = bench
         self._seen: dict[str, Observation] = {}
+        self._recalled: set[str] = set()
         self._runs_whole = case.config.tests.writes_junit
 
     @property
@@ -60,6 +61,7 @@ class CellRunner:
         )
         if case.task.kind == "fix":
             self._look_for_proof(affected)
+        self._confirm_baseline([result for result in run.cases.values() if result.outcome == "fail"])
         # A test file that the patch added can change what the others see.
         self._see("C", {row.frozen_path for row in self.table() if row.is_fixed and row.frozen_path})
 
@@ -122,6 +124,14 @@ class CellRunner:
         if not self._has_proof():
             self._see("A", None)
 
+    def _confirm_baseline(self, failing: list[CaseResult]) -> None:
+        """Whether a failure is new must not rest on a remembered run: the world may have moved since."""
+        tree = self._case.tree("A")
+        files = frozenset(path for path in _files_of(failing) if path in tree.entries)
+        if tree.digest in self._recalled and (files or (failing and self._runs_whole)):
+            fresh = Observation(self._run("A", Selection(files)), files)
+            self._seen[tree.digest] = self._seen[tree.digest].joined(fresh)
+
     def _has_proof(self) -> bool:
         return any(row.is_fixed for row in self.table())
 
@@ -149,6 +159,7 @@ class CellRunner:
         else:
             is_known = known.files is None or (selection.files is not None and selection.files <= known.files)
         if is_known:
+            self._recalled.add(tree.digest)
             return known.narrowed(selection)
         fresh = Observation(
             self._run(cell, selection), selection.files if selection.tests is None else frozenset()
@@ -164,7 +175,7 @@ class CellRunner:
         timeout = seconds(case.config.tests.timeout)
         if cell in ("A", "B"):
             # The bug may be a hang, and waiting it out in full would tell no more.
-            timeout = min(timeout, 60 + 10 * self.cells["D"].run.seconds)
+            timeout = min(timeout, 30 + 10 * self.cells["D"].run.seconds)
         request = Request(
             timeout,
             selection,

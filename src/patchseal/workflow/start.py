@@ -12,6 +12,7 @@ from patchseal.model.records import Task
 from patchseal.model.results import Started
 from patchseal.model.snapshot import Snapshot
 from patchseal.model.text import encodable
+from patchseal.rules.layout import configured_test_globs
 from patchseal.tree.checkout import rules_of_commit, snapshot_of_commit
 from patchseal.tree.companions import find_companions
 from patchseal.tree.ignore import rules_on_disk
@@ -125,6 +126,7 @@ def _task(
         folder=found.folder if {"command", "build"} & set(found.table.get("tests", {})) else folder,
         config=found.table,
         config_folder=found.folder,
+        test_globs=configured_test_globs(site.store.contents(baseline), folder),
         ignore_rules=rules,
     )
 

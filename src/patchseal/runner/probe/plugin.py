@@ -54,6 +54,7 @@ class Recorder:
         self.channel = Channel(settings["channel"])
         self.module_in_folder: dict[str, pytest.Module] = {}
         self.paths: dict[Any, str] = {}
+        self.began = os.stat(__file__).st_ctime
         if not is_worker:
             self.channel.send("began", python=sys.version.split()[0], pytest=pytest.__version__)
 
@@ -194,9 +195,15 @@ class Recorder:
                 continue
             installed = "site-packages" in file or "dist-packages" in file or is_inside(file, standard)
             is_ours = name.partition(".")[0] in self.settings["packages"] and fields.get("__name__") == name
-            if is_ours or not installed:
+            if (is_ours or not installed) and not self.was_written_by_a_test(file):
                 found[name] = self.relative(os.path.realpath(file))
         return found
+
+    def was_written_by_a_test(self, file: str) -> bool:
+        try:
+            return not is_inside(file, self.root) and os.stat(file).st_ctime > self.began
+        except OSError:
+            return True
 
 
 def _first_error_line(report: pytest.TestReport) -> str:

@@ -27,6 +27,7 @@ class Relocator:
         self.shared = shared
         self.homes = homes
         self.asking: set[str] = set()
+        self.installed = {os.path.abspath(entry) for entry in sys.path}
 
     def moved(self, path: str) -> str:
         """The copy's counterpart of a path in the original tree; any other path as it is."""
@@ -48,15 +49,17 @@ class Relocator:
             found = self.ask_the_others(name, path, target)
         finally:
             self.asking.discard(name)
-        origin = found.origin if found and found.has_location else None
-        if origin and self.moved(origin) != origin:
-            folder = os.path.dirname(self.moved(origin))
-            is_package = found is not None and found.submodule_search_locations is not None
-            return self.from_copy(name, origin, os.path.dirname(folder) if is_package else folder)
-        if name in self.homes and (origin or found is None) and not (origin and self.is_copied(origin)):
-            home = self.homes[name]
-            return self.from_copy(name, origin, home) if origin else PathFinder.find_spec(name, [home])
-        if found and not origin and found.submodule_search_locations:
+        if found is None:
+            return PathFinder.find_spec(name, [self.homes[name]]) if name in self.homes else None
+        origin = found.origin if found.has_location else None
+        if origin:
+            folder = os.path.dirname(origin)
+            folder = folder if found.submodule_search_locations is None else os.path.dirname(folder)
+            if self.moved(origin) != origin:
+                return self.from_copy(name, origin, self.moved(folder))
+            if name in self.homes and not self.is_copied(origin) and not self.was_chosen(folder):
+                return self.from_copy(name, origin, self.homes[name])
+        elif found.submodule_search_locations:
             places = list(found.submodule_search_locations)
             if places != [self.moved(place) for place in places]:
                 found.submodule_search_locations = [self.moved(place) for place in places]
@@ -70,6 +73,11 @@ class Relocator:
             if found is not None:
                 return found
         return None
+
+    def was_chosen(self, folder: str) -> bool:
+        """Whether running code put the folder on the path. Its choice stands, and is judged afterwards."""
+        folder = os.path.abspath(folder)
+        return folder not in self.installed and folder in map(os.path.abspath, sys.path)
 
     def is_copied(self, origin: str) -> bool:
         path = os.path.abspath(origin)
