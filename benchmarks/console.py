@@ -16,15 +16,14 @@ from tests.support.project import CALC, FIXED, Project
 FILES = 5000
 RUNS = 5
 TARGET = '[targets.production]\nsteps = [["true"]]\nprobe = ["echo", "v1"]\n'
-TIMING = """() => {
-  const [load] = performance.getEntriesByType("navigation");
-  return [load.responseEnd, load.decodedBodySize];
+SIZE_ONCE_PAINTED = """async () => {
+  await new Promise((done) => requestAnimationFrame(() => setTimeout(done)));
+  return performance.getEntriesByType("navigation")[0].decodedBodySize;
 }"""
-PAINTED = "() => new Promise((done) => requestAnimationFrame(() => setTimeout(done)))"
 
 
 def modules(rate):
-    """Each file's hunk has 20 rows: a header, 7 lines as they were, 6 removed and 6 added."""
+    """Each file's hunk has 20 rows: a header, 7 lines of context, 6 removed and 6 added."""
     body = "".join(f'def price_{n}(cents):\n    return round(cents * {rate}, 2), "eur"\n' for n in range(6))
     return {f"shop/part_{n // 100}/prices_{n}.py": f"{body}PART = {n}\n" for n in range(FILES - 1)}
 
@@ -42,19 +41,30 @@ def planned(folder):
     return project, project.ok("plan", "production")["binding"]
 
 
-def measured(page, url):
-    began = time.perf_counter()
-    page.goto(url)
-    page.evaluate(PAINTED)
-    painted = (time.perf_counter() - began) * 1000
-    return *page.evaluate(TIMING), painted
+def cpu_seconds(pid):
+    """From Linux's own count, in hundredths of a second."""
+    fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
+    return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+
+
+def measured(context, url, server):
+    """Kilobytes of HTML, then milliseconds: the server's CPU, the page's main thread's CPU, the clock."""
+    with context.new_page() as page:
+        metrics = context.new_cdp_session(page)
+        metrics.send("Performance.enable", {"timeDomain": "threadTicks"})
+        served, began = cpu_seconds(server), time.perf_counter()
+        page.goto(url)
+        size = page.evaluate(SIZE_ONCE_PAINTED)
+        painted, served = time.perf_counter() - began, cpu_seconds(server) - served
+        spent = {each["name"]: each["value"] for each in metrics.send("Performance.getMetrics")["metrics"]}
+    return size / 1000, served * 1000, spent["TaskDuration"] * 1000, painted * 1000
 
 
 def main():
     with tempfile.TemporaryDirectory() as folder, sync_playwright() as playwright:
         project, binding = planned(Path(folder))
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=CHROMIUM_FLAGS)
-        page, plan = browser.new_page(), f"/plans/{binding}"
+        context, plan = browser.new_context(), f"/plans/{binding}"
         paths = {
             "Queue": "/",
             "First page": plan,
@@ -63,12 +73,12 @@ def main():
         }
         with serving(project) as console:
             origin = console.announced["url"].partition("/login")[0]
-            page.goto(console.announced["url"])
-            print("| Page | HTML | Server | Until painted |\n|---|---|---|---|")
+            context.request.get(console.announced["url"])
+            print("| Page | HTML | Server CPU | Browser CPU | Until painted |\n|---|---|---|---|---|")
             for name, path in paths.items():
-                runs = [measured(page, origin + path) for _ in range(RUNS)]
-                served, size, painted = map(statistics.median, zip(*runs, strict=True))
-                print(f"| {name} | {size / 1000:,.0f} kB | {served:,.0f} ms | {painted:,.0f} ms |")
+                runs = [measured(context, origin + path, console.pid) for _ in range(RUNS)]
+                size, *times = map(statistics.median, zip(*runs, strict=True))
+                print(f"| {name} | {size:,.0f} kB |", *(f"{each:,.0f} ms |" for each in times))
 
 
 if __name__ == "__main__":

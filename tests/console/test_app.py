@@ -310,6 +310,8 @@ def test_the_agents_text_stays_text(shop, reader):
     ):
         assert shown in page.text
     assert "direction-changing characters are in 2 files" in page.text
+    which = reader.open(next(link for link in page.links if "invisible" in link))
+    assert len([link for link in which.links if "#f" in link]) == 2
     for each in (page, reader.open("/"), reader.open(f'/plans/{binding}/files?q=">{hostile}')):
         assert f"</title>{hostile}<U+2066>" in each.text
         assert not set(each.html) & set("\u202e\u200b\u2066\x1b")

@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from patchseal.console.highlight import highlighted
 from patchseal.console.markup import has_unseen
 from patchseal.console.paging import Paging, Part, Row
+from patchseal.model.diff import FileDiff
 from patchseal.model.findings import Finding
 from patchseal.model.results import Proposal
 
@@ -39,7 +40,7 @@ class Changes:
         # The diff starts at the last release, and the verdict at the start of the task.
         self.unjudged = {file.path for file in self.files}.difference(proposal.verdict.changes.paths)
         self.with_unseen = {file.path for file in self.files if has_unseen(f"{file.path}\n{file.hunks}")}
-        self.flagged = {item.path for item in proposal.verdict.findings}
+        self._flagged = {item.path for item in proposal.verdict.findings}
         self._binding = proposal.plan.binding
         self._places: dict[Finding, tuple[Part, int | None]] = {}
         self._beside: dict[tuple[int, int, int | None], list[Finding]] = defaultdict(list)
@@ -49,9 +50,23 @@ class Changes:
                 self._beside[part.number, part.start, line].append(item)
 
     def first_parts(self, query: str = "") -> list[Part]:
-        """One for each file whose path has `query` in it."""
+        """One for each file that has `query` in its path, or as a tag."""
         wanted = query.strip().lower()
-        return [part for part in self.paging.parts if not part.start and wanted in part.file.path.lower()]
+        return [
+            part
+            for part in self.paging.parts
+            if not part.start and (wanted in part.file.path.lower() or wanted in self.tags(part.file))
+        ]
+
+    def tags(self, file: FileDiff) -> dict[str, str]:
+        """Each with its tone."""
+        candidates = (
+            (file.change != "modified", file.change, ""),
+            (file.path in self._flagged, "finding", "wait"),
+            (file.path in self.with_unseen, "invisible characters", "bad"),
+            (file.path in self.unjudged, "changed before the task", "wait"),
+        )
+        return {tag: tone for applies, tag, tone in candidates if applies}
 
     def on_page(self, page: int) -> list[Shown]:
         deadline = time.monotonic() + _SECONDS_FOR_COLOUR
