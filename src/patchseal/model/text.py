@@ -11,7 +11,7 @@ _MARKS = (
     (codecs.BOM_UTF16_LE, "utf-16"),
     (codecs.BOM_UTF16_BE, "utf-16"),
 )
-_UNSEEN_CATEGORIES = frozenset({"Cc", "Cf", "Cs", "Co", "Zl", "Zp"})
+_UNSEEN_CATEGORIES = frozenset({"Cc", "Cf", "Cs", "Co", "Zl", "Zp", "Zs"})
 # Blank letters, a joiner and variation selectors: printable by category, yet nothing shows.
 _UNSEEN_CODES = frozenset({0x034F, 0x115F, 0x1160, 0x17B4, 0x17B5, 0x2800, 0x3164, 0xFFA0}).union(
     range(0xFE00, 0xFE0F), range(0xE0100, 0xE01F0)
@@ -55,8 +55,8 @@ def encodable(text: str) -> str:
 
 
 def is_unseen(char: str) -> bool:
-    """Whether a character is invisible, moves the cursor or changes the direction of text."""
-    return unicodedata.category(char) in _UNSEEN_CATEGORIES or ord(char) in _UNSEEN_CODES
+    """Whether a character is invisible, passes for a space, moves the cursor or changes the direction of text."""
+    return char != " " and (unicodedata.category(char) in _UNSEEN_CATEGORIES or ord(char) in _UNSEEN_CODES)
 
 
 def visible(text: str, keep: str = "") -> str:

@@ -151,8 +151,11 @@ def _diff(result: Diff, screen: Screen) -> None:
         screen.line((f"+++ {'/dev/null' if file.change == 'removed' else 'b/' + file.path}", "bold"))
         for note in file.notes:
             screen.line((f"({note})", "yellow"))
-        for line in file.hunks.split("\n")[:-1]:
-            screen.line((line.removesuffix("\r"), _DIFF_STYLES.get(line[:1], "plain")))
+        lines = file.hunks.split("\n")[:-1]
+        # Where only some lines end in CRLF, that may be the very change.
+        is_crlf = all(line.endswith("\r") for line in lines if not line.startswith(("@", "\\")))
+        for line in lines:
+            screen.line((line.removesuffix("\r") if is_crlf else line, _DIFF_STYLES.get(line[:1], "plain")))
 
 
 @write.register

@@ -12,6 +12,7 @@ from patchseal.model.outcomes import Cell
 from patchseal.model.patch import TEST_SIDE, Edit, Patch, Role
 from patchseal.model.records import Task
 from patchseal.model.snapshot import Entry, Snapshot
+from patchseal.rules.command import files_run_by
 from patchseal.rules.layout import layout_of
 from patchseal.rules.misnamed import knowing_imports
 from patchseal.rules.roles import classifier
@@ -23,8 +24,6 @@ from patchseal.tree.companions import find_companions
 from patchseal.tree.hashing import entry_for
 from patchseal.workflow.site import Site
 from patchseal.workflow.start import refuse_unknown_kind, task_from_base
-
-_TASK_FILES = {"make": ("Makefile", "GNUmakefile", "makefile"), "just": ("justfile", "Justfile")}
 
 
 class Case:
@@ -157,13 +156,7 @@ def roles_for(task: Task, config: Config, baseline: Snapshot) -> Callable[[str],
 
 
 def command_files(task: Task, config: Config, baseline: Snapshot) -> frozenset[str]:
-    """The files that the test command runs. They are harness, so frozen cells run the baseline's."""
-    command = config.tests.command or ()
-    words = [part for word in command for part in word.split()]
-    names = [*words, *(name for word in words for name in _TASK_FILES.get(word, ()))]
-    paths = {posixpath.normpath(posixpath.join(task.folder, name)) for name in names}
-    role_of = classifier()
-    return frozenset(path for path in paths if path in baseline.entries and role_of(path) == "source")
+    return files_run_by(config.tests.command or (), task.folder, baseline.entries)
 
 
 def _folders_above(path: str) -> list[str]:

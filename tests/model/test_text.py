@@ -1,0 +1,21 @@
+import os
+
+from hypothesis import given
+from hypothesis import strategies as st
+
+from patchseal.model.text import decode, encodable, is_unseen, visible
+
+
+def test_ordinary_text_in_any_script_is_left_alone():
+    assert visible("naïve 試験 עברית 🙂") == "naïve 試験 עברית 🙂"
+
+
+def test_what_cannot_be_seen_is_spelled():
+    assert visible("a\u202eb\u00a0c\x1b\t", keep="\t") == "a<U+202E>b<U+00A0>c<U+001B>\t"
+
+
+@given(st.binary(max_size=20))
+def test_any_bytes_can_be_shown_and_stored(data):
+    for text in (decode(data), os.fsdecode(data)):
+        assert encodable(text).encode().decode() == encodable(text)
+        assert not any(map(is_unseen, visible(text)))
