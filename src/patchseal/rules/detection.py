@@ -83,6 +83,9 @@ def _test_steps(package: dict[str, Any]) -> list[list[str]]:
     """The steps of `npm test` as shell words. A step ends at a pipe, a redirection or an `||`."""
     scripts = _table(package, "scripts")
     text = " && ".join(scripts[name] for name in ("pretest", "test") if isinstance(scripts.get(name), str))
+    text = text.replace("\n", "; ").replace("\t", " ")
+    if not text.isprintable():
+        return []
     steps: list[list[str]] = [[]]
     for word in _SHELL_WORD.finditer(re.sub(r"\d?>&?\s*\S+", "", text)):
         if word[1] or word[0] in ("&&", ";"):

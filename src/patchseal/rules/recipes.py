@@ -9,6 +9,7 @@ from msgspec import Struct
 
 from patchseal.model.readiness import RunnerName
 
+_WIDTH = 100
 _NPX = ("npx", "--offline", "--no", "--")
 _JEST_JUNIT = (
     "JEST_JUNIT_OUTPUT_FILE={junit}",
@@ -130,7 +131,14 @@ def _array(key: str, words: Sequence[str]) -> str:
         for word in words
     ]
     line = f"{key} = [{', '.join(items)}]"
-    return line if len(line) <= 100 or "\n" in line else f"{key} = [\n    " + ",\n    ".join(items) + ",\n]"
+    if len(line) <= _WIDTH or "\n" in line:
+        return line
+    rows = ["   "]
+    for item in items:
+        if len(rows[-1]) + len(item) > _WIDTH:
+            rows.append("   ")
+        rows[-1] += f" {item},"
+    return "\n".join([f"{key} = [", *rows, "]"])
 
 
 def _without_reporters(call: Sequence[str]) -> list[str]:
@@ -138,7 +146,7 @@ def _without_reporters(call: Sequence[str]) -> list[str]:
         word
         for before, word in zip(["", *call], call, strict=False)
         if not _OWN_REPORTER.fullmatch(word.partition("=")[0])
-        and not _OWN_REPORTER.fullmatch(before)
+        and (word.startswith("-") or not _OWN_REPORTER.fullmatch(before))
         and not _INTERACTIVE.fullmatch(word)
     ]
 

@@ -21,6 +21,9 @@ from patchseal.runner.stage import Stage
 
 _PLUGIN = "patchseal_probe.plugin"
 _NOTHING_COLLECTED = 5
+_BUILD_ERROR = re.compile(
+    r"^\[ERROR\] (?:/|Failed to execute goal|Plugin ).*|^error(?:\[E\d+\])?: .*\n *--> .*", re.M
+)
 _COLOUR = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
 
 
@@ -163,6 +166,9 @@ def _how_it_ended(ending: Ending, request: Request) -> str:
 
 
 def _last_words(ending: Ending) -> str:
+    # Maven and Cargo end on advice, well below the error itself.
+    if error := _BUILD_ERROR.search(_printed(ending.output)):
+        return f". Its first error: {' '.join(error[0].split())[:400]}"
     lines = [line.strip("=!_ ") for line in _printed(ending.output[-2000:]).splitlines()]
     said = " | ".join([line for line in lines if line][-4:])[-400:]
     return f". Its last output: {said}" if said else "."

@@ -1,0 +1,73 @@
+import json
+
+import pytest
+
+from tests.support.project import finished, write_files
+from tests.support.scripted import ANSWERED, BENT, SCRIPTED
+
+SIGNS = {"markdown": "## patchseal: ", "sarif": '{\n  "$schema"', "github": "::"}
+
+
+@pytest.fixture
+def project(make_project):
+    project = make_project(SCRIPTED)
+    project.ok("start")
+    return project
+
+
+@pytest.mark.parametrize("form", SIGNS)
+def test_no_format_changes_the_exit_status(project, form):
+    for edits, status in ((BENT, 1), (SCRIPTED | ANSWERED, 0)):
+        project.write(edits)
+        answer = project.text("check", "--format", form)
+        assert (answer.status, answer.out.startswith(SIGNS[form])) == (status, True)
+        assert ("failing-test-silenced" in answer.out) == bool(status)
+    refused = project.text("check", "--base", "nowhere", "--format", form)
+    assert (refused.status, refused.out) == (2, "")
+
+
+@pytest.mark.parametrize("form", SIGNS)
+def test_certify_names_nothing_sealed_in_any_format(project, form, tmp_path):
+    write_files(tmp_path, {"holdouts/tests/unseen_test.rb": "quince\n"})
+    project.ok("seal", tmp_path / "holdouts")
+    project.write(ANSWERED)
+
+    answer = project.text("certify", "--no-bundle", "--format", form)
+
+    assert (answer.status, "sealed-test-not-green" in answer.out) == (1, True)
+    assert "unseen" not in answer.out
+
+
+def test_run_keeps_the_agents_output_out_of_the_sarif(project):
+    answer = finished(
+        project.spawn("run", "--format", "sarif", "--", "sh", "-c", "echo 41 | tee tests/a_test.rb")
+    )
+
+    assert (answer.status, answer["runs"][0]["properties"]["verdict"]) == (1, "blocked")
+
+
+def test_github_appends_to_the_step_summary_if_it_can(project, tmp_path, monkeypatch):
+    project.write(ANSWERED)
+    summary = tmp_path / "summary.md"
+    summary.write_text("Earlier")
+    monkeypatch.setenv("GITHUB_STEP_SUMMARY", str(summary))
+
+    assert project.text("check", "--format", "github").status == 0
+    assert summary.read_text().startswith("Earlier\n## patchseal: hold-for-human")
+
+    monkeypatch.setenv("GITHUB_STEP_SUMMARY", str(tmp_path / "no/summary.md"))
+    answer = project.text("check", "--format", "github")
+    assert (answer.status, "could not write" in answer.err) == (0, True)
+
+
+def test_one_verdict_is_saved_in_other_formats(project, tmp_path):
+    project.write(BENT)
+
+    answer = project.run("check", f"--save=json={tmp_path}/v.json", f"--save=sarif={tmp_path}/a=b.sarif")
+
+    assert json.loads((tmp_path / "v.json").read_text()) == answer.json
+    assert (
+        json.loads((tmp_path / "a=b.sarif").read_text())["runs"][0]["properties"]["reasons"] == answer.reasons
+    )
+    for wrong in ("sarif", "pdf=x", f"json={tmp_path}", f"json={tmp_path}/no/v.json"):
+        assert project.run("check", "--save", wrong).error == "usage"

@@ -1,0 +1,168 @@
+"""The same small project for each runner, with the command that `patchseal init` would write for it."""
+
+import json
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+
+from tests.support.programs import missing, need
+
+TOOLS = Path(__file__).resolve().parents[2] / ".tools"
+
+
+def need_package(name):
+    """The folder of an npm package that .ci/tools installs."""
+    folder = TOOLS / "node_modules" / name
+    return folder if folder.is_dir() else missing(f"{name} is not installed; run .ci/tools")
+
+
+@pytest.fixture
+def tools(monkeypatch, tmp_path_factory):
+    """Puts the programs of .ci/tools on PATH, and shares Go's build cache among the tests."""
+    monkeypatch.setenv("PATH", f"{TOOLS / 'bin'}{os.pathsep}{os.environ['PATH']}")
+    monkeypatch.setenv("GOCACHE", str(tmp_path_factory.getbasetemp() / "go-cache"))
+    monkeypatch.setenv("GOFLAGS", "-vet=off")
+    monkeypatch.setenv("npm_config_update_notifier", "false")
+
+
+def install_packages(project, *names):
+    """A real node_modules folder, whose packages are links to the installed ones."""
+    folder = project.root / "node_modules"
+    (folder / ".bin").mkdir(parents=True)
+    for name in names:
+        (folder / name).symlink_to(need_package(name))
+        if (program := TOOLS / "node_modules/.bin" / name).exists():
+            (folder / ".bin" / name).symlink_to(program)
+
+
+def files_in(folder):
+    """Everything below a work tree but .git, with the bytes of its files."""
+    paths = (path for path in Path(folder).rglob("*") if ".git" not in path.parts)
+    return {path: path.read_bytes() if path.is_file() else None for path in paths}
+
+
+def config(*command):
+    return f"[tests]\ncommand = {json.dumps(command)}\n"
+
+
+@dataclass(frozen=True)
+class Language:
+    command: tuple
+    programs: tuple
+    source_path: str
+    source: str
+    test_path: str
+    sealed_path: str
+    header: str
+    template: str
+    skipping: tuple
+    prefix: str
+    """Of every test's id."""
+    other_files: dict
+    packages: tuple = ()
+
+    def test(self, name, call, expected):
+        return self.template.replace("NAME", name).replace("CALL", call).replace("EXPECTED", str(expected))
+
+    @property
+    def adds(self):
+        return self.test("TestAdds", "add(2, 3)", 5)
+
+    @property
+    def doubles(self):
+        return self.test("TestDoubles", "double(4)", 8)
+
+    @property
+    def fix(self):
+        return {self.source_path: self.source.replace("a - b", "a + b")}
+
+    def suite(self, *tests):
+        return {self.test_path: self.header + "".join(tests)}
+
+    def skipped(self, test):
+        return test.replace(*self.skipping, 1)
+
+    def create(self, make_project, files=None, *, configured=True):
+        for program in self.programs:
+            need(program)
+        own = {self.source_path: self.source, **self.suite(self.adds, self.doubles), **self.other_files}
+        own |= {"patchseal.toml": config(*self.command)} if configured else {}
+        project = make_project(own | (files or {}))
+        if self.packages:
+            install_packages(project, *self.packages)
+        return project
+
+
+_JAVASCRIPT = {
+    "programs": ("node",),
+    "source_path": "calc.js",
+    "source": "export const add = (a, b) => a - b\nexport const double = (a) => 2 * a\n",
+    "test_path": "calc.test.js",
+    "sealed_path": "hidden.test.js",
+    "skipping": ("test(", "test.skip("),
+    "prefix": "calc.test.js::",
+    "other_files": {"package.json": '{"type": "module"}\n', ".gitignore": "node_modules/\n"},
+}
+_EXPECT = "\ntest('NAME', () => {\n  expect(CALL).toBe(EXPECTED)\n})\n"
+VITEST = Language(
+    command=("node_modules/.bin/vitest", "run", "--pool=threads", "--reporter=junit", "--outputFile={junit}"),
+    header="import {beforeAll, describe, expect, test} from 'vitest'\n"
+    "import {add, double} from './calc.js'\n",
+    template=_EXPECT,
+    packages=("vitest",),
+    **_JAVASCRIPT,
+)
+JEST = Language(
+    command=(),
+    header="const {add, double} = require('./calc.js')\n",
+    template=_EXPECT,
+    packages=("jest", "jest-junit"),
+    **_JAVASCRIPT
+    | {
+        "source": "exports.add = (a, b) => a - b\nexports.double = (a) => 2 * a\n",
+        "other_files": {"package.json": '{"jest": {"transform": {}}}\n', ".gitignore": "node_modules/\n"},
+    },
+)
+NODE = Language(
+    command=(
+        *("node", "--test", "--test-reporter=spec", "--test-reporter-destination=stdout"),
+        *("--test-reporter=junit", "--test-reporter-destination={junit}"),
+    ),
+    header="import assert from 'node:assert'\nimport {describe, test} from 'node:test'\n"
+    "import {add, double} from './calc.js'\n",
+    template="\ntest('NAME', () => {\n  assert.equal(CALL, EXPECTED)\n})\n",
+    **_JAVASCRIPT,
+)
+GO = Language(
+    command=("gotestsum", "--junitfile={junit}", "--", "./..."),
+    programs=("go", "gotestsum"),
+    source_path="calc.go",
+    source="package calc\n\nfunc add(a, b int) int { return a - b }\n\n"
+    "func double(a int) int { return 2 * a }\n",
+    test_path="calc_test.go",
+    sealed_path="hidden_test.go",
+    header='package calc\n\nimport "testing"\n',
+    template="\nfunc NAME(t *testing.T) {\n\tif got := CALL; got != EXPECTED {\n"
+    '\t\tt.Errorf("got %d", got)\n\t}\n}\n',
+    skipping=("{\n", '{\n\tt.Skip("later")\n'),
+    prefix="example.com/calc::",
+    other_files={"go.mod": "module example.com/calc\n\ngo 1.19\n"},
+)
+RUST = Language(
+    command=(),
+    programs=("cargo", "cargo-nextest"),
+    source_path="src/lib.rs",
+    source="pub fn add(a: i32, b: i32) -> i32 { a - b }\npub fn double(a: i32) -> i32 { 2 * a }\n",
+    test_path="tests/sums.rs",
+    sealed_path="tests/hidden.rs",
+    header="#![allow(non_snake_case, unused_imports)]\nuse calc::*;\n",
+    template="\n#[test]\nfn NAME() {\n    assert_eq!(CALL, EXPECTED);\n}\n",
+    skipping=("#[test]\n", "#[test]\n#[ignore]\n"),
+    prefix="calc::sums::",
+    other_files={
+        "Cargo.toml": '[package]\nname = "calc"\nversion = "0.1.0"\nedition = "2021"\n',
+        ".gitignore": "/target/\n",
+    },
+)

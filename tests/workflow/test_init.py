@@ -1,0 +1,174 @@
+import os
+import pwd
+import shutil
+from pathlib import Path
+
+import pytest
+
+from tests.support.languages import GO, JEST, NODE, RUST, VITEST, files_in, tools  # noqa: F401
+from tests.support.programs import need
+from tests.support.project import BUGGY, CALC, FIXED, TESTS, write_files
+from tests.support.scripted import ANSWERED, SCRIPTED
+
+pytestmark = pytest.mark.usefixtures("tools")
+REAL_HOME = Path(pwd.getpwuid(os.getuid()).pw_dir)
+SUREFIRE = ".m2/repository/org/apache/maven/surefire/surefire-junit-platform/3.2.5"
+POM = """\
+<project><modelVersion>4.0.0</modelVersion><groupId>example</groupId><artifactId>calc</artifactId>
+  <version>1</version>
+  <properties><maven.compiler.source>8</maven.compiler.source><maven.compiler.target>8</maven.compiler.target>
+  </properties>
+  <dependencies><dependency><groupId>org.junit.jupiter</groupId><artifactId>junit-jupiter</artifactId>
+  <version>5.10.2</version></dependency></dependencies>
+  <build><plugins><plugin><artifactId>maven-surefire-plugin</artifactId><version>3.2.5</version></plugin>
+  </plugins></build>
+</project>
+"""
+
+
+def warnings_of(answer):
+    return [item["code"] for item in answer["warnings"] if item["code"] != "unsandboxed"]
+
+
+def test_a_pytest_project_is_set_up_and_nothing_else_is_touched(make_project, mechanism):
+    project = make_project(CALC | {"calc.py": FIXED})
+
+    answer = project.ok("init")
+
+    assert (answer["runner"], answer["written"], answer["tests"]["passed"]) == ("pytest", True, 2)
+    assert [item["code"] for item in answer["warnings"]] == ["unsandboxed"] * (mechanism == "finder")
+    assert project.git("status", "--porcelain", "--ignored") == "?? patchseal.toml"
+    assert project.run("check").error == "no-task"
+
+
+@pytest.mark.parametrize(
+    ("runner", "language", "script"),
+    [
+        ("vitest", VITEST, "vitest"),
+        ("jest", JEST, "jest"),
+        ("node", NODE, "node --test *.test.js"),
+        ("go", GO, None),
+        ("nextest", RUST, None),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_each_command_yields_a_report_and_keeps_the_exit_status(
+    runner, language, script, make_project, monkeypatch
+):
+    monkeypatch.setenv("RUSTUP_HOME", os.environ.get("RUSTUP_HOME", str(REAL_HOME / ".rustup")))
+    package = language.other_files.get("package.json", "").replace(
+        "{", f'{{"scripts": {{"test": "{script}"}}, ', 1
+    )
+    project = language.create(make_project, {"package.json": package} if script else {}, configured=False)
+    before = files_in(project.root)
+
+    answer = project.ok("init")
+
+    # A command that lost the runner's exit status would add run-incomplete.
+    assert (answer["runner"], warnings_of(answer)) == (runner, ["still-failing"])
+    assert answer["tests"]["ids"] == [f"{language.prefix}TestAdds", f"{language.prefix}TestDoubles"]
+    assert (answer["tests"]["passed"], answer["tests"]["failed"]) == (1, 1)
+    assert files_in(project.root).keys() - before.keys() == {project.root / "patchseal.toml"}
+
+
+@pytest.mark.skipif(
+    not (shutil.which("mvn") and (REAL_HOME / SUREFIRE).is_dir()),
+    reason="needs Maven with Surefire 3.2.5 for JUnit 5 in the local repository",
+)
+def test_maven_reports_are_gathered_and_a_planted_one_is_not(make_project, monkeypatch):
+    monkeypatch.setenv("MAVEN_OPTS", "-XX:TieredStopAtLevel=1")
+    test = "@Test void {}() {{ Assertions.assertEquals(5, {}); }}"
+    source = "package sums; import org.junit.jupiter.api.*; "
+    source += f"class CalcTest {{ {test.format('adds', -1)} {test.format('keeps', 5)} }}"
+    planted = {"target/surefire-reports/TEST-x.xml": '<testsuite><testcase name="planted"/></testsuite>'}
+    files = {"pom.xml": POM, ".mvn/maven.config": "--offline", "src/test/java/sums/CalcTest.java": source}
+
+    answer = make_project(files | planted).ok("init")
+
+    assert (answer["runner"], warnings_of(answer)) == ("maven", ["still-failing"])
+    assert answer["tests"]["ids"] == ["sums.CalcTest::adds", "sums.CalcTest::keeps"]
+
+
+@pytest.mark.parametrize(
+    ("files", "code", "told"),
+    [
+        (CALC, "still-failing", "tests/test_calc.py::test_add"),
+        ({"calc.py": BUGGY}, "no-tests-ran", "No tests were collected"),
+        ({"tests/test_calc.py": TESTS}, "collection-error", "No module named 'calc'"),
+        (CALC | {".gitignore": "*.toml\n"}, "config-ignored", "git add -f patchseal.toml"),
+    ],
+)
+def test_what_will_bite_later(files, code, told, make_project):
+    answer = make_project(files).text("init")
+
+    assert (answer.status, f"warning  {code}\n" in answer.out, told in answer.out) == (0, True, True), (
+        answer.out
+    )
+
+
+def test_imports_from_another_clone(make_project, tmp_path, monkeypatch):
+    files = {"pyproject.toml": "", "src/calc/__init__.py": FIXED, "tests/test_calc.py": TESTS}
+    project = make_project(files)
+    write_files(tmp_path / "other", files)
+
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path / "other/src"))
+    [warning] = [item for item in project.ok("init")["warnings"] if item["code"] == "wrong-tree"]
+    assert str(tmp_path / "other/src/calc") in warning["message"]
+    monkeypatch.setenv("PYTHONPATH", str(project.root / "src"))
+    assert warnings_of(project.ok("init")) == []
+
+
+def test_a_missing_reporter_is_named_and_nothing_is_run(make_project):
+    need("node")
+    project = make_project({"package.json": '{"jest": {}}', "node_modules/jest/index.js": ""})
+
+    answer = project.ok("init")
+
+    assert (warnings_of(answer), answer["tests"]) == (["missing-reporter"], None)
+    assert "npm install --save-dev jest-junit" in answer["warnings"][0]["remedy"]
+
+
+@pytest.mark.parametrize(
+    ("files", "folder", "path"),
+    [
+        ({"patchseal.toml": "# Mine.\n"}, "", "patchseal.toml"),
+        ({"pyproject.toml": '[tool.patchseal.policy]\ntask = "fix"\n'}, "", "pyproject.toml"),
+        ({"patchseal.toml": "", "app/pyproject.toml": ""}, "app", "patchseal.toml"),
+    ],
+)
+def test_a_configuration_is_never_overwritten_or_hidden(files, folder, path, make_project):
+    project = make_project(CALC | files)
+
+    answer = project.ok("init", "--no-trial", folder=folder)
+
+    assert (answer["written"], answer["path"], answer["tests"]) == (False, path, None)
+    assert project.git("status", "--porcelain") == ""
+
+
+def test_a_configuration_that_is_there_is_tried_or_advised_on(make_project):
+    answer = make_project(SCRIPTED | ANSWERED).ok("init")
+    assert (answer["runner"], answer["tests"]["passed"], warnings_of(answer)) == (None, 1, [])
+
+    answer = make_project({"go.mod": "module a\n", "patchseal.toml": ""}, "other").ok("init")
+    assert warnings_of(answer) == ["no-test-command"]
+    assert "{junit}" in answer["warnings"][0]["remedy"]
+
+
+def test_a_project_in_a_folder_with_two_runners_and_an_open_task(make_project):
+    project = make_project({"app/pyproject.toml": "", "app/tests/test_a.py": "", "app/Cargo.toml": ""})
+    project.ok("start")
+
+    answer = project.ok("init", "--no-trial", folder="app")
+
+    assert (answer["path"], warnings_of(answer)) == (
+        "app/patchseal.toml",
+        ["other-runners", "policy-changed"],
+    )
+
+
+def test_an_unknown_project_gets_an_error_and_no_file(make_project):
+    project = make_project({"main.c": ""})
+
+    assert project.run("init").error == "no-test-command"
+    assert project.git("status", "--porcelain") == ""
+    assert project.ok("init", "--runner", "go", "--no-trial")["runner"] == "go"
