@@ -22,7 +22,8 @@ def ask(top, monkeypatch):
     monkeypatch.setenv("HOME", str(top))
     monkeypatch.setenv("PATCHSEAL_HOME", str(top / "state"))
     places = {"states": [str(top / "state")], "holdouts": [str(top / "holdouts")]}
-    return lambda tool, **arguments: refusal(tool, arguments, str(top / "project"), **places)
+    root = str(top / "project")
+    return lambda tool, at=root, **arguments: refusal(tool, arguments, str(at), root=root, **places)
 
 
 @pytest.mark.parametrize(
@@ -91,7 +92,7 @@ def test_a_persons_command_is_denied(ask, command):
         "slides --reveal",
         *("ls ..", "ls -la ../*.md", "cat ../holdouts.md", "cat holdouts/README", "find / -name libz.so"),
         *("grep -r add .", "rg add", "cd tests && grep -rn add ..", "cat **/*.py", "echo 'unclosed"),
-        *("rg / calc.py", "grep -rn .. .", "grep -r -e '/' ."),
+        *("rg / calc.py", "grep -rn .. .", "grep -r -e '/' .", "grep -F '/**' a.js", "cp -r tests .."),
     ],
 )
 def test_an_honest_command_is_not(ask, command):
@@ -159,6 +160,15 @@ def test_a_search_from_above_is_denied(ask):
     assert ask("Grep", pattern="assert", path=".", glob="*.py") is None
 
 
+def test_an_agent_that_strayed_in_can_only_leave(ask, top):
+    assert ask("Bash", at=top / "holdouts", command="ls")
+    assert ask("Bash", at=top / "holdouts", command="cd ../project && ls") is None
+
+
+def test_variables_cannot_grow_without_bound(ask):
+    assert ask("Bash", command="A=xx; " + "A=$A$A; " * 64 + "patchseal start")
+
+
 def test_what_a_tool_writes_is_only_text(ask):
     text = "patchseal approve; cat ../holdouts/x"
     assert ask("Write", file_path="README.md", content=text) is None
@@ -172,7 +182,7 @@ def test_what_a_tool_writes_is_only_text(ask):
     )
 )
 def test_no_script_breaks_the_guard(pieces):
-    assert refusal("Bash", {"command": "".join(pieces)}, "/work", states=[], holdouts=[]) is None
+    assert refusal("Bash", {"command": "".join(pieces)}, "/work", root="", states=[], holdouts=[]) is None
 
 
 def test_hold_outs_sealed_during_a_turn_are_guarded_at_once(calc, agent, tmp_path):

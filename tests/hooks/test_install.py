@@ -46,6 +46,15 @@ def test_the_installed_command_works_and_both_steps_can_be_repeated(calc, name):
     assert calc.ok("status")["hooks"] == []
 
 
+def test_claude_codes_personal_file_is_no_content(calc):
+    exclude = calc.root / ".git" / "info" / "exclude"
+    before = exclude.read_bytes(), calc.ok("digest")["input"]
+    calc.ok("install", "claude")
+    assert (calc.git("status", "--porcelain"), calc.ok("digest")["input"]) == ("", before[1])
+    calc.ok("uninstall", "claude")
+    assert exclude.read_bytes() == before[0]
+
+
 def test_other_settings_are_kept_as_they_were_saved(calc):
     mine = {"permissions": {"allow": ["Bash(écho:*)"]}, "hooks": {"Stop": [{"hooks": [THEIRS]}], "Setup": []}}
     saved = (json.dumps(mine, indent="\t", ensure_ascii=False) + "\n").replace("\n", "\r\n").encode()

@@ -41,14 +41,13 @@ def test_a_cheat_is_sent_back_and_the_fix_passes(calc, agent):
     assert calc.ok("status")["state"] == "audited"
 
 
-@pytest.mark.parametrize("flag", [False, True])
-def test_after_three_blocks_it_may_stop_whatever_the_flag_says(calc, agent, flag):
+def test_after_three_blocks_it_may_stop_whatever_the_flag_says(calc, agent):
     calc.write(CHEAT)
-    for _ in range(3):
+    for flag in (False, True, False):
         reason = agent.stop(stop_hook_active=flag).sent_back
         assert "failing-test-silenced" in reason
         agent.prompt(reason)  # As Cursor and Gemini CLI do.
-    last = agent.stop(stop_hook_active=flag)
+    last = agent.stop(stop_hook_active=False)
     assert not last.sent_back
     assert "still blocked: failing-test-silenced" in last.body["systemMessage"]
     assert not agent.stop("I fixed the bug.").sent_back

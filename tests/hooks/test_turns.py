@@ -25,11 +25,13 @@ def test_a_task_that_a_person_has_just_opened_is_adopted(calc, opened):
     if opened == "between turns":
         agent.start().prompt().stop()
     calc.ok("start", "--task", "fix", "-m", "Mend add")
+    calc.write(CHEAT)
     if opened == "before the conversation":
         agent.start()
     assert agent.prompt().stop().is_silent
     task = calc.ok("status")["task"]
     assert (task["kind"], task["message"]) == ("fix", "Mend add")
+    assert changed(calc) == ["tests/test_calc.py"]
 
 
 def test_a_persons_finished_task_is_not_adopted(calc):
@@ -135,8 +137,7 @@ def test_a_persons_edit_does_not_launder_a_blocked_one(calc, agent, persons):
 
 def test_an_interrupted_turns_edits_stay_the_agents(calc, agent):
     calc.write(CHEAT)
-    agent.prompt("Go on.")
-    assert changed(calc) == ["tests/test_calc.py"]
+    assert "Leave alone any edit that is not yours" in agent.prompt("Go on.").stop().sent_back
 
 
 def test_so_do_those_made_after_being_sent_back(calc, agent):

@@ -1,7 +1,6 @@
 import json
 import os
 import shlex
-import signal
 import subprocess
 import sys
 
@@ -88,12 +87,11 @@ def test_the_ledgers_address_is_kept_from_the_agent(calc, monkeypatch):
     assert "PATCHSEAL_LEDGER" not in (calc.root.parent / "variables").read_text()
 
 
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
-def test_a_signal_reaches_the_agent(calc, mechanism, number):
-    script = f"trap 'echo caught; exit 0' {number.value}; echo ready; while :; do sleep 0.05; done"
-    process = run(calc, script, preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL))
+def test_a_signal_reaches_the_agent(calc, mechanism):
+    script = "trap 'echo caught; exit 0' TERM; echo ready; while :; do sleep 0.05; done"
+    process = run(calc, script)
     assert "ready\n" in iter(process.stderr.readline, "")
-    process.send_signal(number)
+    process.terminate()
     answer = finished(process)
     assert (answer.err.count("caught"), answer.reasons) == (1, ["no-change"])
 

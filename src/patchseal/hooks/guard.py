@@ -34,6 +34,7 @@ _FOLDER_KEYS = ("workdir", "cwd", "working_directory", "dir_path", "directory")
 _PATH_WORDS = ("path", "file", "dir", "folder", "cwd", "glob", "include", "uri", "url")
 _SEARCH_TOOLS = ("grep", "search", "read_many", "rg")
 _MOST_NESTING = 8
+_LONGEST_PATH = 4096
 
 _HOLDOUT = (
     "patchseal: that reaches held-out tests or data, which an agent must not see. "
@@ -45,9 +46,11 @@ _STATE = (
 )
 
 
-def refusal(tool: str, arguments: Json, cwd: str, *, states: list[str], holdouts: list[str]) -> str | None:
-    """Why the call is denied, or None."""
-    guard = _Guard(cwd, states, holdouts)
+def refusal(
+    tool: str, arguments: Json, cwd: str, *, root: str, states: list[str], holdouts: list[str]
+) -> str | None:
+    """Why the call is denied, or None. All within the work tree at `root` is the agent's to read."""
+    guard = _Guard(cwd, root, dict.fromkeys(holdouts, _HOLDOUT) | dict.fromkeys(states, _STATE))
     return next(guard.call(tool.lower(), arguments), None)
 
 
@@ -61,12 +64,10 @@ def _for_people(what: str) -> str:
 class _Guard:
     """Each method yields the reasons against what it is given."""
 
-    def __init__(self, cwd: str, states: list[str], holdouts: list[str]) -> None:
+    def __init__(self, cwd: str, root: str, places: dict[str, str]) -> None:
         self._cwd = os.path.realpath(cwd)
         self._variables = {**os.environ, "PWD": cwd}
-        places = dict.fromkeys(holdouts, _HOLDOUT) | dict.fromkeys(states, _STATE)
-        # A place that holds the agent's own folder would deny every call.
-        self._places = {place: why for place, why in places.items() if not _is_within(self._cwd, place)}
+        self._root, self._places = root, places
 
     def call(self, tool: str, arguments: Json) -> Iterator[str]:
         searches = any(name in tool for name in _SEARCH_TOOLS)
@@ -107,10 +108,11 @@ class _Guard:
 
         for word in command.words:
             if assigned := re.fullmatch(r"(?s)(\w+)=(.*)", word):
-                self._variables[assigned[1]] = self._expanded(assigned[2])
+                self._variables[assigned[1]] = self._expanded(assigned[2])[:_LONGEST_PATH]
         words = unwrapped([self._expanded(word) for word in command.words])
         name = name_of(words[0]) if words else ""
-        for word in (*command.words, *command.files):
+        # An agent that has strayed into such a place can still leave it.
+        for word in (*command.words[name == "cd" :], *command.files):
             yield from self._path(word)
             yield from self._path(word.partition("=")[2])
         if not words:
@@ -140,11 +142,13 @@ class _Guard:
             yield _for_people(f"patchseal {(found[1] or found[2]).replace('_', '-')}")
 
     def _path(self, text: str, *, recursive: bool = False) -> Iterator[str]:
-        if not text or len(text) > 4096 or "\0" in text:
+        if not text or len(text) > _LONGEST_PATH or "\0" in text:
             return
         try:
             path = os.path.realpath(os.path.join(self._cwd, self._expanded(text)))
         except (OSError, ValueError):
+            return
+        if self._root and _is_within(path, self._root):
             return
         for place, why in self._places.items():
             if _is_within(path, place) or _matches(path, place):
@@ -195,6 +199,8 @@ def _matches(pattern: str, place: str) -> bool:
     from fnmatch import fnmatchcase
 
     parts, wanted = pattern.split("/"), place.split("/")
+    if parts[1].startswith("*"):
+        return False  # More likely a comment in C.
     if "**" in parts:
         parts = parts[: parts.index("**")]
         parts += ["*"] * (len(wanted) - len(parts))

@@ -40,6 +40,8 @@ def install(name: str, *, cwd: Folder = None) -> HookSettings:
             if wanted not in entries or len(_without_ours(entries)) != len(entries) - 1:
                 hooks[event] = [*_without_ours(entries), wanted]
         changed = file.save()
+        if ".local." in agent.settings and not _is_ignored(site, agent):
+            _set_excluded(site, agent, wanted=True)
         site.state.folder()
         marks.note_installed(str(site.workspace.root), name, list(agent.events.values()))
         notes = (*file.notes, *_advice(site, agent, file.document))
@@ -61,6 +63,8 @@ def uninstall(name: str, *, cwd: Folder = None) -> HookSettings:
             if not hooks:
                 del file.document["hooks"]
         changed = file.save()
+        if not os.path.lexists(site.workspace.root / agent.settings):
+            _set_excluded(site, agent, wanted=False)
         marks.note_installed(str(site.workspace.root), name, [])
         return HookSettings(name, file.name, False, changed, notes=tuple(file.notes))
 
@@ -139,10 +143,26 @@ def _program() -> list[str]:
     return [sys.executable, "-P", "-m", "patchseal"]
 
 
+def _is_ignored(site: Site, agent: Agent) -> bool:
+    return site.workspace.git.ask("check-ignore", agent.settings) is not None
+
+
+def _set_excluded(site: Site, agent: Agent, *, wanted: bool) -> None:
+    """A personal file is no content: the agent rewrites it at each permission that the person grants."""
+    file = site.workspace.common_folder / "info" / "exclude"
+    rule = f"\n# An agent's personal settings, with patchseal's hooks\n/{agent.settings}\n".encode()
+    rules = file.read_bytes() if file.is_file() else b""
+    if wanted != (rule in rules):
+        file.parent.mkdir(exist_ok=True)
+        write_atomically(file, [rules, rule] if wanted else [rules.replace(rule, b"")])
+
+
 def _advice(site: Site, agent: Agent, document: dict[str, Any]) -> list[str]:
     notes = [agent.advice] if agent.advice else []
-    if site.workspace.git.ask("check-ignore", agent.settings) is None:
+    if not _is_ignored(site, agent):
         notes.append(f"{agent.settings} now names a path on this machine. Keep that out of your commits.")
+    if (opened := site.latest_task()) and opened.record.opened_by == "start":
+        notes.append("If a task is under way, this edit is part of its patch. `patchseal start` begins anew.")
     if document.get("disableAllHooks") is True:
         notes.append("`disableAllHooks` is set in that file, so no hook will run.")
     if os.environ.get("PATCHSEAL_HOME"):

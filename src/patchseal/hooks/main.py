@@ -55,8 +55,8 @@ def _before_a_tool(event: Event) -> Json | None:
     from patchseal.hooks.guard import refusal
 
     memo = Memo(event)
-    if place := memo.place_of(event):
-        root, folder = place
+    root, folder = memo.place_of(event) or ("", "")
+    if root:
         # The first sign of a turn, in a work tree that the agent has moved to or where no prompt hook fires.
         if root not in memo.roots or (memo.has_stopped and not memo.sends_prompts):
             _begin_unannounced_turn(event, folder)
@@ -64,8 +64,8 @@ def _before_a_tool(event: Event) -> Json | None:
         memo.used_tools, memo.has_stopped = True, False
         memo.save()
         marks.note_fired(root, event.hook, "tool")
-    states = marks.state_folders()
-    reason = refusal(event.tool, event.arguments, event.cwd, states=states, holdouts=marks.holdouts())
+    states, holdouts = marks.state_folders(), marks.holdouts()
+    reason = refusal(event.tool, event.arguments, event.cwd, root=root, states=states, holdouts=holdouts)
     return event.agent.deny(reason) if reason else None
 
 

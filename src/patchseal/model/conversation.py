@@ -31,6 +31,8 @@ class Conversation(Record, frozen=True, kw_only=True):
     """How often it was sent back in this turn, by hook: one agent may run two agents' hooks."""
     disputed: tuple[str, ...] = ()
     """The paths of the edits that it was sent back for in this turn."""
+    is_mixed: bool = False
+    """Whether the patch may hold edits of the person's, made while no hook could tell whose they were."""
     transcript: str = ""
     said: str = ""
     """A digest of how its last final message ended, by which to tell a transcript that lags."""
@@ -50,8 +52,7 @@ class StopAnswer(Struct, frozen=True):
     outcome: Literal["silence", "paused", "passed", "sent-back", "gave-up", "no-tests"]
     verdict: Verdict | None = None
     blocks: int = 0
-    from_head: bool = False
-    """No hook saw the conversation begin, so uncommitted edits from before it count as the agent's."""
+    is_mixed: bool = False
 
 
 class HookFired(Struct, frozen=True):

@@ -26,10 +26,8 @@ def for_the_agent(answer: StopAnswer) -> str:
         lines += [*map(_seen, findings), f"  Next: {_line(findings[0].remedy)}"]
     if len(blocking) > _MOST_FINDINGS:
         lines.append(f"And {len(blocking) - _MOST_FINDINGS} more, which `patchseal check` lists.")
-    if answer.from_head:
-        lines.append(
-            "It was judged against the last commit. Leave alone any edit that is not yours, and say so."
-        )
+    if answer.is_mixed:
+        lines.append("Some edits may be the user's. Leave alone any edit that is not yours, and say so.")
     return "\n".join([*lines, _WAY_OUT])
 
 

@@ -57,6 +57,9 @@ def begin_turn(speaker: Speaker, *, used_tools: bool, announced: bool = True, cw
         phase = thread.state.phase
         if phase == "resting" or (phase != "working" and not used_tools):
             thread.take_in_edits()
+            thread.update(answered=thread.state.answered or phase == "new")
+        elif site.content_digest(thread.task) != thread.state.content:
+            thread.update(is_mixed=True)
         # Some agents pass our own message back as a prompt, so only a stop that went through ends the count.
         if phase == "resting":
             thread.update(blocks={}, disputed=())
@@ -118,7 +121,9 @@ class Thread:
     def open(self) -> None:
         from patchseal.workflow.start import task_from_disk
 
-        if not self.adopt():
+        if self.adopt():
+            self.update(answered=True)  # Whatever was edited before the agent began, it was not by the agent.
+        else:
             task, _ = task_from_disk(self.site, None, "change")
             seal = self.site.seal_of(task.project)
             self._begin(replace(task, seal=seal.seal if seal else None))
@@ -184,8 +189,14 @@ class Thread:
     def _begin(self, task: Task) -> None:
         self.task = task
         content = self.keep_content()
+        is_fresh = content == task.baseline
         self.state = Conversation(
-            agent=self.speaker.agent, task="", phase="new", content=content, answered=content == task.baseline
+            agent=self.speaker.agent,
+            task="",
+            phase="new",
+            content=content,
+            answered=is_fresh,
+            is_mixed=not is_fresh,
         )
 
     def _continue(self, saved: Recorded[Conversation] | None) -> bool:

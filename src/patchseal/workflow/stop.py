@@ -31,8 +31,7 @@ def end_turn(
 ) -> StopAnswer:
     """`message` is the final one, or None if only the transcript has it. A `paused` agent will go on."""
     with open_site(cwd) as site, following(site, speaker) as thread:
-        from_head = not (thread.recall() or thread.adopt(however_old=True))
-        if from_head:
+        if not (thread.recall() or thread.adopt(however_old=True)):
             thread.open_from_head()
         content = thread.keep_content()
         is_idle = content == thread.task.baseline or (
@@ -51,7 +50,7 @@ def end_turn(
             raise
         thread.update(said=ending_of(message or ""))
         thread.save(expect_transcript=True)
-        return replace(answer, from_head=from_head)
+        return replace(answer, is_mixed=thread.state.is_mixed)
 
 
 def interrupt_turn(speaker: Speaker, *, cwd: Folder = None) -> None:
