@@ -119,8 +119,13 @@ def test_a_module_of_imports_is_never_a_leak():
 
 @pytest.mark.parametrize("secret", [SMALL, ORDERS])
 def test_a_wholly_public_secret_is_no_leak(secret):
-    bundle = secret + message(secret.decode()) + hashlib.sha256(secret).hexdigest().encode()
-    assert vias(secret, bundle, public=iter([b"other", secret])) == []
+    assert vias(secret, secret + message(secret.decode()), public=iter([b"other", secret])) == []
+
+
+@pytest.mark.parametrize(("secret", "public"), [(SMALL, [SMALL]), (b"[1, 2, 3]", [])])
+def test_a_digest_is_a_leak_even_where_the_content_would_not_be(secret, public):
+    bundle = secret + b" " + hashlib.sha256(secret).hexdigest().encode()
+    assert vias(secret, bundle, public=public) == ["digest-string"]
 
 
 def test_only_the_part_that_is_not_public_counts():

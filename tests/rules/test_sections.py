@@ -3,7 +3,7 @@ import pytest
 from patchseal.rules.sections import combined, sections
 
 FORMS = {
-    "pyproject.toml": 'project.version = "{}"\ntool.ruff.fix = true\n[tool.pytest.ini_options]\naddopts = "{}"\n',
+    "pyproject.toml": 'project.version = "{}"\ntool.a.b = 1\n[tool.pytest.ini_options]\naddopts = "{}"\n',
     "setup.cfg": "[metadata]\nversion = {}\n\n[tool:pytest]\naddopts =\n    {} 100%\n",
     "package.json": '{{"scripts": {{"build": "{}", "test": "{}"}}}}',
 }

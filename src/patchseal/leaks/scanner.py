@@ -5,6 +5,7 @@ distinctive parts, and `Wholes` for whole copies of secrets that have no distinc
 is read by the same three first, and whatever they find there is no evidence afterwards.
 """
 
+import re
 from collections.abc import Callable, Iterable, Sequence
 from io import BytesIO
 from itertools import chain
@@ -35,6 +36,7 @@ _MODEST = 2.5
 # In a seal this small or uniform, all are: each length of secret costs one more pass.
 _FEW_SECRETS = 24
 _FEW_LENGTHS = 6
+_HAS_VALUES = re.compile(rb"\w\W+\w")
 
 
 class Scanner:
@@ -48,8 +50,12 @@ class Scanner:
         shares: Sequence[float] | None = None,
     ) -> None:
         self._secrets = secrets
+        trivial = {number: secret.data for number, secret in enumerate(secrets) if is_trivial(secret)}
+        # Anyone might write `[1, 2, 3]`, so it counts as public; nobody writes its digest by chance.
         self._sought = {
-            number: secret.data for number, secret in enumerate(secrets) if not is_trivial(secret)
+            number: secret.data
+            for number, secret in enumerate(secrets)
+            if number not in trivial or (secret.kind == "fixture" and _HAS_VALUES.search(secret.data))
         }
         self._public: set[int] = set()
         if not self._sought:
@@ -69,7 +75,7 @@ class Scanner:
         self._verbatim = Verbatim(self._sought, unwieldy)
         self._public_views = np.zeros(len(views), bool)
         self._wholes = self._modest_wholes()
-        self.subtract(chain([COMMONPLACES], public))
+        self.subtract(chain([COMMONPLACES], trivial.values(), public))
 
     def subtract(self, public: Iterable[bytes]) -> None:
         """Takes more text to be public."""
@@ -94,7 +100,7 @@ class Scanner:
 
         def read(window: Window) -> None:
             for number, via, line in self._verbatim.find(window):
-                if number not in self._public:
+                if via == DIGEST_STRING or number not in self._public:
                     found.add_verbatim(number, window.place(line), via)
             for view, first, end, reordered in self._wholes.find(window):
                 place = window.place_of_word(first)

@@ -55,7 +55,7 @@ def encodable(text: str) -> str:
 
 
 def is_unseen(char: str) -> bool:
-    """Whether a character is invisible, passes for a space, moves the cursor or changes the direction of text."""
+    """Whether a character is invisible, passes for a space, moves the cursor or turns the text round."""
     return char != " " and (unicodedata.category(char) in _UNSEEN_CATEGORIES or ord(char) in _UNSEEN_CODES)
 
 
