@@ -50,6 +50,8 @@ def init(
         kept = _configuration(site, files, folder)
         path = kept or posixpath.join(folder, _FILE)
         warnings: list[Snag] = []
+        if kept and not (runner or case.config.tests.command) and "pytest" in detected(files, folder):
+            runner = "pytest"  # That is what a configuration with no command has chosen.
         recipe = None if kept and case.config.tests.command else _recipe(runner, files, folder, warnings)
         if recipe and not kept:
             with open(site.workspace.root / path, "x", encoding="utf-8") as file:

@@ -90,3 +90,15 @@ def test_node_titles_with_templates_quotes_and_the_name_of_a_file():
         ["a.test.js::adds 1 to 2", "a.test.js::calc.js", 'b.test.js::a "q"'],
         {},
     )
+
+
+def test_a_later_node_that_names_files_and_classes_gives_the_same_ids():
+    files = {"a.test.js": b"import 'node:test'\ntest('sums', (t) => t.test('adds', f))"}
+    reports = [
+        f'<testsuite name="sums"><testcase name="adds" {attributes}/></testsuite>'.encode()
+        for attributes in ('classname="test"', 'classname="sums" file="/app/a.test.js"')
+    ]
+
+    old, new = (run_in_tree(read_cases(report, "r", "/app"), files, "") for report in reports)
+
+    assert (old, list(new.cases)) == (new, ["a.test.js::sums > adds", "a.test.js::sums"])

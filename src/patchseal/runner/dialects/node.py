@@ -56,6 +56,9 @@ class _Scripts:
 
 
 def translated(cases: list[Case], tree: Tree) -> list[Case]:
+    cases = [
+        replace(case, classname="test") if _is_named_for_its_suites(case, tree) else case for case in cases
+    ]
     if all(case.classname != "test" for case in cases) or not tree.paths(*_SCRIPTS):
         return cases
     scripts, own, result = _Scripts(tree), [], []
@@ -78,6 +81,13 @@ def translated(cases: list[Case], tree: Tree) -> list[Case]:
         else:
             result.append(case)
     return result
+
+
+def _is_named_for_its_suites(case: Case, tree: Tree) -> bool:
+    """As later versions do, in place of calling every class "test"."""
+    path = case.result.path or ""
+    is_joined = path.endswith(_SCRIPTS) and case.classname == ".".join(case.suites) != path
+    return is_joined and b"node:test" in tree.files[path]
 
 
 def _is_file(case: Case, tree: Tree) -> bool:
