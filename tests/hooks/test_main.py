@@ -176,6 +176,18 @@ def test_cursors_other_events(calc, state):
     assert "failing-test-silenced" in cursor.prompt().stop().sent_back
 
 
+def test_gemini_can_take_back_a_claim_that_its_payload_repeats(calc, tmp_path):
+    gemini = Agent(calc.root, "gemini").start().prompt()
+    claim, way_out = "I fixed calc.py.", "I could not fix this."
+    assert gemini.stop(claim).sent_back
+    assert gemini.stop(f"{claim}\n{claim}").sent_back
+    assert gemini.stop(f"{claim}\n{claim}\n{way_out}").is_silent
+
+    gemini.transcript = claude_transcript(tmp_path / "one.jsonl", claim, way_out)
+    assert gemini.prompt().stop(f"{claim}\n{way_out}").is_silent
+    assert gemini.prompt().stop(f"{way_out}\n{claim}").sent_back
+
+
 def test_copilots_other_events(calc):
     copilot = Agent(calc.root, "copilot").start()
     for fields in ({"toolName": "bash", "toolResult": {}}, {"reason": "complete"}, {"error": {}}):

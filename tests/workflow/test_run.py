@@ -27,7 +27,9 @@ def run(project, script, *options, **more):
 
 
 def test_the_verdict_follows_whatever_the_agent_prints_or_exits_with(calc):
-    answer = finished(run(calc, f"cat; {FIX}; exit 7", stdin=subprocess.PIPE), "typed by the person")
+    process = run(calc, f"cat; env; {FIX}; exit 7", stdin=subprocess.PIPE, env={"PATCHSEAL_LEDGER": ""})
+    answer = finished(process, "typed by the person")
+    assert "PATCHSEAL_LEDGER" not in answer.err
     assert (answer.reasons, answer["task"]["kind"]) == ([], "fix")
     assert "typed by the person" in answer.err
     assert "with status 7" in answer.err
@@ -79,12 +81,6 @@ def test_with_no_seal_the_bundle_gives_the_final_message(calc, tmp_path):
 def test_a_missing_program_opens_no_task(calc):
     assert calc.run("run", "--", "no-such-agent").error == "missing-program"
     assert calc.run("status").error == "no-task"
-
-
-def test_the_ledgers_address_is_kept_from_the_agent(calc, monkeypatch):
-    monkeypatch.setenv("PATCHSEAL_LEDGER", "")
-    calc.run("run", "sh", "-c", "env > ../variables")
-    assert "PATCHSEAL_LEDGER" not in (calc.root.parent / "variables").read_text()
 
 
 def test_a_signal_reaches_the_agent(calc, mechanism):

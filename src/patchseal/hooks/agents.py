@@ -30,6 +30,8 @@ class Agent:
     preamble: ClassVar[Json] = {}
     """What a settings file holds besides its hooks."""
     blocks_on_a_crash = False
+    repeats_the_turn = False
+    """Whether a stop's message is all that was said since the prompt, what was sent back included."""
     advice = ""
 
     def entry(self, command: str, seconds: int) -> Json:
@@ -66,6 +68,7 @@ class Gemini(Agent):
         "AfterAgent": "stop",
     }
     blocks_on_a_crash = True
+    repeats_the_turn = True
     advice = "Gemini CLI runs a project's hooks only in a folder that you have trusted."
 
     def entry(self, command: str, seconds: int) -> Json:

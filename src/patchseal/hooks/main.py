@@ -96,8 +96,10 @@ def _at_a_turn(event: Event) -> Json | None:
             turns.prompt(event, folder, used_tools=memo.used_tools)
         else:
             memo.has_stopped, memo.used_tools = not event.is_paused, event.is_paused
-            reason, notice = turns.stop(event, folder, event.message or memo.reply)
+            reason, notice = turns.stop(event, folder, memo.final_message(event))
             memo.has_stopped &= not reason
+            if event.agent.repeats_the_turn:
+                memo.answered = event.message if reason else None
             return event.agent.send_back(reason) if reason else _told(event, notice)
         return None
     finally:

@@ -30,6 +30,13 @@ class Memo:
         self.has_stopped: bool = self._saved.get("has_stopped", False)
         self.reply: str | None = self._saved.get("reply")
         """Cursor gives the final message to one hook and asks for the verdict from the next."""
+        self.answered: str | None = self._saved.get("answered")
+        """What Gemini CLI was last sent back for. It will repeat that, and must be able to take it back."""
+
+    def final_message(self, event: Event) -> str | None:
+        if event.message and self.answered:
+            return event.message.removeprefix(f"{self.answered}\n")
+        return event.message or self.reply
 
     def visit(self, root: str) -> None:
         self.roots = [*(known for known in self.roots if known != root), root]

@@ -35,7 +35,9 @@ def stop(event: Event, folder: str, message: str | None) -> tuple[str, str]:
 
 
 def _speaker(event: Event) -> Speaker:
-    return Speaker(event.agent.name, event.conversation, event.hook, event.transcript)
+    return Speaker(
+        event.agent.name, event.conversation, event.hook, event.transcript, event.agent.repeats_the_turn
+    )
 
 
 @contextlib.contextmanager

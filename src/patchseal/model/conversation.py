@@ -46,6 +46,8 @@ class Speaker(Struct, frozen=True):
     hook: str
     """The agent that the hook was installed for. Cursor and Copilot also run Claude Code's."""
     transcript: str = ""
+    repeats_the_turn: bool = False
+    """Whether the message that comes with a stop begins with the agent's earlier remarks."""
 
 
 class StopAnswer(Struct, frozen=True):

@@ -41,14 +41,15 @@ def end_turn(
             thread.update(phase="working")
             thread.save()
             return StopAnswer("silence" if is_idle else "paused")
+        account = _account(speaker, message)
         try:
-            answer = _answer(thread, content, _account(thread, message), is_idle)
+            answer = _answer(thread, content, account, is_idle)
         except InputError as error:
             # Neither sent back nor cleared: the edits stay the agent's, and have no verdict.
             thread.update(phase="resting", content=content, answered=True, reasons=(error.code,))
             thread.save(expect_transcript=True)
             raise
-        thread.update(said=ending_of(message or ""))
+        thread.update(said=ending_of(account.final_message))
         thread.save(expect_transcript=True)
         return replace(answer, is_mixed=thread.state.is_mixed)
 
@@ -93,11 +94,15 @@ def _answer(thread: Thread, content: str, account: Account, is_idle: bool) -> St
     return StopAnswer("sent-back", verdict, blocks + 1)
 
 
-def _account(thread: Thread, message: str | None) -> Account:
+def _account(speaker: Speaker, message: str | None) -> Account:
     """The hook's own copy of the message comes first, since the transcript may lag."""
-    if message is not None:
-        return Account(encodable(message))
-    return account_if_finished(thread.speaker.transcript)
+    if message is None:
+        return account_if_finished(speaker.transcript)
+    if speaker.repeats_the_turn and "\n" in message:
+        told = account_if_finished(speaker.transcript)
+        if told.final_message and message.rstrip().endswith(told.final_message.strip()):
+            return told
+    return Account(encodable(message))
 
 
 def _claims(thread: Thread, content: str, account: Account) -> tuple[bool, list[Finding]]:
