@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 
 def pae(payload_type: str, payload: bytes) -> bytes:
     """The pre-authentication encoding, which is what gets signed."""
-    kind = payload_type.encode()
+    kind = payload_type.encode(errors="surrogatepass")
     return b"DSSEv1 %d %s %d %s" % (len(kind), kind, len(payload), payload)
 
 

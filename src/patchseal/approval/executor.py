@@ -1,5 +1,6 @@
 """Running a plan's steps in the copy that holds the approved bytes."""
 
+import contextlib
 import os
 import shlex
 import subprocess
@@ -7,8 +8,10 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
 from patchseal.model.config import Command
+from patchseal.runner.process import _MARK, _end_strays
 
 _STDERR = 2
+_GRACE_SECONDS = 10
 _POINT_AT_THE_WORK_TREE = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "OLDPWD")
 
 
@@ -26,14 +29,7 @@ def run_steps(
         named = f"{place}, `{shlex.join(step)}`,"
         announce(f"{place}: {shlex.join(step)}")
         try:
-            status = subprocess.run(
-                step,
-                cwd=cwd,
-                env={**env, **variables, "PWD": str(cwd)},
-                stdin=subprocess.DEVNULL,
-                stdout=_STDERR,
-                check=False,
-            ).returncode
+            status = _run(step, cwd, {**env, **variables, "PWD": str(cwd)})
         except OSError as error:
             return f"{named} could not start: {error.strerror}."
         if status != 0:
@@ -43,3 +39,23 @@ def run_steps(
                 else f"{named} exited with status {status}."
             )
     return None
+
+
+def _run(step: Command, cwd: Path, env: Mapping[str, str]) -> int:
+    """A step keeps the terminal, to ask for a password, and may leave a server running when it ends."""
+    mark = os.urandom(8).hex()
+    with subprocess.Popen(
+        step, cwd=cwd, env={**env, _MARK: mark}, stdin=subprocess.DEVNULL, stdout=_STDERR
+    ) as process:
+        try:
+            return process.wait()
+        except BaseException:
+            # The release is about to be recorded as over, so no part of this step may go on.
+            try:
+                process.terminate()
+                with contextlib.suppress(subprocess.TimeoutExpired):
+                    process.wait(_GRACE_SECONDS)
+            finally:
+                process.kill()
+                _end_strays(mark)
+            raise

@@ -46,7 +46,7 @@ class SqliteDatabase:
     def close(self) -> None:
         if self._connection:
             self._connection.close()
-            self._connection = None
+        self._connection, self._has_tables = None, False
 
     def _connect(self) -> sqlite3.Connection:
         if self._connection is None:

@@ -143,5 +143,5 @@ def _record(
             base=attach_proof(site, base.snapshot, content) if terms.rules.approvers else None,
             base_commit=base.commit,
         )
-        site.ledger.append(planned, scope=f"{task.project}/{site.worktree}", subject=planned.binding)
+        site.ledger.append(planned, scope=task.plan_scope, subject=planned.binding)
     return planned

@@ -88,6 +88,10 @@ def _attempt(site: Site, plan: Planned, cleanup: contextlib.ExitStack) -> Decisi
 
 def _unusable(site: Site, plan: Planned, grant: Grant) -> Decision | None:
     problem = why_unusable(grant) or busy_target(site, in_force(plan, grant))
+    if problem and problem.code == "target-busy":
+        # The release that makes it busy may have spent this very grant since that was read.
+        grant = grant_of(site, plan)
+        problem = why_unusable(grant) or problem
     return refused(state_of(grant), [problem], plan.binding) if problem else None
 
 
