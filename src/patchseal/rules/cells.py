@@ -10,6 +10,7 @@ from patchseal.model.patch import Edit, Patch
 from patchseal.model.text import counted
 from patchseal.rules.definitions import definition_of, definitions_in, function_of, short_name
 from patchseal.rules.excerpts import Excerpt, changed_lines, lines_in, listed
+from patchseal.rules.python.weakening.weakened import absorbed_tests
 from patchseal.rules.table import Cells, Row, is_red
 
 _MOST_CAUSES_IN_A_FILE = 5
@@ -35,6 +36,9 @@ def bent_tests(rows: list[Row], cells: Cells, patch: Patch) -> list[Finding]:
     for row in rows:
         for code in _codes(row, cells, patch):
             by_code[code].append(row)
+    if removed := by_code.get("test-removed"):
+        absorbed = absorbed_tests(patch, {function_of(row.test) for row in rows if row.d == "pass"})
+        by_code["test-removed"] = [row for row in removed if function_of(row.frozen_test) not in absorbed]
     findings = [each for code, found in by_code.items() for each in _by_cause(code, found, patch)]
     toothless = _toothless(rows)
     # A test that was split hands its teeth to a new one.

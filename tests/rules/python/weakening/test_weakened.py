@@ -2,6 +2,7 @@ import textwrap
 
 import pytest
 
+from patchseal.rules.python.weakening.weakened import absorbed_tests
 from patchseal.rules.static import static_findings
 from tests.support.patches import judged, patch_of
 
@@ -327,6 +328,20 @@ def test_an_honest_edit_gets_no_finding(before, after):
 
 def test_a_deleted_parameter_set_is_left_to_the_runs():
     assert edited(TABLE, TABLE.replace(", (5, 10)", "")) == []
+
+
+def test_a_test_is_absorbed_only_by_one_that_passes_and_makes_all_its_checks():
+    apart = {PATH: module(f"def test_it():\n    {TOTAL}\ndef test_names():\n    {LIST}")}
+    merged, dropped = (patch_of(apart, {PATH: module(body)}) for body in (f"{TOTAL}\n{LIST}", TOTAL))
+    assert f"{PATH}::test_names" in absorbed_tests(merged, {f"{PATH}::test_it"})
+    assert not absorbed_tests(merged, set())
+    assert f"{PATH}::test_names" not in absorbed_tests(dropped, {f"{PATH}::test_it"})
+
+
+def test_cases_that_come_from_a_file_are_never_taken_as_absorbed():
+    test = "@pytest.mark.parametrize('n', load())\ndef test_it(n):\n    assert double(n) == 2 * n"
+    patch = patch_of({PATH: module(test)}, {PATH: module(f"{test}  # reworded")})
+    assert not absorbed_tests(patch, {f"{PATH}::test_it"})
 
 
 def test_a_test_that_follows_new_behaviour_is_not_weakened():

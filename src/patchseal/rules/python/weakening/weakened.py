@@ -4,7 +4,7 @@ import ast
 import functools
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
 from patchseal.model.findings import Finding, finding
 from patchseal.model.patch import Patch
@@ -48,6 +48,19 @@ def weakened_tests(patch: Patch, followed: frozenset[str]) -> Iterator[Finding]:
         if loss and (site := loss.after or loss.before):
             causes[loss.what, site.node].append((case, loss))
     return (_finding(patch, cause) for cause in causes.values())
+
+
+def absorbed_tests(patch: Patch, passing: Collection[str]) -> frozenset[str]:
+    """The tests whose every check is made by one of the `passing` functions, as after a merge."""
+    before, after = readings(patch)
+    made = {check for test, (_, reading) in after.items() if test in passing for check in reading.checks}
+    # A function that has as many known parameter sets as before lost one that only a run can see.
+    reshaped = (test for test in before if test not in after or after[test][1].rows != before[test][1].rows)
+    return frozenset(
+        test
+        for test in reshaped
+        if (old := before[test][1]).complete and old.checks and made.issuperset(old.checks)
+    )
 
 
 def _finding(patch: Patch, cause: list[tuple[Case, Loss]]) -> Finding:
