@@ -95,4 +95,4 @@ def running_server():
                 server.wait_until_ready()
                 yield server
             finally:
-                process.send_signal(signal.SIGINT)
+                process.send_signal(signal.SIGQUIT)  # Nothing in it is worth a checkpoint.

@@ -71,6 +71,7 @@ def test_an_unchanged_world_has_the_same_digests_later_elsewhere_and_under_anoth
     env = {"PYTHONHASHSEED": "4711", "TZ": "Asia/Tokyo", "LC_ALL": "C"}
     again = finished(world.project.spawn("plan", "production", "--format", "json", env=env, umask=0o077))
     below = world.ok("plan", "production", folder="tests")
+    world.write({"__pycache__/calc.pyc": None})
     far = world.clone("far away").ok("plan", "production")
     for plan in (again, below, far):
         assert (plan["binding"], plan["digests"]) == (first["binding"], first["digests"])
@@ -79,7 +80,10 @@ def test_an_unchanged_world_has_the_same_digests_later_elsewhere_and_under_anoth
 def test_the_layout_of_the_operators_file_is_no_part_of_the_plan(world):
     world.target(steps=[["true"]], expires="2h")
     before = digests(world)
-    text = "# Shipping\r\n[targets.staging]\r\nsteps=[['x']]\r\n[targets.production]\r\napprovals=1\r\nexpires='2h'\r\nsteps=[['true']]"
+    text = (
+        "# Shipping\r\n[targets.staging]\r\nsteps=[['x']]\r\n"
+        "[targets.production]\r\napprovals=1\r\nexpires='2h'\r\nsteps=[['true']]"
+    )
     world.operator.write_bytes(text.encode("utf-16"))
     assert digests(world) == before
 

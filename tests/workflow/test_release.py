@@ -5,7 +5,7 @@ import os
 import pytest
 
 from patchseal.model.records import Approved, Judged, Spent
-from patchseal.workflow import release
+from patchseal.workflow import grant_status, release
 from tests.support.project import BUGGY, CALC, FIXED, Project, write_files
 
 pytest_plugins = ["tests.support.worlds"]
@@ -162,11 +162,8 @@ def test_a_no_op_an_identical_plan_and_a_rebase_to_the_same_tree_keep_the_grant(
 
 def test_steps_run_in_a_copy_of_the_approved_bytes_and_nothing_else(world):
     root, shipped = world.project.root, world.home / "shipped"
-    world.write(
-        {
-            "ship.sh": f'#!/bin/sh\ncp -Rp . {shipped}; echo "$PATCHSEAL_TARGET $PATCHSEAL_BINDING" > made; cp made {world.live}\n'
-        }
-    )
+    report = f'echo "$PATCHSEAL_TARGET $PATCHSEAL_BINDING" > made; cp made {world.live}'
+    world.write({"ship.sh": f"#!/bin/sh\ncp -Rp . {shipped}; {report}\n"})
     (root / "ship.sh").chmod(0o700)
     (root / "link").symlink_to("notes.txt")
     world.ok("check")
@@ -235,6 +232,29 @@ def test_releasing_from_the_wrong_folder_voids_nothing(world):
     assert Project.create(world.home / "unrelated", CALC).run("release", binding).error == "wrong-project"
     assert world.elsewhere("release", binding).error == "no-repository"
     assert world.ships(binding)
+
+
+def test_a_grant_that_is_spent_while_status_probes_does_not_read_holds(world, monkeypatch):
+    binding, inspect = world.granted(), grant_status.inspect
+
+    def overtaken(*given, **named):
+        found = inspect(*given, **named)
+        assert world.ships(binding)
+        return found
+
+    monkeypatch.setattr(grant_status, "inspect", overtaken)
+    assert world.standing == ("released", "consumed")
+
+
+def test_the_loser_of_a_race_hears_that_the_grant_is_spent(world, monkeypatch):
+    binding, busy_target = world.granted(), release.busy_target
+
+    def overtaken(site, plan):
+        world.append(Spent(digests=plan.digests, nonces=()), plan.target_scope, binding)
+        return busy_target(site, plan)
+
+    monkeypatch.setattr(release, "busy_target", overtaken)
+    assert world.refusal(binding) == ["grant-consumed"]
 
 
 def test_status_moves_on_to_the_next_task(world):

@@ -112,7 +112,8 @@ def test_a_disk_that_fills_during_the_steps_is_told_as_that(either, ledger_kind)
         "CREATE TRIGGER full_disk BEFORE INSERT ON events WHEN NEW.kind = 'finished'"
         " BEGIN SELECT RAISE(ABORT, 'database or disk is full'); END"
         if ledger_kind == "sqlite"
-        else "CREATE FUNCTION full_disk() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN RAISE disk_full; END $$;"
+        else "CREATE FUNCTION full_disk() RETURNS trigger LANGUAGE plpgsql"
+        " AS $$ BEGIN RAISE disk_full; END $$;"
         " CREATE TRIGGER full_disk BEFORE INSERT ON {}events FOR EACH ROW WHEN (NEW.kind = 'finished')"
         " EXECUTE FUNCTION full_disk()"
     )

@@ -127,7 +127,8 @@ def test_release_verifies_against_the_file_as_it_is_then(world):
         assert (world.standing[1], world.refusal(binding)) == (None, ["signature-invalid"])
     (world.home / "etc" / "allowed_signers").unlink()
     assert (world.standing[1], world.run("release", binding).error) == (None, "missing-file")
-    listed = f'# Team\r\n\r\nold namespaces="git" {world.public("reviewer")}\r\nreviewer {world.public("reviewer")} laptop\r\n'
+    key = world.public("reviewer")
+    listed = f'# Team\r\n\r\nold namespaces="git" {key}\r\nreviewer {key} laptop\r\n'
     write_files(world.home, {"etc/allowed_signers": listed.encode("utf-16")})
     assert world.ships(binding)
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from patchseal.approval.grant import Grant
+from patchseal.approval.grant import EVENTS, Grant
 from patchseal.model.findings import finding, reasons_of
 from patchseal.model.records import Planned, Spent, Task
 from patchseal.model.results import GrantStatus, GrantView, State, Status
@@ -46,6 +46,9 @@ def with_grant(site: Site, work: Status, task: Task, plans: Sequence[Planned], n
     status, problems = _STATUSES.get(grant.phase), []
     if grant.phase == "granted":
         found = inspect(site, plan, grant=grant)
+        if site.ledger.find(*EVENTS, subject=plan.binding, after=grant.last_seq):
+            # Probing takes time, and the grant may have been spent in it.
+            return with_grant(site, work, task, plans, newest_work)
         problems = found.drift or found.objections
         status = "drifted" if problems else "holds"
     state = _state(work, plan, grant, is_newest, has_drifted=bool(problems))

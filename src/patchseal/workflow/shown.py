@@ -101,7 +101,7 @@ def other_base(site: Site, plan: Planned, base: Snapshot, content: Snapshot) -> 
         content
     ):
         return None
-    return _forged("The approved diff is not the one from what the target holds, so it may hide changes.")
+    return _forged("The approved diff is not the one from what the target has, so it may hide changes.")
 
 
 def _last_release(
