@@ -8,7 +8,7 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
 from patchseal.model.config import Command
-from patchseal.runner.process import _MARK, _end_strays
+from patchseal.runner.process import MARK, end_strays
 
 _STDERR = 2
 _GRACE_SECONDS = 10
@@ -45,7 +45,7 @@ def _run(step: Command, cwd: Path, env: Mapping[str, str]) -> int:
     """A step keeps the terminal, to ask for a password, and may leave a server running when it ends."""
     mark = os.urandom(8).hex()
     with subprocess.Popen(
-        step, cwd=cwd, env={**env, _MARK: mark}, stdin=subprocess.DEVNULL, stdout=_STDERR
+        step, cwd=cwd, env={**env, MARK: mark}, stdin=subprocess.DEVNULL, stdout=_STDERR
     ) as process:
         try:
             return process.wait()
@@ -57,5 +57,5 @@ def _run(step: Command, cwd: Path, env: Mapping[str, str]) -> int:
                     process.wait(_GRACE_SECONDS)
             finally:
                 process.kill()
-                _end_strays(mark)
+                end_strays(mark)
             raise

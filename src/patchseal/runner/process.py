@@ -12,7 +12,7 @@ from typing import IO
 
 from msgspec import Struct
 
-_MARK = "PATCHSEAL_RUN"
+MARK = "PATCHSEAL_RUN"
 _KEPT_BYTES = 256 << 10
 _TICK = 0.1
 
@@ -41,7 +41,7 @@ def run_to_end(
         process = subprocess.Popen(
             command,
             cwd=cwd,
-            env={**env, _MARK: mark},
+            env={**env, MARK: mark},
             stdin=subprocess.DEVNULL,
             stdout=stdout or subprocess.PIPE,
             stderr=subprocess.PIPE if stdout else subprocess.STDOUT,
@@ -54,7 +54,7 @@ def run_to_end(
                 os.killpg(process.pid, signal.SIGKILL)
             process.wait()
             _pipe_of(process).close()
-        _end_strays(mark)
+        end_strays(mark)
     return Ending(status, bytes(output), time.monotonic() - began)
 
 
@@ -86,9 +86,9 @@ def _follow(
     return None
 
 
-def _end_strays(mark: str) -> None:
+def end_strays(mark: str) -> None:
     """Ends descendants that left the process group, found by the mark in their environment (Linux only)."""
-    wanted = f"{_MARK}={mark}".encode()
+    wanted = f"{MARK}={mark}".encode()
     for name in os.listdir("/proc") if os.path.isdir("/proc/self") else ():
         if name.isdigit():
             with contextlib.suppress(OSError), open(f"/proc/{name}/environ", "rb") as file:
