@@ -130,6 +130,7 @@ def test_no_question_reads_more_of_a_large_ledger_than_of_a_small_one(no_ledger_
     )
     assert names(ledger.find(Revoked, scope="here", subject="bb")) == ["wanted"]
     assert ledger.latest(Voided, scope="there").event.seq == 3
+    assert ledger.find(Revoked, subject="aa", after=1) == []
     assert ledger.latest(Revoked, scope="there", subject="cc") is None
     assert ledger.subjects(Revoked, prefix="a") == ["aa"]
     assert ledger.head().seq == 20000

@@ -257,6 +257,21 @@ def test_the_loser_of_a_race_hears_that_the_grant_is_spent(world, monkeypatch):
     assert world.refusal(binding) == ["grant-consumed"]
 
 
+def test_a_release_that_came_and_went_after_the_probe_is_noticed(world, monkeypatch):
+    world.target(probe=world.probe)
+    binding, inspect = world.granted(), release.inspect
+
+    def overtaken(site, plan, *more):
+        found = inspect(site, plan, *more)
+        if not world.live.exists():
+            world.live.write_text("somebody else's release")
+            world.append(Spent(digests=plan.digests, nonces=()), plan.target_scope, "0" * 64)
+        return found
+
+    monkeypatch.setattr(release, "inspect", overtaken)
+    assert world.refusal(binding) == ["target-drift"]
+
+
 def test_status_moves_on_to_the_next_task(world):
     assert world.ships(world.granted())
     world.ok("start")

@@ -61,8 +61,9 @@ def release(binding: str, *, cwd: Folder = None, progress: Progress | None = Non
 
 def _attempt(site: Site, plan: Planned, cleanup: contextlib.ExitStack) -> Decision | None:
     """None if the ledger moved on while the world was looked at, so that the look is out of date."""
-    last_release = site.ledger.latest(Spent, scope=plan.target_scope)
     grant = grant_of(site, plan)
+    target = in_force(plan, grant).target_scope
+    last_release = site.ledger.latest(Spent, scope=target)
     if refusal := _unusable(site, plan, grant):
         return refusal
     site.ledger.refuse_break_after(grant.shown[-1].event.seq if grant.shown else grant.last_seq)
@@ -77,10 +78,7 @@ def _attempt(site: Site, plan: Planned, cleanup: contextlib.ExitStack) -> Decisi
         now = grant_of(site, plan)
         if refusal := _unusable(site, plan, now):
             return refusal
-        if (
-            now.approvals != grant.approvals
-            or site.ledger.latest(Spent, scope=plan.target_scope) != last_release
-        ):
+        if now.approvals != grant.approvals or site.ledger.latest(Spent, scope=target) != last_release:
             return None
         spent = _decide(site, cargo, now)
     return spent if isinstance(spent, Decision) else _execute(site, cargo, spent)
