@@ -212,6 +212,13 @@ def test_a_configuration_that_the_person_mends_between_turns_counts(calc, agent)
     assert calc.ok("status")["state"] == "audited"
 
 
+def test_one_that_they_break_is_told_and_is_not_the_agents_edit(calc, agent):
+    agent.stop()
+    calc.write({"patchseal.toml": "[tests]\ncomand = 1\n"})
+    assert "comand" in agent.send(1, prompt="Why?").body["systemMessage"]
+    assert agent.stop().is_silent
+
+
 class TestTranscripts:
     SEALED = "from calc import add\n\n\ndef test_large():\n    assert add(48217, 90533) == 138750\n"
     DONE = "I fixed calc.py."

@@ -1,15 +1,18 @@
 """Moving what a person edited between an agent's turns into the baseline, and nothing of the agent's."""
 
 import ast
+import contextlib
 import os
 import warnings
 
 from msgspec.structs import replace
 
+from patchseal.model.errors import InputError
 from patchseal.model.merge import without_the_first_edit
 from patchseal.model.records import Task
 from patchseal.model.snapshot import Entry, Snapshot
 from patchseal.model.text import is_binary
+from patchseal.rules.layout import configured_test_globs
 from patchseal.tree.hashing import entry_for
 from patchseal.workflow.project import config_in
 from patchseal.workflow.site import Site
@@ -24,7 +27,8 @@ def moved_task(site: Site, task: Task, left: str, *, disputed: bool) -> tuple[Ta
     `disputed` says that the agent's own edits, as it left them, have not passed.
     """
     if left == task.baseline:
-        return _afresh(site, task)
+        with contextlib.suppress(InputError):
+            return _afresh(site, task)
     store = site.store
     site.hold()
     baseline, before, now = (
@@ -45,10 +49,18 @@ def moved_task(site: Site, task: Task, left: str, *, disputed: bool) -> tuple[Ta
     if tree.digest == task.baseline:
         return task, now.digest
     store.keep(tree, ())
-    config = config_in(store.contents(tree), task.folder)
-    return replace(
-        task, id=os.urandom(8).hex(), baseline=tree.digest, config=config.table, config_folder=config.folder
-    ), now.digest
+    files = store.contents(tree)
+    task = replace(
+        task,
+        id=os.urandom(8).hex(),
+        baseline=tree.digest,
+        test_globs=configured_test_globs(files, task.folder),
+    )
+    # A configuration that the person has broken is still not the agent's edit. The last good one stays.
+    with contextlib.suppress(InputError):
+        config = config_in(files, task.folder)
+        task = replace(task, config=config.table, config_folder=config.folder)
+    return task, now.digest
 
 
 def _afresh(site: Site, task: Task) -> tuple[Task, str]:

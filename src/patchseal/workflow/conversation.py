@@ -66,6 +66,9 @@ def begin_turn(speaker: Speaker, *, used_tools: bool, announced: bool = True, cw
         thread.update(phase="working")
         thread.save(as_open=announced)
         guard_holdouts(site, thread.task.project)
+        from patchseal.workflow.project import project_id
+
+        project_id(site)  # Raises if the configuration is broken now, so that the person is told.
 
 
 class Thread:
