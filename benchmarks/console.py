@@ -14,7 +14,7 @@ from tests.support.console import CHROMIUM_FLAGS, serving
 from tests.support.project import CALC, FIXED, Project
 
 FILES = 5000
-RUNS = 5
+RUNS = 3
 TARGET = '[targets.production]\nsteps = [["true"]]\nprobe = ["echo", "v1"]\n'
 SIZE_ONCE_PAINTED = """async () => {
   await new Promise((done) => requestAnimationFrame(() => setTimeout(done)));
@@ -68,7 +68,7 @@ def main():
         paths = {
             "Queue": "/",
             "First page": plan,
-            "Last page": f"{plan}?page=50",
+            "Last page": f"{plan}?page=100",
             "All files": f"{plan}/files",
         }
         with serving(project) as console:

@@ -6,7 +6,9 @@ import pytest
 from patchseal.console import server
 from patchseal.console.server import access_for, warnings_for
 from tests.support.console import Reader, serving
-from tests.support.project import Project, finished
+from tests.support.project import FIXED, Project, finished
+
+pytest_plugins = ["tests.support.worlds"]
 
 
 @pytest.fixture
@@ -27,6 +29,20 @@ def test_it_announces_one_object_and_stops_cleanly(shop, monkeypatch):
         process.send_signal(signal.SIGTERM)
         ended = finished(process)
     assert (ended.status, ended.out, ended.err) == (0, "", "")
+
+
+def test_another_machine_approves_through_a_shared_ledger(shop, postgres_server, monkeypatch):
+    monkeypatch.setenv("PATCHSEAL_LEDGER", postgres_server.url(postgres_server.new_database()))
+    binding = shop.propose({"calc.py": FIXED})
+    elsewhere = {"PATCHSEAL_HOME": str(shop.outside / "other-state"), "PATCHSEAL_CONFIG": ""}
+    with serving(Project(shop.outside), env=elsewhere) as process:
+        reader = Reader(process.announced["url"])
+        assert f"/plans/{binding}" in reader.open("/").links
+        approved = reader.press(reader.plan(binding), "Approve")
+        assert "the binding is checked at release" in approved.text
+        assert "holds" not in approved.html
+        shop.project.ok("release", binding)
+        assert "The grant is consumed" in reader.plan(binding).text
 
 
 def test_the_link_is_on_the_first_line_of_text(shop):

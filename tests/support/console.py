@@ -52,9 +52,9 @@ class Shop:
 
 
 @contextlib.contextmanager
-def serving(project, *words):
+def serving(project, env=None):
     """Gives the process of `patchseal serve`, with what it announced as `process.announced`."""
-    process = project.spawn("serve", "--port", "0", "--format", "json", *words)
+    process = project.spawn("serve", "--port", "0", "--format", "json", env=env)
     try:
         process.announced = json.loads(process.stdout.readline())
         yield process

@@ -14,7 +14,7 @@ from patchseal.model.diff import FileDiff
 from patchseal.model.findings import Finding
 from patchseal.model.results import Proposal
 
-_SECONDS_FOR_COLOUR = 1.5
+_SECONDS_FOR_COLOUR = 1.0
 
 
 class Line(Struct, frozen=True):
@@ -69,8 +69,8 @@ class Changes:
         return {tag: tone for applies, tag, tone in candidates if applies}
 
     def on_page(self, page: int) -> list[Shown]:
-        deadline = time.monotonic() + _SECONDS_FOR_COLOUR
-        return [self._shown(part, time.monotonic() < deadline) for part in self.paging.on_page(page)]
+        deadline = time.thread_time() + _SECONDS_FOR_COLOUR
+        return [self._shown(part, time.thread_time() < deadline) for part in self.paging.on_page(page)]
 
     def page_url(self, page: int) -> str:
         return f"/plans/{self._binding}" + (f"?page={page}" if page > 1 else "")

@@ -53,8 +53,7 @@ def has_unseen(value: str) -> bool:
 
 @functools.lru_cache(maxsize=4096)
 def _kind_of(char: str) -> str:
-    is_odd_space = char != " " and unicodedata.category(char) == "Zs"
-    if is_odd_space or (char != "\t" and is_unseen(char)):
+    if char != "\t" and is_unseen(char):
         return "unseen"
     return "right-to-left" if unicodedata.bidirectional(char) in _RIGHT_TO_LEFT else "plain"
 

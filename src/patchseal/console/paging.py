@@ -9,7 +9,7 @@ from msgspec import Struct
 from patchseal.model.diff import Diff, FileDiff
 
 MOST_FILES = 100
-MOST_ROWS = 2000
+MOST_ROWS = 1000
 _MOST_CHARACTERS = 400_000
 _HUNK = re.compile(r"@@ -(\d+)(?:,\d+)? \+(\d+)")
 
