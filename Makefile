@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint docs
+.PHONY: demo test lint docs agents
 
 demo: .venv/installed
 	$(BIN)/patchseal demo
@@ -14,6 +14,9 @@ lint: .venv/installed
 	$(BIN)/ruff check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+agents: .venv/installed
+	$(BIN)/python -m benchmarks.agents
 
 docs: .venv/installed
 	$(BIN)/python -m patchseal.render.codes > docs/codes.md

@@ -9,9 +9,13 @@ def main() -> None:
         from patchseal.hooks.main import serve
 
         sys.exit(serve(arguments[1:]))
-    from patchseal.cli.main import run
+    try:
+        from patchseal.cli.main import run
 
-    sys.exit(run(arguments))
+        sys.exit(run(arguments))
+    except KeyboardInterrupt:
+        # During the imports, or a second one while the first was being told.
+        sys.exit(130)
 
 
 if __name__ == "__main__":
