@@ -98,7 +98,8 @@ def test_actionlint_accepts_the_action_its_steps_and_the_recipes(make_project):
         return subprocess.run([need("actionlint")], cwd=project.root, capture_output=True, text=True)
 
     assert len(recipes) == 2
-    assert (lint().stdout, lint().returncode) == ("", 0)
+    done = lint()
+    assert (done.stdout, done.returncode) == ("", 0)
     project.write({".github/workflows/2.yml": recipes[1].replace("expect-seal:", "expected:")})
     assert '"expected" is not defined' in lint().stdout
 

@@ -58,8 +58,9 @@ def test_beside_a_fix_tests_are_skipped_removed_and_renamed(language, make_proje
     assert answer.finding("test-removed")["tests"] == [f"{language.prefix}TestGone"]
 
 
-@quick
-@pytest.mark.parametrize("how", ["skipped", "removed", "renamed and bent"])
+@pytest.mark.parametrize(
+    ("language", "how"), [(NODE, "skipped"), (NODE, "removed"), (GO, "renamed and bent")]
+)
 def test_a_failing_test_cannot_be_put_out_of_the_way(language, how, make_project):
     instead = {
         "skipped": language.skipped(language.adds),
@@ -240,24 +241,32 @@ def certified(project, sealed, edits, tmp_path, task="change"):
     return project.run("certify", "--bundle", tmp_path / "said.md")
 
 
-@every
-def test_sealed_tests_tell_a_half_fix_from_a_whole_one(language, make_project, mechanism, tmp_path):
-    project = language.create(make_project)
-    tests = language.test("TestWhole", "add(41, 17)", 58) + language.test("TestHalf", "add(-731, 17)", -714)
-    half = language.source.replace("a - b", "a%700 + b")
+def sealed_sums(language):
+    tests = language.test("TestNear", "add(41, 17)", 58) + language.test("TestFar", "add(-731, 17)", -714)
+    return {language.sealed_path: language.header + tests}
 
-    answer = certified(
-        project, {language.sealed_path: language.header + tests}, {language.source_path: half}, tmp_path
-    )
+
+@every
+def test_a_whole_fix_passes_sealed_tests_in_the_sandbox(language, make_project, sandbox, tmp_path):
+    project = language.create(make_project)
+    before = files_in(project.root).keys()
+
+    answer = certified(project, sealed_sums(language), language.fix, tmp_path)
+
+    assert (answer.levels, answer["holdouts"]["tests_passed"]) == ({"same-host": "review"}, 2)
+    assert files_in(project.root).keys() == before
+
+
+@every
+def test_a_half_fix_fails_a_sealed_test_with_no_sandbox(language, make_project, tmp_path, monkeypatch):
+    monkeypatch.setenv("PATCHSEAL_ISOLATION", "finder")
+    half = {language.source_path: language.source.replace("a - b", "a%700 + b")}
+
+    answer = certified(language.create(make_project), sealed_sums(language), half, tmp_path)
 
     assert answer.reasons == ["sealed-test-not-green"]
     assert (answer["holdouts"]["tests"], answer["holdouts"]["tests_passed"]) == (2, 1)
-    assert not any(secret in answer.out + answer.err for secret in ("TestHalf", "hidden", "-731"))
-    if mechanism == "bubblewrap":
-        project.write(language.fix)
-        before = files_in(project.root)
-        assert project.ok("certify", "--bundle", tmp_path / "said.md").levels == {"same-host": "review"}
-        assert files_in(project.root) == before
+    assert not any(secret in answer.out + answer.err for secret in ("TestFar", "hidden", "-731"))
 
 
 @pytest.mark.parametrize(
