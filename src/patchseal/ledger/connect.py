@@ -27,6 +27,6 @@ def _postgres(url: str) -> Database:
         raise InputError(
             "missing-extra",
             "PATCHSEAL_LEDGER is set, and the PostgreSQL driver is not installed. "
-            "Install patchseal with its `postgres` extra: pip install 'patchseal[postgres]'.",
+            "Install patchseal with its `postgres` extra, or run: pip install 'psycopg[binary]'.",
         ) from None
     return PostgresDatabase(url)
