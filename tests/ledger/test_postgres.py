@@ -77,7 +77,7 @@ def test_a_missing_driver_names_the_extra(tmp_path, state, monkeypatch):
     monkeypatch.setitem(sys.modules, "psycopg", None)
     answer = patchseal(tmp_path, "verify", "--format", "json")
     assert answer.error == "missing-extra"
-    assert "patchseal[postgres]" in answer.out
+    assert "`postgres` extra" in answer.out
 
 
 def test_a_release_outlasts_its_connection(make_world):
