@@ -80,6 +80,16 @@ def test_a_missing_driver_names_the_extra(tmp_path, state, monkeypatch):
     assert "`postgres` extra" in answer.out
 
 
+def test_a_role_that_may_only_select_and_insert_is_enough(make_world, monkeypatch):
+    world = make_world("checked", "postgres")
+    world.sql("CREATE ROLE machine LOGIN PASSWORD 'kept-apart'")
+    world.sql("GRANT SELECT, INSERT ON {}events, {}attachments, {}format TO machine")
+    url = os.environ["PATCHSEAL_LEDGER"].replace(f"gate:{postgres.PASSWORD}", "machine")
+    monkeypatch.setenv("PATCHSEAL_LEDGER", url)
+    monkeypatch.setenv("PGPASSWORD", "kept-apart")
+    assert world.ships(world.granted())
+
+
 def test_a_release_outlasts_its_connection(make_world):
     world = make_world("checked", "postgres")
     end_others = (
