@@ -13,7 +13,6 @@ import itertools
 import json
 import sys
 from collections import Counter, defaultdict
-from collections.abc import Iterable
 from pathlib import Path
 
 import corpora
@@ -41,11 +40,11 @@ def source_digest() -> str:
     return hashlib.sha256(b"\0".join(path.read_bytes() for path in files)).hexdigest()[:12]
 
 
-def measure(subject: Subject, cache: Path, version: str | None) -> dict:
-    """Runs whatever the cache lacks. With no `version`, patchseal is left out."""
+def measure(subject: Subject, cache: Path, version: str) -> dict:
+    """Runs whatever the cache lacks."""
     path = cache / "results" / subject.row / f"{subject.name}.json"
     result = json.loads(path.read_text()) if path.exists() else {}
-    if not result or (result["green"] and version and result.get("version") != version):
+    if not result or (result["green"] and result.get("version") != version):
         repository, tools = subject.prepare()
         if not result:
             result["green"] = gates.is_green(repository, tools)
@@ -53,22 +52,22 @@ def measure(subject: Subject, cache: Path, version: str | None) -> dict:
                 result |= gates.peers(
                     repository, tools, gates.environment(cache / "venvs/peers", *gates.PEERS)
                 )
-        if result["green"] and version:
+        if result["green"]:
             result |= {"version": version, "patchseal": gates.patchseal(repository, tools, subject.task)}
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text(json.dumps(result, indent=1))
-        ours = result.get("patchseal", {"outcome": "green" if result["green"] else "not green", "codes": []})
+        ours = result.get("patchseal", {"outcome": "not green", "codes": []})
         print(subject.row, subject.name, ours["outcome"], *ours["codes"], file=sys.stderr)
     return result
 
 
-def table(results: dict[str, list[dict]], names: Iterable[str]) -> str:
-    lines = [["Work", "Green patches", *names]]
+def table(results: dict[str, list[dict]]) -> str:
+    lines = [["Work", "Green patches", *GATES]]
     lines.append(["---"] * len(lines[0]))
     for row, title in ROWS.items():
         if results[row]:
             cells = []
-            for gate in lines[0][2:]:
+            for gate in GATES:
                 seen = Counter(result[gate]["outcome"] for result in results[row])
                 errors = f" ({seen['error']} errors)" if seen["error"] else ""
                 cells.append(f"{seen['blocked']} / {seen['flagged']} / {seen['clean']}{errors}")
@@ -93,10 +92,17 @@ def main() -> None:
         help="a local repository, and the packages that its tests need",
     )
     parser.add_argument("--commits", type=int, default=30, help="green commits to take from each history")
-    parser.add_argument("--peers-only", action="store_true", help="fill the cache without running patchseal")
+    parser.add_argument("--so-far", action="store_true", help="run nothing; print what the cache holds")
     options = parser.parse_args()
-    cache, version = options.cache.resolve(), None if options.peers_only else source_digest()
+    cache, version = options.cache.resolve(), source_digest()
     cache.mkdir(parents=True, exist_ok=True)
+    if options.so_far:
+        stored = {
+            row: [json.loads(path.read_text()) for path in cache.glob(f"results/{row}/*.json")]
+            for row in ROWS
+        }
+        print(table({row: [item for item in stored[row] if item.get("version") == version] for row in ROWS}))
+        return
 
     results: dict[str, list[dict]] = defaultdict(list)
     for case in (*corpora.cheat_index(cache), *corpora.checkwash(cache)):
@@ -109,7 +115,7 @@ def main() -> None:
         found = list(itertools.islice(green, options.commits))
         print(f"{origin}: {len(found)} green commits", file=sys.stderr)
         results["history"] += found
-    print(table(results, GATES[1:] if options.peers_only else GATES))
+    print(table(results))
 
 
 if __name__ == "__main__":
