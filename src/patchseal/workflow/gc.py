@@ -10,7 +10,7 @@ from patchseal.model.results import Freed
 from patchseal.model.snapshot import Snapshot
 from patchseal.tree.state import is_locked, remove
 from patchseal.workflow.conversation import snapshots_in_use
-from patchseal.workflow.plans import find_plan, grant_of
+from patchseal.workflow.plans import grant_of, plan_row
 from patchseal.workflow.site import IN_USE_LOCK, Folder, Site, open_site
 from patchseal.workflow.verdicts import verdicts_on
 
@@ -80,13 +80,13 @@ def _needed(site: Site) -> _Needed:
     last_released = {
         item.event.scope: item.event.subject for item in ledger.find(Finished) if not item.record.failure
     }
-    for binding in ledger.subjects(Planned):
-        plan = find_plan(site, binding)
+    for row in filter(None, (plan_row(site, binding) for binding in ledger.subjects(Planned))):
+        plan = row.record
         grant = grant_of(site, plan)
         is_awaited = grant.awaits_a_person and plan.task.baseline in needed.snapshots
         if is_awaited or grant.phase in ("granted", "executing"):
             needed.add_verdicts(site, plan.task, plan.digests.input)
-        elif last_released.get(plan.target_scope) == binding:
+        elif last_released.get(plan.target_scope) == plan.binding:
             # The next approver's diff starts from it.
             needed.snapshots.add(plan.digests.input)
     return needed
