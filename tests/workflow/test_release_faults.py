@@ -100,7 +100,8 @@ def test_a_full_disk_loses_no_recorded_event(world, fatal):
     head, size = world.ok("verify")["head"], (world.state / "ledger.sqlite3").stat().st_size
     for limit in (0, 600, 9000, size // 2):
         status, answer = world.drive("cramped", limit, fatal, binding)
-        assert status == -signal.SIGXFSZ if fatal else answer in ([2, "disk-full"], [2, "ledger-unavailable"])
+        refusals = ([2, "disk-full"], [2, "ledger-unavailable"])
+        assert status == -signal.SIGXFSZ if fatal else answer in refusals, (limit, status, answer)
         assert assert_spent_wholly_or_not_at_all(world, binding, 0) == "approved"
         assert world.ok("verify")["head"] == head
     assert world.ships(binding)

@@ -34,6 +34,7 @@ def opened(envelope: Envelope, keys: Iterable["PublicKey"]) -> "tuple[bytes, Pub
 def from_base64(text: str) -> bytes | None:
     """Either alphabet, padded or not."""
     try:
-        return base64.b64decode(text + "=" * (-len(text) % 4), altchars=b"-_", validate=True)
+        standard = text.replace("-", "+").replace("_", "/")
+        return base64.b64decode(standard + "=" * (-len(text) % 4), validate=True)
     except ValueError:
         return None

@@ -14,7 +14,9 @@ def machine_faults_as_input() -> Iterator[None]:
         yield
     except OSError as error:
         place = f"{error.filename}: " if error.filename else ""
-        if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+        # `tempfile` says this when it can write to none of its folders.
+        no_temporary_folder = "No usable temporary directory" in (error.strerror or "")
+        if no_temporary_folder or error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
             remedy = "Free some space (`patchseal gc` may help), and try again."
             raise InputError("disk-full", f"{place}{error.strerror}. {remedy}") from None
         if error.errno in (
