@@ -226,8 +226,8 @@ def pad_ledger(state, events):
             subject = os.urandom(32).hex()
             for item in history:
                 ledger.append(item.record, scope=item.event.scope, subject=subject)
-        # The real ones come last again, so that they are the ones in play.
-        for item in history:
+        # The real task, verdict and plan come last again, so that they are the ones in play.
+        for item in history[:3]:
             ledger.append(item.record, scope=item.event.scope, subject=item.event.subject)
     ledger.close()
 

@@ -9,7 +9,14 @@ from patchseal.rules.roles import classifier
         ("source", ["calc.py", "src/pkg/testing/tools.py", "requirements.txt", "contest.py", "latest/x.py"]),
         (
             "test",
-            ["pkg/test_calc.py", "pkg/tests.py", "calc_test.go", "src/calc.spec.ts", "test/TaxTest.java"],
+            [
+                "pkg/test_calc.py",
+                "check_calc.py",
+                "pkg/tests.py",
+                "calc_test.go",
+                "src/calc.spec.ts",
+                "test/TaxTest.java",
+            ],
         ),
         (
             "harness",
@@ -22,5 +29,5 @@ from patchseal.rules.roles import classifier
     ],
 )
 def test_roles(role, paths):
-    role_of = classifier(["spec\\**"])
+    role_of = classifier(["spec\\**", "**/check_*.py"])
     assert {path: role_of(path) for path in paths} == dict.fromkeys(paths, role)

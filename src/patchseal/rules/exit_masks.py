@@ -99,9 +99,8 @@ def _masks(path: str, content: bytes | None, earlier: bytes | None) -> Iterator[
     for at, (number, line) in enumerate(lines):
         if run := runs.get(at):
             ignored = re.match(r"\t[@+]*-" if "ake" in path or path.endswith(".mk") else "(?!)", line)
-            ignored = ignored or (
-                path.endswith(".ini") and re.match(r"\s*(commands\s*=)?\s*-\s*[a-z{]", line)
-            )
+            if path.endswith(".ini"):
+                ignored = ignored or re.match(r"\s*(commands\s*=)?\s*-\s*[a-z{]", line)
             if ignored or _MASK.search(line, run.end()):
                 yield Mask("ignores the exit status of the tests", number, line.strip())
         elif (

@@ -2,7 +2,7 @@
 
 import functools
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Sequence
 
 from patchseal.model.patch import Role
 
@@ -40,13 +40,18 @@ _DOC_FILE = re.compile(
 )
 
 
-def classifier(test_globs: Iterable[str] = (), folder: str = "") -> Callable[[str], Role]:
+def classifier(test_globs: Sequence[str] = (), folder: str = "") -> Callable[[str], Role]:
     """A function from path to role. `test_globs` add test-side files; `folder` is the project's own."""
     extra = re.compile("|".join(_glob_pattern(glob) for glob in test_globs) or "(?!)", re.DOTALL)
+    # A pattern for file names, such as `check_*.py`, names test modules; any other may take in helpers.
+    modules = [glob for glob in test_globs if re.search(r"(\w\*|\*\w+)\.py$", glob)]
+    named_as_test = re.compile("|".join(map(_glob_pattern, modules)) or "(?!)", re.DOTALL)
     prefix = f"{folder}/" if folder else ""
 
     @functools.cache
     def role_of(path: str) -> Role:
+        if named_as_test.fullmatch(path):
+            return "test"
         return _role(path, path.removeprefix(prefix), bool(extra.fullmatch(path)))
 
     return role_of

@@ -9,10 +9,11 @@ from patchseal.rules.layout import Layout
 
 def install_probe(folder: Path, original: Path, copy: Path, layout: Layout, linked: Iterable[str]) -> None:
     """With `folder` on PYTHONPATH, imports that would come from `original` come from `copy`."""
-    package = folder / "patchseal_probe"
-    package.mkdir(parents=True, exist_ok=True)
-    for file in Path(__file__).with_name("probe").glob("*.py"):
-        shutil.copyfile(file, package / file.name)
+    package, source = folder / "patchseal_probe", Path(__file__).with_name("probe")
+    (package / "__pycache__").mkdir(parents=True, exist_ok=True)
+    # With their times kept, the bytecode that came with patchseal serves an interpreter of the same version.
+    for file in (*source.glob("*.py"), *source.glob("__pycache__/*.pyc")):
+        shutil.copy2(file, package / file.relative_to(source))
     settings = {
         "original": str(original),
         "copy": str(copy),

@@ -12,9 +12,10 @@ from pathlib import Path
 import msgspec
 
 from patchseal.model.snapshot import Entry
-from patchseal.tree.stat_cache import Signature, is_settled, signature_of
+from patchseal.tree.stat_cache import is_settled
 from patchseal.tree.state import remove, write_atomically
 from patchseal.tree.store import Store
+from patchseal.tree.watch import Signature, signature_of
 
 _Written = dict[str, tuple[Entry, Signature]]
 # Older than any source, so that a build tool makes a product again rather than trust it.

@@ -1,6 +1,5 @@
 """A snapshot of the work tree as it is on disk, whatever git's index says of the bytes."""
 
-import hashlib
 import os
 import posixpath
 from collections.abc import Iterable
@@ -32,14 +31,14 @@ def scan(
     paths = list(dict.fromkeys([*names(listing), *known]))
     object_format = workspace.object_format if with_oids or cache else None
     root = str(workspace.root)
-    found = cache.entries(root, paths, object_format) if cache else hash_files(root, paths, object_format)
+    found = cache.entries(paths, object_format) if cache else hash_files(root, paths, object_format)
     entries = {path: entry for path, entry in zip(paths, found, strict=True) if entry}
     if len(entries) < len(paths):
         for path in (path for path in paths if path not in entries):
             entries |= _nested_repository(workspace, path, rules, object_format)
     snapshot = Snapshot(_without_paths_behind_links(entries))
     if cache:
-        cache.save(listing, snapshot)
+        cache.save(rules.get("", b""), listing, snapshot)
     return snapshot
 
 
@@ -85,13 +84,3 @@ def _lineage(folder: str) -> Iterable[str]:
     while folder:
         yield folder
         folder = posixpath.dirname(folder)
-
-
-def unchanged_digest(workspace: Workspace, rules: IgnoreRules, cache: StatCache) -> str | None:
-    """The digest of the last cached scan if nothing has moved since: a short cut past building a snapshot."""
-    listing = begin_listing(workspace.git, rules.get("", b""))
-    try:
-        remembered = cache.unchanged(str(workspace.root))
-    finally:
-        listed = hashlib.sha256(listing()).digest()
-    return remembered[1] if remembered and remembered[0] == listed else None

@@ -19,7 +19,6 @@ class _Needed:
     def __init__(self) -> None:
         self.snapshots: set[str] = set()
         self.bundles: set[str] = set()
-        self.worktrees: set[str] = set()
 
     def add_verdicts(self, site: Site, task: Task, content: str) -> None:
         self.snapshots.add(content)
@@ -40,7 +39,7 @@ def gc(*, cwd: Folder = None) -> Freed:
                 for entry in _snapshot(home, digest).entries.values()
             }
             unneeded = {
-                # A copy is only a cache, and the largest one by far.
+                # Copies, commits and stat are only caches.
                 "copies": _inside(home / "copies"),
                 "objects": [
                     f
@@ -54,7 +53,7 @@ def gc(*, cwd: Folder = None) -> Freed:
                 "commits": _inside(home / "commits"),
                 "bundles": [file for file in _inside(home / "bundles") if file.name not in needed.bundles],
                 "reports": [file for file in _inside(home / "reports") if file.stem not in needed.snapshots],
-                "stat": [file for file in _inside(home / "stat") if file.name not in needed.worktrees],
+                "stat": _inside(home / "stat"),
                 "scratch": [folder for folder in _inside(home / "scratch") if not is_locked(folder)],
             }
             size = sum(_size(path) for paths in unneeded.values() for path in paths)
@@ -72,7 +71,6 @@ def _needed(site: Site) -> _Needed:
         # A name that is not UTF-8 is stored escaped, so its folder cannot be looked for.
         if opened and (os.path.lexists(f"{opened.record.root}/.git") or "\\x" in opened.record.root):
             task = opened.record
-            needed.worktrees.add(worktree)
             needed.snapshots.add(task.baseline)
             for kind in (Judged, Certified):
                 if verdict := ledger.latest(kind, scope=task.verdict_scope):

@@ -16,10 +16,11 @@ from patchseal.model.documents import MAX_TOML_BYTES, parse_toml, read_file
 from patchseal.model.errors import InputError
 from patchseal.model.records import Sealed, Task
 from patchseal.model.snapshot import Snapshot
-from patchseal.tree.scan import scan, unchanged_digest
+from patchseal.tree.scan import scan
 from patchseal.tree.stat_cache import StatCache
 from patchseal.tree.state import StateFolder
 from patchseal.tree.store import Store
+from patchseal.tree.watch import unchanged_digest
 from patchseal.tree.workspace import Workspace
 from patchseal.workflow.faults import machine_faults_as_input
 
@@ -130,7 +131,7 @@ class Site:
         return latest.record if latest else None
 
     def stat_cache(self) -> StatCache:
-        return StatCache(self.state.folder("stat") / self.worktree)
+        return StatCache(self.state, self.workspace.root)
 
     def content(self, task: Task, *, cached: bool, with_oids: bool = True) -> Snapshot:
         """The work tree now, under the task's frozen ignore rules."""
@@ -140,7 +141,8 @@ class Site:
 
     def content_digest(self, task: Task) -> str:
         """As `content(task, cached=True).digest`, and quicker where nothing has moved."""
-        remembered = unchanged_digest(self.workspace, task.ignore_rules, self.stat_cache())
+        rules = task.ignore_rules.get("", b"")
+        remembered = unchanged_digest(str(self.state.path), str(self.workspace.root), rules)
         return remembered or self.content(task, cached=True).digest
 
     def _key(self, path: Path) -> str:

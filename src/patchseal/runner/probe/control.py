@@ -50,5 +50,7 @@ def passes_in(module: pytest.Module) -> bool:
     # The suite's fixtures may be slow or count their uses, and cannot change an outcome.
     item.fixturenames[:] = []
     item.own_markers[:] = []
+    # Nobody reads its traceback, which takes longer to format than most tests take to run.
+    item.repr_failure = lambda *_, **__: "control"
     reports = runtestprotocol(item, log=False, nextitem=None)
     return any(report.when == "call" and report.passed for report in reports)

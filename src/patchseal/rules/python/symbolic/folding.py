@@ -169,8 +169,9 @@ def _outside_result(name: str, given: Sequence[Term]) -> Term | None:
 
 def _method_result(owner: Term, name: str, given: Sequence[Term]) -> Term | None:
     if owner.kind == "dict" and name in ("items", "keys", "values"):
-        pick = {"items": lambda pair: make("tuple", None, pair), "keys": operator.itemgetter(0)}
-        return make("list", None, (pick.get(name, operator.itemgetter(1))(p.parts) for p in owner.parts))
+        if name == "items":
+            return make("list", None, (make("tuple", None, pair.parts) for pair in owner.parts))
+        return make("list", None, (pair.parts[0 if name == "keys" else 1] for pair in owner.parts))
     if owner.kind == "dict" and name == "get" and given and given[0].literal and owner.literal:
         found = _item(owner, given[0])
         return found if found.literal else [*given, NONE][1]

@@ -73,7 +73,7 @@ def _finding(patch: Patch, cause: list[tuple[Case, Loss]]) -> Finding:
         path=now.path,
         line=now.node.lineno,
         tests=tests,
-        before=loss.before and lines_of(patch.before[loss.before.path], loss.before.node),
+        before=lines_of(patch.before[loss.before.path], loss.before.node) if loss.before else None,
         after=lines_of(patch.after[now.path], now.node),
         at_most=loss.at_most,
     )
@@ -118,7 +118,7 @@ def _bases(patch: Patch, name: str) -> frozenset[str]:
     for path in likely[:100]:
         for child, bases in re.findall(rb"class (\w+)\(([\w., ]*)\)", patch.after[path]):
             parents[child] = re.findall(rb"(\w+)(?![\w.])", bases)
-    found, queue = set(), [name.encode()]
+    found, queue = set[bytes](), [name.encode()]
     while queue:
         fresh = set(parents.get(queue.pop(), ())) - found
         found |= fresh

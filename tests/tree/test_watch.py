@@ -1,0 +1,26 @@
+"""The short cut that `status` takes, on a tree large enough for it to fork."""
+
+import os
+import time
+
+from tests.support.project import finished
+
+
+def test_status_on_a_large_tree_sees_every_kind_of_change(calc):
+    calc.write({f"data/{number}": "row" for number in range(8000)})
+    time.sleep(0.05)  # A file that was just written is never vouched for.
+    baseline = calc.ok("start")["baseline"]
+
+    def status():
+        return finished(calc.spawn("status", "--format", "json"))["input"]
+
+    assert status() == baseline
+    for number in (0, 7000):
+        file = calc.root / f"data/{number}"
+        times = file.stat()
+        file.write_text("ROW")
+        os.utime(file, ns=(times.st_atime_ns, times.st_mtime_ns))
+        time.sleep(0.05)
+        assert status() == calc.ok("digest")["input"] != baseline
+    calc.write({"new/file": ""})
+    assert status() == calc.ok("digest")["input"]
