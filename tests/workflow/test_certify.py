@@ -294,11 +294,7 @@ def test_check_cannot_see_the_holdouts_or_the_ledger(calc, begin, sandbox, holdo
     begin(WITH_PROPERTIES)
     hidden = [str(holdouts / "sealed/heldback.json"), str(state / "ledger.sqlite3")]
     peek = f"import os\n\ndef test_peek():\n    assert not any(map(os.path.exists, {hidden}))\n"
-    calc.write(
-        {
-            "tests/test_peek.py": peek
-        }
-    )
+    calc.write({"tests/test_peek.py": peek})
     assert calc.run("check").reasons == []
 
 

@@ -15,8 +15,8 @@ from patchseal.rules.table import Cells, Row, is_red
 
 _MOST_CAUSES_IN_A_FILE = 5
 _SAYS = {
-    "failing-test-silenced": "Failed before, and as written then still fails on the patched code; "
-    "only the patch's edits to tests or harness quieten it",
+    "failing-test-silenced": "The original test still fails on the patched code, and was silenced by "
+    "editing tests or harness",
     "behaviour-changed": "Passed before, and as written then fails on the patched code",
     "test-weakened": "Failed on the old code, and as edited passes on that same code",
     "test-skipped": "Ran before, and is now skipped, xfailed or not collected",
