@@ -80,7 +80,9 @@ class Case:
             workspace, task.ignore_rules, self.current, builds=suite.build is not None
         )
         layout = layout_of(self.baseline.entries, self.current.entries, task.folder)
-        project = Project(workspace, task.folder, layout, python, companions.linked, self._hidden())
+        project = Project(
+            workspace, task.folder, layout, python, companions.linked, hidden_paths(self.site, task.project)
+        )
         return Setup(project, suite, companions.copied, self.site.store, self.site.state)
 
     def refuse_unless_testable(self) -> None:
@@ -134,9 +136,6 @@ class Case:
         entry = entry_for("plain", data)
         self.site.store.put(entry.digest, [data])
         return entry
-
-    def _hidden(self) -> tuple[Path, ...]:
-        return hidden_paths(self.site, self.task.project)
 
 
 def hidden_paths(site: Site, project: str) -> tuple[Path, ...]:

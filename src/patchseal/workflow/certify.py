@@ -26,8 +26,7 @@ from patchseal.transcripts.bundle import gather
 from patchseal.tree.state import write_atomically
 from patchseal.workflow import provenance
 from patchseal.workflow.case import Case
-from patchseal.workflow.check import verdict_on
-from patchseal.workflow.environment import environment_digest
+from patchseal.workflow.check import judgement_of, verdict_on
 from patchseal.workflow.examine import examine
 from patchseal.workflow.exposure import search_for
 from patchseal.workflow.project import project_id
@@ -35,7 +34,6 @@ from patchseal.workflow.remembered import remembered_bundle
 from patchseal.workflow.seal import current_seal
 from patchseal.workflow.site import Folder, Progress, Site, open_site
 from patchseal.workflow.start import record_task
-from patchseal.workflow.verdicts import store_verdict
 
 
 class _SealedEvidence(Struct, frozen=True):
@@ -163,12 +161,7 @@ def _record(case: Case, verdict: Verdict, sealed: Sealed, bundle: Archive, evide
     key = HostKey.of(site.state)
     with site.ledger.transaction():
         record = Certified(
-            task=task.id,
-            kind=task.kind,
-            input=case.current.digest,
-            reasons=verdict.reasons,
-            verdict=store_verdict(site, verdict),
-            environment=environment_digest(site, task),
+            **msgspec.structs.asdict(judgement_of(case, verdict)),
             seal=sealed.seal,
             bundle=verdict.digests.bundle,
             bundle_files=tuple(digest for digest in bundle.file_digests if digest not in secret),

@@ -42,16 +42,21 @@ def check_case(case: Case, accounts: Iterable[Account] = ()) -> Verdict:
     with site.ledger.transaction():
         if not case.is_recorded:
             record_task(site, task)
-        judged = Judged(
-            task=task.id,
-            kind=task.kind,
-            input=case.current.digest,
-            reasons=verdict.reasons,
-            verdict=store_verdict(site, verdict),
-            environment=environment_digest(site, task),
-        )
+        judged = judgement_of(case, verdict)
         site.ledger.append(judged, scope=task.verdict_scope, subject=judged.input)
     return verdict
+
+
+def judgement_of(case: Case, verdict: Verdict) -> Judged:
+    """The ledger's record of a verdict, which is stored as its attachment."""
+    return Judged(
+        task=case.task.id,
+        kind=case.task.kind,
+        input=case.current.digest,
+        reasons=verdict.reasons,
+        verdict=store_verdict(case.site, verdict),
+        environment=environment_digest(case.site, case.task),
+    )
 
 
 def verdict_on(case: Case, examination: Examination, further: Iterable[Finding] = ()) -> Verdict:
