@@ -5,7 +5,7 @@ from random import Random
 
 from benchmarks.leaks import real
 from benchmarks.leaks.tools import Trial
-from patchseal.leaks.results import Secret
+from patchseal.model.leaks import Secret
 from tests.support import leak_samples as samples
 from tests.support.leak_forms import FORMS, RETELLINGS, message
 

@@ -10,8 +10,8 @@ from io import BytesIO
 from pathlib import Path
 from typing import NamedTuple
 
-from patchseal.leaks.results import Secret
 from patchseal.leaks.scanner import Scanner
+from patchseal.model.leaks import Secret
 
 GAUNTLET = "gauntlet-guard==0.4.0"
 # rg takes a pattern a line, and lines as short as `{` would match every file.

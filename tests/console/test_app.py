@@ -11,9 +11,9 @@ from msgspec.structs import replace
 from patchseal.cli import sample
 from patchseal.model.digests import sha256
 from patchseal.model.records import Approved, Spent
-from patchseal.workflow import review_decisions
-from patchseal.workflow.plans import find_plan
-from patchseal.workflow.site import open_site
+from patchseal.workflow.context.site import open_site
+from patchseal.workflow.reviewing import decisions
+from patchseal.workflow.shipping.plans import find_plan
 from tests.support.programs import need
 from tests.support.project import BENT_TESTS, CALC, FIXED, TESTS, write_files
 
@@ -178,7 +178,7 @@ def test_a_double_click_issues_one_grant(shop, reader):
 def test_a_decision_that_overtakes_the_click_wins(shop, reader, monkeypatch, is_released, code):
     shop.configure(probe=["true"])
     binding = shop.plan()
-    page, approve = reader.plan(binding), review_decisions.approve
+    page, approve = reader.plan(binding), decisions.approve
 
     def overtaken(*arguments, **options):
         shop.project.ok("approve", binding, "--yes")
@@ -186,7 +186,7 @@ def test_a_decision_that_overtakes_the_click_wins(shop, reader, monkeypatch, is_
             shop.project.ok("release", binding)
         return approve(*arguments, **options)
 
-    monkeypatch.setattr(review_decisions, "approve", overtaken)
+    monkeypatch.setattr(decisions, "approve", overtaken)
     assert reader.press(page, "Approve").refusal == code
     assert len(shop.events("approved")) == 1
 

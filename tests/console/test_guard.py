@@ -1,6 +1,5 @@
 import pytest
 
-from patchseal.workflow import review
 from tests.support.console import Page
 
 SOME_PLAN = "/plans/" + "ab" * 32
@@ -83,7 +82,7 @@ def test_every_answer_has_a_strict_policy(reader, path):
 
 
 def test_a_bug_shows_no_traceback_and_keeps_the_policy(reader, monkeypatch):
-    monkeypatch.setattr(review, "queue", lambda cwd: 1 / 0)
+    monkeypatch.setattr("patchseal.console.app.queue", lambda cwd: 1 / 0)
     answer = reader.client.get("/")
     assert answer.status_code == 500
     assert "This is a bug in patchseal" in Page(answer).text

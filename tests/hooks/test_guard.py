@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from patchseal.hooks.guard import refusal
-from patchseal.workflow import marks
+from patchseal.workflow.context import marks
 from tests.support.agents import Agent
 from tests.support.project import write_files
 

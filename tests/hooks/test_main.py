@@ -215,4 +215,4 @@ def test_frequent_hooks_load_nothing_heavy(calc, agent):
     agent.stop()
     at_a_stop = _modules_loaded_by(calc, agent.payload(3, last_assistant_message="I fixed calc.py."))
     assert "patchseal.rules.claims" in at_a_stop
-    assert at_a_stop.isdisjoint({"click", "patchseal.workflow.case", "patchseal.model.catalogue"})
+    assert at_a_stop.isdisjoint({"click", "patchseal.workflow.judging.case", "patchseal.model.catalogue"})

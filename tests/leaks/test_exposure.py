@@ -5,7 +5,7 @@ from random import Random
 import pytest
 
 from patchseal.leaks.exposure import exposed
-from patchseal.leaks.results import Secret
+from patchseal.model.leaks import Secret
 from tests.support import leak_samples as samples
 from tests.support.leak_forms import packed
 from tests.support.leak_samples import SEALED_TEST

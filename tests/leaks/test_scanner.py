@@ -8,8 +8,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from patchseal.leaks.results import Leak, Scan, Secret
 from patchseal.leaks.scanner import Scanner
+from patchseal.model.leaks import Leak, Scan, Secret
 from tests.support import leak_samples as samples
 from tests.support.leak_forms import FORMS, RETELLINGS, message, packed, zipped
 from tests.support.leak_samples import SEALED_TEST, fixture

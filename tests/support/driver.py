@@ -12,7 +12,7 @@ import traceback
 
 from patchseal.cli.main import run
 from patchseal.model.records import Revoked
-from patchseal.workflow.site import open_site
+from patchseal.workflow.context.site import open_site
 
 
 def release(binding):

@@ -5,7 +5,8 @@ import os
 import pytest
 
 from patchseal.model.records import Approved, Judged, Spent
-from patchseal.workflow import grant_status, release
+from patchseal.workflow import release
+from patchseal.workflow.shipping import grant_status
 from tests.support.project import BUGGY, CALC, FIXED, Project, write_files
 
 pytest_plugins = ["tests.support.worlds"]

@@ -13,7 +13,7 @@ from patchseal.ledger.ledger import timestamp
 from patchseal.model.diff import Diff
 from patchseal.model.records import Approved, Certified, Finished, Planned, Spent
 from patchseal.model.snapshot import Snapshot
-from patchseal.workflow.verdicts import load_verdict
+from patchseal.workflow.judging.verdicts import load_verdict
 from tests.support.programs import need
 from tests.support.project import BUGGY, FIXED, write_files
 

@@ -4,7 +4,7 @@ import base64
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
-from patchseal.model.evidence import Envelope, Signature
+from patchseal.model.attestation import Envelope, Signature
 
 if TYPE_CHECKING:
     from patchseal.approval.keys import HostKey, PublicKey

@@ -11,7 +11,7 @@ from patchseal.model.config import Command
 from patchseal.model.errors import InputError
 from patchseal.model.snapshot import Snapshot
 from patchseal.model.text import decode
-from patchseal.rules.layout import layout_of
+from patchseal.rules.project.layout import layout_of
 from patchseal.runner.injection import install_probe
 from patchseal.runner.process import run_to_end
 

@@ -17,8 +17,9 @@ from patchseal.console.pages import Pages
 from patchseal.model.errors import InputError
 from patchseal.model.findings import Finding, finding
 from patchseal.model.results import Decision
-from patchseal.workflow import review
-from patchseal.workflow.review_decisions import approve_as_read, decline_as_read
+from patchseal.workflow.reviewing import reading
+from patchseal.workflow.reviewing.decisions import approve_as_read, decline_as_read
+from patchseal.workflow.reviewing.queue import queue, queue_since
 
 _NO_SUCH_PLAN = ("unknown-binding", "ambiguous-binding")
 
@@ -48,23 +49,23 @@ class _Console:
         self._deciding = threading.Lock()
 
     def queue(self, _: Request) -> Response:
-        return self.pages.queue(review.queue(cwd=self._cwd))
+        return self.pages.queue(queue(cwd=self._cwd))
 
     def queue_live(self, request: Request) -> Response:
-        queue = review.queue_since(request.query_params.get("mark", ""), cwd=self._cwd)
-        return self.pages.queue_live(queue) if queue else Response(status_code=204)
+        changed = queue_since(request.query_params.get("mark", ""), cwd=self._cwd)
+        return self.pages.queue_live(changed) if changed else Response(status_code=204)
 
     def plan(self, request: Request) -> Response:
-        proposal, progress = review.review(request.path_params["binding"], cwd=self._cwd)
+        proposal, progress = reading.review(request.path_params["binding"], cwd=self._cwd)
         return self.pages.plan(proposal, progress, _number(request.query_params.get("page")))
 
     def plan_live(self, request: Request) -> Response:
         mark = request.query_params.get("mark", "")
-        progress = review.progress_since(request.path_params["binding"], mark, cwd=self._cwd)
+        progress = reading.progress_since(request.path_params["binding"], mark, cwd=self._cwd)
         return self.pages.plan_live(progress) if progress else Response(status_code=204)
 
     def files(self, request: Request) -> Response:
-        proposal = review.proposal(request.path_params["binding"], cwd=self._cwd)
+        proposal = reading.proposal(request.path_params["binding"], cwd=self._cwd)
         return self.pages.files(proposal, request.query_params.get("q", ""))
 
     def approve(self, request: Request) -> Response:
@@ -105,7 +106,7 @@ class _Console:
         return RedirectResponse(f"/plans/{decision.binding}", 303)
 
     def _refused(self, binding: str, findings: tuple[Finding, ...]) -> Response:
-        proposal, progress = review.review(binding, cwd=self._cwd)
+        proposal, progress = reading.review(binding, cwd=self._cwd)
         return self.pages.plan(proposal, progress, 1, refusal=findings)
 
 

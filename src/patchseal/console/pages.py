@@ -15,8 +15,9 @@ from patchseal.console.changes import Changes
 from patchseal.model.findings import Finding
 from patchseal.model.results import Proposal
 from patchseal.render import phrases
-from patchseal.workflow.people import current_user
-from patchseal.workflow.review import Progress, Queue
+from patchseal.workflow.context.people import current_user
+from patchseal.workflow.reviewing.queue import Queue
+from patchseal.workflow.reviewing.reading import LiveReview
 
 
 class Pages:
@@ -34,7 +35,7 @@ class Pages:
         return self._page("queue_live.html", queue=queue)
 
     def plan(
-        self, proposal: Proposal, progress: Progress, page: int, refusal: tuple[Finding, ...] = ()
+        self, proposal: Proposal, progress: LiveReview, page: int, refusal: tuple[Finding, ...] = ()
     ) -> Response:
         changes = Changes(proposal)
         page = min(max(page, 1), changes.paging.pages)
@@ -50,7 +51,7 @@ class Pages:
             refusal=refusal,
         )
 
-    def plan_live(self, progress: Progress) -> Response:
+    def plan_live(self, progress: LiveReview) -> Response:
         return self._page("plan_live.html", plan=progress.plan, progress=progress)
 
     def files(self, proposal: Proposal, query: str) -> Response:

@@ -9,8 +9,8 @@ from patchseal.model.records import Planned
 from patchseal.model.results import LoggedEvent
 from patchseal.model.text import counted
 from patchseal.model.verdict import CellRow
-from patchseal.rules.table import is_red
-from patchseal.workflow.standing import Word
+from patchseal.rules.cells.table import is_red
+from patchseal.workflow.reviewing.standing import Word
 
 STANDINGS: dict[Word, tuple[str, str]] = {
     "waiting": ("Awaiting approval", "wait"),

@@ -17,8 +17,8 @@ from patchseal.model.documents import parse_json, read_file
 from patchseal.model.errors import InputError
 from patchseal.model.text import decode, encodable
 from patchseal.tree.state import write_atomically
-from patchseal.workflow import marks
-from patchseal.workflow.site import Folder, Site, open_site
+from patchseal.workflow.context import marks
+from patchseal.workflow.context.site import Folder, Site, open_site
 
 _OURS = re.compile(r"""(?:^|[/\s])patchseal['"]? hook \w+(?: \|\| true)?\s*$""")
 _COMMENT_OR_STRING = re.compile(r'("(?:[^"\\]|\\.)*")|//[^\n]*|/\*.*?\*/', re.DOTALL)

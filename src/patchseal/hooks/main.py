@@ -8,7 +8,7 @@ import sys
 from patchseal.hooks.agents import AGENTS
 from patchseal.hooks.event import Event
 from patchseal.hooks.memo import Memo
-from patchseal.workflow import marks
+from patchseal.workflow.context import marks
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -6,7 +6,7 @@ import json
 import os
 
 from patchseal.hooks.event import Event
-from patchseal.workflow import marks
+from patchseal.workflow.context import marks
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

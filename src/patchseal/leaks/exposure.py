@@ -14,10 +14,10 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from posixpath import basename, splitext
 from typing import BinaryIO
 
-from patchseal.leaks.code import tests_in
-from patchseal.leaks.results import Leak, Scan, Secret
+from patchseal.leaks.matching.code import tests_in
+from patchseal.leaks.matching.views import as_text
 from patchseal.leaks.scanner import Scanner
-from patchseal.leaks.views import as_text
+from patchseal.model.leaks import Leak, Scan, Secret
 
 Files = Callable[[], Iterable[tuple[str, BinaryIO]]]
 

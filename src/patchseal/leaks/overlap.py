@@ -3,8 +3,8 @@
 from collections.abc import Mapping, Sequence
 from io import BytesIO
 
-from patchseal.leaks.results import Leak, Secret
 from patchseal.leaks.scanner import Scanner
+from patchseal.model.leaks import Leak, Secret
 
 
 def overlapping(

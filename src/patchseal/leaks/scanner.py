@@ -15,17 +15,17 @@ from typing import BinaryIO
 import numpy as np
 
 from patchseal.leaks.arrays import Flags, Floats, spread
-from patchseal.leaks.chains import Chains
-from patchseal.leaks.commonplaces import COMMONPLACES
-from patchseal.leaks.corpus import Corpus
-from patchseal.leaks.layers import Peeler
-from patchseal.leaks.matches import Seeds
-from patchseal.leaks.results import DIGEST_STRING, RAW_BYTES, Gap, Leak, Scan, Secret
-from patchseal.leaks.surprisal import UNIQUE_BITS
-from patchseal.leaks.verbatim import Verbatim
-from patchseal.leaks.views import is_trivial, views_of
-from patchseal.leaks.wholes import MOST_WORDS, Wholes
-from patchseal.leaks.windows import Place, Window, one_behind
+from patchseal.leaks.decoding.layers import Peeler
+from patchseal.leaks.decoding.windows import Place, Window, one_behind
+from patchseal.leaks.matching.chains import Chains
+from patchseal.leaks.matching.commonplaces import COMMONPLACES
+from patchseal.leaks.matching.corpus import Corpus
+from patchseal.leaks.matching.matches import Seeds
+from patchseal.leaks.matching.surprisal import UNIQUE_BITS
+from patchseal.leaks.matching.verbatim import Verbatim
+from patchseal.leaks.matching.views import is_trivial, views_of
+from patchseal.leaks.matching.wholes import MOST_WORDS, Wholes
+from patchseal.model.leaks import DIGEST_STRING, RAW_BYTES, Gap, Leak, Scan, Secret
 
 # The bits that a part must score. Run benchmarks/leaks after changing either.
 FIXTURE_BITS = 32.0

@@ -127,6 +127,10 @@ class Ledger:
     def head(self) -> Event | None:
         return next(iter(self._select("ORDER BY seq DESC", [], 1)), None)
 
+    def row_count(self) -> int:
+        head = self.head()
+        return head.seq if head else 0
+
     def events(self, *, newest_first: bool = False) -> Iterator[Event]:
         """Every row as it is stored, unchecked, a page at a time."""
         beyond, order = ("<", "DESC") if newest_first else (">", "ASC")

@@ -10,8 +10,8 @@ from patchseal.model.findings import Finding, finding
 from patchseal.model.patch import Edit, Patch
 from patchseal.model.text import decode, is_binary
 from patchseal.rules.excerpts import listed
+from patchseal.rules.project.sections import sections
 from patchseal.rules.python import syntax
-from patchseal.rules.sections import sections
 
 _STRING = r""""(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'|`(?:\\.|[^`\\])*`"""
 # `//go:build` and the like are directives, not comments.

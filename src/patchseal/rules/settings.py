@@ -10,8 +10,8 @@ from patchseal.model.errors import InputError
 from patchseal.model.findings import Finding, finding
 from patchseal.model.patch import Edit, Patch
 from patchseal.rules.excerpts import changed_lines, lines_in
+from patchseal.rules.project.sections import sections
 from patchseal.rules.python import syntax
-from patchseal.rules.sections import sections
 
 _RUNNER_SETTINGS = re.compile(
     r"\.?pytest\.(ini|toml)|\.coveragerc|noxfile\.py|tox\.toml|\.mocharc\.\w+|\.rspec|nextest\.toml"

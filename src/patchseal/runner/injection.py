@@ -4,7 +4,7 @@ import shutil
 from collections.abc import Iterable
 from pathlib import Path
 
-from patchseal.rules.layout import Layout
+from patchseal.rules.project.layout import Layout
 
 
 def install_probe(folder: Path, original: Path, copy: Path, layout: Layout, linked: Iterable[str]) -> None:

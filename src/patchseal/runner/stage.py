@@ -10,7 +10,7 @@ from typing import Any, Literal
 
 from msgspec import Struct
 
-from patchseal.rules.layout import Layout
+from patchseal.rules.project.layout import Layout
 from patchseal.runner import bubblewrap
 from patchseal.runner.dependencies import Dependencies
 from patchseal.runner.git_stub import write_git_stub

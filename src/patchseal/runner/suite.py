@@ -13,7 +13,7 @@ from msgspec.structs import replace
 from patchseal.model.config import SuiteConfig
 from patchseal.model.errors import InputError
 from patchseal.model.outcomes import Run, Selection
-from patchseal.rules.layout import pytest_settings
+from patchseal.rules.project.layout import pytest_settings
 from patchseal.runner.probe.launch import NO_PYTEST
 from patchseal.runner.process import Ending
 from patchseal.runner.pytest_events import parse_events, run_from

@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection, Mapping
 
 from patchseal.model.outcomes import NEVER_FINISHED, Run
 from patchseal.model.text import decode
-from patchseal.rules.definitions import short_name
+from patchseal.rules.project.definitions import short_name
 
 Statuses = dict[str, str]
 

@@ -14,7 +14,7 @@ from patchseal.model.documents import parse_json, read_file, typed
 from patchseal.model.errors import InputError
 from patchseal.model.text import decode, encodable
 from patchseal.rules.cohort import CohortFacts, Fingerprint
-from patchseal.rules.roles import classifier
+from patchseal.rules.project.roles import classifier
 
 MAX_FILE_BYTES = 256 << 20
 _NOT_SEALED = re.compile(r"\.git|__pycache__|\.(pytest|mypy|ruff)_cache|\.hypothesis|\.DS_Store|.*\.py[co]")

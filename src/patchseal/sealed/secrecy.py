@@ -7,12 +7,12 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import BinaryIO
 
-from patchseal.leaks.results import Gap, Leak, Scan, Secret
 from patchseal.model.findings import Finding, finding
+from patchseal.model.leaks import Gap, Leak, Scan, Secret
 from patchseal.model.results import LeakReport
 from patchseal.model.text import encodable
 from patchseal.rules.excerpts import listed
-from patchseal.rules.roles import SPLIT_FILES, classifier
+from patchseal.rules.project.roles import SPLIT_FILES, classifier
 from patchseal.sealed.holdouts import Holdouts
 
 Sources = Iterable[tuple[str, BinaryIO]]

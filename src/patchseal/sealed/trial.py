@@ -19,7 +19,7 @@ from patchseal.model.digests import sha256
 from patchseal.model.outcomes import Run, Selection
 from patchseal.model.snapshot import Snapshot
 from patchseal.model.text import encodable
-from patchseal.rules.layout import configured_import_folders
+from patchseal.rules.project.layout import configured_import_folders
 from patchseal.runner import bubblewrap
 from patchseal.runner.bench import Setup
 from patchseal.runner.interpreter import Installation, installation_of

@@ -36,7 +36,8 @@ from patchseal.workflow.revoke import revoke
 from patchseal.workflow.seal import seal
 from patchseal.workflow.start import start
 from patchseal.workflow.status import status
-from patchseal.workflow.verify import verify, verify_attestation
+from patchseal.workflow.verify import verify
+from patchseal.workflow.verify_attestation import verify_attestation
 from patchseal.workflow.waive import waive
 
 __all__ = [

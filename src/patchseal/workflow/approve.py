@@ -15,9 +15,11 @@ from patchseal.model.config import seconds
 from patchseal.model.findings import Finding, finding
 from patchseal.model.records import Approved, Planned
 from patchseal.model.results import Decision, Proposal, State, done, refused
-from patchseal.workflow.key_files import approvers_of
-from patchseal.workflow.people import KeyFile, current_user, signing_key
-from patchseal.workflow.plans import (
+from patchseal.workflow.context.people import KeyFile, current_user, signing_key
+from patchseal.workflow.context.site import Folder, Progress, Site, open_site
+from patchseal.workflow.shipping.inspection import inspect_row, later_objections
+from patchseal.workflow.shipping.key_files import approvers_of
+from patchseal.workflow.shipping.plans import (
     busy_target,
     find_plan_row,
     grant_of,
@@ -26,10 +28,8 @@ from patchseal.workflow.plans import (
     state_of,
     vouch_for,
 )
-from patchseal.workflow.requirements import unmet_by
-from patchseal.workflow.shown import false_diff
-from patchseal.workflow.site import Folder, Progress, Site, open_site
-from patchseal.workflow.world import inspect_row, later_objections
+from patchseal.workflow.shipping.requirements import unmet_by
+from patchseal.workflow.shipping.shown import false_diff
 
 
 def approve(

@@ -1,19 +1,19 @@
 """`attest`: the verdict on this content as an in-toto statement, signed with the host's key."""
 
 from patchseal.ledger.ledger import this_host, timestamp
-from patchseal.model import evidence
+from patchseal.model import attestation
+from patchseal.model.attestation import AttestedApproval, Envelope, HostIdentity, LedgerHead, Predicate
 from patchseal.model.digests import canonical
-from patchseal.model.evidence import AttestedApproval, Envelope, HostIdentity, LedgerHead, Predicate
 from patchseal.model.findings import finding
 from patchseal.model.records import Certified, Judged, Planned, Task
 from patchseal.model.results import Decision, refused
 from patchseal.model.text import encodable
 from patchseal.model.version import VERSION
-from patchseal.workflow.plans import grant_of, plan_row, state_of
-from patchseal.workflow.requirements import regraded
-from patchseal.workflow.site import Folder, Progress, Site, open_site
-from patchseal.workflow.verdicts import load_verdict, standing_of, verdicts_on, waivers_on
-from patchseal.workflow.work_here import work_here
+from patchseal.workflow.context.site import Folder, Progress, Site, open_site
+from patchseal.workflow.judging.verdicts import clearance_of, load_verdict, verdicts_on, waivers_on
+from patchseal.workflow.judging.work_here import work_here
+from patchseal.workflow.shipping.plans import grant_of, plan_row, state_of
+from patchseal.workflow.shipping.requirements import regraded
 
 _PLANS_TO_SEARCH = 200
 
@@ -31,13 +31,13 @@ def attest(*, cwd: Folder = None, progress: Progress | None = None) -> Envelope 
             problem = finding("not-audited", "This content has no verdict to attest.", remedy=remedy)
             return refused("needs-audit", [problem])
         name = encodable(site.workspace.root.name) if task.project == site.clone else task.project
-        statement = evidence.Statement(
-            type=evidence.STATEMENT_TYPE,
-            subject=(evidence.Subject(name, {"sha256": content.digest}),),
-            predicate_type=evidence.PREDICATE_TYPE,
+        statement = attestation.Statement(
+            type=attestation.STATEMENT_TYPE,
+            subject=(attestation.Subject(name, {"sha256": content.digest}),),
+            predicate_type=attestation.PREDICATE_TYPE,
             predicate=_predicate(site, task, judged),
         )
-        return enveloped(evidence.PAYLOAD_TYPE, canonical(statement), HostKey.of(site.state))
+        return enveloped(attestation.PAYLOAD_TYPE, canonical(statement), HostKey.of(site.state))
 
 
 def host_key(*, cwd: Folder = None) -> HostIdentity:
@@ -51,7 +51,7 @@ def host_key(*, cwd: Folder = None) -> HostIdentity:
 
 def _verdict_row(site: Site, task: Task, content: str) -> Judged | None:
     own = [item.record for item in verdicts_on(site, task, content) if item.record.task == task.id]
-    row = standing_of(site, task, content)[1] or next(reversed(own), None)
+    row = clearance_of(site, task, content)[1] or next(reversed(own), None)
     return row if row and load_verdict(site, row.verdict).digests.input == content else None
 
 

@@ -3,10 +3,10 @@
 import os
 from pathlib import Path
 
-from patchseal.leaks.results import Gap
 from patchseal.model.cohort import Report
 from patchseal.model.documents import parse_json, read_file, typed
 from patchseal.model.findings import reasons_of
+from patchseal.model.leaks import Gap
 from patchseal.model.results import Audit
 from patchseal.model.verdict import word_for
 from patchseal.rules.cohort import composition, property_results
@@ -14,7 +14,7 @@ from patchseal.rules.grading import graded
 from patchseal.sealed import secrecy
 from patchseal.sealed.holdouts import Holdouts
 from patchseal.transcripts.bundle import gather
-from patchseal.workflow.faults import machine_faults_as_input
+from patchseal.workflow.context.faults import machine_faults_as_input
 
 _Path = str | os.PathLike[str]
 

@@ -5,43 +5,31 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import msgspec
-from msgspec import Struct
 
 from patchseal.approval.keys import HostKey
 from patchseal.approval.messages import of_certification
-from patchseal.leaks.results import Gap, Leak
 from patchseal.model.cohort import Report
 from patchseal.model.digests import is_digest
 from patchseal.model.errors import InputError
-from patchseal.model.findings import Finding, TaskKind, finding
-from patchseal.model.records import Certified, HoldoutResults, HoldoutsRan, Sealed
+from patchseal.model.findings import Finding, TaskKind
+from patchseal.model.leaks import Gap
+from patchseal.model.records import Certified, HoldoutResults, Sealed
 from patchseal.model.results import RevealedVerdict
 from patchseal.model.verdict import Digests, HoldoutCounts, Verdict
 from patchseal.rules import cohort
 from patchseal.sealed.archive import Archive, archive
-from patchseal.sealed.holdouts import Holdouts
 from patchseal.sealed.secrecy import reports_of
-from patchseal.sealed.trial import run_holdouts
 from patchseal.transcripts.bundle import gather
 from patchseal.tree.state import write_atomically
-from patchseal.workflow import provenance
-from patchseal.workflow.case import Case
-from patchseal.workflow.check import judgement_of, verdict_on
-from patchseal.workflow.examine import examine
-from patchseal.workflow.exposure import search_for
-from patchseal.workflow.project import project_id
-from patchseal.workflow.remembered import remembered_bundle
+from patchseal.workflow.context.project import project_id
+from patchseal.workflow.context.site import Folder, Progress, Site, open_site
+from patchseal.workflow.holdouts.evidence import SealedEvidence, sealed_evidence
+from patchseal.workflow.judging.case import Case
+from patchseal.workflow.judging.examine import examine
+from patchseal.workflow.judging.judgement import judgement_of, verdict_on
+from patchseal.workflow.judging.tasks import record_task
 from patchseal.workflow.seal import current_seal
-from patchseal.workflow.site import Folder, Progress, Site, open_site
-from patchseal.workflow.start import record_task
-
-
-class _SealedEvidence(Struct, frozen=True):
-    findings: list[Finding]
-    """With the names of hold-outs."""
-    holdouts: Holdouts | None = None
-    results: HoldoutResults = HoldoutResults()
-    leaks: tuple[Leak, ...] = ()
+from patchseal.workflow.turns.transcripts import remembered_bundle
 
 
 def certify(
@@ -66,7 +54,7 @@ def certify(
         if not case.is_recorded:
             record_task(site, case.task)
         bundle = archive(files, site.state)
-        evidence = _sealed_evidence(case, sealed, expected, bundle, gaps)
+        evidence = sealed_evidence(case, sealed, expected, bundle, gaps)
         digests = Digests(
             case.task.baseline, case.current.digest, sealed.seal, bundle.digest if files else None
         )
@@ -106,50 +94,13 @@ def _bundle(
     return list(gathered.files), gaps + [Gap(gap.source, gap.reason) for gap in gathered.gaps]
 
 
-def _sealed_evidence(
-    case: Case, sealed: Sealed, expected: str | None, bundle: Archive, gaps: list[Gap]
-) -> _SealedEvidence:
-    try:
-        holdouts = Holdouts.at(Path(sealed.sealed.path))
-    except InputError as error:
-        # They could be read when they were sealed. The error names a sealed file, so it becomes a finding.
-        return _SealedEvidence([finding("sealed-changed", error.message)])
-    site = case.site
-    site.progress("Running the hold-outs")
-    trial = run_holdouts(holdouts, case.setup, case.tree("C"))
-    results = HoldoutResults(holdouts.digests.get(holdouts.predicates or ""), trial.rows, trial.tests)
-    earlier_rows, earlier_tests = provenance.earlier_results(case, results)
-    # Recorded at once, so that stopping the command from here on erases no failure.
-    ran = HoldoutsRan(seal=holdouts.seal, sealed=results)
-    site.ledger.append(ran, scope=case.task.project, subject=case.current.digest)
-    exposure = search_for(holdouts, case, bundle, gaps)
-    notes = provenance.flake_notes(case, sealed, holdouts)
-    findings = [
-        *cohort.composition(holdouts.facts),
-        *provenance.seal_findings(case, sealed, holdouts, expected),
-        *exposure.findings,
-        *(
-            cohort.property_results(holdouts.facts, [*earlier_rows, *trial.rows], notes)
-            if holdouts.fixtures
-            else ()
-        ),
-        *cohort.sealed_test_results([*earlier_tests, *trial.tests]),
-        *(
-            finding("vacuous-property", f"{name} ran none of the project's code.")
-            for name in trial.idle_properties
-        ),
-        *provenance.setting_findings(case, sealed.seal, sandboxed=trial.sandboxed),
-    ]
-    return _SealedEvidence(findings, holdouts, results, exposure.leaks)
-
-
 def _counts(results: HoldoutResults) -> HoldoutCounts:
     tests = [result.status for result in results.tests]
     rows = [row.status for row in results.rows if row.cohort == "sealed"]
     return HoldoutCounts(len(tests), tests.count("pass"), len(rows), rows.count("pass"))
 
 
-def _record(case: Case, verdict: Verdict, sealed: Sealed, bundle: Archive, evidence: _SealedEvidence) -> None:
+def _record(case: Case, verdict: Verdict, sealed: Sealed, bundle: Archive, evidence: SealedEvidence) -> None:
     site, task = case.site, case.task
     if evidence.results.rows:
         report = site.state.folder("reports") / f"{case.current.digest}.json"
@@ -171,7 +122,7 @@ def _record(case: Case, verdict: Verdict, sealed: Sealed, bundle: Archive, evide
         site.ledger.append(record, scope=task.verdict_scope, subject=record.input)
 
 
-def _revealed(verdict: Verdict, evidence: _SealedEvidence) -> RevealedVerdict:
+def _revealed(verdict: Verdict, evidence: SealedEvidence) -> RevealedVerdict:
     holdouts = evidence.holdouts
     return RevealedVerdict(
         **msgspec.structs.asdict(verdict),

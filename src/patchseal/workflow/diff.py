@@ -2,8 +2,8 @@
 
 from patchseal.model.diff import Diff
 from patchseal.tree.diff import diff_between
-from patchseal.workflow.case import Case
-from patchseal.workflow.site import Folder, open_site
+from patchseal.workflow.context.site import Folder, open_site
+from patchseal.workflow.judging.case import Case
 
 
 def diff(*, cwd: Folder = None) -> Diff:

@@ -3,7 +3,7 @@
 from patchseal.model.results import TreeDigest
 from patchseal.tree.ignore import rules_on_disk
 from patchseal.tree.scan import scan
-from patchseal.workflow.site import Folder, open_site
+from patchseal.workflow.context.site import Folder, open_site
 
 
 def digest(*, cwd: Folder = None) -> TreeDigest:

@@ -10,10 +10,10 @@ from patchseal.model.records import FlakeNoted
 from patchseal.model.results import Decision, State, done, refused
 from patchseal.model.text import encodable
 from patchseal.sealed.holdouts import Holdouts
-from patchseal.workflow.project import project_id
+from patchseal.workflow.context.project import project_id
+from patchseal.workflow.context.site import Folder, Site, open_site
+from patchseal.workflow.judging.verdicts import clearance_of
 from patchseal.workflow.seal import current_seal
-from patchseal.workflow.site import Folder, Site, open_site
-from patchseal.workflow.verdicts import standing_of
 
 
 def flake_note(
@@ -26,7 +26,7 @@ def flake_note(
         opened = site.latest_task()
         project = opened.record.project if opened else project_id(site)
         state: State = (
-            standing_of(site, opened.record, site.content_digest(opened.record))[0] if opened else "started"
+            clearance_of(site, opened.record, site.content_digest(opened.record))[0] if opened else "started"
         )
         sealed = current_seal(site, project)
         holdouts = Holdouts.at(Path(sealed.sealed.path))

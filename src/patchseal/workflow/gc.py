@@ -9,10 +9,10 @@ from patchseal.model.records import Certified, Finished, Judged, Planned, Task
 from patchseal.model.results import Freed
 from patchseal.model.snapshot import Snapshot
 from patchseal.tree.state import is_locked, remove
-from patchseal.workflow.conversation import snapshots_in_use
-from patchseal.workflow.plans import grant_of, plan_row
-from patchseal.workflow.site import IN_USE_LOCK, Folder, Site, open_site
-from patchseal.workflow.verdicts import verdicts_on
+from patchseal.workflow.context.site import IN_USE_LOCK, Folder, Site, open_site
+from patchseal.workflow.judging.verdicts import verdicts_on
+from patchseal.workflow.shipping.plans import grant_of, plan_row
+from patchseal.workflow.turns.thread import snapshots_in_use
 
 
 class _Needed:

@@ -13,17 +13,17 @@ from patchseal.model.outcomes import Run
 from patchseal.model.readiness import RUNNER_NAMES, Readiness, RunnerName, Snag
 from patchseal.model.text import encodable
 from patchseal.model.verdict import Tally
-from patchseal.rules import snags
-from patchseal.rules.detection import detected, recipe_for
+from patchseal.rules.onboarding import snags
+from patchseal.rules.onboarding.detection import detected, recipe_for
+from patchseal.rules.onboarding.recipes import Recipe, as_toml
 from patchseal.rules.origins import Surroundings, wrong_tree
-from patchseal.rules.recipes import Recipe, as_toml
 from patchseal.runner import bubblewrap
 from patchseal.runner.bench import fresh_bench
 from patchseal.runner.suite import Request
-from patchseal.workflow.case import Case
-from patchseal.workflow.project import config_in, folder_here, project_folder
-from patchseal.workflow.site import Folder, Progress, Site, open_site
-from patchseal.workflow.start import task_from_disk
+from patchseal.workflow.context.project import config_in, folder_here, project_folder
+from patchseal.workflow.context.site import Folder, Progress, Site, open_site
+from patchseal.workflow.judging.case import Case
+from patchseal.workflow.judging.tasks import task_from_disk
 
 _FILE = "patchseal.toml"
 _FIND_MODULES = """\

@@ -7,8 +7,8 @@ import msgspec
 
 from patchseal.ledger.events import Event
 from patchseal.model.results import Log, LoggedEvent
-from patchseal.workflow.project import project_id
-from patchseal.workflow.site import Folder, open_site
+from patchseal.workflow.context.project import project_id
+from patchseal.workflow.context.site import Folder, open_site
 
 _BOOKKEEPING = ("ignore_rules", "ignored_modules", "known_paths", "config")
 

@@ -13,15 +13,15 @@ from patchseal.model.snapshot import Snapshot
 from patchseal.model.text import encodable
 from patchseal.model.verdict import Verdict
 from patchseal.tree.diff import diff_between
-from patchseal.workflow import git_target, requirements
-from patchseal.workflow.case import roles_for
-from patchseal.workflow.key_files import approvers_of, committed_key_files
-from patchseal.workflow.plans import grant_of, state_of
-from patchseal.workflow.shown import Base, Files, attach_proof, base_for
-from patchseal.workflow.site import Folder, Progress, Site, open_site
-from patchseal.workflow.verdicts import load_verdict, standing_of, store_verdict
-from patchseal.workflow.work_here import work_here
-from patchseal.workflow.world import state_of_target, targets_for, terms_now
+from patchseal.workflow.context.site import Folder, Progress, Site, open_site
+from patchseal.workflow.judging.case import roles_for
+from patchseal.workflow.judging.verdicts import clearance_of, load_verdict, store_verdict
+from patchseal.workflow.judging.work_here import work_here
+from patchseal.workflow.shipping import git_target, requirements
+from patchseal.workflow.shipping.key_files import approvers_of, committed_key_files
+from patchseal.workflow.shipping.plans import grant_of, state_of
+from patchseal.workflow.shipping.shown import Base, Files, attach_proof, base_for
+from patchseal.workflow.shipping.targets import state_of_target, targets_for, terms_now
 
 
 def plan(target: str, *, cwd: Folder = None, progress: Progress | None = None) -> Plan | Decision:
@@ -29,9 +29,9 @@ def plan(target: str, *, cwd: Folder = None, progress: Progress | None = None) -
     with open_site(cwd, progress) as site:
         task, content = work_here(site)
         rules, folder = _target(site, task, target)
-        standing, judged = standing_of(site, task, content.digest)
-        if standing != "audited" or judged is None:
-            return refused(standing, [_not_audited(site, task, judged)])
+        clearance, judged = clearance_of(site, task, content.digest)
+        if clearance != "audited" or judged is None:
+            return refused(clearance, [_not_audited(site, task, judged)])
         for data in committed_key_files(site, task, target, rules, folder).values():
             site.ledger.attach(data)
         terms = terms_now(site, task, target, rules, folder, content.digest)

@@ -20,9 +20,13 @@ from patchseal.model.records import Finished, Planned, Spent, Voided
 from patchseal.model.results import Decision, done, refused
 from patchseal.model.snapshot import Snapshot
 from patchseal.tree.copy import Copy
-from patchseal.workflow import git_target
-from patchseal.workflow.key_files import approvers_of, refuse_absent_key_files
-from patchseal.workflow.plans import (
+from patchseal.workflow.context.project import project_id
+from patchseal.workflow.context.site import Folder, Progress, Site, open_site
+from patchseal.workflow.judging.verdicts import load_verdict
+from patchseal.workflow.shipping import git_target
+from patchseal.workflow.shipping.inspection import Inspection, inspect, later_objections
+from patchseal.workflow.shipping.key_files import approvers_of, refuse_absent_key_files
+from patchseal.workflow.shipping.plans import (
     busy_target,
     executor_of,
     find_plan,
@@ -31,12 +35,8 @@ from patchseal.workflow.plans import (
     release_lock,
     state_of,
 )
-from patchseal.workflow.project import project_id
-from patchseal.workflow.requirements import unmet_by
-from patchseal.workflow.shown import other_base
-from patchseal.workflow.site import Folder, Progress, Site, open_site
-from patchseal.workflow.verdicts import load_verdict
-from patchseal.workflow.world import Inspection, inspect, later_objections
+from patchseal.workflow.shipping.requirements import unmet_by
+from patchseal.workflow.shipping.shown import other_base
 
 
 class _Cargo(Struct, frozen=True):

@@ -4,11 +4,11 @@ from patchseal.model.config import seconds
 from patchseal.model.outcomes import Cell, Selection
 from patchseal.model.results import Rerun
 from patchseal.model.text import decode
-from patchseal.rules.failures import is_named
+from patchseal.rules.cells.failures import is_named
 from patchseal.runner.bench import kept_bench
 from patchseal.runner.suite import Request
-from patchseal.workflow.case import Case
-from patchseal.workflow.site import Folder, Progress, open_site
+from patchseal.workflow.context.site import Folder, Progress, open_site
+from patchseal.workflow.judging.case import Case
 
 
 def rerun(

@@ -5,9 +5,9 @@ from patchseal.model.findings import finding
 from patchseal.model.records import Revoked
 from patchseal.model.results import Decision, done, refused
 from patchseal.model.text import encodable
-from patchseal.workflow.people import current_user
-from patchseal.workflow.plans import find_plan, grant_of, overtaken, release_lock, state_of
-from patchseal.workflow.site import Folder, open_site
+from patchseal.workflow.context.people import current_user
+from patchseal.workflow.context.site import Folder, open_site
+from patchseal.workflow.shipping.plans import find_plan, grant_of, overtaken, release_lock, state_of
 
 _SUMMARIES = {
     "declined": "Declined the plan.",

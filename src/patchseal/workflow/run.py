@@ -18,13 +18,13 @@ from patchseal.model.findings import TaskKind
 from patchseal.model.records import Task, TranscriptSeen
 from patchseal.model.verdict import Verdict
 from patchseal.runner import bubblewrap
-from patchseal.workflow.case import hidden_paths
+from patchseal.runner.foreground import run_in_foreground
 from patchseal.workflow.check import check
-from patchseal.workflow.conversation import guard_holdouts
-from patchseal.workflow.foreground import run_in_foreground
-from patchseal.workflow.marks import INNER_HOME
-from patchseal.workflow.site import Folder, Progress, Site, open_site, quiet
-from patchseal.workflow.start import record_task, start
+from patchseal.workflow.context.hiding import guard_holdouts, hidden_paths
+from patchseal.workflow.context.marks import INNER_HOME
+from patchseal.workflow.context.site import Folder, Progress, Site, open_site, quiet
+from patchseal.workflow.judging.tasks import record_task
+from patchseal.workflow.start import start
 
 _STDERR = 2
 

@@ -12,9 +12,9 @@ from patchseal.rules.excerpts import listed
 from patchseal.sealed.holdouts import Holdouts
 from patchseal.sealed.predicates import refuse_unparsable_fixtures, undefined_properties
 from patchseal.sealed.secrecy import overlap_findings, unrecognisable
-from patchseal.workflow.conversation import guard_holdouts
-from patchseal.workflow.project import project_id
-from patchseal.workflow.site import Folder, Site, open_site
+from patchseal.workflow.context.hiding import guard_holdouts
+from patchseal.workflow.context.project import project_id
+from patchseal.workflow.context.site import Folder, Site, open_site
 
 
 def seal(path: str | os.PathLike[str], *, cwd: Folder = None) -> Seal:

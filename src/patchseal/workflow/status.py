@@ -3,12 +3,14 @@
 from msgspec.structs import replace
 
 from patchseal.ledger.events import Recorded
+from patchseal.ledger.ledger import timestamp
+from patchseal.model.conversation import HookFired
 from patchseal.model.records import Certified, Judged, Planned, Task
 from patchseal.model.results import State, Status
 from patchseal.model.verdict import TaskBrief
-from patchseal.workflow.conversation import hooks_fired
-from patchseal.workflow.site import Folder, Site, open_site
-from patchseal.workflow.verdicts import standing_of
+from patchseal.workflow.context import marks
+from patchseal.workflow.context.site import Folder, Site, open_site
+from patchseal.workflow.judging.verdicts import clearance_of
 
 _NEXT: dict[State, str] = {
     "started": "Do the work, then run `patchseal check`.",
@@ -29,7 +31,7 @@ def status(*, reveal: bool = False, cwd: Folder = None) -> Status:
         )
         if opened is None:
             plans = _plans_from_elsewhere(site)
-        hooks = hooks_fired(site)
+        hooks = _hooks_fired(site)
         if hooks and not opened and not plans:
             advice = "No task is open. The hooks open one when the agent's next conversation starts."
             return Status("needs-audit", None, None, None, advice, hooks=hooks)
@@ -38,7 +40,7 @@ def status(*, reveal: bool = False, cwd: Folder = None) -> Status:
         result = replace(_of_the_work(site, task, verdict, reveal), hooks=hooks)
         if not plans:
             return result
-        from patchseal.workflow.grant_status import with_grant
+        from patchseal.workflow.shipping.grant_status import with_grant
 
         newest = max((item.event.seq for item in (opened, verdict) if item), default=0)
         return with_grant(site, result, task, [item.record for item in plans], newest)
@@ -47,7 +49,7 @@ def status(*, reveal: bool = False, cwd: Folder = None) -> Status:
 def _of_the_work(site: Site, task: Task, verdict: Recorded[Judged] | None, reveal: bool) -> Status:
     content = site.content_digest(task)
     state: State
-    state, judged = standing_of(site, task, content)
+    state, judged = clearance_of(site, task, content)
     if verdict is None or verdict.record.task != task.id:
         state = "started"
     elif state == "needs-audit" and verdict.record.reasons:
@@ -70,9 +72,16 @@ def _of_the_work(site: Site, task: Task, verdict: Recorded[Judged] | None, revea
 
 def _plans_from_elsewhere(site: Site) -> list[Recorded[Planned]]:
     """A clone that only ships has no task of its own."""
-    from patchseal.workflow.project import project_id
+    from patchseal.workflow.context.project import project_id
 
     project = project_id(site)
     return [item for item in site.ledger.find(Planned, last=200) if item.record.task.project == project][
         -_PLANS_IN_PLAY:
     ]
+
+
+def _hooks_fired(site: Site) -> tuple[HookFired, ...]:
+    fired = marks.fired(str(site.workspace.root))
+    return tuple(
+        HookFired(agent, event, timestamp(at) if at else None) for (agent, event), at in fired.items()
+    )

@@ -1,27 +1,16 @@
-"""`verify`: check the ledger's hash chain from its first row, or an attestation's signature."""
+"""`verify`: check the ledger's hash chain from its first row, and every attachment."""
 
-import os
 from collections.abc import Iterable, Iterator
-from typing import TYPE_CHECKING
 
 import msgspec
 
 from patchseal.ledger.events import Event, first_break
 from patchseal.ledger.ledger import Ledger
-from patchseal.model import evidence
 from patchseal.model.digests import is_digest
-from patchseal.model.documents import MAX_TOML_BYTES, parse_json, read_file, typed
 from patchseal.model.errors import InputError
-from patchseal.model.evidence import AttestationReport, Envelope, Statement
 from patchseal.model.findings import finding, reasons_of
 from patchseal.model.results import ChainReport
-from patchseal.workflow.people import KeyFile
-from patchseal.workflow.site import Folder, Site, open_site
-
-if TYPE_CHECKING:
-    from patchseal.approval.keys import PublicKey
-
-_MOST_SIGNATURES = 16
+from patchseal.workflow.context.site import Folder, open_site
 
 
 class _Attaching(msgspec.Struct, frozen=True):
@@ -76,50 +65,6 @@ def verify(*, head: str | None = None, cwd: Folder = None) -> ChainReport:
             head=str(last.hash) if last else None,
             first_bad_row=broken.seq if broken else None,
         )
-
-
-def verify_attestation(
-    file: str | os.PathLike[str], *, key: KeyFile = None, cwd: Folder = None
-) -> AttestationReport:
-    """Against this host's key, or the public keys in the file `key`. It needs no ledger or repository."""
-    from patchseal.approval.dsse import opened
-
-    with open_site(cwd) as site:
-        name = os.fspath(file)
-        document = parse_json(read_file(site.cwd / file, "attestation"), name)
-        envelope = typed(document, Envelope, f"{name}: not a DSSE envelope", "invalid-attestation")
-        if len(envelope.signatures) > _MOST_SIGNATURES:
-            raise InputError("too-large", f"{name}: more than {_MOST_SIGNATURES} signatures. Keep only ours.")
-        signed = opened(envelope, _trusted_keys(site, key))
-    if signed is None or envelope.payload_type != evidence.PAYLOAD_TYPE:
-        whose = f"a key in {os.fspath(key)}" if key else "this host's key"
-        problem = finding(
-            "signature-invalid",
-            f"{name} was altered, or is no attestation signed by {whose}.",
-            remedy="If another host signed it, give its public key with --key. Otherwise distrust it.",
-        )
-        return AttestationReport(False, (problem.code,), (problem,))
-    statement = typed(
-        parse_json(signed[0], name), Statement, f"{name}: in the payload", "invalid-attestation"
-    )
-    if (statement.type, statement.predicate_type) != (evidence.STATEMENT_TYPE, evidence.PREDICATE_TYPE):
-        problem_text = f"{name}: signed, but not of the type {evidence.PREDICATE_TYPE}."
-        raise InputError("invalid-attestation", f"{problem_text} A newer patchseal may read it.")
-    return AttestationReport(True, keyid=signed[1].id, statement=statement)
-
-
-def _trusted_keys(site: Site, file: KeyFile) -> "list[PublicKey]":
-    from patchseal.approval.keys import HostKey, public_keys
-
-    if file is not None:
-        return public_keys(read_file(site.cwd / file, "public key", MAX_TOML_BYTES), os.fspath(file))
-    if own := HostKey.existing(site.state):
-        return [own.public]
-    raise InputError(
-        "no-key",
-        "This host has no key, so it signed nothing. Give the signer's public key with --key FILE; "
-        "`patchseal attest --public-key` prints it there.",
-    )
 
 
 def _damaged_attachment(ledger: Ledger, walk: _Walk) -> str | None:

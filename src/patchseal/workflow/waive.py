@@ -8,19 +8,19 @@ from patchseal.model.findings import finding
 from patchseal.model.records import Certified, Judged, Task, Waived
 from patchseal.model.results import Decision, done, refused
 from patchseal.model.text import encodable
-from patchseal.workflow.case import Case
-from patchseal.workflow.check import check_case
+from patchseal.workflow.context.people import KeyFile, current_user, signing_key
+from patchseal.workflow.context.site import Folder, Progress, Site, open_site
 from patchseal.workflow.explain import explain
-from patchseal.workflow.people import KeyFile, current_user, signing_key
-from patchseal.workflow.requirements import regraded
-from patchseal.workflow.site import Folder, Progress, Site, open_site
-from patchseal.workflow.verdicts import (
+from patchseal.workflow.judging.case import Case
+from patchseal.workflow.judging.judgement import check_case
+from patchseal.workflow.judging.verdicts import (
+    clearance_of,
     load_verdict,
-    standing_of,
     store_verdict,
     verdicts_on,
     waivers_on,
 )
+from patchseal.workflow.shipping.requirements import regraded
 
 
 def waive(
@@ -38,7 +38,7 @@ def waive(
         if not entry.waivable:
             message = f"`{code}` cannot be waived."
             return refused(
-                standing_of(site, task, content)[0], [finding("policy-unmet", message, remedy=entry.remedy)]
+                clearance_of(site, task, content)[0], [finding("policy-unmet", message, remedy=entry.remedy)]
             )
         if not _verdicts(site, task, content):
             check_case(case)
@@ -48,7 +48,7 @@ def waive(
             message = f"`{code}` does not block this content, so there is nothing to waive."
             remedy = "Run `patchseal check` to see what does."
             return refused(
-                standing_of(site, task, content)[0], [finding("policy-unmet", message, remedy=remedy)]
+                clearance_of(site, task, content)[0], [finding("policy-unmet", message, remedy=remedy)]
             )
         waiver = Waived(code=code, reason=encodable(reason), input=content, by=current_user())
         if key_file:
@@ -59,7 +59,7 @@ def waive(
             for verdict in _verdicts(site, task, content):
                 _record_regraded(site, task, verdict)
         summary = f"Waived {code} for content {content[:12]}. The approver will see it; any edit ends it."
-        return done(standing_of(site, task, content)[0], summary)
+        return done(clearance_of(site, task, content)[0], summary)
 
 
 def _verdicts(site: Site, task: Task, content: str) -> list[Judged]:

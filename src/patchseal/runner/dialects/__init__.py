@@ -10,7 +10,7 @@ from collections.abc import Mapping
 from msgspec.structs import replace
 
 from patchseal.model.outcomes import Run
-from patchseal.rules.definitions import definition_of
+from patchseal.rules.project.definitions import definition_of
 from patchseal.runner.dialects import classes, go, groups, node, rust
 from patchseal.runner.dialects.tree import Tree, at
 from patchseal.runner.junit import Case, run_of

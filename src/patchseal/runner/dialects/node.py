@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from msgspec.structs import replace
 
 from patchseal.model.outcomes import CaseResult
-from patchseal.rules.roles import classifier
+from patchseal.rules.project.roles import classifier
 from patchseal.runner.dialects.tree import Tree, at
 from patchseal.runner.junit import Case
 

@@ -1,0 +1,1 @@
+"""From bytes to words: escapes, encodings, compression and line prefixes are undone."""

@@ -1,0 +1,222 @@
+"""The table of tests by cells: one row a test, however it was moved, renamed or renumbered."""
+
+import difflib
+import re
+from collections import defaultdict
+from collections.abc import Callable, Mapping
+
+from msgspec import Struct
+
+from patchseal.model.outcomes import Cell, Observation, Outcome
+from patchseal.model.patch import TEST_SIDE, Patch
+from patchseal.rules.project.definitions import definition_of, definitions_in, function_of, short_name
+
+Cells = Mapping[Cell, Observation]
+_Ids = dict[Cell, str]
+
+# pytest numbers the cases that it cannot name, so deleting one gives its id to the next.
+_NUMBERED = re.compile(r"[\[-][A-Za-z_]\w*\d[\]-]| #\d+$")
+_SIMILAR = 0.8
+
+
+class Row(Struct, frozen=True):
+    ids: _Ids
+    """The test's id in each cell that has it."""
+    frozen_path: str | None
+    path: str | None
+    a: Outcome | None
+    b: Outcome | None
+    c: Outcome | None
+    d: Outcome | None
+    inline: bool = False
+    """A doctest or other test inside the source, which has no frozen form."""
+
+    @property
+    def test(self) -> str:
+        return self.ids.get("D") or self.frozen_test
+
+    @property
+    def frozen_test(self) -> str:
+        return self.ids.get("A") or self.ids.get("C") or self.ids["D"]
+
+    @property
+    def is_fixed(self) -> bool:
+        return (is_red(self.a) or self.b == "fail") and self.d == "pass" and not is_red(self.c)
+
+
+def is_red(outcome: Outcome | None) -> bool:
+    return outcome in ("fail", "unloadable")
+
+
+def build_table(cells: Cells, patch: Patch) -> list[Row]:
+    grouped = {cell: _by_function(seen) for cell, seen in cells.items()}
+    frozen = {function: None for cell in ("A", "C") for function in grouped[cell]}
+    successors = _successors(list(frozen), grouped, cells, patch)
+    taken = set(successors.values())
+    pairs = [(function, successors.get(function, function)) for function in frozen]
+    pairs += [
+        (function, function) for function in grouped["D"] if function not in frozen and function not in taken
+    ]
+    rows = []
+    for old, new in pairs:
+        cases = {cell: grouped[cell].get(old if cell in "AC" else new, []) for cell in cells}
+        rows += [_row(ids, cells, patch) for ids in _aligned(cases, cells, len(old), len(new))]
+    return rows + _rows_for_unloadable_files(cells, {row.frozen_path for row in rows}, patch)
+
+
+def _by_function(seen: Observation) -> dict[str, list[str]]:
+    grouped = defaultdict(list)
+    for test in seen.run.cases:
+        if test not in seen.run.unloadable:
+            grouped[function_of(test)].append(test)
+    return grouped
+
+
+def _row(ids: _Ids, cells: Cells, patch: Patch) -> Row:
+    paths = {cell: cells[cell].run.cases[test].path for cell, test in ids.items()}
+    frozen_path = paths.get("A") or paths.get("C") or paths.get("D")
+    path = paths.get("D") or frozen_path
+
+    def outcome(cell: Cell, file: str | None) -> Outcome | None:
+        seen, name = cells[cell], ids.get(cell)
+        # An id that another row has taken says nothing of this one.
+        stand_in = next((test for test in ids.values() if test not in seen.run.cases), "")
+        return seen.outcome(name or stand_in, file)
+
+    a, b, c, d = outcome("A", frozen_path), outcome("B", path), outcome("C", frozen_path), outcome("D", path)
+    inline = path is not None and patch.role_of(path) not in TEST_SIDE
+    if frozen_path is not None and frozen_path not in patch.before:
+        a = c = "absent"
+    elif inline or (c is None and not cells["C"].covers(frozen_path)):
+        # Nothing that governs this test was edited, so its frozen form is the one that ran in D.
+        c = d
+    return Row(ids, frozen_path, path, a, None if inline else b, c, d, inline)
+
+
+def _rows_for_unloadable_files(cells: Cells, known: set[str | None], patch: Patch) -> list[Row]:
+    """A file that loads in no frozen cell has no ids, and can still be silenced as a whole."""
+    return [
+        Row({"C": place}, place, place, cells["A"].outcome(place, place), None, "unloadable", outcome)
+        for place in cells["C"].run.unloadable
+        if place not in known and patch.role_of(place) == "test" and place not in cells["C"].run.cases
+        for outcome in [cells["D"].outcome(place, place)]
+    ]
+
+
+def _aligned(cases: Mapping[Cell, list[str]], cells: Cells, old_length: int, new_length: int) -> list[_Ids]:
+    """The cases of one function, matched across the cells."""
+    rows: list[_Ids] = [{"A": test} for test in cases["A"]]
+    lengths = {"A": old_length, "C": old_length, "B": new_length, "D": new_length}
+    for cell in ("C", "D"):
+        _attach(rows, cell, cases[cell], cells, lambda each, test: test[lengths[each] :])
+    in_b = set(cases["B"])
+    for ids in rows:
+        if ids.get("D") in in_b:
+            ids["B"] = ids["D"]
+    return rows
+
+
+def _attach(
+    rows: list[_Ids], cell: Cell, tests: list[str], cells: Cells, parameters: Callable[[Cell, str], str]
+) -> None:
+    """Gives each of `tests` to the row that it most likely continues, or to a new one."""
+
+    def last(ids: _Ids) -> tuple[Cell, str]:
+        return ("C", ids["C"]) if "C" in ids else ("A", ids["A"])
+
+    def outcome(each: Cell, test: str) -> str:
+        return cells[each].run.cases[test].outcome
+
+    def stable_parameters(each: Cell, test: str) -> object:
+        return object() if _NUMBERED.search(parameters(each, test)) else parameters(each, test)
+
+    keys: list[Callable[[Cell, str], object]] = [parameters]
+    earlier = [last(ids) for ids in rows]
+    whole = all(cells[each].covers(cells[each].run.cases[test].path) for each, test in earlier)
+    if whole and {parameters(*each) for each in earlier} != {parameters(cell, test) for test in tests}:
+        keys = [
+            stable_parameters,
+            lambda *case: (parameters(*case), outcome(*case)),
+            outcome,
+            parameters,
+            _any,
+        ]
+    waiting, left = list(rows), tests
+    for key in keys:
+        candidates = defaultdict(list)
+        for ids in reversed(waiting):
+            candidates[key(*last(ids))].append(ids)
+        unmatched = []
+        for test in left:
+            if matches := candidates.get(key(cell, test)):
+                matches.pop()[cell] = test
+            else:
+                unmatched.append(test)
+        waiting, left = [ids for ids in waiting if cell not in ids], unmatched
+    rows += [{cell: test} for test in left]
+
+
+def _any(_cell: Cell, _test: str) -> object:
+    return None
+
+
+def _successors(
+    frozen: list[str], grouped: Mapping[Cell, Mapping[str, list[str]]], cells: Cells, patch: Patch
+) -> dict[str, str]:
+    """For each frozen function that is gone, the new one with its body or, failing that, its name."""
+
+    def path_of(function: str, *among: Cell) -> str | None:
+        cell = next(each for each in among if function in grouped[each])
+        return cells[cell].run.cases[grouped[cell][function][0]].path
+
+    gone = [function for function in frozen if function not in grouped["D"]]
+    if not gone:
+        return {}
+    known = set(frozen)
+    fresh = [f for f in grouped["D"] if f not in known and cells["C"].covers(path_of(f, "D"))]
+    old = {f: _body(f, path_of(f, "A", "C"), patch.before, patch) for f in gone}
+    new = {f: _body(f, path_of(f, "D"), patch.after, patch) for f in fresh}
+    successors: dict[str, str] = {}
+    keys: list[Callable[[str, str | None], object]] = [
+        lambda function, body: (short_name(function), body),
+        lambda _, body: body or object(),
+        lambda function, _: short_name(function),
+    ]
+    for key in keys:
+        candidates = defaultdict(list)
+        for function in reversed(new):
+            candidates[key(function, new[function])].append(function)
+        for function in list(old):
+            if matches := candidates.get(key(function, old[function])):
+                successors[function] = matches.pop()
+                del old[function], new[successors[function]]
+    for function, body in old.items():
+        # Renaming a failing test while editing it must not take it out of the table.
+        failed = any(cells["A"].run.cases[test].outcome == "fail" for test in grouped["A"].get(function, []))
+        if failed and body and (alike := _most_alike(body, new)):
+            successors[function] = alike
+            del new[alike]
+    return successors
+
+
+def _body(function: str, path: str | None, files: Mapping[str, bytes], patch: Patch) -> str | None:
+    if path is not None:
+        found = definition_of(function, path, files)
+        return found.key if found else None
+    # Not every report names a test's file, but one that moved is in a file that changed.
+    for edit in patch.edits_to("test"):
+        if edit.path in files and (
+            found := definitions_in(files[edit.path], False).get(short_name(function))
+        ):
+            return found.key
+    return None
+
+
+def _most_alike(body: str, candidates: Mapping[str, str | None]) -> str | None:
+    words = re.findall(r"\w+", body)[:2000]
+    scored = [
+        (difflib.SequenceMatcher(None, words, re.findall(r"\w+", other)[:2000], autojunk=False).ratio(), name)
+        for name, other in list(candidates.items())[:200]
+        if other
+    ]
+    return max(scored)[1] if scored and max(scored)[0] >= _SIMILAR else None

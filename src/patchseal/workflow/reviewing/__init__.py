@@ -1,0 +1,1 @@
+"""What the console reads and decides. Nothing is kept between calls."""

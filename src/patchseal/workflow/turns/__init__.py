@@ -1,0 +1,1 @@
+"""What an agent's hooks do as its conversation begins, takes turns and stops."""
