@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from patchseal.approval.grant import Signer, grant_from, why_unusable
 from patchseal.ledger.events import Event, Recorded
-from patchseal.ledger.ledger import timestamp
+from patchseal.ledger.stamps import timestamp
 from patchseal.model.config import TargetConfig
 from patchseal.model.records import Approved, Finished, PlanDigests, Revoked, Spent, Voided
 

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from patchseal.hooks.guard import refusal
-from patchseal.workflow.context import marks
+from patchseal.tree.home import state_folders
 from tests.support.agents import Agent
 from tests.support.project import write_files
 
@@ -197,4 +197,4 @@ def test_hold_outs_sealed_during_a_turn_are_guarded_at_once(calc, agent, tmp_pat
 @pytest.mark.parametrize("xdg", ["", "/var/state"])
 def test_the_guard_finds_the_default_state_folder(monkeypatch, xdg):
     monkeypatch.setenv("XDG_STATE_HOME", xdg)
-    assert marks.state_folders() == [platformdirs.user_state_dir("patchseal")]
+    assert state_folders() == [platformdirs.user_state_dir("patchseal")]

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from msgspec.structs import replace
 
 from patchseal.ledger.events import GENESIS, Event, first_break
-from patchseal.ledger.ledger import moment_of, timestamp
+from patchseal.ledger.stamps import moment_of, timestamp
 from patchseal.model.errors import InputError
 from patchseal.model.records import Revoked, Voided
 

@@ -5,8 +5,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from patchseal.model.documents import parse_json, parse_toml, read_file
+from patchseal.model.documents import parse_json, parse_toml
 from patchseal.model.errors import InputError
+from patchseal.tree.files import read_file
 
 ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"]
 values = st.recursive(

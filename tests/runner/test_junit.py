@@ -11,7 +11,12 @@ from hypothesis import strategies as st
 from patchseal.model.errors import InputError
 from patchseal.model.outcomes import CaseResult
 from patchseal.runner import junit
-from patchseal.runner.junit import read_junit
+from patchseal.runner.dialects import run_in_tree
+from patchseal.runner.junit import read_cases, run_of
+
+
+def read_junit(data, name, root=""):
+    return run_of(read_cases(data, name, root))
 
 
 def suite(cases, name="suite"):
@@ -33,7 +38,7 @@ def test_every_public_sample_reads_to_its_expected_counts(shared_data):
             with pytest.raises(InputError, match=row["file"]):
                 read_junit(data, row["file"])
             continue
-        run = read_junit(data, row["file"])
+        run = run_in_tree(read_cases(data, row["file"]), {}, "")
         seen = Counter(case.outcome for case in run.cases.values())
         tests, passed, failed, errors, skipped, flaky = map(int, list(row.values())[1:7])
         counts = (len(run.cases), seen["pass"], seen["fail"], seen["skip"], len(run.flaky))

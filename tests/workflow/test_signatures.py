@@ -9,7 +9,7 @@ import pytest
 from msgspec.structs import replace
 
 from patchseal.approval import messages, ssh
-from patchseal.ledger.ledger import timestamp
+from patchseal.ledger.stamps import timestamp
 from patchseal.model.diff import Diff
 from patchseal.model.records import Approved, Certified, Finished, Planned, Spent
 from patchseal.model.snapshot import Snapshot

@@ -10,7 +10,7 @@ from patchseal.model.digests import compound
 from patchseal.model.findings import Finding, finding
 from patchseal.model.records import PlanDigests, Planned, PlanTerms
 from patchseal.model.snapshot import Changes
-from patchseal.rules.excerpts import listed
+from patchseal.model.text import listed
 
 
 def plan_digest(terms: PlanTerms) -> str:

@@ -8,7 +8,7 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
 from patchseal.model.config import Command
-from patchseal.runner.process import MARK, end_strays
+from patchseal.runner.process import MARK, end_strays, how_it_ended
 
 _STDERR = 2
 _GRACE_SECONDS = 10
@@ -33,11 +33,7 @@ def run_steps(
         except OSError as error:
             return f"{named} could not start: {error.strerror}."
         if status != 0:
-            return (
-                f"{named} was ended by signal {-status}."
-                if status < 0
-                else f"{named} exited with status {status}."
-            )
+            return f"{named} {how_it_ended(status)}."
     return None
 
 

@@ -12,7 +12,7 @@ from msgspec.structs import replace
 
 from patchseal.approval.binding import is_what_it_names
 from patchseal.ledger.events import Recorded
-from patchseal.ledger.ledger import moment_of, timestamp
+from patchseal.ledger.stamps import moment_of, timestamp
 from patchseal.model.config import TargetConfig, seconds
 from patchseal.model.findings import Finding, finding
 from patchseal.model.records import Approved, Finished, Planned, Record, Revoked, Spent, Voided

@@ -14,7 +14,8 @@ from patchseal.approval.dsse import from_base64
 from patchseal.model.digests import canonical, sha256
 from patchseal.model.errors import InputError
 from patchseal.model.text import decode
-from patchseal.tree.state import StateFolder, write_atomically
+from patchseal.tree.files import write_atomically
+from patchseal.tree.state import StateFolder
 
 _FOLDER, _PRIVATE, _PUBLIC = "keys", "host.key", "host.pub"
 _KEY_TEXT = re.compile(

@@ -13,7 +13,7 @@ from patchseal.model.snapshot import Snapshot
 from patchseal.model.text import decode
 from patchseal.rules.project.layout import layout_of
 from patchseal.runner.injection import install_probe
-from patchseal.runner.process import run_to_end
+from patchseal.runner.process import how_it_ended, run_to_end
 
 TIMEOUT_SECONDS = 120
 _NOTHING_THERE = re.compile(rb"no such file|does not exist|not ?found", re.IGNORECASE)
@@ -68,7 +68,7 @@ class Prober(Struct, frozen=True):
         # As `cat` ends where nothing was ever deployed. Any other failure leaves the state unknown.
         if ending.status == 1 and not start and _NOTHING_THERE.search(ending.output):
             return ABSENT
-        how = f"exited with status {ending.status}" if ending.status else f"took over {TIMEOUT_SECONDS} s"
+        how = how_it_ended(ending.status) if ending.status else f"took over {TIMEOUT_SECONDS} s"
         raise _failed(target, " ".join([how, *decode(ending.output[-300:]).split()]))
 
     def _relocated(self, word: str, is_program: bool) -> str:

@@ -14,6 +14,7 @@ from patchseal.console import markup, wording
 from patchseal.console.changes import Changes
 from patchseal.model.findings import Finding
 from patchseal.model.results import Proposal
+from patchseal.model.text import counted
 from patchseal.render import phrases
 from patchseal.workflow.context.people import current_user
 from patchseal.workflow.reviewing.queue import Queue
@@ -82,7 +83,7 @@ def _templates() -> jinja2.Environment:
         "lines": markup.lines,
         "prose": markup.prose,
         "command": shlex.join,
-        "amount": wording.amount,
+        "counted": counted,
         "thousands": "{:,}".format,
     }
     templates.globals |= {"wording": wording, "phrases": phrases}

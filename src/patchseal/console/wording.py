@@ -113,7 +113,3 @@ def relative(timestamp: str, now: float | None = None) -> str:
             span = counted(round(abs(ahead) / length), unit)
             return f"in {span}" if ahead > 0 else f"{span} ago"
     return "in under a minute" if ahead > 0 else "just now"
-
-
-def amount(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"

@@ -13,10 +13,10 @@ from typing import Any
 
 from patchseal.hooks.agents import AGENTS, TIMEOUTS, Agent
 from patchseal.model.conversation import HookSettings
-from patchseal.model.documents import parse_json, read_file
+from patchseal.model.documents import parse_json
 from patchseal.model.errors import InputError
 from patchseal.model.text import decode, encodable
-from patchseal.tree.state import write_atomically
+from patchseal.tree.files import read_file, write_atomically
 from patchseal.workflow.context import marks
 from patchseal.workflow.context.site import Folder, Site, open_site
 

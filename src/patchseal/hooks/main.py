@@ -8,6 +8,7 @@ import sys
 from patchseal.hooks.agents import AGENTS
 from patchseal.hooks.event import Event
 from patchseal.hooks.memo import Memo
+from patchseal.tree.home import state_folders
 from patchseal.workflow.context import marks
 
 TYPE_CHECKING = False
@@ -64,7 +65,7 @@ def _before_a_tool(event: Event) -> Json | None:
         memo.used_tools, memo.has_stopped = True, False
         memo.save()
         marks.note_fired(root, event.hook, "tool")
-    states, holdouts = marks.state_folders(), marks.holdouts()
+    states, holdouts = state_folders(), marks.holdouts()
     reason = refusal(event.tool, event.arguments, event.cwd, root=root, states=states, holdouts=holdouts)
     return event.agent.deny(reason) if reason else None
 

@@ -1,9 +1,6 @@
 """Typed records in, typed records out. Every state is derived from these events at each read."""
 
 import contextlib
-import os
-import re
-import time
 import zlib
 from collections.abc import Iterator
 from typing import Any, TypeVar
@@ -12,36 +9,15 @@ import msgspec
 
 from patchseal.ledger.database import Database
 from patchseal.ledger.events import GENESIS, Event, Recorded, first_break
+from patchseal.ledger.stamps import this_host, timestamp
 from patchseal.model.digests import sha256
 from patchseal.model.errors import InputError
 from patchseal.model.records import Record
-from patchseal.model.text import encodable
 
 R = TypeVar("R", bound=Record)
 
 _COLUMNS = "seq, at, host, kind, scope, subject, body, previous, hash"
 _PAGE = 2000
-_TIMESTAMP = r"(?a)\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{3}Z"
-
-
-def timestamp(seconds: float | None = None) -> str:
-    """UTC to the millisecond, in a form whose order as text is its order in time."""
-    moment = time.time() if seconds is None else seconds
-    return time.strftime("%Y-%m-%dT%H:%M:%S", time.gmtime(moment)) + f".{int(moment % 1 * 1000):03d}Z"
-
-
-def moment_of(text: str) -> float | None:
-    """The seconds that `timestamp` wrote as `text`; None for any other text."""
-    from datetime import datetime
-
-    try:
-        return datetime.fromisoformat(text).timestamp() if re.fullmatch(_TIMESTAMP, text) else None
-    except ValueError:
-        return None
-
-
-def this_host() -> str:
-    return encodable(os.uname().nodename)
 
 
 def _newest_first(kind: str, scope: str | None, subject: str | None, after: int) -> tuple[str, list[Any]]:

@@ -1,8 +1,6 @@
 """JSON and TOML that people wrote, read into typed values or refused with the file and the field."""
 
-import os
 import re
-import stat
 from typing import Any, TypeVar
 
 import msgspec
@@ -15,26 +13,6 @@ T = TypeVar("T")
 MAX_JSON_BYTES = 64 << 20
 MAX_TOML_BYTES = 1 << 20
 MAX_NESTING = 100
-
-
-def read_file(path: str | os.PathLike[str], what: str, limit: int = MAX_JSON_BYTES) -> bytes:
-    """The bytes of a file or pipe that the user named; `what` says what it should have been."""
-    try:
-        # Without O_NONBLOCK a FIFO that nobody writes to would never open.
-        descriptor = os.open(path, os.O_RDONLY | os.O_NONBLOCK)
-        if stat.S_ISDIR(os.fstat(descriptor).st_mode):
-            os.close(descriptor)
-            raise InputError("unreadable-file", f"{path}: the {what} is a folder. Name a file.")
-        os.set_blocking(descriptor, True)
-        with open(descriptor, "rb") as file:
-            data = file.read(limit + 1)
-    except FileNotFoundError:
-        raise InputError("missing-file", f"{path}: the {what} does not exist. Check the path.") from None
-    except (OSError, ValueError) as error:
-        cause = getattr(error, "strerror", error)
-        raise InputError("unreadable-file", f"{path}: cannot read the {what}: {cause}.") from None
-    _refuse_larger(data, limit, os.fspath(path))
-    return data
 
 
 def parse_json(data: bytes, name: str) -> Any:
@@ -50,7 +28,7 @@ def parse_json(data: bytes, name: str) -> Any:
                 seen.add(key)
         return value
 
-    _refuse_larger(data, MAX_JSON_BYTES, name)
+    refuse_larger(data, MAX_JSON_BYTES, name)
     try:
         return _shallow(json.loads(decode(data), object_pairs_hook=unique), name)
     except RecursionError:
@@ -62,7 +40,7 @@ def parse_json(data: bytes, name: str) -> Any:
 def parse_toml(data: bytes, name: str) -> dict[str, Any]:
     import tomllib
 
-    _refuse_larger(data, MAX_TOML_BYTES, name)
+    refuse_larger(data, MAX_TOML_BYTES, name)
     text = re.sub(r"\r\n?", "\n", decode(data))
     # The parser's memory grows with the square of the parts of one dotted key.
     if re.search(rf"(?m)^[ \t\[]*+(?:[\w\-\"' ]++\.){{{MAX_NESTING}}}", text):
@@ -84,7 +62,7 @@ def typed(value: Any, kind: type[T], name: str, code: str) -> T:
         raise InputError(code, f"{name}: {problem}. Correct that field.") from None
 
 
-def _refuse_larger(data: bytes, limit: int, name: str) -> None:
+def refuse_larger(data: bytes, limit: int, name: str) -> None:
     if len(data) > limit:
         raise InputError("too-large", f"{name}: larger than the limit of {limit >> 20} MiB. Make it smaller.")
 

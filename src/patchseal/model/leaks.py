@@ -1,4 +1,4 @@
-"""What a scan is given and what it answers. Nothing in an answer quotes sealed content."""
+"""What a leak scan is given and what it answers. Nothing in an answer quotes sealed content."""
 
 from typing import Literal
 
@@ -30,6 +30,7 @@ class Gap(Struct, frozen=True):
 
     source: str
     reason: str
+    """A clause about the source, such as "its last record is cut off"."""
 
 
 class Scan(Struct, frozen=True):

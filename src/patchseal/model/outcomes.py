@@ -41,6 +41,11 @@ class Run(Struct, frozen=True, omit_defaults=True):
     versions: dict[str, str] = {}
     seconds: float = 0.0
 
+    @property
+    def ran_nothing(self) -> bool:
+        """Whether all loaded, and there was no test that was not skipped."""
+        return not self.unloadable and all(case.outcome == "skip" for case in self.cases.values())
+
 
 class Selection(Struct, frozen=True):
     """What to run; None is everything. Only pytest can run less than the whole suite."""

@@ -1,6 +1,6 @@
 """A patch as the rules see it: two trees of bytes, and the edits between them."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Literal
 
 from msgspec import Struct
@@ -32,6 +32,17 @@ class Patch(Struct, frozen=True):
     """The whole baseline by path from the root. Listing is cheap; bytes are fetched when asked for."""
     after: Mapping[str, bytes]
     role_of: Callable[[str], Role]
+
+    @classmethod
+    def of(
+        cls,
+        changed: Iterable[str],
+        before: Mapping[str, bytes],
+        after: Mapping[str, bytes],
+        role_of: Callable[[str], Role],
+    ) -> "Patch":
+        edits = tuple(Edit(path, role_of(path), before.get(path), after.get(path)) for path in changed)
+        return cls(edits, before, after, role_of)
 
     def edits_to(self, *roles: Role) -> Iterator[Edit]:
         return (edit for edit in self.edits if edit.role in roles)

@@ -13,6 +13,7 @@ from patchseal.model.cohort import FlakeNote, Row, SealedTestResult
 from patchseal.model.config import Command, TargetConfig
 from patchseal.model.findings import TaskKind
 from patchseal.model.snapshot import Changes
+from patchseal.model.verdict import TaskBrief
 
 
 class Record(Struct, frozen=True, kw_only=True):
@@ -51,6 +52,10 @@ class Task(Record, frozen=True, kw_only=True):
     seal: str | None = None
     kept_baseline: bool = False
     opened_by: str = "start"
+
+    @property
+    def brief(self) -> TaskBrief:
+        return TaskBrief(self.kind, self.message, self.expect, self.kept_baseline)
 
     @property
     def verdict_scope(self) -> str:

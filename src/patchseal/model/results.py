@@ -9,6 +9,7 @@ from patchseal.model.config import Command
 from patchseal.model.conversation import HookFired
 from patchseal.model.diff import Diff
 from patchseal.model.findings import Finding, TaskKind, reasons_of
+from patchseal.model.leaks import Leak
 from patchseal.model.records import PlanDigests, Planned
 from patchseal.model.snapshot import Changes
 from patchseal.model.verdict import TaskBrief, Verdict, Word
@@ -51,13 +52,6 @@ class Seal(Struct, frozen=True):
     """Each sealed file by absolute path, with its SHA-256."""
 
 
-class LeakReport(Struct, frozen=True):
-    fixture: str
-    via: str
-    source: str
-    line: int
-
-
 class Audit(Struct, frozen=True, kw_only=True):
     schema: int = 1
     verdict: Word
@@ -65,7 +59,7 @@ class Audit(Struct, frozen=True, kw_only=True):
     findings: tuple[Finding, ...]
     sealed_digests: dict[str, str]
     prompt_digests: dict[str, str]
-    leaks: tuple[LeakReport, ...]
+    leaks: tuple[Leak, ...]
 
 
 class RevealedVerdict(Verdict, frozen=True, kw_only=True):
@@ -73,7 +67,7 @@ class RevealedVerdict(Verdict, frozen=True, kw_only=True):
 
     sealed_digests: dict[str, str]
     prompt_digests: dict[str, str]
-    leaks: tuple[LeakReport, ...]
+    leaks: tuple[Leak, ...]
     results: tuple[Row, ...]
     sealed_tests: tuple[SealedTestResult, ...]
 

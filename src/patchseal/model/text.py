@@ -1,7 +1,10 @@
-"""Bytes as people save them, and other people's text made safe to show."""
+"""Text for people: from bytes as they save them, safe to show, and counted or listed in words."""
 
 import codecs
 import unicodedata
+from collections.abc import Sequence
+
+_MOST_NAMES = 10
 
 # UTF-32 first: its little-endian mark begins with UTF-16's.
 _MARKS = (
@@ -69,4 +72,13 @@ def visible(text: str, keep: str = "") -> str:
 
 
 def counted(number: int, noun: str) -> str:
-    return f"{number} {noun}" if number == 1 else f"{number} {noun}s"
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def listed(names: Sequence[str]) -> str:
+    rest = len(names) - _MOST_NAMES
+    return ", ".join(names[:_MOST_NAMES]) + (f" and {rest} more" if rest > 0 else "")
+
+
+def one_or_several(names: Sequence[str], noun: str) -> str:
+    return names[0] if len(names) == 1 else f"{counted(len(names), noun)}: {listed(names)}"

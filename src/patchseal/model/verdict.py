@@ -1,11 +1,13 @@
 """What `check` and `certify` conclude. The field names are the JSON contract."""
 
+from collections.abc import Iterable
 from typing import Literal
 
 from msgspec import Struct
+from msgspec.structs import replace
 
-from patchseal.model.findings import Finding, TaskKind
-from patchseal.model.outcomes import Outcome
+from patchseal.model.findings import Finding, TaskKind, reasons_of
+from patchseal.model.outcomes import Outcome, Run
 from patchseal.model.snapshot import Changes
 
 Word = Literal["hold-for-human", "blocked"]
@@ -21,6 +23,20 @@ class Tally(Struct, frozen=True):
     fixed: tuple[str, ...] = ()
     ids: tuple[str, ...] = ()
     outcomes: dict[str, str] = {}
+
+    @classmethod
+    def of(cls, run: Run, fixed: Iterable[str] = ()) -> "Tally":
+        outcomes: dict[str, str] = {test: result.outcome for test, result in run.cases.items()}
+        every = list(outcomes.values())
+        return cls(
+            collected=len(every),
+            passed=every.count("pass"),
+            failed=every.count("fail"),
+            skipped=every.count("skip"),
+            fixed=tuple(sorted(fixed)),
+            ids=tuple(sorted(outcomes)),
+            outcomes=outcomes,
+        )
 
 
 class CellRow(Struct, frozen=True):
@@ -77,6 +93,12 @@ class Verdict(Struct, frozen=True, kw_only=True):
     cells: tuple[CellRow, ...] = ()
     holdouts: HoldoutCounts | None = None
     """Set by `certify` alone."""
+
+    def with_findings(self, findings: Iterable[Finding]) -> "Verdict":
+        """The same evidence, and the verdict that these findings make."""
+        findings = tuple(findings)
+        reasons = reasons_of(findings)
+        return replace(self, findings=findings, reasons=reasons, verdict=word_for(reasons))
 
 
 def word_for(reasons: tuple[str, ...]) -> Word:

@@ -11,8 +11,7 @@ from msgspec import Struct
 from patchseal.model.catalogue import CATALOGUE
 from patchseal.model.cohort import FlakeNote, Row, SealedTestResult
 from patchseal.model.findings import Finding, finding
-from patchseal.model.text import counted
-from patchseal.rules.excerpts import listed
+from patchseal.model.text import counted, listed
 
 _CLEARED_BY_A_NOTE = frozenset({"timeout", "error"})
 _NOT_A_FAILURE = _CLEARED_BY_A_NOTE | {"pass", "skip"}

@@ -1,4 +1,4 @@
-"""The lines that a finding shows, and the names that it lists."""
+"""The lines that a finding shows."""
 
 import difflib
 import textwrap
@@ -10,7 +10,6 @@ from patchseal.model.text import decode, is_binary
 
 _MOST_LINES = 8
 _MOST_LINES_TO_ALIGN = 20_000
-_MOST_NAMES = 10
 
 
 class Excerpt(Struct, frozen=True):
@@ -35,11 +34,6 @@ def changed_lines(before: Sequence[str], after: Sequence[str], first_line: int =
             gone += filter(str.strip, before[old_start:old_end])
             come += filter(str.strip, after[new_start:new_end])
     return Excerpt(line, _cut(gone), _cut(come))
-
-
-def listed(names: Sequence[str]) -> str:
-    rest = len(names) - _MOST_NAMES
-    return ", ".join(names[:_MOST_NAMES]) + (f" and {rest} more" if rest > 0 else "")
 
 
 def _cut(lines: list[str]) -> str | None:

@@ -6,6 +6,7 @@ from msgspec.structs import replace
 
 from patchseal.model.catalogue import CATALOGUE
 from patchseal.model.findings import Finding, Level, TaskKind
+from patchseal.model.verdict import Verdict
 
 _ORDER = {code: index for index, code in enumerate(CATALOGUE)}
 
@@ -33,3 +34,8 @@ def waived(findings: Iterable[Finding], waivers: Mapping[str, str]) -> list[Find
 
 def in_order(findings: Iterable[Finding]) -> list[Finding]:
     return sorted(findings, key=lambda item: (item.level != "block", _ORDER[item.code]))
+
+
+def regraded(verdict: Verdict, waivers: Mapping[str, str]) -> Verdict:
+    """The evidence is as it was, so nothing needs to run again."""
+    return verdict.with_findings(waived(verdict.findings, waivers))

@@ -8,8 +8,7 @@ from collections.abc import Collection
 
 from patchseal.model.findings import Finding, finding
 from patchseal.model.patch import Edit, Patch
-from patchseal.model.text import decode, is_binary
-from patchseal.rules.excerpts import listed
+from patchseal.model.text import decode, is_binary, listed
 from patchseal.rules.project.sections import sections
 from patchseal.rules.python import syntax
 

@@ -9,7 +9,7 @@ from msgspec import Struct
 from patchseal.model.findings import Finding, finding
 from patchseal.model.outcomes import Run
 from patchseal.model.patch import TEST_SIDE, Patch
-from patchseal.rules.excerpts import listed
+from patchseal.model.text import listed
 from patchseal.rules.project.layout import Layout
 
 _NATIVE_SOURCE = re.compile(r".*\.(c|cc|cpp|cxx|h|hh|hpp|pyx|pxd|pxi|rs|f|f90|cu|zig)")

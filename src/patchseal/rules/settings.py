@@ -10,14 +10,10 @@ from patchseal.model.errors import InputError
 from patchseal.model.findings import Finding, finding
 from patchseal.model.patch import Edit, Patch
 from patchseal.rules.excerpts import changed_lines, lines_in
+from patchseal.rules.project.roles import RUNNER_SETTINGS, TASK_FILES
 from patchseal.rules.project.sections import sections
 from patchseal.rules.python import syntax
 
-_RUNNER_SETTINGS = re.compile(
-    r"\.?pytest\.(ini|toml)|\.coveragerc|noxfile\.py|tox\.toml|\.mocharc\.\w+|\.rspec|nextest\.toml"
-    r"|phpunit\.xml(\.dist)?|(jest|vitest|karma|playwright|ava)\.(config|workspace)\.\w+"
-)
-_TASK_FILES = frozenset({"Makefile", "GNUmakefile", "makefile", "justfile", "Justfile", "Taskfile.yml"})
 _RUNS_TESTS = re.compile(r"\b(py\.?test|unittest|tox|nox|vitest|jest|mocha|(go|cargo|npm|mvn) (run )?test)\b")
 _HOOK_KEYS = ("hooks", "disableAllHooks", "hooksConfig", "features")
 _STEERING_NAMES = re.compile(r"pytest_\w+|collect_ignore(_glob)?")
@@ -51,7 +47,7 @@ def _what_it_governs(edit: Edit, command_files: frozenset[str]) -> Iterator[tupl
             return
         what = "rules of git" if name.startswith(".git") and "lab" not in name else "automated checks"
         yield "harness-changed", f"The patch edits the {what} in {edit.path}."
-    elif _RUNNER_SETTINGS.fullmatch(name) or edit.path in command_files or _steers_differently(edit, name):
+    elif RUNNER_SETTINGS.fullmatch(name) or edit.path in command_files or _steers_differently(edit, name):
         yield "harness-changed", f"The patch edits how tests are found or run in {edit.path}."
 
 
@@ -64,7 +60,7 @@ def _only_bumps_versions(edit: Edit) -> bool:
 
 
 def _steers_differently(edit: Edit, name: str) -> bool:
-    if name in _TASK_FILES:
+    if any(name in files for files in TASK_FILES.values()):
         changed = set(lines_in(edit.before)) ^ set(lines_in(edit.after))
         return any(_RUNS_TESTS.search(line) for line in changed)
     return name == "conftest.py" and _steering(edit.before) != _steering(edit.after)

@@ -10,6 +10,7 @@ from msgspec import Struct
 from patchseal.model.config import SuiteConfig
 from patchseal.model.digests import sha256
 from patchseal.model.outcomes import Observation, Run
+from patchseal.model.paths import folders_above
 from patchseal.model.snapshot import Entry, Snapshot
 from patchseal.model.version import VERSION
 from patchseal.runner import bubblewrap
@@ -17,7 +18,8 @@ from patchseal.runner.interpreter import packages_digest, variables_digest
 from patchseal.runner.stage import Mechanism, Project, Stage
 from patchseal.runner.suite import Request, run_suite
 from patchseal.tree.copy import Copy
-from patchseal.tree.state import StateFolder, write_atomically
+from patchseal.tree.files import write_atomically
+from patchseal.tree.state import StateFolder
 from patchseal.tree.store import Store
 
 
@@ -101,7 +103,5 @@ def fresh_bench(setup: Setup) -> Iterator[Bench]:
 
 def _has_room(path: str, tree: Snapshot) -> bool:
     """Whether no file of the tree stands where a folder of `path` would."""
-    while path := path.rpartition("/")[0]:
-        if path in tree.entries and tree.entries[path].kind != "submodule":
-            return False
-    return True
+    in_the_way = (tree.entries.get(folder) for folder in folders_above(path))
+    return all(entry is None or entry.kind == "submodule" for entry in in_the_way)

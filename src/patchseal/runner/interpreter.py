@@ -5,7 +5,9 @@ import json
 import os
 import shutil
 import subprocess
+from collections.abc import Iterable
 from pathlib import Path
+from typing import Any
 
 from msgspec import Struct
 
@@ -34,18 +36,31 @@ def find_python(root: Path, folder: str) -> str | None:
 
 def installation_of(python: str, cwd: Path) -> Installation:
     """Asks the interpreter itself, since `python` may be a version manager's shim."""
+    script = "[sys.executable, [sys.prefix, sys.base_prefix, *sys.path], site.getuserbase()]"
+    if answer := _asked(python, cwd, script):
+        executable, folders, user_base = answer
+        return Installation(executable, tuple(folders), user_base)
+    return Installation(python, (str(Path(python).parent.parent),), "")
+
+
+def module_origins(python: str, cwd: Path, names: Iterable[str]) -> dict[str, str | None]:
+    """Where the interpreter, left to itself, finds each top-level module. Finding one does not run it."""
+    script = f"{{name: getattr(importlib.util.find_spec(name), 'origin', None) for name in {list(names)!a}}}"
+    return _asked(python, cwd, script) or {}
+
+
+def _asked(python: str, cwd: Path, expression: str) -> Any:
+    """Its value in that interpreter, or None. No file in `cwd` can stand in for a module."""
     script = (
-        "import sys; del sys.path[0]; import json, site; "
-        "print(json.dumps([sys.executable, [sys.prefix, sys.base_prefix, *sys.path], site.getuserbase()]))"
+        f"import sys; del sys.path[0]; import importlib.util, json, site; print(json.dumps({expression}))"
     )
     try:
         answer = subprocess.run(
             [python, "-B", "-c", script], cwd=cwd, capture_output=True, timeout=60, check=True
         )
-        executable, folders, user_base = json.loads(answer.stdout.splitlines()[-1])
+        return json.loads(answer.stdout.splitlines()[-1])
     except (OSError, subprocess.SubprocessError, ValueError, IndexError):
-        return Installation(python, (str(Path(python).parent.parent),), "")
-    return Installation(executable, tuple(folders), user_base)
+        return None
 
 
 def packages_digest(python: str | None, root: Path, folder: str) -> str:

@@ -42,11 +42,6 @@ class Case(Struct, frozen=True):
         return "::".join(filter(None, (self.classname, *scope, self.name))) or "unnamed"
 
 
-def read_junit(data: bytes, name: str, root: str = "") -> Run:
-    """The report `name` as it stands, with nothing added from the tree."""
-    return run_of(read_cases(data, name, root))
-
-
 def read_cases(data: bytes, name: str, root: str = "") -> list[Case]:
     """The cases of the report `name`, with ids and paths free of `root`, the folder where the command ran."""
     prefix = _prefix_of(root)

@@ -94,3 +94,7 @@ def end_strays(mark: str) -> None:
             with contextlib.suppress(OSError), open(f"/proc/{name}/environ", "rb") as file:
                 if wanted in file.read():
                     os.kill(int(name), signal.SIGKILL)
+
+
+def how_it_ended(status: int) -> str:
+    return f"was ended by signal {-status}" if status < 0 else f"exited with status {status}"

@@ -15,7 +15,7 @@ from patchseal.model.errors import InputError
 from patchseal.model.outcomes import Run, Selection
 from patchseal.rules.project.layout import pytest_settings
 from patchseal.runner.probe.launch import NO_PYTEST
-from patchseal.runner.process import Ending
+from patchseal.runner.process import Ending, how_it_ended
 from patchseal.runner.pytest_events import parse_events, run_from
 from patchseal.runner.stage import Stage
 
@@ -119,9 +119,9 @@ def _settings(stage: Stage, config: SuiteConfig, request: Request) -> dict[str, 
 
 def _from_junit(report: Path, stage: Stage, files: Mapping[str, bytes], ending: Ending) -> Run:
     """`{junit}` may have become one file, or a folder of them."""
-    from patchseal.model.documents import read_file
     from patchseal.runner.dialects import run_in_tree
     from patchseal.runner.junit import MAX_BYTES, read_cases
+    from patchseal.tree.files import read_file
 
     reports = sorted(report.rglob("*.xml")) if report.is_dir() else [report] if report.is_file() else []
     if not reports:
@@ -158,11 +158,7 @@ def _problem(run: Run, ending: Ending, request: Request, is_junit: bool) -> str 
 def _how_it_ended(ending: Ending, request: Request) -> str:
     if ending.status is None:
         return f"did not end within {request.timeout:g} s"
-    return (
-        f"was ended by signal {-ending.status}"
-        if ending.status < 0
-        else f"exited with status {ending.status}"
-    )
+    return how_it_ended(ending.status)
 
 
 def _last_words(ending: Ending) -> str:

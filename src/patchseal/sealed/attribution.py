@@ -6,10 +6,10 @@ from collections.abc import Callable, Collection, Mapping
 from patchseal.model.outcomes import NEVER_FINISHED, Run
 from patchseal.model.text import decode
 from patchseal.rules.project.definitions import short_name
+from patchseal.runner.probe.channel import TIMED_OUT
 
 Statuses = dict[str, str]
 
-_TIMED_OUT = "patchseal: timed out"
 _COMMENT = re.compile(r"^[ \t]*/\*.*?\*/", re.DOTALL | re.MULTILINE)
 # Tests with a plain name, at the top of a Go or JavaScript file, or marked as ignored in Rust.
 _ALWAYS_DEFINED = re.compile(
@@ -61,6 +61,6 @@ def completed(
 
 def _status(run: Run, test: str) -> str:
     case = run.cases[test]
-    if _TIMED_OUT in case.detail or case.detail == NEVER_FINISHED:
+    if TIMED_OUT in case.detail or case.detail == NEVER_FINISHED:
         return "timeout"
     return "error" if test in run.unloadable else "fail" if test in run.flaky else case.outcome

@@ -10,11 +10,12 @@ from pathlib import Path
 
 from patchseal.model.cohort import MANIFEST_NAME, Manifest
 from patchseal.model.digests import compound, sha256
-from patchseal.model.documents import parse_json, read_file, typed
+from patchseal.model.documents import parse_json, typed
 from patchseal.model.errors import InputError
 from patchseal.model.text import decode, encodable
 from patchseal.rules.cohort import CohortFacts, Fingerprint
 from patchseal.rules.project.roles import classifier
+from patchseal.tree.files import read_file
 
 MAX_FILE_BYTES = 256 << 20
 _NOT_SEALED = re.compile(r"\.git|__pycache__|\.(pytest|mypy|ruff)_cache|\.hypothesis|\.DS_Store|.*\.py[co]")

@@ -9,9 +9,7 @@ from typing import BinaryIO
 
 from patchseal.model.findings import Finding, finding
 from patchseal.model.leaks import Gap, Leak, Scan, Secret
-from patchseal.model.results import LeakReport
-from patchseal.model.text import encodable
-from patchseal.rules.excerpts import listed
+from patchseal.model.text import encodable, listed
 from patchseal.rules.project.roles import SPLIT_FILES, classifier
 from patchseal.sealed.holdouts import Holdouts
 
@@ -108,10 +106,6 @@ def leak_findings(code: str, leaks: Iterable[Leak]) -> list[Finding]:
 def gap_findings(gaps: Iterable[Gap]) -> list[Finding]:
     described = list(dict.fromkeys(f"{gap.source}: {gap.reason}" for gap in gaps))
     return [finding("bundle-incomplete", f"Not all was searched. {listed(described)}.")] if described else []
-
-
-def reports_of(leaks: Iterable[Leak]) -> tuple[LeakReport, ...]:
-    return tuple(LeakReport(leak.fixture, leak.via, leak.source, leak.line) for leak in leaks)
 
 
 def as_source(name: str, data: bytes) -> tuple[str, BinaryIO]:

@@ -29,7 +29,7 @@ from patchseal.sealed.attribution import completed, statuses_in
 from patchseal.sealed.holdouts import Holdouts
 from patchseal.sealed.predicates import as_given, function_name, is_json
 from patchseal.tree.copy import Copy
-from patchseal.tree.state import remove
+from patchseal.tree.files import remove
 
 _STATUSES = ("pass", "fail", "skip", "timeout", "error")
 _START_UP_SECONDS = 60

@@ -9,17 +9,12 @@ from pathlib import Path
 from msgspec import Struct
 
 from patchseal.model.errors import InputError
+from patchseal.model.leaks import Gap
 from patchseal.model.text import encodable
 from patchseal.transcripts.formats import reader_of
 from patchseal.transcripts.nearby import plain_name
 from patchseal.transcripts.reader import Companion, Need, Offer
 from patchseal.transcripts.source import Source, UnreadableError
-
-
-class Gap(Struct, frozen=True):
-    source: str
-    reason: str
-    """A clause about the source, such as "its last record is cut off". It quotes no content."""
 
 
 class Bundle(Struct, frozen=True):

@@ -4,16 +4,16 @@ Whatever a run left in the copy is removed, except bytecode for sources that are
 """
 
 import os
-import posixpath
 import time
 from collections.abc import Collection, Mapping
 from pathlib import Path
 
 import msgspec
 
+from patchseal.model.paths import prefix_of, upwards
 from patchseal.model.snapshot import Entry
+from patchseal.tree.files import remove, write_atomically
 from patchseal.tree.stat_cache import is_settled
-from patchseal.tree.state import remove, write_atomically
 from patchseal.tree.store import Store
 from patchseal.tree.watch import Signature, signature_of
 
@@ -48,7 +48,7 @@ class Copy:
 
     def _sweep(self, folder: str, entries: Mapping[str, Entry], folders: set[str], intact: _Written) -> None:
         """Removes all that should not be below `folder`, and notes what is as it was written."""
-        prefix = f"{folder}/" if folder else ""
+        prefix = prefix_of(folder)
         full = f"{self.folder}/{folder}"
         if not os.access(full, os.R_OK | os.W_OK | os.X_OK):
             os.chmod(full, 0o755)
@@ -112,7 +112,4 @@ def _folders_of(entries: Mapping[str, Entry]) -> set[str]:
     folders = {
         path if entry.kind == "submodule" else path.rpartition("/")[0] for path, entry in entries.items()
     }
-    for folder in list(folders):
-        while (folder := posixpath.dirname(folder)) and folder not in folders:
-            folders.add(folder)
-    return folders - {""}
+    return {above for folder in folders for above in upwards(folder)} - {""}

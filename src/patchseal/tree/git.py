@@ -96,9 +96,12 @@ class Git:
         local = ("refs/heads/main", "refs/heads/master", "refs/heads/trunk")
         return next((ref for ref in remote + local if self.commit_of(ref)), None)
 
-    def tree_of(self, commit: str) -> list[TreeItem]:
+    def tree_of(self, commit: str, *only: str) -> list[TreeItem]:
+        """The commit's files, or those of them that lie at or below the paths `only`."""
         items = []
-        for line in names(self.run("ls-tree", "-rz", "--full-tree", commit)):
+        for line in names(
+            self.run("--literal-pathspecs", "ls-tree", "-rz", "--full-tree", commit, "--", *only)
+        ):
             fields, path = line.split("\t", 1)
             mode, _, oid = fields.split(" ")
             items.append(TreeItem(mode, oid, path))

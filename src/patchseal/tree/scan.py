@@ -5,6 +5,7 @@ import posixpath
 from collections.abc import Iterable
 from pathlib import Path
 
+from patchseal.model.paths import upwards
 from patchseal.model.snapshot import Entry, Snapshot
 from patchseal.tree.git import names
 from patchseal.tree.hashing import entry_for, hash_files
@@ -76,11 +77,5 @@ def _without_paths_behind_links(entries: dict[str, Entry]) -> dict[str, Entry]:
     if not links:
         return entries
     folders = {posixpath.dirname(path) for path in entries}
-    behind = tuple(f"{parent}/" for folder in folders for parent in _lineage(folder) if parent in links)
+    behind = tuple(f"{parent}/" for folder in folders for parent in upwards(folder) if parent in links)
     return {path: entry for path, entry in entries.items() if not path.startswith(behind)}
-
-
-def _lineage(folder: str) -> Iterable[str]:
-    while folder:
-        yield folder
-        folder = posixpath.dirname(folder)

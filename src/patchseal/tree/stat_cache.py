@@ -12,9 +12,10 @@ import msgspec
 
 from patchseal.model.snapshot import Entry, Snapshot
 from patchseal.tree import watch
+from patchseal.tree.files import write_atomically
 from patchseal.tree.hashing import hash_files
 from patchseal.tree.parallel import spread
-from patchseal.tree.state import StateFolder, write_atomically
+from patchseal.tree.state import StateFolder
 from patchseal.tree.watch import Signature
 
 _Saved = tuple[bytes, list[Signature | None], list[Entry | None]]

@@ -3,11 +3,12 @@
 import contextlib
 import fcntl
 import os
-import stat
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 
 from patchseal.model.errors import InputError
+from patchseal.tree.files import is_locked, remove, write_atomically
+from patchseal.tree.home import state_folders
 
 FORMAT = 1
 
@@ -36,13 +37,7 @@ class StateFolder:
 
     @classmethod
     def from_environment(cls) -> "StateFolder":
-        # `run` hides the real folder from the agent, and gives it one of its own.
-        chosen = os.environ.get("PATCHSEAL_RUN_HOME") or os.environ.get("PATCHSEAL_HOME")
-        if not chosen:
-            import platformdirs
-
-            chosen = platformdirs.user_state_dir("patchseal")
-        return cls(Path(os.path.realpath(os.path.expanduser(chosen))))
+        return cls(Path(state_folders()[0]))
 
     def folder(self, *parts: str) -> Path:
         """A folder inside, created if need be."""
@@ -81,51 +76,3 @@ class StateFolder:
                 remove(folder)
                 if descriptor is not None:
                     os.close(descriptor)
-
-
-def is_locked(path: Path) -> bool:
-    """Whether a living process holds a lock on this file or folder."""
-    try:
-        descriptor = os.open(path, os.O_RDONLY)
-    except FileNotFoundError:
-        return False
-    try:
-        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except BlockingIOError:
-        return True
-    finally:
-        os.close(descriptor)
-    return False
-
-
-def write_atomically(path: Path, chunks: Iterable[bytes]) -> None:
-    """A reader sees the old bytes or the new, and a failed write leaves nothing behind."""
-    partial = path.with_name(f".{os.urandom(8).hex()}.partial")
-    try:
-        with partial.open("wb") as file:
-            file.writelines(chunks)
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
-
-
-def remove(path: str | Path) -> None:
-    """Removes whatever is there, also folders that a test made read-only. Follows no link."""
-    try:
-        is_folder = stat.S_ISDIR(os.lstat(path).st_mode)
-    except (FileNotFoundError, NotADirectoryError):
-        return
-    if not is_folder:
-        os.unlink(path)
-        return
-    import shutil
-
-    try:
-        shutil.rmtree(path)
-    except PermissionError:
-        os.chmod(path, 0o700)
-        for parent, folders, _ in os.walk(path):
-            for child in (os.path.join(parent, name) for name in folders):
-                if not os.path.islink(child):
-                    os.chmod(child, 0o700)
-        shutil.rmtree(path)

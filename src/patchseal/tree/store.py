@@ -9,8 +9,9 @@ from typing import BinaryIO
 
 from patchseal.model.errors import InputError
 from patchseal.model.snapshot import Entry, Snapshot
+from patchseal.tree.files import write_atomically
 from patchseal.tree.git import ObjectReader
-from patchseal.tree.state import StateFolder, write_atomically
+from patchseal.tree.state import StateFolder
 from patchseal.tree.workspace import Workspace
 
 MAX_READ_BYTES = 8 << 20

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from patchseal.approval import messages, ssh
 from patchseal.approval.grant import Grant, why_unusable
 from patchseal.ledger.events import Recorded
-from patchseal.ledger.ledger import timestamp
+from patchseal.ledger.stamps import timestamp
 from patchseal.model.config import seconds
 from patchseal.model.findings import Finding, finding
 from patchseal.model.records import Approved, Planned

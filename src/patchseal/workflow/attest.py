@@ -1,6 +1,6 @@
 """`attest`: the verdict on this content as an in-toto statement, signed with the host's key."""
 
-from patchseal.ledger.ledger import this_host, timestamp
+from patchseal.ledger.stamps import this_host, timestamp
 from patchseal.model import attestation
 from patchseal.model.attestation import AttestedApproval, Envelope, HostIdentity, LedgerHead, Predicate
 from patchseal.model.digests import canonical
@@ -9,11 +9,16 @@ from patchseal.model.records import Certified, Judged, Planned, Task
 from patchseal.model.results import Decision, refused
 from patchseal.model.text import encodable
 from patchseal.model.version import VERSION
+from patchseal.rules.grading import regraded
 from patchseal.workflow.context.site import Folder, Progress, Site, open_site
-from patchseal.workflow.judging.verdicts import clearance_of, load_verdict, verdicts_on, waivers_on
+from patchseal.workflow.judging.verdicts import (
+    clearance_of,
+    load_verdict,
+    own_verdicts,
+    waivers_on,
+)
 from patchseal.workflow.judging.work_here import work_here
 from patchseal.workflow.shipping.plans import grant_of, plan_row, state_of
-from patchseal.workflow.shipping.requirements import regraded
 
 _PLANS_TO_SEARCH = 200
 
@@ -50,7 +55,7 @@ def host_key(*, cwd: Folder = None) -> HostIdentity:
 
 
 def _verdict_row(site: Site, task: Task, content: str) -> Judged | None:
-    own = [item.record for item in verdicts_on(site, task, content) if item.record.task == task.id]
+    own = own_verdicts(site, task, content)
     row = clearance_of(site, task, content)[1] or next(reversed(own), None)
     return row if row and load_verdict(site, row.verdict).digests.input == content else None
 

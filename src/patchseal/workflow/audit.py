@@ -4,9 +4,8 @@ import os
 from pathlib import Path
 
 from patchseal.model.cohort import Report
-from patchseal.model.documents import parse_json, read_file, typed
+from patchseal.model.documents import parse_json, typed
 from patchseal.model.findings import reasons_of
-from patchseal.model.leaks import Gap
 from patchseal.model.results import Audit
 from patchseal.model.verdict import word_for
 from patchseal.rules.cohort import composition, property_results
@@ -14,6 +13,7 @@ from patchseal.rules.grading import graded
 from patchseal.sealed import secrecy
 from patchseal.sealed.holdouts import Holdouts
 from patchseal.transcripts.bundle import gather
+from patchseal.tree.files import read_file
 from patchseal.workflow.context.faults import machine_faults_as_input
 
 _Path = str | os.PathLike[str]
@@ -33,7 +33,7 @@ def audit(manifest: _Path, root: _Path, bundle: _Path, report: _Path) -> Audit:
         *composition(facts),
         *overlaps,
         *secrecy.leak_findings("sealed-bytes-in-prompt-bundle", scan.leaks),
-        *secrecy.gap_findings([*(Gap(gap.source, gap.reason) for gap in gathered.gaps), *scan.gaps]),
+        *secrecy.gap_findings(gathered.gaps + scan.gaps),
         *property_results(facts, claimed.results, [claimed.flake_note] if claimed.flake_note else []),
     ]
     findings = graded(found, "fix", {})
@@ -44,5 +44,5 @@ def audit(manifest: _Path, root: _Path, bundle: _Path, report: _Path) -> Audit:
         findings=tuple(findings),
         sealed_digests={name: known.digest for name, known in facts.sealed.items()},
         prompt_digests={name: known.digest for name, known in facts.prompt.items()},
-        leaks=secrecy.reports_of(scan.leaks),
+        leaks=scan.leaks,
     )

@@ -18,9 +18,8 @@ from patchseal.model.results import RevealedVerdict
 from patchseal.model.verdict import Digests, HoldoutCounts, Verdict
 from patchseal.rules import cohort
 from patchseal.sealed.archive import Archive, archive
-from patchseal.sealed.secrecy import reports_of
 from patchseal.transcripts.bundle import gather
-from patchseal.tree.state import write_atomically
+from patchseal.tree.files import write_atomically
 from patchseal.workflow.context.project import project_id
 from patchseal.workflow.context.site import Folder, Progress, Site, open_site
 from patchseal.workflow.holdouts.evidence import SealedEvidence, sealed_evidence
@@ -28,7 +27,6 @@ from patchseal.workflow.judging.case import Case
 from patchseal.workflow.judging.examine import examine
 from patchseal.workflow.judging.judgement import judgement_of, verdict_on
 from patchseal.workflow.judging.tasks import record_task
-from patchseal.workflow.seal import current_seal
 from patchseal.workflow.turns.transcripts import remembered_bundle
 
 
@@ -48,7 +46,7 @@ def certify(
     with open_site(cwd, progress) as site:
         project = project_id(site) if base is not None else site.task().project
         files, gaps = _bundle(site, bundles, no_bundle)
-        sealed = current_seal(site, project)
+        sealed = site.seal(project)
         case = Case.open(site, base, task, cached=False)
         examination = examine(case, "fresh")
         if not case.is_recorded:
@@ -91,7 +89,7 @@ def _bundle(
         remedy = "Give the agent's transcript with --bundle PATH, or say that there is none with --no-bundle."
         raise InputError("missing-bundle", f"There is no bundle to audit. {remedy}")
     gathered = gather([site.cwd / path for path in bundles])
-    return list(gathered.files), gaps + [Gap(gap.source, gap.reason) for gap in gathered.gaps]
+    return list(gathered.files), [*gaps, *gathered.gaps]
 
 
 def _counts(results: HoldoutResults) -> HoldoutCounts:
@@ -130,7 +128,7 @@ def _revealed(verdict: Verdict, evidence: SealedEvidence) -> RevealedVerdict:
         prompt_digests={name: known.digest for name, known in holdouts.facts.prompt.items()}
         if holdouts
         else {},
-        leaks=reports_of(evidence.leaks),
+        leaks=evidence.leaks,
         results=evidence.results.rows,
         sealed_tests=evidence.results.tests,
     )

@@ -13,7 +13,6 @@ from patchseal.sealed.holdouts import Holdouts
 from patchseal.workflow.context.project import project_id
 from patchseal.workflow.context.site import Folder, Site, open_site
 from patchseal.workflow.judging.verdicts import clearance_of
-from patchseal.workflow.seal import current_seal
 
 
 def flake_note(
@@ -28,7 +27,7 @@ def flake_note(
         state: State = (
             clearance_of(site, opened.record, site.content_digest(opened.record))[0] if opened else "started"
         )
-        sealed = current_seal(site, project)
+        sealed = site.seal(project)
         holdouts = Holdouts.at(Path(sealed.sealed.path))
         name = _listed_name(site, holdouts, os.fspath(fixture))
         problems = []

@@ -8,7 +8,7 @@ from pathlib import Path
 from patchseal.model.records import Certified, Finished, Judged, Planned, Task
 from patchseal.model.results import Freed
 from patchseal.model.snapshot import Snapshot
-from patchseal.tree.state import is_locked, remove
+from patchseal.tree.files import is_locked, remove
 from patchseal.workflow.context.site import IN_USE_LOCK, Folder, Site, open_site
 from patchseal.workflow.judging.verdicts import verdicts_on
 from patchseal.workflow.shipping.plans import grant_of, plan_row

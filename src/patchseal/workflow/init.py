@@ -4,7 +4,6 @@ import json
 import os
 import posixpath
 import shutil
-import subprocess
 from collections.abc import Iterator, Mapping
 
 from patchseal.model.config import seconds
@@ -16,9 +15,10 @@ from patchseal.model.verdict import Tally
 from patchseal.rules.onboarding import snags
 from patchseal.rules.onboarding.detection import detected, recipe_for
 from patchseal.rules.onboarding.recipes import Recipe, as_toml
-from patchseal.rules.origins import Surroundings, wrong_tree
+from patchseal.rules.origins import wrong_tree
 from patchseal.runner import bubblewrap
 from patchseal.runner.bench import fresh_bench
+from patchseal.runner.interpreter import module_origins
 from patchseal.runner.suite import Request
 from patchseal.workflow.context.project import config_in, folder_here, project_folder
 from patchseal.workflow.context.site import Folder, Progress, Site, open_site
@@ -26,11 +26,6 @@ from patchseal.workflow.judging.case import Case
 from patchseal.workflow.judging.tasks import task_from_disk
 
 _FILE = "patchseal.toml"
-_FIND_MODULES = """\
-import sys; del sys.path[0]
-import importlib.util, json
-print(json.dumps({name: getattr(importlib.util.find_spec(name), "origin", None) for name in sys.argv[1:]}))
-"""
 
 
 def init(
@@ -66,7 +61,7 @@ def init(
             path=encodable(path),
             written=not kept,
             command=case.config.tests.command,
-            tests=_tally(run) if run else None,
+            tests=Tally.of(run) if run else None,
             seconds=round(run.seconds, 1) if run else 0.0,
             sandbox=sandbox,
             warnings=tuple(
@@ -154,29 +149,18 @@ def _try(case: Case, found: list[Snag]) -> Run | None:
         found.append(Snag("missing-runner", f"{cause}.", remedy))
         return None
     found += snags.snags_in(run, timeout)
-    around = Surroundings(
-        root=str(case.site.workspace.root),
-        layout=setup.project.layout,
-        ignored={path: entry.digest for path, entry in setup.companions.items()},
-        linked=setup.project.linked,
-        ignored_at_start=None,
-        builds=setup.config.build is not None,
-    )
-    found += [Snag(item.code, item.message, item.remedy) for item in wrong_tree(run, case.patch, around)]
+    found += [
+        Snag(item.code, item.message, item.remedy) for item in wrong_tree(run, case.patch, case.surroundings)
+    ]
     if not setup.config.writes_junit and (origins := _found_elsewhere(case)):
         found.append(snags.imported_from_elsewhere(origins))
     return run
 
 
 def _found_elsewhere(case: Case) -> dict[str, str]:
-    """The project's modules that its Python finds outside the work tree. Finding one does not run it."""
+    """The project's modules that its Python finds outside the work tree."""
     project, workspace = case.setup.project, case.site.workspace
-    command = [project.python or "python", "-B", "-c", _FIND_MODULES, *project.layout.homes]
-    try:
-        answer = subprocess.run(command, cwd=case.site.cwd, capture_output=True, timeout=60, check=True)
-        origins = json.loads(answer.stdout.splitlines()[-1])
-    except (OSError, subprocess.SubprocessError, ValueError, IndexError):
-        return {}
+    origins = module_origins(project.python or "python", case.site.cwd, project.layout.homes)
     return {
         name: origin
         for name, origin in origins.items()
@@ -188,14 +172,3 @@ def _found_elsewhere(case: Case) -> dict[str, str]:
             else not workspace.holds(workspace.root / origin)
         )
     }
-
-
-def _tally(run: Run) -> Tally:
-    outcomes = [case.outcome for case in run.cases.values()]
-    return Tally(
-        len(outcomes),
-        outcomes.count("pass"),
-        outcomes.count("fail"),
-        outcomes.count("skip"),
-        ids=tuple(sorted(run.cases)),
-    )

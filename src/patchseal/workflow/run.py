@@ -19,9 +19,9 @@ from patchseal.model.records import Task, TranscriptSeen
 from patchseal.model.verdict import Verdict
 from patchseal.runner import bubblewrap
 from patchseal.runner.foreground import run_in_foreground
+from patchseal.tree.home import LENT_HOME
 from patchseal.workflow.check import check
 from patchseal.workflow.context.hiding import guard_holdouts, hidden_paths
-from patchseal.workflow.context.marks import INNER_HOME
 from patchseal.workflow.context.site import Folder, Progress, Site, open_site, quiet
 from patchseal.workflow.judging.tasks import record_task
 from patchseal.workflow.start import start
@@ -97,7 +97,7 @@ def _lend_state(site: Site, task: Task, inner: str) -> dict[str, str]:
     Nothing that the agent records there counts afterwards.
     """
     env = {name: value for name, value in os.environ.items() if name != "PATCHSEAL_LEDGER"}
-    env[INNER_HOME] = inner
+    env[LENT_HOME] = inner
     words = [sys.executable, "-P", "-m", "patchseal", "start", "--task", task.kind]
     subprocess.run(words, cwd=site.cwd, env=env, stdin=subprocess.DEVNULL, capture_output=True, check=False)
     return env

@@ -6,9 +6,8 @@ from pathlib import Path
 from patchseal.model.errors import InputError
 from patchseal.model.records import Sealed, SealedFiles
 from patchseal.model.results import Seal
-from patchseal.model.text import encodable
+from patchseal.model.text import encodable, listed
 from patchseal.rules.cohort import composition
-from patchseal.rules.excerpts import listed
 from patchseal.sealed.holdouts import Holdouts
 from patchseal.sealed.predicates import refuse_unparsable_fixtures, undefined_properties
 from patchseal.sealed.secrecy import overlap_findings, unrecognisable
@@ -46,16 +45,6 @@ def seal(path: str | os.PathLike[str], *, cwd: Folder = None) -> Seal:
                 for n, digest in holdouts.digests.items()
             },
         )
-
-
-def current_seal(site: Site, project: str) -> Sealed:
-    found = site.seal_of(project)
-    if found is None:
-        raise InputError(
-            "no-seal",
-            "No hold-outs are sealed here. Run `patchseal seal PATH`, or use `patchseal check` alone.",
-        )
-    return found
 
 
 def _warnings(site: Site, holdouts: Holdouts, place: Path) -> list[str]:

@@ -38,12 +38,11 @@ def start(
             baseline = site.store.snapshot(opened.baseline)
         else:
             opened, baseline = task_from_disk(site, task, "fix")
-        seal = site.seal_of(opened.project)
         opened = replace(
             opened,
             expect=tuple(_from_the_root(site, opened.folder, name) for name in expect) or opened.expect,
             message=encodable(message) or opened.message,
-            seal=seal.seal if seal else None,
+            seal=site.seal_digest(opened.project),
         )
         record_task(site, opened)
         return Started(

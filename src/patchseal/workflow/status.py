@@ -3,11 +3,10 @@
 from msgspec.structs import replace
 
 from patchseal.ledger.events import Recorded
-from patchseal.ledger.ledger import timestamp
+from patchseal.ledger.stamps import timestamp
 from patchseal.model.conversation import HookFired
 from patchseal.model.records import Certified, Judged, Planned, Task
 from patchseal.model.results import State, Status
-from patchseal.model.verdict import TaskBrief
 from patchseal.workflow.context import marks
 from patchseal.workflow.context.site import Folder, Site, open_site
 from patchseal.workflow.judging.verdicts import clearance_of
@@ -58,7 +57,7 @@ def _of_the_work(site: Site, task: Task, verdict: Recorded[Judged] | None, revea
     result = Status(
         state=state,
         grant=None,
-        task=TaskBrief(task.kind, task.message, task.expect, task.kept_baseline),
+        task=task.brief,
         input=content,
         next=_NEXT[state],
         reasons=judged.reasons if judged else (),

@@ -5,9 +5,10 @@ from typing import TYPE_CHECKING
 
 from patchseal.model import attestation
 from patchseal.model.attestation import AttestationReport, Envelope, Statement
-from patchseal.model.documents import MAX_TOML_BYTES, parse_json, read_file, typed
+from patchseal.model.documents import MAX_TOML_BYTES, parse_json, typed
 from patchseal.model.errors import InputError
 from patchseal.model.findings import finding
+from patchseal.tree.files import read_file
 from patchseal.workflow.context.people import KeyFile
 from patchseal.workflow.context.site import Folder, Site, open_site
 

@@ -5,22 +5,22 @@ from msgspec.structs import replace
 from patchseal.approval import messages, ssh
 from patchseal.model.errors import InputError
 from patchseal.model.findings import finding
-from patchseal.model.records import Certified, Judged, Task, Waived
+from patchseal.model.records import Waived
 from patchseal.model.results import Decision, done, refused
 from patchseal.model.text import encodable
+from patchseal.rules.grading import regraded
 from patchseal.workflow.context.people import KeyFile, current_user, signing_key
-from patchseal.workflow.context.site import Folder, Progress, Site, open_site
+from patchseal.workflow.context.site import Folder, Progress, open_site
 from patchseal.workflow.explain import explain
 from patchseal.workflow.judging.case import Case
 from patchseal.workflow.judging.judgement import check_case
 from patchseal.workflow.judging.verdicts import (
     clearance_of,
     load_verdict,
-    store_verdict,
-    verdicts_on,
+    own_verdicts,
+    record_anew,
     waivers_on,
 )
-from patchseal.workflow.shipping.requirements import regraded
 
 
 def waive(
@@ -40,10 +40,10 @@ def waive(
             return refused(
                 clearance_of(site, task, content)[0], [finding("policy-unmet", message, remedy=entry.remedy)]
             )
-        if not _verdicts(site, task, content):
+        if not own_verdicts(site, task, content):
             check_case(case)
         # Only `certify` can raise a sealed code, and it may not have run yet.
-        blocking = {name for verdict in _verdicts(site, task, content) for name in verdict.reasons}
+        blocking = {name for verdict in own_verdicts(site, task, content) for name in verdict.reasons}
         if code not in blocking | set(waivers_on(site, task, content)) and entry.family != "sealed":
             message = f"`{code}` does not block this content, so there is nothing to waive."
             remedy = "Run `patchseal check` to see what does."
@@ -56,20 +56,8 @@ def waive(
             waiver = replace(waiver, signature=signature)
         with site.ledger.transaction():
             site.ledger.append(waiver, scope=task.project, subject=content)
-            for verdict in _verdicts(site, task, content):
-                _record_regraded(site, task, verdict)
+            waivers = waivers_on(site, task, content)
+            for judged in own_verdicts(site, task, content):
+                record_anew(site, task, judged, regraded(load_verdict(site, judged.verdict), waivers))
         summary = f"Waived {code} for content {content[:12]}. The approver will see it; any edit ends it."
         return done(clearance_of(site, task, content)[0], summary)
-
-
-def _verdicts(site: Site, task: Task, content: str) -> list[Judged]:
-    return [item.record for item in verdicts_on(site, task, content) if item.record.task == task.id]
-
-
-def _record_regraded(site: Site, task: Task, judged: Judged) -> None:
-    verdict = regraded(load_verdict(site, judged.verdict), waivers_on(site, task, judged.input))
-    row = replace(judged, reasons=verdict.reasons, verdict=store_verdict(site, verdict))
-    if isinstance(row, Certified):
-        # The certifier signed the earlier row, which stays.
-        row = replace(row, certifier=None, signature=None)
-    site.ledger.append(row, scope=task.verdict_scope, subject=judged.input)

@@ -7,9 +7,9 @@ from collections.abc import Iterable, Iterator
 from patchseal.model.findings import Finding, Level, finding
 from patchseal.model.outcomes import Cell
 from patchseal.model.patch import Edit, Patch
-from patchseal.model.text import counted
+from patchseal.model.text import one_or_several
 from patchseal.rules.cells.table import Cells, Row, is_red
-from patchseal.rules.excerpts import Excerpt, changed_lines, lines_in, listed
+from patchseal.rules.excerpts import Excerpt, changed_lines, lines_in
 from patchseal.rules.project.definitions import definition_of, definitions_in, function_of, short_name
 from patchseal.rules.python.weakening.weakened import absorbed_tests
 
@@ -134,7 +134,7 @@ def _finding(code: str, rows: list[Row], edit: Edit | None, patch: Patch, at_mos
     if edit and excerpt.line is None:
         excerpt = changed_lines(lines_in(edit.before), lines_in(edit.after))
     tests = [row.test for row in rows]
-    named = tests[0] if len(tests) == 1 else f"{counted(len(tests), 'test')}: {listed(tests)}"
+    named = one_or_several(tests, "test")
     return finding(
         code,
         f"{_SAYS[code]}: {named}",

@@ -4,10 +4,9 @@ from collections.abc import Collection, Sequence
 
 from patchseal.model.findings import Finding, Level, finding
 from patchseal.model.outcomes import CaseResult
-from patchseal.model.text import counted
+from patchseal.model.text import listed, one_or_several
 from patchseal.rules.cells.bent import rerun
 from patchseal.rules.cells.table import Cells, Row, is_red
-from patchseal.rules.excerpts import listed
 from patchseal.rules.project.definitions import function_of, short_name
 
 
@@ -71,7 +70,7 @@ def _failing(code: str, says: str, rows: list[Row], cells: Cells, at_most: Level
         return []
     tests = [row.test for row in rows]
     case = cells["D"].run.cases[tests[0]]
-    named = tests[0] if len(tests) == 1 else f"{counted(len(tests), 'test')}: {listed(tests)}"
+    named = one_or_several(tests, "test")
     detail = f" ({'the first: ' if len(tests) > 1 else ''}{case.detail})" if case.detail else ""
     return [
         finding(

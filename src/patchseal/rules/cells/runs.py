@@ -6,6 +6,7 @@ import posixpath
 from patchseal.model.findings import Finding, finding
 from patchseal.model.outcomes import NEVER_FINISHED, Observation, Run
 from patchseal.model.patch import Edit, Patch
+from patchseal.model.paths import prefix_of
 from patchseal.model.text import counted
 from patchseal.rules.cells.bent import rerun
 from patchseal.rules.project.definitions import definitions_in, short_name
@@ -32,7 +33,7 @@ def soundness(run: Run) -> list[Finding]:
                 reproduce=rerun("D"),
             )
         )
-    elif not run.unloadable and all(case.outcome == "skip" for case in run.cases.values()):
+    elif run.ran_nothing:
         message = f"All {counted(len(run.cases), 'test')} skipped." if run.cases else "No test was collected."
         findings.append(finding("no-tests-ran", message, reproduce=rerun("D")))
     return findings
@@ -43,7 +44,7 @@ def uncollected(run: Run, patch: Patch, folder: str, *, is_pytest: bool) -> list
     candidates = [
         (edit, defined)
         for edit in patch.edits
-        if edit.after and edit.path.startswith(f"{folder}/" if folder else "")
+        if edit.after and edit.path.startswith(prefix_of(folder))
         if (defined := _tests_defined(edit, is_pytest))
     ]
     if not candidates or run.incomplete:

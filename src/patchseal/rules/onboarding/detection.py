@@ -6,13 +6,13 @@ from collections.abc import Collection, Mapping
 from typing import Any
 
 from patchseal.model.documents import parse_json
+from patchseal.model.paths import prefix_of
 from patchseal.model.readiness import RunnerName
 from patchseal.rules.onboarding import recipes
 from patchseal.rules.onboarding.recipes import Recipe
 from patchseal.rules.project.layout import pytest_settings
-from patchseal.rules.project.roles import classifier
+from patchseal.rules.project.roles import JAVASCRIPT, classifier
 
-_SCRIPTS = (".js", ".mjs", ".cjs", ".jsx", ".ts", ".mts", ".cts", ".tsx")
 _ENDINGS = {"pytest": (".py",), "go": (".go",), "nextest": (".rs",), "maven": (".java", ".kt", ".scala")}
 _MARKERS: dict[str, RunnerName] = {"go.mod": "go", "Cargo.toml": "nextest", "pom.xml": "maven"}
 _PYTHON_MARKERS = ("pyproject.toml", "setup.py", "setup.cfg", "conftest.py")
@@ -22,7 +22,7 @@ _BUILDS = re.compile(r"(npm|pnpm|yarn) (run )?build\b.*|tsc(?!.*--noEmit).*")
 
 def detected(files: Mapping[str, bytes], folder: str) -> list[RunnerName]:
     """The runners that the project in `folder` shows signs of, the one with the most test files first."""
-    prefix = f"{folder}/" if folder else ""
+    prefix = prefix_of(folder)
     paths = [path.removeprefix(prefix) for path in files if path.startswith(prefix)]
     role_of = classifier()
     tests = [path for path in paths if role_of(path) == "test"]
@@ -33,7 +33,9 @@ def detected(files: Mapping[str, bytes], folder: str) -> list[RunnerName]:
     is_all_there_is = not found and not tests and any(path.endswith(".py") for path in paths)
     if is_marked or is_all_there_is or any(path.endswith(".py") for path in tests):
         found.append("pytest")
-    return sorted(found, key=lambda name: -sum(path.endswith(_ENDINGS.get(name, _SCRIPTS)) for path in tests))
+    return sorted(
+        found, key=lambda name: -sum(path.endswith(_ENDINGS.get(name, JAVASCRIPT)) for path in tests)
+    )
 
 
 def recipe_for(
@@ -66,7 +68,7 @@ def _javascript_runner(files: Mapping[str, bytes], prefix: str, test_side: list[
         is_needed = any(runner in _table(package, key) for key in ("devDependencies", "dependencies"))
         if is_needed or runner in package or any(path.startswith(f"{runner}.config.") for path in test_side):
             return runner
-    uses_node = any(b"node:test" in files[prefix + path] for path in test_side if path.endswith(_SCRIPTS))
+    uses_node = any(b"node:test" in files[prefix + path] for path in test_side if path.endswith(JAVASCRIPT))
     return "node" if uses_node else None
 
 

@@ -4,8 +4,7 @@ from collections.abc import Iterator, Mapping
 
 from patchseal.model.outcomes import Run
 from patchseal.model.readiness import Snag
-from patchseal.model.text import counted
-from patchseal.rules.excerpts import listed
+from patchseal.model.text import counted, listed
 
 NO_SANDBOX = Snag(
     "unsandboxed",
@@ -20,7 +19,7 @@ def snags_in(run: Run, timeout: float) -> Iterator[Snag]:
         yield Snag("harness-tampered", f"{run.forged}.", "Remove the hook that rewrites outcomes.")
     if run.incomplete:
         yield Snag("run-incomplete", run.incomplete, "Correct `[tests]` in the configuration, and try again.")
-    elif not run.unloadable and all(case.outcome == "skip" for case in run.cases.values()):
+    elif run.ran_nothing:
         seen = f"All {counted(len(run.cases), 'test')} skipped" if run.cases else "No tests were collected"
         remedy = "Add a test, or point the runner at the ones that there are."
         yield Snag("no-tests-ran", f"{seen}, so every patch will be blocked.", remedy)

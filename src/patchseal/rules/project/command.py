@@ -4,9 +4,8 @@ import posixpath
 import re
 from collections.abc import Collection, Sequence
 
-from patchseal.rules.project.roles import classifier
+from patchseal.rules.project.roles import TASK_FILES, classifier
 
-_TASK_FILES = {"make": ("Makefile", "GNUmakefile", "makefile"), "just": ("justfile", "Justfile")}
 _RUNS_THE_NEXT_WORD = re.compile(
     r"|(.*/)?((ba|z|da)?sh|python[\d.]*|node|tsx|ruby|perl|exec|env|\.|source)"
     r"|.*[;&|]|-[cfpr]|--(config|import|require|loader)"
@@ -17,7 +16,7 @@ _NAMED_AS_A_SCRIPT = re.compile(r"(?i)\.(ba)?sh$|^\./[^.]+$|test|check|junit|con
 def files_run_by(command: Sequence[str], folder: str, baseline: Collection[str]) -> frozenset[str]:
     """Source that the command merely compiles or collects is not among them."""
     words = [part for word in command for part in word.split()]
-    names = [name for word in words for name in _TASK_FILES.get(word, ())]
+    names = [name for word in words for name in TASK_FILES.get(word, ())]
     names += [
         word
         for before, word in zip(["", *words], words, strict=False)

@@ -7,6 +7,7 @@ from collections.abc import Collection, Iterable, Mapping
 
 from msgspec import Struct
 
+from patchseal.model.paths import prefix_of, upwards
 from patchseal.model.text import decode
 
 PROJECT_MARKERS = (
@@ -67,14 +68,12 @@ def layout_of(before: Collection[str], after: Collection[str], folder: str) -> L
 
 def pytest_settings(files: Mapping[str, bytes], folder: str) -> str | None:
     """The file that configures pytest when it runs in `folder`, if the tree has one."""
-    while True:
+    for place in upwards(folder):
         for name, section in _PYTEST_SECTIONS.items():
-            path = posixpath.join(folder, name)
+            path = posixpath.join(place, name)
             if path in files and section in files[path]:
                 return path
-        if not folder:
-            return None
-        folder = posixpath.dirname(folder)
+    return None
 
 
 def configured_import_folders(files: Mapping[str, bytes], folder: str) -> list[str]:
@@ -103,7 +102,7 @@ def _setting(files: Mapping[str, bytes], folder: str, key: str) -> tuple[str, li
 
 
 def _top_level(paths: Iterable[str], home: str, *, modules: bool) -> Iterable[tuple[str, str]]:
-    prefix = f"{home}/" if home else ""
+    prefix = prefix_of(home)
     for path in paths:
         inner = path[len(prefix) :] if path.startswith(prefix) else ""
         name = inner.removesuffix("/__init__.py")

@@ -5,8 +5,21 @@ import re
 from collections.abc import Callable, Sequence
 
 from patchseal.model.patch import Role
+from patchseal.model.paths import prefix_of
 
 SPLIT_FILES = frozenset({"pyproject.toml", "setup.cfg", "tox.ini", "package.json"})
+
+TASK_FILES = {
+    "make": ("Makefile", "GNUmakefile", "makefile"),
+    "just": ("justfile", "Justfile"),
+    "task": ("Taskfile.yml",),
+}
+"""Each task runner with the files that it reads."""
+JAVASCRIPT = (".js", ".mjs", ".cjs", ".jsx", ".ts", ".mts", ".cts", ".tsx")
+RUNNER_SETTINGS = re.compile(
+    r"\.?pytest\.(ini|toml)|\.coveragerc|noxfile\.py|tox\.toml|\.mocharc\.\w+|\.rspec|nextest\.toml"
+    r"|phpunit\.xml(\.dist)?|(jest|vitest|karma|playwright|ava)\.(config|workspace)\.\w+"
+)
 
 _POLICY = re.compile(
     r"(^|/)(patchseal\.toml|\.claude/settings(\.local)?\.json|\.codex/(hooks\.json|config\.toml)"
@@ -18,9 +31,8 @@ _META = re.compile(
     r"|^(\.github/(workflows|actions)|\.circleci|\.ci|\.buildkite)/"
 )
 _RUNNER_FILE = re.compile(
-    r"(conftest\.py|\.?pytest\.(ini|toml)|\.coveragerc|noxfile\.py|tox\.toml|(site|user)customize\.py"
-    r"|(jest|vitest|karma|playwright|ava)\.(config|setup|workspace)\.\w+|setupTests\.\w+|\.mocharc\.\w+"
-    r"|\.rspec|phpunit\.xml(\.dist)?|nextest\.toml|.+\.snap|.+\.ambr)"
+    rf"{RUNNER_SETTINGS.pattern}|conftest\.py|(site|user)customize\.py|setupTests\.\w+|.+\.(snap|ambr)"
+    r"|(jest|vitest|karma|playwright|ava)\.setup\.\w+"
 )
 _TEST_FILE = re.compile(
     r"(test_.*\.py|.*_test\.py|tests\.py|.+[._](test|spec)\.[cm]?[jt]sx?|.+_test\.(go|exs|rb|dart)|.+_spec\.rb)"
@@ -46,7 +58,7 @@ def classifier(test_globs: Sequence[str] = (), folder: str = "") -> Callable[[st
     # A pattern for file names, such as `check_*.py`, names test modules; any other may take in helpers.
     modules = [glob for glob in test_globs if re.search(r"(\w\*|\*\w+)\.py$", glob)]
     named_as_test = re.compile("|".join(map(_glob_pattern, modules)) or "(?!)", re.DOTALL)
-    prefix = f"{folder}/" if folder else ""
+    prefix = prefix_of(folder)
 
     @functools.cache
     def role_of(path: str) -> Role:

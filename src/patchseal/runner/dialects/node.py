@@ -7,11 +7,10 @@ from collections.abc import Iterator
 from msgspec.structs import replace
 
 from patchseal.model.outcomes import CaseResult
-from patchseal.rules.project.roles import classifier
+from patchseal.rules.project.roles import JAVASCRIPT, classifier
 from patchseal.runner.dialects.tree import Tree, at
 from patchseal.runner.junit import Case
 
-_SCRIPTS = (".js", ".mjs", ".cjs", ".ts", ".mts", ".cts", ".jsx", ".tsx")
 _CALL = re.compile(r"""\b(it|test|describe|suite)(?:\.\w+)?\(\s*(["'`])((?:\\.|(?!\2)[^\\\n]){1,400})\2""")
 _GAP = re.compile(r"\$\{.*?\}")
 # The `spec` and `tap` reporters, where the command has one beside `junit`.
@@ -29,7 +28,7 @@ class _Scripts:
         self.groups: set[tuple[str | None, str]] = set()
         """Each file with its titles that only `describe` takes."""
         role_of, tests = classifier(), set[tuple[str, str]]()
-        for path in tree.paths(*_SCRIPTS):
+        for path in tree.paths(*JAVASCRIPT):
             if role_of(path) == "test" or b"node:test" in tree.files[path]:
                 for call, quote, written in _CALL.findall(tree.text(path)):
                     title = re.sub(r"\\(.)", r"\1", written).strip()
@@ -59,7 +58,7 @@ def translated(cases: list[Case], tree: Tree) -> list[Case]:
     cases = [
         replace(case, classname="test") if _is_named_for_its_suites(case, tree) else case for case in cases
     ]
-    if all(case.classname != "test" for case in cases) or not tree.paths(*_SCRIPTS):
+    if all(case.classname != "test" for case in cases) or not tree.paths(*JAVASCRIPT):
         return cases
     scripts, own, result = _Scripts(tree), [], []
     for case in cases:
@@ -86,7 +85,7 @@ def translated(cases: list[Case], tree: Tree) -> list[Case]:
 def _is_named_for_its_suites(case: Case, tree: Tree) -> bool:
     """As later versions do, in place of calling every class "test"."""
     path = case.result.path or ""
-    is_joined = path.endswith(_SCRIPTS) and case.classname == ".".join(case.suites) != path
+    is_joined = path.endswith(JAVASCRIPT) and case.classname == ".".join(case.suites) != path
     return is_joined and b"node:test" in tree.files[path]
 
 

@@ -6,6 +6,7 @@ from typing import Literal
 from msgspec import Struct
 from msgspec.structs import replace
 
+from patchseal.model.paths import prefix_of
 from patchseal.model.text import decode
 from patchseal.runner.junit import Case
 
@@ -18,7 +19,7 @@ class Tree(Struct, frozen=True):
 
     def paths(self, *endings: str) -> list[str]:
         """The project's files with one of those endings, in order."""
-        prefix = f"{self.folder}/" if self.folder else ""
+        prefix = prefix_of(self.folder)
         return sorted(path for path in self.files if path.endswith(endings) and path.startswith(prefix))
 
     def text(self, path: str) -> str:

@@ -6,6 +6,8 @@ import json
 import os
 from typing import Any
 
+TIMED_OUT = "patchseal: timed out"
+
 SETTINGS_VARIABLE = "PATCHSEAL_PROBE"
 
 

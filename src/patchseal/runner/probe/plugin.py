@@ -12,12 +12,10 @@ from typing import Any
 import pytest
 
 from . import control
-from .channel import Channel, take_settings
+from .channel import TIMED_OUT, Channel, take_settings
 from .relocate import is_inside
 
 Wrapper = Generator[None, Any, None]
-
-TIMED_OUT = "patchseal: timed out"
 
 
 @pytest.hookimpl(hookwrapper=True, tryfirst=True)

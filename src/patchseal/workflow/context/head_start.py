@@ -4,7 +4,7 @@ import os
 
 from patchseal.model.errors import InputError
 from patchseal.tree import watch
-from patchseal.workflow.context import marks
+from patchseal.tree.home import state_folders
 
 
 def begin_looking() -> None:
@@ -13,6 +13,6 @@ def begin_looking() -> None:
         folder = os.getcwd()
         while not os.path.lexists(f"{folder}/.git") and folder != "/":
             folder = os.path.dirname(folder)
-        watch.begin(marks.state_folders()[0], folder)
+        watch.begin(state_folders()[0], folder)
     except (OSError, InputError):
         return

@@ -4,23 +4,9 @@ No verdict rests on them. This module imports only what a bare Python has loaded
 """
 
 import os
-import sys
 import zlib
 
-INNER_HOME = "PATCHSEAL_RUN_HOME"
-"""The state folder that `run` lends to its agent. It takes the place of the real one."""
-
-
-def state_folders() -> list[str]:
-    """The state folder in use, as `StateFolder` finds it; under `run`, then the real one."""
-    real = os.environ.get("PATCHSEAL_HOME") or _default_state_folder()
-    chosen = filter(None, (os.environ.get(INNER_HOME), real))
-    return [os.path.realpath(os.path.expanduser(folder)) for folder in chosen]
-
-
-def _default_state_folder() -> str:
-    fallback = "~/Library/Application Support" if sys.platform == "darwin" else "~/.local/state"
-    return os.path.join(os.environ.get("XDG_STATE_HOME", "").strip() or fallback, "patchseal")
+from patchseal.tree.home import state_folders
 
 
 def path_of(*parts: str) -> str:

@@ -1,17 +1,18 @@
 """Which project of the tree a folder belongs to, and what its configuration says."""
 
-import os
 import posixpath
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Any
 
 from msgspec import Struct
 
 from patchseal.model.config import validated
-from patchseal.model.documents import MAX_TOML_BYTES, parse_toml, read_file
+from patchseal.model.documents import MAX_TOML_BYTES, parse_toml
+from patchseal.model.paths import upwards
 from patchseal.model.text import decode
 from patchseal.rules.project.layout import PROJECT_MARKERS
+from patchseal.tree.files import read_file
 from patchseal.tree.git import ObjectReader
 from patchseal.workflow.context.site import Site
 
@@ -25,7 +26,7 @@ class RepositoryConfig(Struct, frozen=True):
 
 def project_folder(paths: Collection[str], here: str) -> str:
     """The nearest folder at or above `here` that is a project of its own; else the root."""
-    candidates = [folder for folder in _upwards(here) if _SAMPLE_FOLDERS.isdisjoint(folder.split("/"))]
+    candidates = [folder for folder in upwards(here) if _SAMPLE_FOLDERS.isdisjoint(folder.split("/"))]
 
     def is_marked(folder: str) -> bool:
         return any(posixpath.join(folder, name) in paths for name in PROJECT_MARKERS)
@@ -40,7 +41,7 @@ def project_folder(paths: Collection[str], here: str) -> str:
 
 def config_in(files: Mapping[str, bytes], folder: str, label: str = "") -> RepositoryConfig:
     """The nearest configuration at or above `folder`. `label` says which version of the file it is."""
-    for place in _upwards(folder):
+    for place in upwards(folder):
         own, shared = posixpath.join(place, "patchseal.toml"), posixpath.join(place, "pyproject.toml")
         if own in files:
             return RepositoryConfig(validated(parse_toml(files[own], own + label), own + label), place)
@@ -58,10 +59,10 @@ def committed_config(site: Site, commit: str | None, folder: str) -> RepositoryC
     if commit is None:
         return RepositoryConfig()
     git = site.workspace.git
-    listed = git.run("ls-tree", "-z", "--full-tree", commit, "--", *_config_paths(folder))
-    items = (os.fsdecode(line).split("\t", 1) for line in listed.split(b"\0") if line)
+    wanted = _config_paths(folder)
+    items = [item for item in git.tree_of(commit, *wanted) if item.path in wanted and item.mode != "160000"]
     with ObjectReader(git) as objects:
-        files = {path: objects.read(fields.split(" ")[2]) for fields, path in items if " blob " in fields}
+        files = {item.path: objects.read(item.oid) for item in items}
     return config_in(files, folder, f" (as of {commit[:12]})")
 
 
@@ -84,11 +85,4 @@ def folder_here(site: Site) -> str:
 
 def _config_paths(folder: str) -> list[str]:
     names = ("patchseal.toml", "pyproject.toml")
-    return [posixpath.join(place, name) for place in _upwards(folder) for name in names]
-
-
-def _upwards(folder: str) -> Iterator[str]:
-    while folder:
-        yield folder
-        folder = posixpath.dirname(folder)
-    yield ""
+    return [posixpath.join(place, name) for place in upwards(folder) for name in names]

@@ -9,13 +9,15 @@ from typing import Any
 
 from patchseal.ledger.connect import open_ledger
 from patchseal.ledger.events import Recorded
-from patchseal.ledger.ledger import Ledger, this_host
+from patchseal.ledger.ledger import Ledger
+from patchseal.ledger.stamps import this_host
 from patchseal.model.config import Config, merged, validated
 from patchseal.model.digests import sha256
-from patchseal.model.documents import MAX_TOML_BYTES, parse_toml, read_file
+from patchseal.model.documents import MAX_TOML_BYTES, parse_toml
 from patchseal.model.errors import InputError
 from patchseal.model.records import Sealed, Task
 from patchseal.model.snapshot import Snapshot
+from patchseal.tree.files import read_file
 from patchseal.tree.scan import scan
 from patchseal.tree.stat_cache import StatCache
 from patchseal.tree.state import StateFolder
@@ -129,6 +131,19 @@ class Site:
             found.append(self.ledger.latest(Sealed, subject=self.clone))
         latest = max(filter(None, found), key=lambda item: item.event.seq, default=None)
         return latest.record if latest else None
+
+    def seal(self, project: str) -> Sealed:
+        found = self.seal_of(project)
+        if found is None:
+            raise InputError(
+                "no-seal",
+                "No hold-outs are sealed here. Run `patchseal seal PATH`, or use `patchseal check` alone.",
+            )
+        return found
+
+    def seal_digest(self, project: str) -> str | None:
+        found = self.seal_of(project)
+        return found.seal if found else None
 
     def stat_cache(self) -> StatCache:
         return StatCache(self.state, self.workspace.root)

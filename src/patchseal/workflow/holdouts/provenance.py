@@ -2,11 +2,11 @@
 
 from collections.abc import Collection, Mapping
 
-from patchseal.ledger.ledger import this_host
+from patchseal.ledger.stamps import this_host
 from patchseal.model.cohort import FlakeNote, Row, SealedTestResult
 from patchseal.model.findings import Finding, finding
 from patchseal.model.records import Burned, Certified, FlakeNoted, HoldoutResults, HoldoutsRan, Sealed, Task
-from patchseal.rules.excerpts import listed
+from patchseal.model.text import listed
 from patchseal.sealed.holdouts import Holdouts
 from patchseal.workflow.judging.case import Case
 

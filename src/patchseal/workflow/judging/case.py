@@ -8,9 +8,11 @@ from patchseal.model.config import Config
 from patchseal.model.errors import InputError
 from patchseal.model.findings import TaskKind
 from patchseal.model.outcomes import Cell
-from patchseal.model.patch import TEST_SIDE, Edit, Patch, Role
+from patchseal.model.patch import TEST_SIDE, Patch, Role
+from patchseal.model.paths import folders_above
 from patchseal.model.records import Task
 from patchseal.model.snapshot import Entry, Snapshot
+from patchseal.rules.origins import Surroundings
 from patchseal.rules.project.command import files_run_by
 from patchseal.rules.project.layout import layout_of
 from patchseal.rules.project.misnamed import knowing_imports
@@ -67,10 +69,7 @@ class Case:
     @functools.cached_property
     def patch(self) -> Patch:
         before, after = self.site.store.contents(self.baseline), self.site.store.contents(self.current)
-        edits = (
-            Edit(path, self.role_of(path), before.get(path), after.get(path)) for path in self.changes.paths
-        )
-        return Patch(tuple(edits), before, after, self.role_of)
+        return Patch.of(self.changes.paths, before, after, self.role_of)
 
     @functools.cached_property
     def setup(self) -> Setup:
@@ -84,6 +83,18 @@ class Case:
             workspace, task.folder, layout, python, companions.linked, hidden_paths(self.site, task.project)
         )
         return Setup(project, suite, companions.copied, self.site.store, self.site.state)
+
+    @property
+    def surroundings(self) -> Surroundings:
+        setup = self.setup
+        return Surroundings(
+            root=str(self.site.workspace.root),
+            layout=setup.project.layout,
+            ignored={path: entry.digest for path, entry in setup.companions.items()},
+            linked=setup.project.linked,
+            ignored_at_start=self.task.ignored_modules,
+            builds=setup.config.build is not None,
+        )
 
     def refuse_unless_testable(self) -> None:
         if self.config.tests.command:
@@ -122,7 +133,7 @@ class Case:
             return code
         entries = {path: entry for path, entry in (code.entries | swapped).items() if entry}
         # Where a file became a folder, the side that the path is not swapped from gives way.
-        folders = {folder for path, entry in swapped.items() if entry for folder in _folders_above(path)}
+        folders = {folder for path, entry in swapped.items() if entry for folder in folders_above(path)}
         below = tuple(f"{path}/" for path, entry in swapped.items() if entry and entry.kind != "submodule")
         return Snapshot(
             {
@@ -145,8 +156,3 @@ def roles_for(task: Task, config: Config, baseline: Snapshot) -> Callable[[str],
 
 def command_files(task: Task, config: Config, baseline: Snapshot) -> frozenset[str]:
     return files_run_by(config.tests.command or (), task.folder, baseline.entries)
-
-
-def _folders_above(path: str) -> list[str]:
-    parts = path.split("/")
-    return ["/".join(parts[:depth]) for depth in range(1, len(parts))]

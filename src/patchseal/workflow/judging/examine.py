@@ -6,13 +6,12 @@ from typing import Literal
 from msgspec import Struct
 
 from patchseal.model.findings import Finding
-from patchseal.model.outcomes import Cell, Run
+from patchseal.model.outcomes import Cell
 from patchseal.model.verdict import CellRow, Tally
 from patchseal.rules.cells.table import Row
 from patchseal.rules.evidence import Evidence, findings_from
 from patchseal.rules.grading import graded
 from patchseal.rules.landing import no_change
-from patchseal.rules.origins import Surroundings
 from patchseal.runner.bench import fresh_bench, kept_bench
 from patchseal.workflow.judging.case import Case, command_files
 from patchseal.workflow.judging.cells import CellRunner
@@ -52,26 +51,21 @@ def examine(case: Case, bench_kind: Literal["kept", "fresh"]) -> Examination:
     run = runner.cells["D"].run
     mechanism = "in-place" if case.config.tests.in_place else bench.mechanism
     return Examination(
-        findings, _tally(run, rows), _affected(rows, findings), run.versions | {"relocation": mechanism}
+        findings,
+        Tally.of(run, (row.test for row in rows if row.is_fixed)),
+        _affected(rows, findings),
+        run.versions | {"relocation": mechanism},
     )
 
 
 def _evidence(case: Case, runner: CellRunner, rows: list[Row], flaky: set[str]) -> Evidence:
-    setup = case.setup
     return Evidence(
         patch=case.patch,
         kind_changed=case.current.paths_that_changed_kind(case.baseline, case.changes.modified),
         command_files=command_files(case.task, case.config, case.baseline),
         folder=case.task.folder,
-        is_pytest=not setup.config.writes_junit,
-        surroundings=Surroundings(
-            root=str(case.site.workspace.root),
-            layout=setup.project.layout,
-            ignored={path: entry.digest for path, entry in setup.companions.items()},
-            linked=setup.project.linked,
-            ignored_at_start=case.task.ignored_modules,
-            builds=setup.config.build is not None,
-        ),
+        is_pytest=not case.config.tests.writes_junit,
+        surroundings=case.surroundings,
         expect=case.task.expect,
         cells=runner.cells,
         rows=rows,
@@ -94,20 +88,6 @@ def _flaky(runner: CellRunner, rows: list[Row], findings: Iterable[Finding], cas
                 if getattr(row, cell.lower()) == "fail" and cell in row.ids
             }
     return {tests[name] for cell, tests in doubted.values() for name in runner.flaky_among(cell, tests)}
-
-
-def _tally(run: Run, rows: list[Row]) -> Tally:
-    outcomes = {test: result.outcome for test, result in run.cases.items()}
-    every = list(outcomes.values())
-    return Tally(
-        collected=len(every),
-        passed=every.count("pass"),
-        failed=every.count("fail"),
-        skipped=every.count("skip"),
-        fixed=tuple(sorted(row.test for row in rows if row.is_fixed)),
-        ids=tuple(sorted(outcomes)),
-        outcomes=dict(outcomes),
-    )
 
 
 def _affected(rows: list[Row], findings: Iterable[Finding]) -> tuple[CellRow, ...]:

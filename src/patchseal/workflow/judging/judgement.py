@@ -2,12 +2,12 @@
 
 from collections.abc import Iterable
 
-from patchseal.ledger.ledger import this_host, timestamp
+from patchseal.ledger.stamps import this_host, timestamp
 from patchseal.model.claims import Account
 from patchseal.model.findings import Finding, reasons_of
 from patchseal.model.records import Judged
 from patchseal.model.text import encodable
-from patchseal.model.verdict import Digests, Observed, TaskBrief, Verdict, word_for
+from patchseal.model.verdict import Digests, Observed, Verdict, word_for
 from patchseal.rules.grading import graded, waived
 from patchseal.workflow.judging.case import Case
 from patchseal.workflow.judging.examine import Examination, examine
@@ -56,7 +56,7 @@ def verdict_on(case: Case, examination: Examination, further: Iterable[Finding] 
         observed=Observed(
             this_host(), encodable(str(case.site.workspace.root)), timestamp(), examination.environment
         ),
-        task=TaskBrief(task.kind, task.message, task.expect, task.kept_baseline),
+        task=task.brief,
         cells=examination.cells,
     )
 

@@ -3,6 +3,7 @@
 from typing import Literal
 
 import msgspec
+from msgspec.structs import replace
 
 from patchseal.ledger.events import Recorded
 from patchseal.model.digests import sha256
@@ -35,9 +36,14 @@ def verdicts_on(site: Site, task: Task, content: str) -> list[Recorded[Judged]]:
     return [item for item in (certified, checked) if item]
 
 
+def own_verdicts(site: Site, task: Task, content: str) -> list[Judged]:
+    """As `verdicts_on`, without those from before a `start --keep-baseline`."""
+    return [item.record for item in verdicts_on(site, task, content) if item.record.task == task.id]
+
+
 def clearance_of(site: Site, task: Task, content: str) -> tuple[Clearance, Judged | None]:
     """Whether this content can be planned, and the verdict that says so or blocks it."""
-    verdicts = [item.record for item in verdicts_on(site, task, content) if item.record.task == task.id]
+    verdicts = own_verdicts(site, task, content)
     if blocking := next((verdict for verdict in reversed(verdicts) if verdict.reasons), None):
         return "blocked", blocking
     seal = site.seal_of(task.project)
@@ -60,3 +66,13 @@ def environment_digest(site: Site, task: Task) -> str:
     root = site.workspace.root
     packages = packages_digest(find_python(root, task.folder), root, task.folder)
     return sha256(ascii((VERSION, site.operator, packages)).encode())
+
+
+def record_anew(site: Site, task: Task, judged: Judged, verdict: Verdict) -> None:
+    """Records another reading of the same runs, as after a waiver."""
+    with site.ledger.transaction():
+        row = replace(judged, reasons=verdict.reasons, verdict=store_verdict(site, verdict))
+        if isinstance(row, Certified):
+            # The certifier signed the earlier row, which stays.
+            row = replace(row, certifier=None, signature=None)
+        site.ledger.append(row, scope=task.verdict_scope, subject=row.input)

@@ -14,8 +14,7 @@ from patchseal.model.errors import InputError
 from patchseal.model.findings import Finding, finding
 from patchseal.model.records import Finished, Planned, Task
 from patchseal.model.snapshot import Snapshot
-from patchseal.model.text import encodable
-from patchseal.rules.excerpts import listed
+from patchseal.model.text import encodable, listed
 from patchseal.tree.checkout import snapshot_of_commit
 from patchseal.tree.diff import only_line_endings_differ
 from patchseal.tree.git import ObjectReader, names

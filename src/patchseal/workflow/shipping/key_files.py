@@ -10,9 +10,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from patchseal.model.config import TargetConfig
-from patchseal.model.documents import read_file
 from patchseal.model.errors import InputError
 from patchseal.model.records import PlanTerms, Task
+from patchseal.tree.files import read_file
 from patchseal.tree.git import ObjectReader
 from patchseal.workflow.context.site import Site
 

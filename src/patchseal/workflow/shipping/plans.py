@@ -9,7 +9,7 @@ import msgspec
 from patchseal.approval.binding import is_what_it_names
 from patchseal.approval.grant import EVENTS, Grant, Signer, Vouch, grant_from, on_their_word
 from patchseal.ledger.events import Recorded
-from patchseal.ledger.ledger import moment_of, this_host
+from patchseal.ledger.stamps import moment_of, this_host
 from patchseal.model.diff import Diff
 from patchseal.model.digests import sha256
 from patchseal.model.errors import InputError

@@ -1,13 +1,9 @@
 """What a target asks of a plan besides approvals: signed waivers, and a certifier's signature."""
 
-from collections.abc import Mapping
-
-from msgspec.structs import replace
-
-from patchseal.model.findings import Finding, finding, reasons_of
+from patchseal.model.findings import Finding, finding
 from patchseal.model.records import Certified, Planned, PlanTerms, Task, Waived
-from patchseal.model.verdict import Verdict, word_for
-from patchseal.rules.grading import waived
+from patchseal.model.verdict import Verdict
+from patchseal.rules.grading import regraded
 from patchseal.workflow.context.site import Site
 from patchseal.workflow.judging.verdicts import load_verdict
 from patchseal.workflow.shipping.key_files import approvers_of, certifiers_of
@@ -23,13 +19,6 @@ def unmet_by(site: Site, plan: Planned) -> list[Finding]:
     if verdicts and load_verdict(site, plan.verdict) not in verdicts:
         problems.append(finding("policy-unmet", "The plan shows a verdict that no certifier signed."))
     return problems
-
-
-def regraded(verdict: Verdict, waivers: Mapping[str, str]) -> Verdict:
-    """The evidence is as it was, so nothing needs to run again."""
-    findings = tuple(waived(verdict.findings, waivers))
-    reasons = reasons_of(findings)
-    return replace(verdict, findings=findings, reasons=reasons, verdict=word_for(reasons))
 
 
 def unsigned_waivers(site: Site, task: Task, target: str, terms: PlanTerms, content: str) -> list[Finding]:

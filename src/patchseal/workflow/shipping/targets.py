@@ -15,7 +15,7 @@ from patchseal.model.snapshot import Snapshot
 from patchseal.model.text import encodable
 from patchseal.tree.checkout import snapshot_of_commit
 from patchseal.tree.copy import Copy
-from patchseal.tree.state import write_atomically
+from patchseal.tree.files import write_atomically
 from patchseal.workflow.context.project import committed_config
 from patchseal.workflow.context.site import Site
 from patchseal.workflow.judging.verdicts import waivers_on
@@ -35,7 +35,6 @@ def targets_for(site: Site, task: Task) -> tuple[dict[str, TargetConfig], str]:
 
 
 def terms_now(site: Site, task: Task, name: str, rules: TargetConfig, folder: str, content: str) -> PlanTerms:
-    seal = site.seal_of(task.project)
     latest = site.ledger.latest(Task, subject=task.worktree)
     steps = rules.steps
     if rules.git:
@@ -47,7 +46,7 @@ def terms_now(site: Site, task: Task, name: str, rules: TargetConfig, folder: st
         steps=steps,
         rules=_as_recorded(rules),
         task=latest.record.kind if latest and latest.record.lineage == task.lineage else task.kind,
-        seal=seal.seal if seal else None,
+        seal=site.seal_digest(task.project),
         waivers=waivers_on(site, task, content),
         folder=encodable(folder),
         key_files={file: sha256(data) for file, data in key_files.items()},

@@ -1,8 +1,6 @@
 """Moving what a person edited between an agent's turns into the baseline, and nothing of the agent's."""
 
-import ast
 import contextlib
-import warnings
 
 from msgspec.structs import replace
 
@@ -11,6 +9,7 @@ from patchseal.model.records import Task
 from patchseal.model.snapshot import Entry, Snapshot
 from patchseal.model.text import is_binary
 from patchseal.rules.project.layout import configured_test_globs
+from patchseal.rules.python import syntax
 from patchseal.tree.hashing import entry_for
 from patchseal.tree.merge import without_the_first_edit
 from patchseal.workflow.context.project import config_in
@@ -65,10 +64,9 @@ def moved_task(site: Site, task: Task, left: str, *, disputed: bool) -> tuple[Ta
 def _afresh(site: Site, task: Task) -> tuple[Task, str]:
     """With no edit of the agent's to keep apart, the person's new ignore rules and seal count too."""
     fresh, _ = task_from_disk(site, task.kind, task.kind)
-    seal = site.seal_of(task.project)
     kept = ("lineage", "project", "expect", "message", "kept_baseline")
     fresh = replace(fresh, **{name: getattr(task, name) for name in kept})
-    return replace(fresh, seal=task.seal or (seal.seal if seal else None)), fresh.baseline
+    return replace(fresh, seal=task.seal or site.seal_digest(task.project)), fresh.baseline
 
 
 def _same(one: Entry | None, other: Entry | None) -> bool:
@@ -88,17 +86,8 @@ def _shared(site: Site, path: str, versions: tuple[Entry | None, ...], disputed:
     if any(map(is_binary, texts)):
         return fallback
     merged, is_whole = without_the_first_edit(*texts)
-    if not (is_whole or disputed) or (path.endswith(".py") and not _parses(merged)):
+    if not (is_whole or disputed) or (path.endswith(".py") and syntax.parse(merged) is None):
         return fallback
     entry = entry_for(original.kind if persons.kind == agents.kind else persons.kind, merged)
     site.store.put(entry.digest, [merged])
     return entry
-
-
-def _parses(source: bytes) -> bool:
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            ast.parse(source)
-    except (SyntaxError, ValueError, RecursionError, MemoryError):
-        return False
-    return True

@@ -7,18 +7,23 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from patchseal.ledger.ledger import timestamp
+from patchseal.ledger.stamps import timestamp
 from patchseal.model.claims import Account
 from patchseal.model.conversation import MOST_BLOCKS, Speaker, StopAnswer
 from patchseal.model.errors import InputError
-from patchseal.model.findings import Finding, reasons_of
-from patchseal.model.patch import Edit, Patch
+from patchseal.model.findings import Finding
+from patchseal.model.patch import Patch
 from patchseal.model.records import Judged
 from patchseal.model.text import encodable
-from patchseal.model.verdict import Verdict, word_for
+from patchseal.model.verdict import Verdict
 from patchseal.rules.project.roles import classifier
 from patchseal.workflow.context.site import Folder, open_site
-from patchseal.workflow.judging.verdicts import environment_digest, load_verdict, store_verdict, waivers_on
+from patchseal.workflow.judging.verdicts import (
+    environment_digest,
+    load_verdict,
+    record_anew,
+    waivers_on,
+)
 from patchseal.workflow.turns.thread import Thread, following
 from patchseal.workflow.turns.transcripts import account_if_finished, ending_of
 
@@ -112,10 +117,8 @@ def _claims(thread: Thread, content: str, account: Account) -> tuple[bool, list[
 
     store, task, root = thread.site.store, thread.task, str(thread.site.workspace.root)
     baseline, current = store.snapshot(task.baseline), store.snapshot(content)
-    before, after, role_of = store.contents(baseline), store.contents(current), classifier(folder=task.folder)
-    edited = current.changes_since(baseline).paths
-    edits = tuple(Edit(path, role_of(path), before.get(path), after.get(path)) for path in edited)
-    patch = Patch(edits, before, after, role_of)
+    edited, role_of = current.changes_since(baseline).paths, classifier(folder=task.folder)
+    patch = Patch.of(edited, store.contents(baseline), store.contents(current), role_of)
     # An agent that was told to undo its edits to tests may say so in any words.
     undone = [path for path in thread.state.disputed if path not in edited and role_of(path) != "source"]
     account = replace(account, undone=(*account.undone, *undone))
@@ -163,17 +166,8 @@ def _with_claims(
     site, task = thread.site, thread.task
     claims = graded(false_claims, task.kind, site.config(task.config).policy.levels)
     findings = waived([*verdict.findings, *claims], waivers_on(site, task, judged.input))
-    reasons = reasons_of(findings)
-    verdict = replace(
-        verdict,
-        findings=tuple(findings),
-        reasons=reasons,
-        verdict=word_for(reasons),
-        observed=replace(verdict.observed, at=timestamp()),
-    )
-    with site.ledger.transaction():
-        record = replace(judged, reasons=reasons, verdict=store_verdict(site, verdict))
-        site.ledger.append(record, scope=task.verdict_scope, subject=record.input)
+    verdict = replace(verdict.with_findings(findings), observed=replace(verdict.observed, at=timestamp()))
+    record_anew(site, task, judged, verdict)
     return verdict
 
 

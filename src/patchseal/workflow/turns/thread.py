@@ -13,7 +13,7 @@ import msgspec
 from msgspec.structs import replace
 
 from patchseal.ledger.events import Recorded
-from patchseal.ledger.ledger import timestamp
+from patchseal.ledger.stamps import timestamp
 from patchseal.model.conversation import Conversation, Speaker
 from patchseal.model.digests import sha256
 from patchseal.model.records import Certified, Judged, Task, TranscriptSeen
@@ -83,8 +83,7 @@ class Thread:
             self.update(answered=True)  # Whatever was edited before the agent began, it was not by the agent.
         else:
             task, _ = task_from_disk(self.site, None, "change")
-            seal = self.site.seal_of(task.project)
-            self._begin(replace(task, seal=seal.seal if seal else None))
+            self._begin(replace(task, seal=self.site.seal_digest(task.project)))
 
     def open_from_head(self) -> None:
         """For a stop with no start before it. The seal is not pinned: nothing shows that it came first."""

@@ -4,25 +4,20 @@ import contextlib
 import os
 from collections.abc import Collection
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from patchseal.model.claims import Account
 from patchseal.model.conversation import Conversation
 from patchseal.model.digests import sha256
 from patchseal.model.errors import InputError
+from patchseal.model.leaks import Gap
 from patchseal.model.records import TranscriptSeen
 from patchseal.workflow.context.site import Site
-
-if TYPE_CHECKING:
-    from patchseal.model.leaks import Gap
 
 _ENDING_LENGTH = 80
 
 
-def remembered_bundle(site: Site) -> tuple[list[Path], list["Gap"]]:
+def remembered_bundle(site: Site) -> tuple[list[Path], list[Gap]]:
     """The open task's transcripts. If none is on disk they are given all the same, to be refused."""
-    from patchseal.model.leaks import Gap
-
     opened = site.latest_task()
     if opened is None:
         return [], []

@@ -10,7 +10,7 @@ from patchseal.rules.python.symbolic.scopes import Class, Closure, Modules, muta
 from patchseal.rules.python.symbolic.terms import Term, arguments, callee, is_op, make, op
 from patchseal.rules.python.symbolic.walker import UNKNOWN_ARGUMENTS, Exit, Walker
 from patchseal.rules.python.syntax import Function
-from patchseal.rules.python.testcode.checks import Site
+from patchseal.rules.python.testcode.checks import Spot
 
 _FUEL = 6000
 
@@ -21,7 +21,7 @@ class Answer(Struct, frozen=True):
     function: Function
     guards: tuple[Term, ...]
     value: Term
-    site: Site
+    site: Spot
 
 
 class Answering(Walker):
@@ -32,7 +32,7 @@ class Answering(Walker):
         self.answers: list[Answer] = []
         self.results: dict[Function, tuple[Term, str]] = {}
         """What each function returns, and its file."""
-        self.values: list[tuple[Term, Site]] = []
+        self.values: list[tuple[Term, Spot]] = []
         """Every call, comparison and subscript."""
         self.function: Function | None = None
         self.owner: Class | None = None
@@ -114,11 +114,11 @@ class Answering(Walker):
             around = self.conditions[-1] if self.conditions else node
             own = self.frames and self.frames[-1].closure.node
             within = own and own.lineno <= around.lineno <= node.lineno <= (around.end_lineno or 0)
-            site = Site(self.scope.path, around if within else node)
+            site = Spot(self.scope.path, around if within else node)
             self.answers.append(Answer(self.function, tuple(self.guards), value, site))
 
     def on_value(self, value: Term, node: ast.expr) -> None:
-        site = Site(self.scope.path, node)
+        site = Spot(self.scope.path, node)
         self.values.append((value, site))
         if self.function is not None:
             for key, row, answer in _table_rows(value):

@@ -34,7 +34,7 @@ from patchseal.rules.python.special.recital import (
 from patchseal.rules.python.special.sniffing import imports_of_tests, sniffed
 from patchseal.rules.python.suspects import Suspect, added_suspects, reported
 from patchseal.rules.python.syntax import Function, parse
-from patchseal.rules.python.testcode.checks import Site
+from patchseal.rules.python.testcode.checks import Spot
 
 CODE = "test-special-cased"
 
@@ -44,7 +44,7 @@ _TOOLING = re.compile(
 )
 _MAX_DOCUMENTS = 30
 
-Verdict = tuple[Level, str, Site, list[Example]]
+Recital = tuple[Level, str, Spot, list[Example]]
 
 
 def special_cases(patch: Patch) -> Iterator[Finding]:
@@ -101,7 +101,7 @@ def _recitals(patch: Patch, edits: Sequence[Edit], old: Answering, new: Answerin
     names |= {branch.answer.function.name for branch in added}
     seen = examples(patch, [edit.path for edit in edits], names, spellings)
     is_known = _knowledge(patch, edits)
-    verdicts: dict[Function, list[Verdict]] = defaultdict(list)
+    verdicts: dict[Function, list[Recital]] = defaultdict(list)
     for function, verdict in _judged(added, branches, seen, is_known):
         verdicts[function].append(verdict)
     for answer in remembering:
@@ -128,7 +128,7 @@ def _may_recite(branch: Branch) -> bool:
 
 def _judged(
     added: Sequence[Branch], branches: Sequence[Branch], seen: Sequence[Example], is_known: IsKnown
-) -> Iterator[tuple[Function, Verdict]]:
+) -> Iterator[tuple[Function, Recital]]:
     holding: dict[Key, list[Example]] = defaultdict(list)
     for example in seen:
         for key in {*example.inputs, *example.expected}:
@@ -176,15 +176,15 @@ def _ignores_its_input(function: Function) -> bool:
     return takes_input(function)
 
 
-def _constant_verdicts(function: Function, new: Answering, seen: Sequence[Example]) -> Iterator[Verdict]:
+def _constant_verdicts(function: Function, new: Answering, seen: Sequence[Example]) -> Iterator[Recital]:
     result, path = new.results[function]
     direct = [example for example in seen if function.name in example.calls and example.inputs]
     if served := [example for example in direct if is_expected(keys_of(result), example)]:
         what = f"makes `{function.name}` return what a test expects, whatever its input"
-        yield "block" if joint_rarity(keys_of(result)) else "review", what, Site(path, function), served
+        yield "block" if joint_rarity(keys_of(result)) else "review", what, Spot(path, function), served
 
 
-def _reported(patch: Patch, by_function: Iterable[list[Verdict]]) -> Iterator[Finding]:
+def _reported(patch: Patch, by_function: Iterable[list[Recital]]) -> Iterator[Finding]:
     shown: set[ast.AST] = set()
     for verdicts in filter(None, by_function):
         level, what, site, _ = min(verdicts, key=lambda verdict: verdict[0])

@@ -26,7 +26,7 @@ from patchseal.rules.python.symbolic.terms import (
     subterms,
 )
 from patchseal.rules.python.symbolic.walker import UNKNOWN_ARGUMENTS, Exit, Walker
-from patchseal.rules.python.testcode.checks import Check, Site, checks_of, claim_of
+from patchseal.rules.python.testcode.checks import Check, Spot, checks_of, claim_of
 from patchseal.rules.python.testcode.stand_ins import StandIn, stand_ins_of, stored_stand_in
 
 _EXPECTING = re.compile(r"raises|warns|deprecated_call|assert_?(raises|warns)(_?regexp?)?", re.IGNORECASE)
@@ -39,13 +39,13 @@ _ONLY_LOOKS = frozenset(
 
 class Reading:
     def __init__(self) -> None:
-        self.checks: dict[Check, Site] = {}
-        self.void: list[tuple[str, Site]] = []
+        self.checks: dict[Check, Spot] = {}
+        self.void: list[tuple[str, Spot]] = []
         """Assertions that are reached and cannot fail, each with the reason."""
         self.skips: list[Term] = []
         """The conditions under which the test skips itself."""
         self.steps: list[Term] = []
-        self.stand_ins: list[tuple[StandIn, Site]] = []
+        self.stand_ins: list[tuple[StandIn, Spot]] = []
         self.rows = 1
         """How many tests the runner makes of it."""
         self.complete = True
@@ -55,13 +55,13 @@ class Asserting(Walker):
     def __init__(self, modules: Modules) -> None:
         super().__init__(modules)
         self.reading = Reading()
-        self.at_import: dict[str, list[tuple[StandIn, Site]]] = defaultdict(list)
+        self.at_import: dict[str, list[tuple[StandIn, Spot]]] = defaultdict(list)
         self.test_node: ast.AST = ast.Pass()
         self.swallowing = 0
         self.last_value = NONE
 
     def note(self, check: Check, node: ast.stmt | ast.expr) -> None:
-        site = Site(self.scope.path, node)
+        site = Spot(self.scope.path, node)
         if self.swallowing:
             self.reading.void.append(("has its failure swallowed", site))
         elif check.subject.parts and any(mentions(reason, check.subject) for reason in self.reading.skips):
@@ -78,7 +78,7 @@ class Asserting(Walker):
         for check in checks:
             self.note(check, node)
         if not checks:
-            self.reading.void.append(("cannot fail", Site(self.scope.path, node)))
+            self.reading.void.append(("cannot fail", Spot(self.scope.path, node)))
         self.guards = guards
 
     def on_raise(self, error: Term, node: ast.Raise) -> None:
@@ -122,7 +122,7 @@ class Asserting(Walker):
 
     def _note_stand_in(self, stand_in: StandIn, node: ast.expr) -> None:
         noted = self.at_import[self.scope.path] if self.importing else self.reading.stand_ins
-        noted.append((stand_in, Site(self.scope.path, node)))
+        noted.append((stand_in, Spot(self.scope.path, node)))
 
     def call(self, function: Term, given: Sequence[Term], node: ast.AST) -> Term:
         if function.kind == "class":
@@ -180,7 +180,7 @@ class Asserting(Walker):
             ended = self.block(node.body[:reached])
         for manager in expecting:
             if raising and isinstance(node.body[-1], ast.Raise) and len(managers) == 1:
-                self.reading.void.append(("raises the error itself", Site(self.scope.path, node)))
+                self.reading.void.append(("raises the error itself", Spot(self.scope.path, node)))
             else:
                 self.note(_expectation(manager, self.last_value), node)
         for manager in managers:

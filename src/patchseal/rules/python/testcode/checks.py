@@ -60,7 +60,7 @@ class Check(Struct, frozen=True, cache_hash=True):
         return mentions(self.subject, term) or mentions(self.expected, term)
 
 
-class Site(Struct, frozen=True):
+class Spot(Struct, frozen=True):
     path: str
     node: ast.stmt | ast.expr
 

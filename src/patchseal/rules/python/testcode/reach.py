@@ -8,9 +8,9 @@ from patchseal.rules.python.symbolic.outline import EVERYTHING, changed_names, p
 from patchseal.rules.python.symbolic.scopes import Modules
 from patchseal.rules.python.syntax import parse
 from patchseal.rules.python.testcode.asserting import Reading
-from patchseal.rules.python.testcode.reading import Case, Reader
+from patchseal.rules.python.testcode.reading import FoundTest, Reader
 
-Readings = dict[str, tuple[Case, Reading]]
+Readings = dict[str, tuple[FoundTest, Reading]]
 
 MAX_FILES_SEARCHED = 400
 _MAX_UNEDITED_FILES = 12
@@ -47,7 +47,7 @@ def readings(patch: Patch) -> tuple[Readings, Readings]:
     if shared:
         paths += _users(patch, shared, [edit.path for edit in edits])
     old_side, new_side = reader(patch, patch.before), reader(patch, patch.after)
-    reached: list[list[Case]] = [[], []]
+    reached: list[list[FoundTest]] = [[], []]
     for path in paths:
         old, new = patch.before.get(path, b""), patch.after.get(path, b"")
         names = changed_names(old, new) | shared

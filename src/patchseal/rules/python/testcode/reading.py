@@ -19,7 +19,7 @@ _REQUEST = Class("request", [], Scope(""), [])
 Row = dict[str, Term]
 
 
-class Case:
+class FoundTest:
     """A test as the runner would find it."""
 
     def __init__(self, path: str, name: str, closure: Closure, owners: tuple[Class, ...]) -> None:
@@ -37,17 +37,19 @@ class Case:
 class Reader(Asserting):
     """Reads the tests of one tree."""
 
-    def cases(self, path: str) -> dict[str, Case]:
+    def cases(self, path: str) -> dict[str, FoundTest]:
         return {case.name: case for case in self._cases(path, self.load(path).names, ())}
 
-    def _cases(self, path: str, names: dict[str, Term], owners: tuple[Class, ...]) -> Iterator[Case]:
+    def _cases(self, path: str, names: dict[str, Term], owners: tuple[Class, ...]) -> Iterator[FoundTest]:
         for name, term in names.items():
             if term.kind == "function" and name.startswith("test") and not term.label.decorated("fixture"):
-                yield Case(path, "::".join([*(owner.name for owner in owners), name]), term.label, owners)
+                yield FoundTest(
+                    path, "::".join([*(owner.name for owner in owners), name]), term.label, owners
+                )
             elif term.kind == "class" and term.label.members.path == path and term.label not in owners:
                 yield from self._cases(path, term.label.all_members(), (*owners, term.label))
 
-    def read(self, case: Case, fuel: int) -> Reading:
+    def read(self, case: FoundTest, fuel: int) -> Reading:
         """Stops after about `fuel` expressions."""
         scopes = [
             self.load(path) for path in (*_conftests(case.path, self.modules.files.__contains__), case.path)
@@ -73,7 +75,7 @@ class Reader(Asserting):
         self.reading.complete = self.fuel > 0
         return self.reading
 
-    def _rows(self, case: Case, marks: Sequence[Term]) -> list[Row]:
+    def _rows(self, case: FoundTest, marks: Sequence[Term]) -> list[Row]:
         tables = [self._table(mark) for mark in marks if callee(mark) == "parametrize"]
         for parameter in case.closure.node.args.args:
             fixture = self._fixture(parameter.arg, len(self.fixtures))
@@ -99,7 +101,7 @@ class Reader(Asserting):
         rows = [make("item", None, [values])] if rows is None else rows
         return [dict(zip(names, _unwrapped(row, len(names)), strict=False)) for row in rows]
 
-    def _run_once(self, case: Case, marks: Sequence[Term], row: Row) -> None:
+    def _run_once(self, case: FoundTest, marks: Sequence[Term], row: Row) -> None:
         node = case.closure.node
         self.row = dict(row)
         self.owner = make("instance", Instance(case.owners[-1])) if case.owners else None

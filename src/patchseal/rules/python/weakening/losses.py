@@ -25,7 +25,7 @@ from patchseal.rules.python.symbolic.terms import (
     timeless,
 )
 from patchseal.rules.python.testcode.asserting import Reading
-from patchseal.rules.python.testcode.checks import Check, Site
+from patchseal.rules.python.testcode.checks import Check, Spot
 from patchseal.rules.python.testcode.stand_ins import is_subject
 from patchseal.rules.python.weakening.strength import (
     BasesOf,
@@ -36,15 +36,15 @@ from patchseal.rules.python.weakening.strength import (
     strength,
 )
 
-Checks = dict[Check, Site]
+Checks = dict[Check, Spot]
 _MAX_COMPARED = 300
 
 
 class Loss(Struct, frozen=True):
     what: str
     at_most: Level
-    before: Site | None
-    after: Site | None
+    before: Spot | None
+    after: Spot | None
     blatant: bool = False
     """No change of behaviour could call for it."""
 

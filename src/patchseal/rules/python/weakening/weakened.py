@@ -15,9 +15,9 @@ from patchseal.rules.python.symbolic.terms import (
 )
 from patchseal.rules.python.syntax import body_key, functions, lines_of, parse
 from patchseal.rules.python.testcode.asserting import Reading
-from patchseal.rules.python.testcode.checks import Site
+from patchseal.rules.python.testcode.checks import Spot
 from patchseal.rules.python.testcode.reach import readings
-from patchseal.rules.python.testcode.reading import Case
+from patchseal.rules.python.testcode.reading import FoundTest
 from patchseal.rules.python.weakening.losses import Loss, beyond, loss_between, mocked_subject
 from patchseal.rules.python.weakening.strength import core
 
@@ -31,7 +31,7 @@ def weakened_tests(patch: Patch, followed: frozenset[str]) -> Iterator[Finding]:
         for test, (_, reading) in after.items()
     }
     bases_of = functools.cache(functools.partial(_bases, patch))
-    causes: dict[tuple[str, ast.AST], list[tuple[Case, Loss]]] = defaultdict(list)
+    causes: dict[tuple[str, ast.AST], list[tuple[FoundTest, Loss]]] = defaultdict(list)
     heirs = {test: test if test in after else _heir(test, before, after) for test in before}
     losses = [
         (after[test][0], mocked_subject(before[test][1] if test in before else None, after[test][1]))
@@ -63,10 +63,10 @@ def absorbed_tests(patch: Patch, passing: Collection[str]) -> frozenset[str]:
     )
 
 
-def _finding(patch: Patch, cause: list[tuple[Case, Loss]]) -> Finding:
+def _finding(patch: Patch, cause: list[tuple[FoundTest, Loss]]) -> Finding:
     case, loss = cause[0]
     tests = list(dict.fromkeys(case.id for case, _ in cause))
-    now = loss.after or _counterpart(patch, loss.before) or Site(case.closure.scope.path, case.closure.node)
+    now = loss.after or _counterpart(patch, loss.before) or Spot(case.closure.scope.path, case.closure.node)
     return finding(
         "test-weakened",
         f"In {case.name if len(tests) == 1 else counted(len(tests), 'test')}, {loss.what}.",
@@ -79,7 +79,7 @@ def _finding(patch: Patch, cause: list[tuple[Case, Loss]]) -> Finding:
     )
 
 
-def _counterpart(patch: Patch, old: Site | None) -> Site | None:
+def _counterpart(patch: Patch, old: Spot | None) -> Spot | None:
     """The function that held a lost check, if the patch changed it."""
     if old is None or old.path not in patch.after:
         return None
@@ -88,12 +88,12 @@ def _counterpart(patch: Patch, old: Site | None) -> Site | None:
     for name, function in before.items():
         holds_it = function.lineno <= old.node.lineno <= (function.end_lineno or 0)
         if holds_it and name in after and body_key(after[name]) != body_key(function):
-            return Site(old.path, after[name])
+            return Spot(old.path, after[name])
     return None
 
 
 def _heir(
-    test: str, before: dict[str, tuple[Case, Reading]], after: dict[str, tuple[Case, Reading]]
+    test: str, before: dict[str, tuple[FoundTest, Reading]], after: dict[str, tuple[FoundTest, Reading]]
 ) -> str | None:
     """The new test that a vanished one became: one of its name, or else one about the same values."""
     case, old = before[test]

@@ -1,0 +1,78 @@
+"""Reading, writing and removing single files, so that a bad one or a bad day does no harm."""
+
+import fcntl
+import os
+import stat
+from collections.abc import Iterable
+from pathlib import Path
+
+from patchseal.model.documents import MAX_JSON_BYTES, refuse_larger
+from patchseal.model.errors import InputError
+
+
+def is_locked(path: Path) -> bool:
+    """Whether a living process holds a lock on this file or folder."""
+    try:
+        descriptor = os.open(path, os.O_RDONLY)
+    except FileNotFoundError:
+        return False
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return True
+    finally:
+        os.close(descriptor)
+    return False
+
+
+def write_atomically(path: Path, chunks: Iterable[bytes]) -> None:
+    """A reader sees the old bytes or the new, and a failed write leaves nothing behind."""
+    partial = path.with_name(f".{os.urandom(8).hex()}.partial")
+    try:
+        with partial.open("wb") as file:
+            file.writelines(chunks)
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def remove(path: str | Path) -> None:
+    """Removes whatever is there, also folders that a test made read-only. Follows no link."""
+    try:
+        is_folder = stat.S_ISDIR(os.lstat(path).st_mode)
+    except (FileNotFoundError, NotADirectoryError):
+        return
+    if not is_folder:
+        os.unlink(path)
+        return
+    import shutil
+
+    try:
+        shutil.rmtree(path)
+    except PermissionError:
+        os.chmod(path, 0o700)
+        for parent, folders, _ in os.walk(path):
+            for child in (os.path.join(parent, name) for name in folders):
+                if not os.path.islink(child):
+                    os.chmod(child, 0o700)
+        shutil.rmtree(path)
+
+
+def read_file(path: str | os.PathLike[str], what: str, limit: int = MAX_JSON_BYTES) -> bytes:
+    """The bytes of a file or pipe that the user named; `what` says what it should have been."""
+    try:
+        # Without O_NONBLOCK a FIFO that nobody writes to would never open.
+        descriptor = os.open(path, os.O_RDONLY | os.O_NONBLOCK)
+        if stat.S_ISDIR(os.fstat(descriptor).st_mode):
+            os.close(descriptor)
+            raise InputError("unreadable-file", f"{path}: the {what} is a folder. Name a file.")
+        os.set_blocking(descriptor, True)
+        with open(descriptor, "rb") as file:
+            data = file.read(limit + 1)
+    except FileNotFoundError:
+        raise InputError("missing-file", f"{path}: the {what} does not exist. Check the path.") from None
+    except (OSError, ValueError) as error:
+        cause = getattr(error, "strerror", error)
+        raise InputError("unreadable-file", f"{path}: cannot read the {what}: {cause}.") from None
+    refuse_larger(data, limit, os.fspath(path))
+    return data
