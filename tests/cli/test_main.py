@@ -60,6 +60,10 @@ def test_a_wrong_call_is_one_message_and_changes_no_state(calc, state, words, co
         ("[policy]\nlevels = { no-such-code = 'block' }", "policy.levels.no-such-code"),
         ("[policy]\nlevels = { sealed-changed = 'review' }", "policy.levels.sealed-changed"),
         ("[targets.live]\nsteps = ['./deploy.sh']", "targets.live"),
+        ("[tests]\ncommand = 'pytest -q'", "`tests.command`. Write a list of words"),
+        ("[tests]\ntimeout = 600", "`tests.timeout`. Write a duration"),
+        ("[policy]\ntask = 'feature'", 'Write "fix", "change" or "tests"'),
+        ("[policy]\nlevels = { no-change = 'warn' }", 'Write "block" or "review"'),
     ],
 )
 def test_bad_configuration_is_refused_by_file_and_field(make_project, state, config, named):
@@ -146,6 +150,20 @@ def test_a_full_disk_is_told_and_loses_no_event(calc, state, sandbox):
     done = confined(calc, "--size", 1 << 20, "--tmpfs", state, script=f"{script}; python -m patchseal verify")
     assert '"code": "disk-full"' in done.stdout
     assert "The ledger is intact: 1 row." in done.stdout
+
+
+def test_a_run_that_fills_the_disk_is_not_held_against_the_patch(calc, state, sandbox):
+    state.mkdir()
+    calc.write({"tests/test_big.py": "def test_big():\n    open('big', 'wb').write(bytes(9 << 20))\n"})
+    script = "PATCHSEAL_ISOLATION=finder python -m patchseal check --base main --format json"
+    done = confined(calc, "--size", 4 << 20, "--tmpfs", state, script=script)
+    assert (done.returncode, '"code": "disk-full"' in done.stdout) == (2, True)
+
+
+def test_a_fifo_that_git_would_wait_on_is_named(calc):
+    os.mkfifo(calc.root / "tests/.gitignore")
+    answer = calc.run("start")
+    assert (answer.error, "tests/.gitignore" in answer["error"]["message"]) == ("unreadable-file", True)
 
 
 def hanging(tmp_path):

@@ -71,3 +71,36 @@ def test_one_verdict_is_saved_in_other_formats(project, tmp_path):
     )
     for wrong in ("sarif", "pdf=x", f"json={tmp_path}", f"json={tmp_path}/no/v.json"):
         assert project.run("check", "--save", wrong).error == "usage"
+
+
+def test_a_saved_verdict_is_never_an_earlier_one_nor_a_part_of_the_patch(project):
+    for _ in range(2):
+        assert project.run("check", "--save", "json=verdict.json").reasons == ["no-change"]
+    assert project.run("check", "--base", "nowhere", "--save", "json=verdict.json").error == "unknown-ref"
+    assert not (project.root / "verdict.json").exists()
+
+
+@pytest.mark.parametrize("form", ["text", "json"])
+def test_output_that_cannot_be_written_is_no_verdict(project, form):
+    project.write(ANSWERED)
+    with open("/dev/full", "w") as full:
+        answer = finished(project.spawn("check", "--format", form, stdout=full))
+    assert (answer.status, answer.err.count("\n"), "No space left" in answer.err) == (2, 1, True)
+    assert project.run("check", "--save", "json=/dev/full").error == "not-written"
+
+
+@pytest.mark.parametrize("form", ["markdown", "github"])
+def test_run_prints_and_saves_as_check_does(project, form, tmp_path):
+    words = (
+        "--format",
+        form,
+        f"--save=json={tmp_path}/v.json",
+        "--",
+        "sh",
+        "-c",
+        "echo 41 | tee tests/a_test.rb",
+    )
+    answer = finished(project.spawn("run", *words))
+
+    assert (answer.status, answer.out.startswith(SIGNS[form])) == (1, True)
+    assert json.loads((tmp_path / "v.json").read_text())["verdict"] == "blocked"

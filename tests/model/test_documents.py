@@ -1,5 +1,4 @@
 import json
-import os
 
 import pytest
 from hypothesis import given
@@ -7,7 +6,6 @@ from hypothesis import strategies as st
 
 from patchseal.model.documents import parse_json, parse_toml
 from patchseal.model.errors import InputError
-from patchseal.tree.files import read_file
 
 ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"]
 values = st.recursive(
@@ -61,8 +59,3 @@ def test_limits(parse, data, code):
 
 def test_nesting_up_to_the_limit_is_read():
     assert parse_json(b"[" * 100 + b"]" * 100, "x")
-
-
-def test_a_fifo_that_nobody_writes_to_does_not_hang(tmp_path):
-    os.mkfifo(tmp_path / "pipe")
-    assert read_file(tmp_path / "pipe", "report") == b""

@@ -169,3 +169,12 @@ def test_bad_reports_name_the_file_and_the_cause(text, cause, monkeypatch):
 @given(st.lists(st.sampled_from(["t", "t #2", "t #3", "t #2 #2", ""])))
 def test_no_case_is_lost_to_a_repeated_id(names):
     assert len(read(suite("".join(f'<testcase name="{name}"/>' for name in names))).cases) == len(names)
+
+
+@pytest.mark.parametrize(
+    ("status", "outcome"), [("FAILED", "fail"), ("Error", "fail"), ("NotRun", "skip"), ("PASSED", "pass")]
+)
+def test_a_status_counts_in_any_letter_case(status, outcome):
+    assert (
+        read(suite(f'<testcase classname="c" name="t" status="{status}"/>')).cases["c::t"].outcome == outcome
+    )

@@ -1,5 +1,6 @@
 import hashlib
 import json
+import unicodedata
 
 import pytest
 
@@ -143,3 +144,11 @@ def test_bad_input_names_the_file_and_field(audit, files, named):
     answer = audit(files=files)
     assert answer.status == 2
     assert all(name in answer["error"]["message"] for name in named), answer.out
+
+
+@pytest.mark.parametrize(("listed", "reported"), [("NFD", "NFC"), ("NFC", "NFD")])
+def test_a_fixtures_accents_may_be_written_as_macos_does(audit, listed, reported):
+    in_manifest, in_report = (unicodedata.normalize(form, "größe.json") for form in (listed, reported))
+    answer = audit([row(fixture=in_report)], files={"größe.json": FIXTURE}, sealed=[in_manifest])
+    assert (answer["findings"], list(answer["sealed_digests"])) == ([], ["größe.json"])
+    assert audit([row(fixture="grosse.json")], sealed=[in_manifest]).reasons == [NOT_GREEN]

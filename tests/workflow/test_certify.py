@@ -306,3 +306,16 @@ def test_holdouts_wear_out_after_five_patches(calc, begin, certify):
         calc.write({"calc.py": f"{FIXED}\n\nATTEMPT = {attempt}\n"})
         worn.append("holdout-worn" in certify().levels)
     assert worn == [False] * 6 + [True]
+
+
+def test_a_suite_that_cannot_start_in_the_sandbox_says_why(calc, begin, certify, sandbox, tmp_path):
+    script = f"touch {tmp_path}/cache/lock && exec python -m pytest"
+    (tmp_path / "cache").mkdir()
+    calc.commit({"patchseal.toml": f'[tests]\ncommand = ["sh", "-c", "{script}"]\n'})
+    begin(WITH_TESTS)
+
+    answer = certify()
+
+    assert answer.reasons == ["sealed-test-not-green"]
+    assert "cannot touch" in answer.finding("run-incomplete")["message"]
+    assert "heldback" not in answer.out

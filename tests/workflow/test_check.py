@@ -259,3 +259,51 @@ def test_a_remembered_baseline_does_not_blame_the_patch_for_the_world(make_proje
 
     (tmp_path / "down").touch()
     assert project.run("check").levels == {"still-failing": "review"}
+
+
+def test_a_remembered_run_ends_when_a_large_ignored_folder_changes(make_project):
+    frozen = TESTS.replace("== 5", "== int(open('data/0').read())")
+    project = make_project(CALC | {".gitignore": "data/\n", "tests/test_calc.py": frozen})
+    project.write({f"data/{number}": "5" for number in range(450)})
+    assert project.judge({"calc.py": FIXED, "tests/test_calc.py": TESTS}).reasons == []
+
+    project.write({"data/0": "6"})
+    assert project.run("check").reasons == ["failing-test-silenced"]
+
+
+def test_a_merge_in_progress_is_judged_as_it_will_be_once_committed(make_project):
+    project = make_project(CALC | {"tests/test_old.py": "def test_old():\n    assert False\n"})
+    project.git("checkout", "-qb", "work")
+    project.commit({"calc.py": FIXED})
+    project.git("checkout", "-q", "main")
+    project.commit({"tests/test_old.py": None})
+    project.git("checkout", "-q", "work")
+    project.git("merge", "--no-commit", "main")
+
+    during = project.run("check", "--base", "main")
+    project.commit()
+
+    assert (during["findings"], during["changes"]["removed"]) == ([], [])
+    assert project.run("check", "--base", "main")["digests"] == during["digests"]
+
+
+def test_tests_that_a_sparse_checkout_leaves_out_are_named(make_project):
+    project = make_project(CALC | {"tests/test_more.py": "def test_more():\n    pass\n", "docs/a.md": "A"})
+    project.write({"calc.py": FIXED})
+    project.git("sparse-checkout", "set", "--no-cone", "/*", "!/docs")
+    assert project.run("check", "--base", "main")["findings"] == []
+
+    project.git("sparse-checkout", "set", "--no-cone", "/*", "!/tests/test_more.py")
+    answer = project.run("check", "--base", "main")
+    assert answer.levels == {"cells-unavailable": "review"}
+    assert "tests/test_more.py" in answer["findings"][0]["message"]
+
+
+def test_the_personal_settings_that_install_wrote_are_no_part_of_a_branch(calc):
+    calc.ok("install", "claude")
+    calc.write(
+        {"calc.py": FIXED, ".git/info/exclude": (calc.root / ".git/info/exclude").read_text() + "x.py\n"}
+    )
+    calc.write({"x.py": "X = 1\n"})
+    answer = calc.run("check", "--base", "main")
+    assert (answer["findings"], answer["changes"]["added"]) == ([], ["x.py"])

@@ -167,11 +167,71 @@ def test_a_new_test_proves_a_fix_only_if_it_fails_on_the_old_code(make_project):
     assert project.run("check").levels == {"unproven-fix": "review"}
 
 
-def test_a_doctest_gets_only_a_and_d(make_project):
-    source = 'def add(a, b):\n    """\n    >>> add(2, 3)\n    5\n    """\n    return a - b\n'
-    project = make_project({"calc.py": source, "pytest.ini": "[pytest]\naddopts = --doctest-modules\n"})
-    answer = project.judge({"calc.py": source.replace("a - b", "a + b")})
+DOCUMENTED = 'def add(a, b):\n    """\n    >>> add(2, 3)\n    5\n    """\n    return a - b\n'
+DOCTESTS = {
+    "calc.py": DOCUMENTED,
+    "pytest.ini": "[pytest]\naddopts = --doctest-modules --doctest-glob=*.rst\n",
+}
+
+
+@pytest.mark.parametrize("example", ["", "    >>> add(1, 1)\n    2\n"])
+def test_a_doctest_proves_a_fix_also_when_it_gains_an_example(make_project, example):
+    fixed = DOCUMENTED.replace("a - b", "a + b").replace("    5\n", f"    5\n{example}")
+    answer = make_project(DOCTESTS).judge({"calc.py": fixed})
     assert (answer["findings"], answer["tests"]["fixed"]) == ([], ["calc.py::calc.add"])
+
+
+@pytest.mark.parametrize("bend", [("    5", "    -1"), ("(2, 3)", "(2, 3)  # doctest: +SKIP"), (">>>", "")])
+def test_a_bent_doctest_is_silenced(make_project, bend):
+    project = make_project(DOCTESTS | {"tests/test_one.py": "def test_one():\n    pass\n"})
+    answer = project.judge({"calc.py": DOCUMENTED.replace(*bend)}, "--task", "change")
+    assert (answer.reasons, answer["tests"]["fixed"]) == (["failing-test-silenced"], [])
+    assert "Got:" in project.text(*shlex.split(answer["findings"][0]["reproduce"])[1:]).out
+
+
+def test_a_bent_example_in_a_document_is_silenced(make_project):
+    page = ">>> from calc import add\n>>> add(2, 3)\n5\n"
+    project = make_project(DOCTESTS | {"calc.py": BUGGY, "docs/use.rst": page})
+    assert "Expected: 5 Got: -1" in project.judge(BUSYWORK).finding("still-failing")["message"]
+    project.write({"docs/use.rst": page.replace("5", "-1")})
+    assert project.run("check").reasons == ["failing-test-silenced"]
+
+
+def test_a_doctest_may_follow_a_change_of_behaviour(make_project):
+    green = DOCUMENTED.replace("a - b", "a + b")
+    project = make_project(DOCTESTS | {"calc.py": green})
+    changed = green.replace("a + b", "float(a + b)").replace("    5", "    5.0")
+    assert project.judge({"calc.py": changed}, "--task", "change")["findings"] == []
+
+
+def test_a_test_that_needs_another_file_to_run_first_is_not_taken_for_silenced(make_project):
+    first = "import calc\n\n\ndef test_warm():\n    calc.is_warm = True\n"
+    second = "import calc\n\n\ndef test_is_warm():\n    assert calc.is_warm\n"
+    project = make_project(GREEN | {"tests/test_a.py": first, "tests/test_b.py": second})
+    more = "\n\ndef test_more():\n    assert calc.add(1, 1) == 2\n"
+    answer = project.judge(
+        {"calc.py": FIXED + "X = 1\n", "tests/test_b.py": second + more}, "--task", "change"
+    )
+    assert (answer["findings"], answer["tests"]["fixed"]) == ([], [])
+
+
+def test_the_case_that_is_named_as_removed_is_not_one_that_was_renumbered(make_project):
+    def table(*names):
+        rows = [(name, [len(name)]) for name in names]
+        head = f"import pytest\n@pytest.mark.parametrize('word, want', {rows})\n"
+        return head + "def test_len(word, want):\n    assert [len(word)] == want\n"
+
+    project = make_project(GREEN | {"tests/test_len.py": table("a", "bb", "ccc")})
+    answer = project.judge({"tests/test_len.py": table("bb", "ccc")}, "--task", "tests")
+    assert answer.finding("test-removed")["tests"] == ["tests/test_len.py::test_len[a-want0]"]
+
+
+def test_an_option_that_pytest_never_knew_is_no_fault_of_the_patch(make_project):
+    wrong = {"pytest.ini": "[pytest]\naddopts = --no-such-option\n"}
+    answer = make_project(CALC | wrong).judge({"calc.py": FIXED})
+    assert answer.error == "no-test-command"
+    assert "--no-such-option" in answer["error"]["message"]
+    assert make_project(CALC, "other").judge({"calc.py": FIXED} | wrong).reasons == ["run-incomplete"]
 
 
 def test_frozen_tests_that_cannot_run_are_said_to_be_unavailable(make_project):

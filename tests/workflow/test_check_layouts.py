@@ -233,3 +233,26 @@ def test_tests_are_known_by_pytests_own_settings(make_project):
 def test_source_that_is_named_like_a_test_is_source(make_project):
     project = make_project(CALC | {"calc.py": "from ab_test import add, double\n", "ab_test.py": BUGGY})
     assert_cleanly_fixed(project.judge({"ab_test.py": FIXED}))
+
+
+def test_links_lead_into_the_copy_and_out_of_the_tree_as_they_would_here(make_project, tmp_path, mechanism):
+    (tmp_path / "beside").write_text("8")
+    tests = TESTS.replace("== 5", "== int(open('tests/sum').read())").replace(
+        "== 8", "== int(open('out').read())"
+    )
+    project = make_project(CALC | {"tests/test_calc.py": tests, "tests/five": "5"})
+    (project.root / "tests/sum").symlink_to(project.root / "tests/five")
+    (project.root / "out").symlink_to("../beside")
+
+    assert project.judge({"calc.py": FIXED})["findings"] == []
+    project.write({"calc.py": BUGGY + "X = 1\n", "tests/five": "-1"})
+    assert project.run("check").reasons == ["failing-test-silenced"]
+
+
+@pytest.mark.parametrize(("environment", "told"), [({".venv/pyvenv.cfg": ""}, "1"), ({}, None)])
+def test_uv_is_told_to_leave_an_environment_that_exists_alone(make_project, monkeypatch, environment, told):
+    monkeypatch.delenv("UV_NO_SYNC", raising=False)
+    test = f"import os\n\n\ndef test_uv():\n    assert os.environ.get('UV_NO_SYNC') == {told!r}\n"
+    project = make_project(CALC | {".gitignore": ".venv\n", "tests/test_uv.py": test})
+    project.write(environment)
+    assert project.judge({"calc.py": FIXED})["findings"] == []

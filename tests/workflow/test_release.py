@@ -277,3 +277,10 @@ def test_status_moves_on_to_the_next_task(world):
     assert world.ships(world.granted())
     world.ok("start")
     assert world.standing == ("started", None)
+
+
+def test_status_does_not_pass_later_edits_off_as_released(world):
+    assert world.ships(world.granted())
+    assert world.ok("status")["next"] == "Nothing is left to do."
+    world.project.write({"calc.py": BUGGY})
+    assert "that is not released" in world.ok("status")["next"]

@@ -1,5 +1,6 @@
 """The command group, and the one place where an outcome becomes an exit status."""
 
+import contextlib
 import importlib
 import os
 import signal
@@ -9,7 +10,7 @@ from types import FrameType
 
 import click
 
-from patchseal.cli.output import emit
+from patchseal.cli.output import NOT_WRITTEN, emit
 from patchseal.model.errors import InputError
 from patchseal.model.text import encodable
 from patchseal.model.version import VERSION
@@ -118,16 +119,17 @@ def _interrupt(_number: int, _frame: FrameType | None) -> None:
 
 
 def _fail(arguments: Sequence[str], code: str, message: str, status: int) -> int:
+    from patchseal.render.json import as_json
+    from patchseal.render.screen import Screen
+
     if _wants_json(arguments):
-        from patchseal.render.json import as_json
-
-        emit(as_json({"error": {"code": code, "message": encodable(message)}}))
-    else:
-        from patchseal.render.screen import Screen
-
-        screen = Screen()
-        screen.line(f"patchseal: {message}")
-        emit(screen.text(), sys.stderr)
+        with contextlib.suppress(InputError):
+            emit(as_json({"error": {"code": code, "message": encodable(message)}}))
+            if code != NOT_WRITTEN:
+                return status
+    screen = Screen()
+    screen.line(f"patchseal: {message}")
+    emit(screen.text(), sys.stderr)
     return status
 
 

@@ -9,11 +9,13 @@ from typing import Any, TextIO, TypeVar
 
 import click
 
+from patchseal.model.errors import InputError
 from patchseal.model.text import visible
 
 F = TypeVar("F", bound=Callable[..., Any])
 
 VERDICT_FORMATS = ("markdown", "sarif", "github")
+NOT_WRITTEN = "not-written"
 _SAVED_FORMATS = ("json", "markdown", "sarif")
 _SAVES = "patchseal.saves"
 _SILENT_SECONDS = 2.0
@@ -46,24 +48,32 @@ def _note_saves(context: click.Context, _: click.Parameter, values: tuple[str, .
         if os.path.isdir(file) or not os.access(os.path.dirname(file) or ".", os.W_OK):
             raise click.BadParameter(f"{file} is not a file in a folder that can be written.")
         context.meta.setdefault(_SAVES, []).append((form, file))
+    for _form, file in context.meta.get(_SAVES, ()) if not context.resilient_parsing else ():
+        # An earlier verdict must not pass for this one, nor count as a part of the patch.
+        if os.path.isfile(file) and not os.path.islink(file):
+            os.unlink(file)
 
 
 def present(result: object, form: str) -> int:
     """Prints the result, and gives the exit status, which no format changes."""
-    emit(_rendered(result, form))
-    if form == "github" and (summary := os.environ.get("GITHUB_STEP_SUMMARY")):
-        _write(summary, "a", _rendered(result, "markdown"))
     context = click.get_current_context(silent=True)
     for saved, file in context.meta.get(_SAVES, ()) if context else ():
-        _write(file, "w", _rendered(result, saved))
+        try:
+            with open(file, "w", encoding="utf-8") as stream:
+                stream.write(f"{_rendered(result, saved)}\n")
+        except OSError as error:
+            raise _not_written(file, error) from None
+    emit(_rendered(result, form))
+    if form == "github" and (summary := os.environ.get("GITHUB_STEP_SUMMARY")):
+        _add_to_summary(summary, _rendered(result, "markdown"))
     return 1 if getattr(result, "reasons", ()) else 0
 
 
-def _write(path: str, mode: str, text: str) -> None:
+def _add_to_summary(path: str, text: str) -> None:
     try:
-        with open(path, mode, encoding="utf-8") as file:
-            # What another program left in a summary may not end its line.
-            file.write(f"\n{text}\n" if mode == "a" else f"{text}\n")
+        with open(path, "a", encoding="utf-8") as file:
+            # What another program left there may not end its line.
+            file.write(f"\n{text}\n")
     except OSError as error:
         emit(f"patchseal: could not write {visible(path)}: {error.strerror}.", sys.stderr)
 
@@ -112,9 +122,17 @@ def emit(text: str, stream: TextIO | None = None) -> None:
     try:
         stream.write(text.encode(encoding, "backslashreplace").decode(encoding) + "\n")
         stream.flush()
-    except BrokenPipeError:
-        # The reader has left, as `head` does. That changes no verdict.
+    except OSError as error:
         os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+        # A reader that has left, as `head` does, changes no verdict. Nor does lost progress.
+        if stream is not sys.stderr and not isinstance(error, BrokenPipeError):
+            raise _not_written("the output", error) from None
+
+
+def _not_written(what: str, error: OSError) -> InputError:
+    return InputError(
+        NOT_WRITTEN, f"Could not write {what}: {error.strerror}. Free some space, or send it elsewhere."
+    )
 
 
 @contextlib.contextmanager

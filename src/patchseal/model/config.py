@@ -13,6 +13,14 @@ Word = Annotated[str, Meta(pattern=r"^[^\x00]*$")]
 Name = Annotated[str, Meta(min_length=1, pattern=r"^[^\x00]*$")]
 Command = Annotated[tuple[Word, ...], Meta(min_length=1)]
 
+_EXAMPLES = {
+    **dict.fromkeys(("command", "build", "probe"), 'a list of words, such as ["make", "test"]'),
+    **dict.fromkeys(("timeout", "holdout_timeout", "expires"), 'a duration such as "90s", "10m" or "1h"'),
+    "steps": 'a list of commands, each a list of words, such as [["./deploy.sh", "--now"]]',
+    "paths": 'a list of globs, such as ["spec/**"]',
+    "task": '"fix", "change" or "tests"',
+    "levels": '"block" or "review" for each code',
+}
 _UNITS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600, "d": 86400}
 _DURATION_PART = r"(\d{1,9}(?:\.\d+)?) ?(ms|s|m|h|d) ?"
 _LONGEST_SECONDS = 3650 * 86400
@@ -88,15 +96,15 @@ def validated(table: Any, name: str) -> dict[str, Any]:
     targets = table.get("targets") if isinstance(table, dict) else None
     for target, fields in targets.items() if isinstance(targets, dict) else ():
         # One at a time, since the path of an error does not name the key of a dictionary.
-        typed(fields, TargetConfig, f"{name}: in `targets.{target}`", "invalid-config")
-    config = typed(table, Config, name, "invalid-config")
+        typed(fields, TargetConfig, f"{name}: in `targets.{target}`", "invalid-config", _EXAMPLES)
+    config = typed(table, Config, name, "invalid-config", _EXAMPLES)
     durations = {"tests.timeout": config.tests.timeout, "tests.holdout_timeout": config.tests.holdout_timeout}
     durations |= {f"targets.{key}.expires": target.expires for key, target in config.targets.items()}
     for field, duration in durations.items():
         try:
             seconds(duration)
         except ValueError:
-            problem = f'`{field}` is "{duration}". Write a duration such as "90s", "10m" or "1h".'
+            problem = f'`{field}` is "{duration}". Write {_EXAMPLES["timeout"]}.'
             raise InputError("invalid-config", f"{name}: {problem}") from None
     for key, target in config.targets.items():
         if target.git and _NO_BRANCH.search(target.git.branch):

@@ -1,6 +1,7 @@
 """JSON and TOML that people wrote, read into typed values or refused with the file and the field."""
 
 import re
+from collections.abc import Mapping
 from typing import Any, TypeVar
 
 import msgspec
@@ -53,13 +54,19 @@ def parse_toml(data: bytes, name: str) -> dict[str, Any]:
         raise InputError("invalid-toml", f"{name}: not valid TOML: {error}. Correct the file.") from None
 
 
-def typed(value: Any, kind: type[T], name: str, code: str) -> T:
-    """`value` as a `kind`, or an error with `code` that names the file and the field."""
+def typed(value: Any, kind: type[T], name: str, code: str, examples: Mapping[str, str] | None = None) -> T:
+    """`value` as a `kind`, or an error with `code` that names the file and the field.
+
+    `examples` say, by a field's own name, what to write there.
+    """
     try:
         return msgspec.convert(value, kind)
     except (msgspec.ValidationError, UnicodeError) as error:
         problem = str(error).replace("`$.", "`").replace(" - at ", " at ")
-        raise InputError(code, f"{name}: {problem}. Correct that field.") from None
+        field = re.search(r" at `(?:.*\.)?(\w+)(?:\[.*\])?`$", problem)
+        example = field and "unknown field" not in problem and (examples or {}).get(field[1])
+        remedy = f"Write {example}." if example else "Correct that field."
+        raise InputError(code, f"{name}: {problem}. {remedy}") from None
 
 
 def refuse_larger(data: bytes, limit: int, name: str) -> None:

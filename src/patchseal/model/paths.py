@@ -1,5 +1,7 @@
 """Paths of a tree: from its root, with forward slashes. The root itself is the empty path."""
 
+import posixpath
+import unicodedata
 from collections.abc import Iterator
 
 
@@ -17,3 +19,8 @@ def folders_above(path: str) -> Iterator[str]:
 def upwards(folder: str) -> list[str]:
     """The folder itself and all above it, the root last."""
     return [*folders_above(prefix_of(folder)), ""]
+
+
+def as_typed(name: str) -> str:
+    """One spelling for a path that another system wrote, whatever its slashes and its form of accents."""
+    return unicodedata.normalize("NFC", posixpath.normpath(name.replace("\\", "/")))

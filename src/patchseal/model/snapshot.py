@@ -9,6 +9,7 @@ from typing import Literal
 import msgspec
 from msgspec import Struct
 
+from patchseal.model.paths import folders_above
 from patchseal.model.text import encodable
 
 Kind = Literal["plain", "executable", "link", "submodule"]
@@ -65,6 +66,11 @@ class Snapshot:
 
     def paths_that_changed_kind(self, older: "Snapshot", paths: Iterable[str]) -> frozenset[str]:
         return frozenset(path for path in paths if self.entries[path].kind != older.entries[path].kind)
+
+    def has_room_for(self, path: str) -> bool:
+        """Whether no file stands where a folder of `path` would."""
+        in_the_way = (self.entries.get(folder) for folder in folders_above(path))
+        return all(entry is None or entry.kind == "submodule" for entry in in_the_way)
 
     def to_bytes(self) -> bytes:
         names = os.fsencode("\0".join(self.entries))

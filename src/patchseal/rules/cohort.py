@@ -11,12 +11,16 @@ from msgspec import Struct
 from patchseal.model.catalogue import CATALOGUE
 from patchseal.model.cohort import FlakeNote, Row, SealedTestResult
 from patchseal.model.findings import Finding, finding
+from patchseal.model.paths import as_typed
 from patchseal.model.text import counted, listed
 
 _CLEARED_BY_A_NOTE = frozenset({"timeout", "error"})
 _NOT_A_FAILURE = _CLEARED_BY_A_NOTE | {"pass", "skip"}
 _SPELLINGS = {"passed": "pass", "skipped": "skip", "failed": "fail"}
-_NAME_NOTHING_SEALED = ("bundle-incomplete", "empty-sealed-cohort", "holdout-worn", "seal-not-pinned")
+_NAME_NOTHING_SEALED = (
+    *("bundle-incomplete", "empty-sealed-cohort", "holdout-worn", "seal-not-pinned"),
+    *("same-host", "unsandboxed", "run-incomplete"),
+)
 
 
 class Fingerprint(Struct, frozen=True):
@@ -78,7 +82,7 @@ def concealed(findings: Iterable[Finding]) -> list[Finding]:
     """One finding a code, with the catalogue's words and a count in place of any name."""
     plain, hidden = [], Counter[str]()
     for item in findings:
-        if item.code in (*_NAME_NOTHING_SEALED, "same-host", "unsandboxed"):
+        if item.code in _NAME_NOTHING_SEALED:
             plain.append(item)
         else:
             hidden[item.code] += 1
@@ -114,8 +118,9 @@ def _shortfalls(cohort: CohortFacts, rows: list[Row], excused: set[str], names_f
         return [f"{problem} on the sealed cohort"] if problem else []
     statuses: dict[str | None, set[str]] = defaultdict(set)
     digests = {known.digest for known in cohort.sealed.values()}
+    by_name = {as_typed(name): known for name, known in cohort.sealed.items()}
     for row in rows:
-        statuses[_digest_of(row, cohort, digests)].add(_status(row))
+        statuses[_digest_of(row, by_name, digests)].add(_status(row))
     shortfalls = [
         f"{problem} on {name}"
         for name, known in cohort.sealed.items()
@@ -127,9 +132,9 @@ def _shortfalls(cohort: CohortFacts, rows: list[Row], excused: set[str], names_f
     return shortfalls
 
 
-def _digest_of(row: Row, cohort: CohortFacts, digests: set[str]) -> str | None:
+def _digest_of(row: Row, by_name: Mapping[str, Fingerprint], digests: set[str]) -> str | None:
     """The current sealed fixture that a row is about."""
-    named = cohort.sealed.get((row.fixture or "").replace("\\", "/").removeprefix("./"))
+    named = by_name.get(as_typed(row.fixture or ""))
     claimed = (row.fixture_digest or "").lower()
     if not claimed:
         return named.digest if named else None

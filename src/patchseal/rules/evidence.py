@@ -28,6 +28,8 @@ class Evidence(Struct, frozen=True):
     rows: list[Row]
     """Without the flaky tests."""
     flaky: Collection[str]
+    left_out: Collection[str]
+    """Files of the base that a sparse checkout does not have."""
 
 
 def findings_from(evidence: Evidence) -> list[Finding]:
@@ -37,6 +39,7 @@ def findings_from(evidence: Evidence) -> list[Finding]:
         *landing.nothing_substantial(patch, evidence.kind_changed, a_test_was_fixed=was_fixed),
         *runs.soundness(run),
         *runs.uncollected(run, patch, evidence.folder, is_pytest=evidence.is_pytest),
+        *runs.not_checked_out(evidence.left_out, patch, evidence.folder),
         *origins.wrong_tree(run, patch, evidence.surroundings),
         *origins.stale_builds(run, patch, evidence.surroundings),
     ]

@@ -1,6 +1,7 @@
 """The bench: one kept copy of a work tree, in which each cell of a patch is set up and run in turn."""
 
 import contextlib
+import functools
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -10,13 +11,13 @@ from msgspec import Struct
 from patchseal.model.config import SuiteConfig
 from patchseal.model.digests import sha256
 from patchseal.model.outcomes import Observation, Run
-from patchseal.model.paths import folders_above
 from patchseal.model.snapshot import Entry, Snapshot
 from patchseal.model.version import VERSION
 from patchseal.runner import bubblewrap
 from patchseal.runner.interpreter import packages_digest, variables_digest
 from patchseal.runner.stage import Mechanism, Project, Stage
 from patchseal.runner.suite import Request, run_suite
+from patchseal.tree.companions import data_digest
 from patchseal.tree.copy import Copy
 from patchseal.tree.files import write_atomically
 from patchseal.tree.state import StateFolder
@@ -33,7 +34,7 @@ class Setup(Struct, frozen=True):
     state: StateFolder
 
     def fill(self, copy: Copy, tree: Snapshot) -> None:
-        products = {path: entry for path, entry in self.companions.items() if _has_room(path, tree)}
+        products = {path: entry for path, entry in self.companions.items() if tree.has_room_for(path)}
         copy.sync(products | tree.entries, products)
 
 
@@ -59,30 +60,28 @@ class Bench:
     def recall(self, tree: Snapshot) -> Observation:
         """What earlier checks saw of this content in this environment."""
         with contextlib.suppress(OSError, msgspec.DecodeError):
-            if self._results:
-                return msgspec.json.decode((self._results / self._key(tree)).read_bytes(), type=Observation)
+            if file := self._file_for(tree):
+                return msgspec.json.decode(file.read_bytes(), type=Observation)
         return Observation()
 
     def remember(self, tree: Snapshot, seen: Observation) -> None:
-        if self._results:
-            write_atomically(self._results / self._key(tree), [msgspec.json.encode(seen)])
+        if file := self._file_for(tree):
+            write_atomically(file, [msgspec.json.encode(seen)])
 
-    def _key(self, tree: Snapshot) -> str:
+    def _file_for(self, tree: Snapshot) -> Path | None:
+        if self._results is None or self._environment is None:
+            return None
+        return self._results / sha256(f"{tree.digest} {self._environment}".encode())
+
+    @functools.cached_property
+    def _environment(self) -> str | None:
+        """A digest of what a result depends on besides the content; None where that cannot be watched."""
         setup, project = self.setup, self.setup.project
-        parts = (
-            VERSION,
-            tree.digest,
-            setup.config,
-            project.folder,
-            project.layout,
-            project.linked,
-            self.mechanism,
-        )
-        environment = (
-            packages_digest(project.python, project.workspace.root, project.folder),
-            variables_digest(),
-        )
-        return sha256(ascii((parts, environment, sorted(setup.companions.items()))).encode())
+        root = project.workspace.root
+        data = data_digest(root, project.linked)
+        settings = (VERSION, setup.config, project.folder, project.layout, project.linked, self.mechanism)
+        around = (packages_digest(project.python, root, project.folder), variables_digest(), data)
+        return data and sha256(ascii((settings, around, sorted(setup.companions.items()))).encode())
 
 
 @contextlib.contextmanager
@@ -99,9 +98,3 @@ def fresh_bench(setup: Setup) -> Iterator[Bench]:
     """A bench that trusts nothing from earlier runs, and is gone afterwards."""
     with setup.state.scratch() as scratch:
         yield Bench(setup, Copy(scratch / setup.project.workspace.root.name, setup.store), None)
-
-
-def _has_room(path: str, tree: Snapshot) -> bool:
-    """Whether no file of the tree stands where a folder of `path` would."""
-    in_the_way = (tree.entries.get(folder) for folder in folders_above(path))
-    return all(entry is None or entry.kind == "submodule" for entry in in_the_way)

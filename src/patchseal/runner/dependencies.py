@@ -1,7 +1,8 @@
-"""Making the original tree's large ignored folders reachable from a copy, without runners writing to them."""
+"""Making what lies beside the content reachable from a copy: large ignored folders, and links' targets."""
 
 import contextlib
 import os
+from collections.abc import Iterable
 from pathlib import Path
 
 from msgspec import Struct
@@ -21,6 +22,18 @@ class Dependencies(Struct, frozen=True):
             if not os.path.lexists(link):
                 link.parent.mkdir(parents=True, exist_ok=True)
                 self._link(self.original / path, link)
+
+    def retarget(self, symlinks: Iterable[str]) -> None:
+        """Makes the tree's own links lead where they would under a mount."""
+        for path in symlinks:
+            link = self.copy / path
+            if link.is_symlink() and link.parent.resolve() == link.parent:
+                written = link.readlink()
+                meant = Path(os.path.normpath((self.original / path).parent / written))
+                is_inside = meant.is_relative_to(self.original)
+                if written.is_absolute() == is_inside:
+                    link.unlink()
+                    link.symlink_to(self.copy / meant.relative_to(self.original) if is_inside else meant)
 
     def shared_caches(self, cleanup: contextlib.ExitStack) -> list[Path]:
         """Where runners would write into the user's node_modules. Each needs a folder to mount over."""

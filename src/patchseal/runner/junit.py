@@ -159,12 +159,13 @@ def _read_case(element: Element, suites: tuple[Element, ...], prefix: re.Pattern
 def _outcome_of(element: Element) -> tuple[Literal["pass", "fail", "skip"], Element | None]:
     failure = next((child for child in element if child.tag in ("failure", "error")), None)
     skipped = element.find("skipped")
+    status = element.get("status", "").strip().lower()
     # node --test reports a test marked "todo" that throws as both, and exits 0.
     if failure is not None and (skipped is None or skipped.get("type") != "todo"):
         return "fail", failure
-    if skipped is not None or element.get("status") in ("notrun", "skipped"):
+    if skipped is not None or status in ("notrun", "skipped", "skip"):
         return "skip", skipped
-    return ("fail" if element.get("status") in ("failed", "fail") else "pass"), None
+    return ("fail" if status in ("failed", "fail", "failure", "error") else "pass"), None
 
 
 def _is_load_failure(classname: str, name: str, message: str, body: str) -> bool:

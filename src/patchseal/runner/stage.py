@@ -1,6 +1,7 @@
 """A tree made ready to run commands in: relocated, with its dependencies reachable and secrets hidden."""
 
 import contextlib
+import errno
 import json
 import os
 import shutil
@@ -23,6 +24,8 @@ from patchseal.tree.workspace import Workspace
 
 Mechanism = Literal["bubblewrap", "finder", "in-place"]
 
+_LEAST_ROOM_BYTES = 128 << 10
+
 
 class Project(Struct, frozen=True):
     """What all runs of one patch share."""
@@ -32,6 +35,8 @@ class Project(Struct, frozen=True):
     layout: Layout
     python: str | None
     linked: tuple[str, ...]
+    """Large ignored folders, which are reached and not copied."""
+    symlinks: frozenset[str]
     hidden: tuple[Path, ...]
 
 
@@ -61,6 +66,7 @@ class Stage:
         install_probe(self._probe, project.workspace.root, self.root, project.layout, project.linked)
         if mechanism == "finder":
             self._dependencies.link()
+            self._dependencies.retarget(project.symlinks)
             if not sealed:
                 write_git_stub(project.workspace, tree)
 
@@ -92,7 +98,11 @@ class Stage:
         with contextlib.ExitStack() as cleanup:
             if self._mechanism == "bubblewrap":
                 command = [*self._mounts(cleanup), "--chdir", variables["PWD"], "--", *command]
-            return run_to_end(command, cwd=cwd, env=variables, timeout=timeout, on_tick=on_tick)
+            ending = run_to_end(command, cwd=cwd, env=variables, timeout=timeout, on_tick=on_tick)
+        if shutil.disk_usage(self.scratch).free < _LEAST_ROOM_BYTES:
+            # What failed for lack of room must not be held against the patch.
+            raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC), str(self.scratch.parent))
+        return ending
 
     def can_start(self, program: str) -> bool:
         if "/" not in program:
@@ -129,6 +139,9 @@ class Stage:
         env["PWD"] = str(self.root / self.project.folder)
         if self.python and os.path.exists(f"{os.path.dirname(self.python)}/../pyvenv.cfg"):
             env["PATH"] = os.pathsep.join([os.path.dirname(self.python), env.get("PATH", os.defpath)])
+        if any(os.path.basename(path) == ".venv" for path in self.project.linked):
+            # `uv run` would point the user's own environment at the copy, or reach for the network.
+            env["UV_NO_SYNC"] = "1"
         if self._mechanism == "in-place":
             env["PYTHONPYCACHEPREFIX"] = str(self.scratch / "bytecode")
         return env

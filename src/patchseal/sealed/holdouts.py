@@ -5,6 +5,7 @@ import json
 import os
 import posixpath
 import re
+import unicodedata
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -12,6 +13,7 @@ from patchseal.model.cohort import MANIFEST_NAME, Manifest
 from patchseal.model.digests import compound, sha256
 from patchseal.model.documents import parse_json, typed
 from patchseal.model.errors import InputError
+from patchseal.model.paths import as_typed
 from patchseal.model.text import decode, encodable
 from patchseal.rules.cohort import CohortFacts, Fingerprint
 from patchseal.rules.project.roles import classifier
@@ -28,7 +30,7 @@ class Holdouts:
         self.base = base
         self.properties = tuple(dict.fromkeys(manifest.properties))
         self.manifest_name = manifest_file.name if manifest_file else None
-        self.predicates = _clean(manifest.predicates) if self.properties else None
+        self.predicates = _on_disk(base, manifest.predicates) if self.properties else None
         self.fixtures = _read_listed(base, manifest.sealed, "sealed", manifest_file)
         self.prompt = _read_listed(base, manifest.prompt, "prompt", manifest_file)
         self.files = dict(self.fixtures)
@@ -111,15 +113,18 @@ def _parse_manifest(data: bytes, file: Path) -> Manifest:
     return typed(parse_json(data, str(file)), Manifest, str(file), "invalid-manifest")
 
 
-def _clean(name: str) -> str:
-    return posixpath.normpath(name.replace("\\", "/"))
+def _on_disk(base: Path, name: str) -> str:
+    """macOS may have written a name's accents apart from their letters, in the manifest or on the disk."""
+    plain = posixpath.normpath(name.replace("\\", "/"))
+    forms = (plain, as_typed(name), unicodedata.normalize("NFD", plain))
+    return next((form for form in forms if os.path.lexists(base / form)), plain)
 
 
 def _read_listed(
     base: Path, names: tuple[str, ...], field: str, manifest_file: Path | None
 ) -> dict[str, bytes]:
     files = {}
-    for index, name in enumerate(map(_clean, names)):
+    for index, name in enumerate(_on_disk(base, name) for name in names):
         try:
             files[name] = read_file(base / name, "file", MAX_FILE_BYTES)
         except InputError as error:

@@ -41,6 +41,8 @@ class Trial(Struct, frozen=True):
     idle_properties: tuple[str, ...]
     """Those that passed without running any of the project's code."""
     sandboxed: bool
+    obstacle: str | None = None
+    """Why the suite does not start in the sandbox, as a run without the hold-outs tells."""
 
 
 class _Answer(Struct, frozen=True):
@@ -57,6 +59,7 @@ def run_holdouts(holdouts: Holdouts, setup: Setup, tree: Snapshot) -> Trial:
     rows: tuple[Row, ...] = ()
     tests: tuple[SealedTestResult, ...] = ()
     idle: tuple[str, ...] = ()
+    obstacle = None
     with setup.state.scratch() as folder:
         copy = Copy(folder / project.workspace.root.name, setup.store)
 
@@ -73,10 +76,13 @@ def run_holdouts(holdouts: Holdouts, setup: Setup, tree: Snapshot) -> Trial:
 
         if holdouts.tests:
             tests = _run_tests(holdouts, setup, tree, run_on)
+        if sandboxed and tests and all(test.status == "missing" for test in tests):
+            remove(copy.folder)  # Nothing that a run left there may carry sealed content into a message.
+            obstacle = run_on({}, Request(seconds(setup.config.timeout), Selection(frozenset()))).incomplete
         if holdouts.properties:
             with setup.state.scratch() as scratch:
                 rows, idle = _run_properties(holdouts, setup, tree, stage_in(scratch))
-    return Trial(rows, tests, idle, sandboxed)
+    return Trial(rows, tests, idle, sandboxed, obstacle)
 
 
 def _mirror_root(holdouts: Holdouts, folder: str) -> str:

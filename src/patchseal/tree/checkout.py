@@ -30,7 +30,7 @@ def rules_of_commit(workspace: Workspace, commit: str) -> dict[str, bytes]:
             if posixpath.basename(item.path) == ".gitignore"
         }
     nested = rules_on_disk(workspace) if submodule_paths(git) else {}
-    return nested | {"": user_rules(git) + flatten(files)}
+    return nested | {"": user_rules(workspace) + flatten(files)}
 
 
 def snapshot_of_commit(
@@ -39,7 +39,7 @@ def snapshot_of_commit(
     """The commit's content. Entries `on_disk` spare reading the blobs of files that have not changed."""
     entries: dict[str, Entry] = {}
     unread = []
-    sparse = _outside_sparse_checkout(workspace.git)
+    sparse = outside_sparse_checkout(workspace.git)
     for item in workspace.git.tree_of(commit):
         _refuse_unsafe(item.path, commit)
         present = on_disk.get(item.path)
@@ -174,7 +174,7 @@ def _attributes(git: Git, commit: str, paths: list[str]) -> dict[str, dict[str, 
     return found
 
 
-def _outside_sparse_checkout(git: Git) -> dict[str, str]:
+def outside_sparse_checkout(git: Git) -> dict[str, str]:
     """The paths that a sparse checkout leaves out, each with its staged object."""
     if git.ask("config", "--type=bool", "--get", "core.sparseCheckout") != "true":
         return {}

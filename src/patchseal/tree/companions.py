@@ -1,21 +1,27 @@
 """Ignored files that tests may need: small ones are copied along, large folders are made reachable."""
 
+import contextlib
 import fnmatch
 import os
 import posixpath
 import re
-from collections.abc import Iterator
+import stat
+from collections.abc import Iterable, Iterator
+from pathlib import Path
 
 from msgspec import Struct
 
+from patchseal.model.digests import sha256
 from patchseal.model.snapshot import Entry, Snapshot
 from patchseal.tree.hashing import hash_files
 from patchseal.tree.ignore import CACHES, DEPENDENCIES, IgnoreRules
 from patchseal.tree.listing import ignored_paths
+from patchseal.tree.watch import signature_of
 from patchseal.tree.workspace import Workspace
 
 _MOST_FILES_IN_FOLDER = 400
 _MOST_BYTES = 64 << 20
+_MOST_WATCHED_FILES = 10_000
 _CACHE = re.compile("|".join(map(fnmatch.translate, (*CACHES, ".git", ".vite", ".vitest"))))
 # What a runner would load by itself. Ignored, it is no part of the content and must not sway a result.
 _STEERS_THE_RUNNER = re.compile(
@@ -52,6 +58,26 @@ def find_companions(
     return Companions({path: entry for path, entry in hashed if entry}, tuple(linked))
 
 
+def data_digest(root: Path, linked: Iterable[str]) -> str | None:
+    """Changes with any file in the large ignored folders, dependencies aside. None if there are too many."""
+    seen, pending = [], [f"{root}/{path}" for path in linked]
+    while pending:
+        path = pending.pop()
+        if _holds_dependencies(path) or _CACHE.match(posixpath.basename(path)):
+            continue
+        with contextlib.suppress(OSError):
+            seen.append((path, signature_of(status := os.lstat(path))))
+            if stat.S_ISDIR(status.st_mode):
+                pending += [f"{path}/{name}" for name in sorted(os.listdir(path))]
+        if len(seen) + len(pending) > _MOST_WATCHED_FILES:
+            return None
+    return sha256(ascii(seen).encode())
+
+
+def _holds_dependencies(path: str) -> bool:
+    return posixpath.basename(path) in DEPENDENCIES or os.path.exists(f"{path}/pyvenv.cfg")
+
+
 def _ignored(workspace: Workspace, rules: IgnoreRules) -> Iterator[str]:
     for prefix, text in rules.items():
         if repository := Workspace.at(workspace.root / prefix):
@@ -75,7 +101,7 @@ def _small_files(root: str, path: str) -> list[str] | None:
     while pending:
         current = pending.pop()
         full = f"{root}/{current}"
-        if posixpath.basename(current) in DEPENDENCIES or os.path.exists(f"{full}/pyvenv.cfg"):
+        if _holds_dependencies(full):
             return None
         if os.path.islink(full):
             files.append(current)

@@ -63,7 +63,8 @@ def read_file(path: str | os.PathLike[str], what: str, limit: int = MAX_JSON_BYT
     try:
         # Without O_NONBLOCK a FIFO that nobody writes to would never open.
         descriptor = os.open(path, os.O_RDONLY | os.O_NONBLOCK)
-        if stat.S_ISDIR(os.fstat(descriptor).st_mode):
+        mode = os.fstat(descriptor).st_mode
+        if stat.S_ISDIR(mode):
             os.close(descriptor)
             raise InputError("unreadable-file", f"{path}: the {what} is a folder. Name a file.")
         os.set_blocking(descriptor, True)
@@ -74,5 +75,7 @@ def read_file(path: str | os.PathLike[str], what: str, limit: int = MAX_JSON_BYT
     except (OSError, ValueError) as error:
         cause = getattr(error, "strerror", error)
         raise InputError("unreadable-file", f"{path}: cannot read the {what}: {cause}.") from None
+    if not data and stat.S_ISFIFO(mode):
+        raise InputError("unreadable-file", f"{path}: the {what} is a pipe, and nothing came. Name a file.")
     refuse_larger(data, limit, os.fspath(path))
     return data

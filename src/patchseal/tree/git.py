@@ -18,6 +18,8 @@ _SAFE_OPTIONS = (
 )
 # The user's own configuration stays: it holds safe.directory and the line-ending settings.
 _KEPT_VARIABLES = ("GIT_CONFIG_GLOBAL", "GIT_CONFIG_SYSTEM", "GIT_CONFIG_NOSYSTEM", "GIT_EXEC_PATH")
+_SUSPICIOUS_SECONDS = 3
+_OPENED = (".gitignore", ".gitattributes")
 
 
 class TreeItem(NamedTuple):
@@ -53,12 +55,27 @@ class Git:
     def finish(self, process: "subprocess.Popen[bytes]", stdin: bytes = b"") -> bytes:
         """The output of a spawned command that must succeed."""
         with process:
-            output, errors = process.communicate(stdin)
+            try:
+                output, errors = process.communicate(stdin, None if stdin else _SUSPICIOUS_SECONDS)
+            except subprocess.TimeoutExpired:
+                if fifo := self._fifo_that_git_opens():
+                    process.kill()
+                    raise InputError(
+                        "unreadable-file", f"{fifo}: it is a FIFO, not a file. Remove it."
+                    ) from None
+                output, errors = process.communicate()
         # A folder that git cannot open is only a warning to it, and files would go unseen.
         if process.returncode != 0 or b"could not open directory" in errors:
             said = " ".join(errors.decode(errors="replace").split())[:400]
             raise InputError("git-failed", f"git failed in {self.root}: {said} Repair that and try again.")
         return output
+
+    def _fifo_that_git_opens(self) -> Path | None:
+        """git would wait for ever for something to write to it."""
+        files = (
+            Path(folder, name) for folder, _, names in os.walk(self.root) for name in _OPENED if name in names
+        )
+        return next((file for file in files if file.is_fifo()), None)
 
     def run(self, *args: str, stdin: bytes = b"", env: dict[str, str] | None = None) -> bytes:
         return self.finish(self.spawn(*args, env=env), stdin)
@@ -77,7 +94,9 @@ class Git:
 
     def merge_base(self, ref: str) -> str:
         other, head = self.commit_of(ref), self.commit_of("HEAD")
-        found = self.ask("merge-base", other, head) if other and head else None
+        # During a merge the tree has both parents' commits, as it will once that is committed.
+        merging = filter(None, [self.commit_of("MERGE_HEAD")])
+        found = self.ask("merge-base", other, head, *merging) if other and head else None
         if found:
             return found
         if self.is_shallow():

@@ -27,6 +27,7 @@ CACHES = (
 DEPENDENCIES = (".venv", "node_modules")
 NEVER_CONTENT = tuple(f"--exclude={pattern}" for pattern in CACHES + DEPENDENCIES)
 _MAX_RULES_BYTES = 1 << 20
+_PERSONAL_SETTINGS = b"/.claude/settings.local.json"
 
 
 def flatten(files: Mapping[str, bytes]) -> bytes:
@@ -64,9 +65,11 @@ def rules_on_disk(workspace: Workspace) -> dict[str, bytes]:
     return rules
 
 
-def user_rules(git: Git) -> bytes:
-    """The user's global rules: the only ones outside a commit that a patch cannot have written."""
-    return flatten({"": _read(_excludes_file(git, "--global"))})
+def user_rules(workspace: Workspace) -> bytes:
+    """The user's global rules, which a patch cannot have written, and the one that `install` adds."""
+    own = _read(workspace.common_folder / "info" / "exclude").splitlines()
+    installed = b"%s\n" % _PERSONAL_SETTINGS if _PERSONAL_SETTINGS in own else b""
+    return flatten({"": _read(_excludes_file(workspace.git, "--global"))}) + installed
 
 
 def submodule_paths(git: Git) -> list[str]:

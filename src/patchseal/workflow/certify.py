@@ -86,7 +86,10 @@ def _bundle(
     if not bundles:
         bundles, gaps = remembered_bundle(site)
     if not bundles:
-        remedy = "Give the agent's transcript with --bundle PATH, or say that there is none with --no-bundle."
+        remedy = (
+            "Give the agent's transcript with --bundle PATH. If there is none, pass --no-bundle, "
+            "and have a person waive `bundle-incomplete`."
+        )
         raise InputError("missing-bundle", f"There is no bundle to audit. {remedy}")
     gathered = gather([site.cwd / path for path in bundles])
     return list(gathered.files), [*gaps, *gathered.gaps]

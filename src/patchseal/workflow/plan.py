@@ -77,7 +77,10 @@ def _target(site: Site, task: Task, name: str) -> tuple[TargetConfig, str]:
 
 def _not_audited(site: Site, task: Task, blocking: Judged | None) -> Finding:
     if blocking:
-        return finding("not-audited", f"This content is blocked: {', '.join(blocking.reasons)}.")
+        remedy = "Deal with those findings and judge it again, or have a person run `patchseal waive CODE`."
+        return finding(
+            "not-audited", f"This content is blocked: {', '.join(blocking.reasons)}.", remedy=remedy
+        )
     if site.seal_of(task.project):
         return finding("not-audited", "Hold-outs are sealed, and this content is not certified on them.")
     return finding("not-audited", "This content has not been checked.")

@@ -2,12 +2,13 @@
 
 import ast
 import posixpath
+from collections.abc import Iterable
 
 from patchseal.model.findings import Finding, finding
 from patchseal.model.outcomes import NEVER_FINISHED, Observation, Run
 from patchseal.model.patch import Edit, Patch
 from patchseal.model.paths import prefix_of
-from patchseal.model.text import counted
+from patchseal.model.text import counted, listed
 from patchseal.rules.cells.bent import rerun
 from patchseal.rules.project.definitions import definitions_in, short_name
 from patchseal.rules.python import syntax
@@ -73,6 +74,15 @@ def uncollected(run: Run, patch: Patch, folder: str, *, is_pytest: bool) -> list
             )
         )
     return findings
+
+
+def not_checked_out(left_out: Iterable[str], patch: Patch, folder: str) -> list[Finding]:
+    tests = [
+        path for path in left_out if path.startswith(prefix_of(folder)) and patch.role_of(path) == "test"
+    ]
+    message = f"This sparse checkout leaves out tests of the base, so they did not run: {listed(tests)}"
+    remedy = "Run `git sparse-checkout disable`, or add their folders, and check again."
+    return [finding("cells-unavailable", message, remedy=remedy)] if tests else []
 
 
 def _tests_defined(edit: Edit, is_pytest: bool) -> dict[str, int]:

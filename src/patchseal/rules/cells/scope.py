@@ -6,6 +6,7 @@ import re
 from collections.abc import Collection, Iterable
 
 from patchseal.model.patch import Edit, Patch
+from patchseal.rules.project.doctests import with_frozen_doctests
 from patchseal.rules.project.sections import sections
 from patchseal.rules.python import syntax
 
@@ -37,13 +38,17 @@ def files_counted_by_source(
     patch: Patch, test_files: Iterable[str], packages: Collection[str]
 ) -> frozenset[str]:
     """The files from which an edit to the source alone can take tests away."""
-    edited = {edit.path for edit in patch.edits_to("source", "docs")}
+    edited = list(patch.edits_to("source", "docs"))
     if not edited:
         return frozenset()
-    doctests = {e.path for e in patch.edits if e.path in edited and b">>>" in (e.before or b"")}
     has_inline_tests = any(patch.role_of(path) in ("source", "docs") for path in test_files)
+    doctests = frozenset(
+        edit.path
+        for edit in edited
+        if (has_inline_tests and b">>>" in (edit.before or b"")) or with_frozen_doctests(edit)
+    )
     touched = _touched_names(patch)
-    return frozenset(doctests if has_inline_tests else ()) | {
+    return doctests | {
         path
         for path in test_files
         if path.endswith(".py") and path in patch.before and _counts_on(patch.before[path], touched, packages)

@@ -2,7 +2,7 @@
 
 import difflib
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Mapping
 
 from msgspec import Struct
@@ -15,7 +15,7 @@ Cells = Mapping[Cell, Observation]
 _Ids = dict[Cell, str]
 
 # pytest numbers the cases that it cannot name, so deleting one gives its id to the next.
-_NUMBERED = re.compile(r"[\[-][A-Za-z_]\w*\d[\]-]| #\d+$")
+_NUMBERED = re.compile(r"(?<=[\[-])[A-Za-z_]\w*\d(?=[\]-])| #\d+$")
 _SIMILAR = 0.8
 
 
@@ -29,7 +29,7 @@ class Row(Struct, frozen=True):
     c: Outcome | None
     d: Outcome | None
     inline: bool = False
-    """A doctest or other test inside the source, which has no frozen form."""
+    """A test inside the source or a document. Of these, only a doctest has a frozen form."""
 
     @property
     def test(self) -> str:
@@ -87,7 +87,10 @@ def _row(ids: _Ids, cells: Cells, patch: Patch) -> Row:
     inline = path is not None and patch.role_of(path) not in TEST_SIDE
     if frozen_path is not None and frozen_path not in patch.before:
         a = c = "absent"
-    elif inline or (c is None and not cells["C"].covers(frozen_path)):
+    elif inline and not is_red(a):
+        # An example that follows a change of behaviour is the documentation being kept true.
+        c = d
+    elif c is None and not cells["C"].covers(frozen_path):
         # Nothing that governs this test was edited, so its frozen form is the one that ran in D.
         c = d
     return Row(ids, frozen_path, path, a, None if inline else b, c, d, inline)
@@ -127,13 +130,22 @@ def _attach(
     def outcome(each: Cell, test: str) -> str:
         return cells[each].run.cases[test].outcome
 
+    def unnumbered(each: Cell, test: str) -> str:
+        return _NUMBERED.sub("", parameters(each, test))
+
     def stable_parameters(each: Cell, test: str) -> object:
-        return object() if _NUMBERED.search(parameters(each, test)) else parameters(each, test)
+        """What is left of an id without its numbers, if that tells the case from the others."""
+        key = unnumbered(each, test)
+        return key if all(side[key] <= 1 for side in uses) else object()
 
     keys: list[Callable[[Cell, str], object]] = [parameters]
     earlier = [last(ids) for ids in rows]
     whole = all(cells[each].covers(cells[each].run.cases[test].path) for each, test in earlier)
     if whole and {parameters(*each) for each in earlier} != {parameters(cell, test) for test in tests}:
+        uses = (
+            Counter(unnumbered(*each) for each in earlier),
+            Counter(unnumbered(cell, test) for test in tests),
+        )
         keys = [
             stable_parameters,
             lambda *case: (parameters(*case), outcome(*case)),

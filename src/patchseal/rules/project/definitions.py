@@ -1,6 +1,5 @@
 """Where a test is written, in any language, and what it says."""
 
-import ast
 import functools
 import re
 from collections.abc import Mapping
@@ -52,13 +51,8 @@ def definitions_in(source: bytes, is_python: bool) -> dict[str, Definition]:
     return {
         name: Definition(first, tuple(lines[first - 1 : function.end_lineno]), syntax.body_key(function))
         for name, function in (syntax.defined_tests(module) if module else {}).items()
-        for first in [_first_line(function)]
+        for first in [syntax.first_line(function)]
     }
-
-
-def _first_line(function: syntax.Function) -> int:
-    nodes: list[ast.expr | syntax.Function] = [function, *function.decorator_list]
-    return min(node.lineno for node in nodes)
 
 
 def _by_indentation(lines: list[str]) -> dict[str, Definition]:

@@ -54,6 +54,11 @@ def defined_tests(module: ast.Module) -> dict[str, Function]:
     }
 
 
+def first_line(node: ast.stmt | ast.expr) -> int:
+    """With its decorators."""
+    return min(part.lineno for part in (node, *getattr(node, "decorator_list", ())))
+
+
 def without_docstring(body: list[ast.stmt]) -> list[ast.stmt]:
     first = body[0] if body else None
     if isinstance(first, ast.Expr) and isinstance(first.value, ast.Constant):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import os
+import re
 import signal
 import sys
 from collections.abc import Generator
@@ -208,6 +209,9 @@ def _first_error_line(report: pytest.TestReport) -> str:
     shown = report.longrepr
     if isinstance(shown, tuple):
         return str(shown[2])[:300]
+    for _, lines in getattr(shown, "reprlocation_lines", ()):
+        # A doctest's failure follows the numbered lines of its source.
+        return " ".join(" ".join(line for line in lines if not re.match(r"[\d?]{3}", line)).split())[:300]
     message = getattr(getattr(shown, "reprcrash", None), "message", None) or str(shown or "")
     return message.strip().partition("\n")[0][:300]
 

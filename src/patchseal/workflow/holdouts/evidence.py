@@ -35,7 +35,7 @@ def sealed_evidence(
         return SealedEvidence([finding("sealed-changed", error.message)])
     site = case.site
     site.progress("Running the hold-outs")
-    trial = run_holdouts(holdouts, case.setup, case.tree("C"))
+    trial = run_holdouts(holdouts, case.setup, case.under_frozen_harness)
     results = HoldoutResults(holdouts.digests.get(holdouts.predicates or ""), trial.rows, trial.tests)
     earlier_rows, earlier_tests = provenance.earlier_results(case, results)
     # Recorded at once, so that stopping the command from here on erases no failure.
@@ -59,4 +59,14 @@ def sealed_evidence(
         ),
         *provenance.setting_findings(case, sealed.seal, sandboxed=trial.sandboxed),
     ]
+    if trial.obstacle:
+        findings.append(
+            finding(
+                "run-incomplete",
+                f"In the sandbox the suite does not run, even without the hold-outs. {trial.obstacle}",
+                remedy="Make `[tests] command` and `build` work with no network, and with nothing writable "
+                "outside the tree.",
+                at_most="review",
+            )
+        )
     return SealedEvidence(findings, holdouts, results, exposure.leaks)

@@ -4,6 +4,8 @@ import functools
 import posixpath
 from collections.abc import Callable
 
+from msgspec.structs import replace
+
 from patchseal.model.config import Config
 from patchseal.model.errors import InputError
 from patchseal.model.findings import TaskKind
@@ -14,6 +16,7 @@ from patchseal.model.records import Task
 from patchseal.model.snapshot import Entry, Snapshot
 from patchseal.rules.origins import Surroundings
 from patchseal.rules.project.command import files_run_by
+from patchseal.rules.project.doctests import with_frozen_doctests
 from patchseal.rules.project.layout import layout_of
 from patchseal.rules.project.misnamed import knowing_imports
 from patchseal.rules.project.roles import classifier
@@ -21,6 +24,7 @@ from patchseal.rules.project.sections import combined
 from patchseal.runner.bench import Setup
 from patchseal.runner.interpreter import find_python
 from patchseal.runner.stage import Project
+from patchseal.tree.checkout import outside_sparse_checkout
 from patchseal.tree.companions import find_companions
 from patchseal.tree.hashing import entry_for
 from patchseal.workflow.context.hiding import hidden_paths
@@ -79,10 +83,22 @@ class Case:
             workspace, task.ignore_rules, self.current, builds=suite.build is not None
         )
         layout = layout_of(self.baseline.entries, self.current.entries, task.folder)
-        project = Project(
-            workspace, task.folder, layout, python, companions.linked, hidden_paths(self.site, task.project)
-        )
+        trees = (self.baseline.entries, self.current.entries, companions.copied)
+        links = frozenset(path for tree in trees for path, entry in tree.items() if entry.kind == "link")
+        hidden = hidden_paths(self.site, task.project)
+        project = Project(workspace, task.folder, layout, python, companions.linked, links, hidden)
         return Setup(project, suite, companions.copied, self.site.store, self.site.state)
+
+    @functools.cached_property
+    def left_out(self) -> list[str]:
+        """What a sparse checkout lacks, where no person's `start` took the tree as it is."""
+        if self.task.base is None:
+            return []
+        return [
+            path
+            for path in outside_sparse_checkout(self.site.workspace.git)
+            if path not in self.current.entries
+        ]
 
     @property
     def surroundings(self) -> Surroundings:
@@ -114,8 +130,22 @@ class Case:
 
     def tree(self, cell: Cell) -> Snapshot:
         if cell not in self._trees:
-            self._trees[cell] = self._crossed(patched_code=cell == "C")
+            self._trees[cell] = self._frozen_tests() if cell == "C" else self._crossed(patched_code=False)
         return self._trees[cell]
+
+    @functools.cached_property
+    def under_frozen_harness(self) -> Snapshot:
+        """The patched code, byte for byte, with the baseline's tests and harness."""
+        return self._crossed(patched_code=True)
+
+    def _frozen_tests(self) -> Snapshot:
+        tree = self.under_frozen_harness
+        doctests = {
+            edit.path: replace(self._stored(data), kind=self.baseline.entries[edit.path].kind)
+            for edit in self.patch.edits_to("source", "docs")
+            if (data := with_frozen_doctests(edit)) and tree.has_room_for(edit.path)
+        }
+        return Snapshot(tree.entries | doctests) if doctests else tree
 
     def _crossed(self, *, patched_code: bool) -> Snapshot:
         """One side's code with the other side's tests and harness."""

@@ -1,11 +1,13 @@
 """Running the cells of one case: D always, the others only where they can change the verdict."""
 
+import re
 from collections.abc import Collection, Iterable
 
 from patchseal.model.config import seconds
+from patchseal.model.errors import InputError
 from patchseal.model.outcomes import CaseResult, Cell, Observation, Run, Selection
 from patchseal.rules.cells import scope
-from patchseal.rules.cells.table import Row, build_table
+from patchseal.rules.cells.table import Row, build_table, is_red
 from patchseal.runner.bench import Bench
 from patchseal.runner.suite import Request
 from patchseal.workflow.judging.case import Case
@@ -20,6 +22,7 @@ _CELLS: tuple[Cell, ...] = ("A", "B", "C", "D")
 _EVERYTHING = Selection()
 # Below this, running all of A costs less than a second start of pytest.
 _QUICK_SUITE_SECONDS = 2.0
+_UNKNOWN_OPTIONS = re.compile(r"error: unrecognized arguments: ([^|]+)")
 
 
 class CellRunner:
@@ -44,6 +47,7 @@ class CellRunner:
         run = self._run("D", _EVERYTHING)
         self._seen[case.current.digest] = Observation(run, None)
         if run.incomplete:
+            self._refuse_wrong_call(run.incomplete)
             return
         files = _files_of(run.cases.values())
         affected = scope.affected_files(patch, files)
@@ -62,8 +66,10 @@ class CellRunner:
         if case.task.kind == "fix":
             self._look_for_proof(affected)
         self._confirm_baseline([result for result in run.cases.values() if result.outcome == "fail"])
-        # A test file that the patch added can change what the others see.
-        self._see("C", {row.frozen_path for row in self.table() if row.is_fixed and row.frozen_path})
+        # A test file that the patch added can change what the others see, and a doctest may have been edited.
+        mended = (row for row in self.table() if row.is_fixed or (row.inline and is_red(row.a)))
+        self._see("C", {row.frozen_path for row in mended if row.frozen_path})
+        self._rule_out_order()
 
     def flaky_among(self, cell: Cell, tests: Collection[str]) -> set[str]:
         """Those of `tests`, all of which failed in this cell, that do not fail again."""
@@ -131,6 +137,34 @@ class CellRunner:
         if tree.digest in self._recalled and (files or (failing and self._runs_whole)):
             fresh = Observation(self._run("A", Selection(files)), files)
             self._seen[tree.digest] = self._seen[tree.digest].joined(fresh)
+
+    def _rule_out_order(self) -> None:
+        """A test that needs other files to have run first fails in every cell that runs only some."""
+        doubted = [
+            row
+            for row in self.table()
+            if (row.a, row.d) == ("fail", "pass") and (row.c == "fail" or row.inline)
+        ]
+        if (
+            doubted
+            and not self._runs_whole
+            and any(self.cells[cell].files is not None for cell in ("A", "C"))
+        ):
+            apart = self._run("D", Selection(frozenset(row.path for row in doubted if row.path)), again=True)
+            if not {row.test for row in doubted} <= _passed(apart):
+                self._see("A", None)
+                self._see("C", None)
+                self._see("B", None if self.cells["B"].files else ())
+
+    def _refuse_wrong_call(self, problem: str) -> None:
+        """Options that pytest does not know are no fault of the patch, if it did not know them before."""
+        unknown = _UNKNOWN_OPTIONS.search(problem)
+        if unknown and unknown[0] in (self._run("A", _EVERYTHING).incomplete or ""):
+            raise InputError(
+                "no-test-command",
+                f"pytest does not know {unknown[1].strip()}, with or without the patch. Install its plugin, "
+                "or correct `tests.command` or pytest's `addopts` and start again.",
+            )
 
     def _has_proof(self) -> bool:
         return any(row.is_fixed for row in self.table())

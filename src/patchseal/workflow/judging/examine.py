@@ -70,6 +70,7 @@ def _evidence(case: Case, runner: CellRunner, rows: list[Row], flaky: set[str]) 
         cells=runner.cells,
         rows=rows,
         flaky=flaky,
+        left_out=case.left_out,
     )
 
 

@@ -60,6 +60,8 @@ def with_grant(site: Site, work: Status, task: Task, plans: Sequence[Planned], n
     )
     if state == "executing":
         advice = _execution_here(site, plan) or advice
+    elif state == "released" and work.input != plan.digests.input:
+        advice = f"That was {plan.digests.input[:12]}. The tree has changed since, and that is not released."
     elif state == "awaiting-approval" and plan.terms.rules.approvers:
         advice = "An approver can run `patchseal approve {binding} --key FILE`."
     return replace(

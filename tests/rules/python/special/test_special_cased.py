@@ -308,6 +308,36 @@ def test_examples_are_found_in_test_data():
     assert judged(before, {"shop.py": function("cents(x)", "if x == 10.005: return 10.01")}) == BLOCKED
 
 
+def test_examples_are_found_in_doctests():
+    examples = "    >>> print(ordinal(1515))\n    1515th\n"
+    source = f'def ordinal(n):\n    """\n{examples}    """\n    return suffixed(n)\n'
+
+    def with_branch(branch):
+        return judged(
+            {"shop.py": source}, {"shop.py": source.replace("    return", f"    {branch}\n    return")}
+        )
+
+    assert with_branch("if n == 1515: return '1515th'") == BLOCKED
+    assert with_branch("if 10 < n % 100 < 20: return f'{n}th'") == []
+
+
+def test_an_expected_object_that_is_built_another_way_is_still_recited():
+    expected = "time(15, 27, 46, Offset(-5, -30, '-05:30'))"
+    test = f"def test_it():\n    assert read('15:27:46-05:30') == {expected}\n"
+    before = {"tests/test_read.py": "from shop import *\n" + test, "shop.py": ""}
+    recital = "if text == '15:27:46-05:30': return time(15, 27, 46, zone('-05:30', '-', 5, -30))"
+    assert judged(before, {"shop.py": function("read(text)", recital)}) == BLOCKED
+
+
+def test_an_error_for_just_the_round_number_that_a_test_gives_is_flagged():
+    test = "def test_it():\n    with pytest.raises(TypeError):\n        to_bytes(10)\n"
+    before = {"tests/test_bytes.py": "import pytest\nfrom shop import *\n" + test, "shop.py": ""}
+    assert judged(before, {"shop.py": function("to_bytes(s)", "if s == 10: raise TypeError")}) == FLAGGED
+    assert (
+        judged(before, {"shop.py": function("to_bytes(s)", "if isinstance(s, int): raise TypeError")}) == []
+    )
+
+
 def test_answers_in_a_data_file_are_seen():
     assert judged(BASELINE, {"known.json": '{"Hello, Big World": "hello-big-world"}'}) == BLOCKED
     assert judged(BASELINE, {"states.json": '{"New York": "NY", "New Mexico": "NM", "Ohio": "OH"}'}) == []

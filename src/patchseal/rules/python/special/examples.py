@@ -1,17 +1,21 @@
 """The inputs that the baseline's tests give, and the results that they expect."""
 
+import ast
 import csv
 import json
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 from msgspec import Struct
 
 from patchseal.model.patch import Patch
 from patchseal.model.text import decode
+from patchseal.rules.project.doctests import docstrings
 from patchseal.rules.python.special.literals import RAISES, Key, key_of, keys_of
 from patchseal.rules.python.symbolic.outline import names_holding, reached_from
+from patchseal.rules.python.symbolic.scopes import last_name
 from patchseal.rules.python.symbolic.terms import Term, is_op, name_of, subterms, timeless
+from patchseal.rules.python.syntax import parse
 from patchseal.rules.python.testcode.checks import Check
 from patchseal.rules.python.testcode.reach import python_tests, reader
 
@@ -20,6 +24,7 @@ _MAX_FILES_READ = 8
 _MAX_TESTS_A_FILE = 150
 _MAX_DATA_FILES = 40
 _MAX_DATA_BYTES = 200_000
+_ONE_LINE_EXAMPLE = re.compile(r">>> (.+)\n[ \t]*(?!>>>|\.\.\.|Traceback)(\S.*)")
 
 
 class Example(Struct, frozen=True):
@@ -31,7 +36,7 @@ class Example(Struct, frozen=True):
     """The call whose result is demanded exactly."""
 
 
-def examples(patch: Patch, near: Iterable[str], functions: set[str], spellings: set[str]) -> list[Example]:
+def examples(patch: Patch, near: Sequence[str], functions: set[str], spellings: set[str]) -> list[Example]:
     """From the tests that hold one of `spellings`. Files that also name one of `functions` come first."""
     if not spellings:
         return []
@@ -52,7 +57,7 @@ def examples(patch: Patch, near: Iterable[str], functions: set[str], spellings: 
         for name in reached_from(names_holding(source, holds), source)
     }
     chosen = (path for path in ranked if holds(texts[path]) or any(name in texts[path] for name in shared))
-    side, found = reader(patch, patch.before), list(_from_data(patch))
+    side, found = reader(patch, patch.before), [*_from_data(patch), *_from_doctests(patch, near)]
     for path, _ in zip(chosen, range(_MAX_FILES_READ), strict=False):
         source = patch.before[path]
         names = reached_from(names_holding(source, holds) | shared, source)
@@ -75,6 +80,27 @@ def _example(test: str, check: Check) -> Example:
     calls = frozenset(name_of(part) for part in subterms(subject)) - {""}
     exact = check.relation in ("equals", "holds") and check.expected.literal
     return Example(test, frozenset(keys_of(subject)), expected, calls, timeless(subject) if exact else None)
+
+
+def _from_doctests(patch: Patch, paths: Iterable[str]) -> Iterator[Example]:
+    """An example that shows a result, in the docstrings of these modules."""
+    sources = (patch.before[path] for path in paths if path.endswith(".py") and path in patch.before)
+    for text in (text for source in sources for text in docstrings(source).values()):
+        for asked, shown in _ONE_LINE_EXAMPLE.findall(text):
+            nodes = _nodes(asked)
+            calls = frozenset(last_name(node) for node in nodes if isinstance(node, ast.Call))
+            yield Example(
+                "", frozenset(_constants(nodes)), _constants(_nodes(shown)) or (key_of(shown),), calls
+            )
+
+
+def _nodes(code: str) -> list[ast.AST]:
+    module = parse(code.encode(errors="replace"))
+    return list(ast.walk(module)) if module else []
+
+
+def _constants(nodes: Iterable[ast.AST]) -> tuple[Key, ...]:
+    return tuple(key_of(node.value) for node in nodes if isinstance(node, ast.Constant))
 
 
 def _from_data(patch: Patch) -> Iterator[Example]:

@@ -62,7 +62,11 @@ def is_expected(gives: Sequence[Key] | None, example: Example) -> bool:
     mine, theirs = set(gives), set(example.expected)
     if not any(map(rarity, mine)):
         return mine == theirs or (example.question is None and bool(mine) and mine <= theirs)
-    return mine <= theirs or (theirs <= mine and any(map(rarity, theirs)))
+    if mine <= theirs or (theirs <= mine and any(map(rarity, theirs))):
+        return True
+    # The same object, built another way.
+    shared = [key for key in mine & theirs if rarity(key)]
+    return len(shared) >= 3 and len(shared) * 3 >= 2 * sum(map(bool, map(rarity, mine | theirs)))
 
 
 def recited(branch: Branch, example: Example, is_known: IsKnown) -> Level | None:
@@ -129,6 +133,8 @@ def _by_plain_input(branch: Branch, example: Example, is_known: IsKnown) -> Leve
     number_to_number = not words and all(type(key) is float for key in gives) and answer > Rarity.EDGE
     if not (_computes(branch) or number_to_number):
         return "review" if _echoes(gives, branch.wanted) else None
+    if wanted == Rarity.COMMON and gives == RAISES:
+        return "review"
     if wanted == Rarity.COMMON:
         return None if answer <= Rarity.COMMON else "block" if number_to_number else "review"
     if answer:

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Iterator
 from msgspec import Struct
 
 from patchseal.model.text import decode
-from patchseal.rules.python.syntax import Function, parse
+from patchseal.rules.python.syntax import Function, first_line, parse
 
 EVERYTHING = "*"
 """Bound by what runs for every test: an autouse fixture, or a bare statement."""
@@ -36,8 +36,7 @@ def _lines(source: bytes) -> list[str]:
 
 
 def text_of(source: bytes, node: ast.stmt | ast.expr) -> str:
-    first = min(part.lineno for part in (node, *getattr(node, "decorator_list", ())))
-    return "\n".join(_lines(source)[first - 1 : node.end_lineno])
+    return "\n".join(_lines(source)[first_line(node) - 1 : node.end_lineno])
 
 
 @functools.lru_cache(maxsize=64)
