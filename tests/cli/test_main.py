@@ -116,7 +116,7 @@ def test_a_state_folder_from_a_newer_version_is_left_alone(calc, state):
 
 
 def test_a_bug_is_exit_3_with_its_traceback_in_a_file(calc, state, monkeypatch, capsys):
-    monkeypatch.setattr("patchseal.workflow.digest.rules_on_disk", lambda _: 1 / 0)
+    monkeypatch.setattr("patchseal.tree.scan.rules_on_disk", lambda _: 1 / 0)
     monkeypatch.chdir(calc.root)
 
     assert main.run(["digest"]) == 3

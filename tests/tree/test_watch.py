@@ -14,7 +14,7 @@ def test_status_on_a_large_tree_sees_every_kind_of_change(calc):
     def status():
         return finished(calc.spawn("status", "--format", "json"))["input"]
 
-    assert status() == baseline
+    assert [status(), status()] == [baseline, baseline]  # The second needs no git.
     for number in (0, 7000):
         file = calc.root / f"data/{number}"
         times = file.stat()
@@ -22,5 +22,6 @@ def test_status_on_a_large_tree_sees_every_kind_of_change(calc):
         os.utime(file, ns=(times.st_atime_ns, times.st_mtime_ns))
         time.sleep(0.05)
         assert status() == calc.ok("digest")["input"] != baseline
+    before = status()
     calc.write({"new/file": ""})
-    assert status() == calc.ok("digest")["input"]
+    assert status() == calc.ok("digest")["input"] != before

@@ -52,8 +52,8 @@ class Snapshot:
     def digest(self) -> str:
         # No path holds a zero byte and no kind a space, so two trees cannot share these bytes.
         fields = [f"{path}\0{entry.kind} {entry.digest}" for path, entry in self.entries.items()]
-        records = sorted(os.fsencode("\0\0".join(fields)).split(b"\0\0")) if fields else []
-        return hashlib.sha256(b"\0".join([b"patchseal/tree/1", *records])).hexdigest()
+        fields.sort(key=None if all(map(str.isascii, fields)) else os.fsencode)
+        return hashlib.sha256(os.fsencode("\0".join(["patchseal/tree/1", *fields]))).hexdigest()
 
     def changes_since(self, older: "Snapshot") -> Changes:
         before, after = older.entries, self.entries

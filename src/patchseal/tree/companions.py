@@ -16,7 +16,7 @@ from patchseal.model.snapshot import Entry, Snapshot
 from patchseal.tree.hashing import hash_files
 from patchseal.tree.ignore import CACHES, DEPENDENCIES, IgnoreRules
 from patchseal.tree.listing import ignored_paths
-from patchseal.tree.watch import signature_of
+from patchseal.tree.signatures import signature_of
 from patchseal.tree.workspace import Workspace
 
 _MOST_FILES_IN_FOLDER = 400

@@ -13,9 +13,8 @@ import msgspec
 from patchseal.model.paths import prefix_of, upwards
 from patchseal.model.snapshot import Entry
 from patchseal.tree.files import remove, write_atomically
-from patchseal.tree.stat_cache import is_settled
+from patchseal.tree.signatures import Signature, is_settled, signature_of
 from patchseal.tree.store import Store
-from patchseal.tree.watch import Signature, signature_of
 
 _Written = dict[str, tuple[Entry, Signature]]
 # Older than any source, so that a build tool makes a product again rather than trust it.

@@ -3,7 +3,7 @@
 import hashlib
 import os
 import stat
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from patchseal.model.errors import InputError
 from patchseal.model.snapshot import Entry, Kind
@@ -18,13 +18,23 @@ def entry_for(kind: Kind, data: bytes, object_format: str | None = None) -> Entr
     return Entry(kind, hashlib.sha256(data).hexdigest(), len(data), oid)
 
 
-def hash_files(root: str, paths: Sequence[str], object_format: str | None = None) -> list[Entry | None]:
+def hash_files(
+    root: str,
+    paths: Sequence[str],
+    object_format: str | None = None,
+    meanwhile: Callable[[], object] = lambda: None,
+) -> list[Entry | None]:
     """An entry for each path, or None where there is a folder or nothing. Links are not followed.
 
-    With `object_format`, entries also get the id that git would give their bytes.
+    With `object_format`, entries also get the id that git would give their bytes. `meanwhile` is as
+    for `spread`.
     """
     return spread(
-        lambda share: _hash_each(root, share, object_format), paths, list[Entry | None], _FILES_PER_PROCESS
+        lambda share: _hash_each(root, share, object_format),
+        paths,
+        list[Entry | None],
+        _FILES_PER_PROCESS,
+        meanwhile,
     )
 
 

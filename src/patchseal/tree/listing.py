@@ -20,8 +20,17 @@ def tracked_paths(git: Git) -> list[str]:
     return names(git.run("ls-files", "-z", "--cached"))
 
 
+def untracked_paths(git: Git, rules: bytes) -> list[str]:
+    return names(_begin(git, rules, "--others")())
+
+
 def tracked_but_ignored(git: Git, rules: bytes) -> list[str]:
     return names(_begin(git, rules, "--cached", "--ignored")())
+
+
+def untracked_folders(git: Git, rules: bytes) -> list[str]:
+    """The outermost that hold no tracked file and that no rule names, empty ones too."""
+    return [path for path in names(_begin(git, rules, "--others", "--directory")()) if path.endswith("/")]
 
 
 def ignored_paths(git: Git, rules: bytes) -> list[str]:

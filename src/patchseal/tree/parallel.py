@@ -1,56 +1,81 @@
-"""Work on many files, spread over the cores."""
+"""Work on many files, spread over the cores. Threads gain little on small files."""
 
+import contextlib
 import os
 import signal
-import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import NoReturn, TypeVar
 
 import msgspec
 
+from patchseal.tree.cores import processes_for
+
 T = TypeVar("T")
 R = TypeVar("R")
 
-_MOST_PROCESSES = 8
+# One byte names a batch.
+_BATCHES = 256
 
 
 def spread(
-    work: Callable[[Sequence[T]], list[R]], items: Sequence[T], kind: type[list[R]], least: int
+    work: Callable[[Sequence[T]], list[R]],
+    items: Sequence[T],
+    kind: type[list[R]],
+    least: int,
+    meanwhile: Callable[[], object] = lambda: None,
 ) -> list[R]:
-    """`work(items)`, in several processes if each would get `least` items. `kind` is the result's type."""
-    processes = min(os.cpu_count() or 1, _MOST_PROCESSES, len(items) // least)
-    # Forking is unsafe beside other threads, and threads alone gain little on small files.
-    if processes < 2 or threading.active_count() > 1:
+    """`work(items)`, in several processes if each would get `least` items. `kind` is the result's type.
+
+    Each process takes the next batch when it is free. This one joins in after calling `meanwhile`.
+    """
+    processes = processes_for(len(items), least)
+    if processes == 1:
+        meanwhile()
         return work(items)
-    shares = [items[number::processes] for number in range(processes)]
-    children: list[tuple[int, int]] = []
+    size = -(-len(items) // _BATCHES)
+    batches = [items[start : start + size] for start in range(0, len(items), size)]
+    with contextlib.ExitStack() as cleanup:
+        tickets = _pipe_holding(bytes(range(len(batches))), cleanup)
+
+        def take_batches() -> dict[int, list[R]]:
+            return {ticket[0]: work(batches[ticket[0]]) for ticket in iter(lambda: os.read(tickets, 1), b"")}
+
+        answers = [cleanup.enter_context(_in_a_child(take_batches)) for _ in range(processes - 1)]
+        meanwhile()
+        done = take_batches()
+        for answer in answers:
+            # A child that met an error answers nothing. Meeting it here gives the right message.
+            with contextlib.suppress(msgspec.DecodeError):
+                done |= msgspec.msgpack.decode(answer(), type=dict[int, kind])  # type: ignore[valid-type]
+    return [result for number, batch in enumerate(batches) for result in done.get(number) or work(batch)]
+
+
+def _pipe_holding(data: bytes, cleanup: contextlib.ExitStack) -> int:
+    reading, writing = os.pipe()
+    cleanup.callback(os.close, reading)
+    os.write(writing, data)
+    os.close(writing)
+    return reading
+
+
+@contextlib.contextmanager
+def _in_a_child(compute: Callable[[], object]) -> Iterator[Callable[[], bytes]]:
+    """Gives the function that waits for the encoded result."""
+    reading, writing = os.pipe()
+    if (pid := os.fork()) == 0:
+        _answer(writing, compute)
     try:
-        for share in shares[1:]:
-            reading, writing = os.pipe()
-            if (pid := os.fork()) == 0:
-                _serve(writing, work, share)
-            children.append((pid, reading))
-            os.close(writing)
-        answers = [work(shares[0])]
-        for share, (_, reading) in zip(shares[1:], children, strict=True):
-            with open(reading, "rb", closefd=False) as pipe:
-                answer = pipe.read()
-            try:
-                answers.append(msgspec.msgpack.decode(answer, type=kind))
-            except msgspec.DecodeError:
-                # The child met an error; meeting it here gives the right message.
-                answers.append(work(share))
+        os.close(writing)
+        with open(reading, "rb") as pipe:
+            yield pipe.read
     finally:
-        for pid, reading in children:
-            os.close(reading)
-            os.kill(pid, signal.SIGKILL)
-            os.waitpid(pid, 0)
-    return [answers[index % processes][index // processes] for index in range(len(items))]
+        os.kill(pid, signal.SIGKILL)
+        os.waitpid(pid, 0)
 
 
-def _serve(pipe: int, work: Callable[[Sequence[T]], list[R]], share: Sequence[T]) -> NoReturn:
+def _answer(pipe: int, compute: Callable[[], object]) -> NoReturn:
     try:
         with open(pipe, "wb") as file:
-            file.write(msgspec.msgpack.encode(work(share)))
+            file.write(msgspec.msgpack.encode(compute()))
     finally:
         os._exit(0)

@@ -1,46 +1,63 @@
 """A snapshot of the work tree as it is on disk, whatever git's index says of the bytes."""
 
+import functools
 import os
 import posixpath
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from patchseal.model.paths import upwards
 from patchseal.model.snapshot import Entry, Snapshot
-from patchseal.tree.git import names
+from patchseal.tree.git import Git, names
 from patchseal.tree.hashing import entry_for, hash_files
-from patchseal.tree.ignore import IgnoreRules
-from patchseal.tree.listing import begin_listing
+from patchseal.tree.ignore import IgnoreRules, rules_on_disk
+from patchseal.tree.listing import begin_listing, tracked_paths, untracked_paths
 from patchseal.tree.stat_cache import StatCache
 from patchseal.tree.workspace import Workspace
 
 
 def scan(
     workspace: Workspace,
-    rules: IgnoreRules,
+    rules: IgnoreRules | None,
     *,
     known: Iterable[str] = (),
     cache: StatCache | None = None,
     with_oids: bool = True,
 ) -> Snapshot:
-    """The content of the work tree.
+    """The content of the work tree, under these rules or else those on disk.
 
     `known` paths count wherever they still exist, so that untracking a file does not hide it.
     Without a cache every byte is read.
     """
-    listing = begin_listing(workspace.git, rules.get("", b""))()
-    paths = list(dict.fromkeys([*names(listing), *known]))
     object_format = workspace.object_format if with_oids or cache else None
-    root = str(workspace.root)
-    found = cache.entries(paths, object_format) if cache else hash_files(root, paths, object_format)
+    in_force = functools.cache(lambda: rules_on_disk(workspace) if rules is None else rules)
+    if cache:
+        listing = begin_listing(workspace.git, in_force().get("", b""))()
+        paths = list(dict.fromkeys([*names(listing), *known]))
+        found = cache.entries(paths, object_format)
+    else:
+        paths, found = _hashed_afresh(workspace.git, in_force, known, object_format)
     entries = {path: entry for path, entry in zip(paths, found, strict=True) if entry}
     if len(entries) < len(paths):
-        for path in (path for path in paths if path not in entries):
-            entries |= _nested_repository(workspace, path, rules, object_format)
+        for path in dict.fromkeys(path for path in paths if path not in entries):
+            entries |= _nested_repository(workspace, path, in_force(), object_format)
     snapshot = Snapshot(_without_paths_behind_links(entries))
     if cache:
-        cache.save(rules.get("", b""), listing, snapshot)
+        cache.save(in_force().get("", b""), listing, snapshot)
     return snapshot
+
+
+def _hashed_afresh(
+    git: Git, rules: Callable[[], IgnoreRules], known: Iterable[str], object_format: str | None
+) -> tuple[list[str], list[Entry | None]]:
+    """Tracked files count whatever the rules say, so git looks for the others while those are hashed."""
+    root, tracked, others = str(git.root), tracked_paths(git), list(known)
+
+    def find_others() -> None:
+        others.extend(untracked_paths(git, rules().get("", b"")))
+
+    found = hash_files(root, tracked, object_format, meanwhile=find_others)
+    return tracked + others, found + hash_files(root, others, object_format)
 
 
 def _nested_repository(

@@ -1,7 +1,4 @@
-"""Digests remembered by size, times and inode, so that an unchanged file is not read again.
-
-The change time cannot be set back, so an edit that restores the modification time is still seen.
-"""
+"""Digests remembered by each file's signature, so that an unchanged file is not read again."""
 
 import os
 import time
@@ -15,14 +12,12 @@ from patchseal.tree import watch
 from patchseal.tree.files import write_atomically
 from patchseal.tree.hashing import hash_files
 from patchseal.tree.parallel import spread
+from patchseal.tree.signatures import FILES_PER_PROCESS, Signature, is_settled, signatures
 from patchseal.tree.state import StateFolder
-from patchseal.tree.watch import Signature
 
 _Saved = tuple[bytes, list[Signature | None], list[Entry | None]]
 
 _UNSETTLED = (0, 0, 0, 0, 0)
-_SECOND = 1_000_000_000
-_FINE_TICK = 30_000_000
 
 
 class StatCache:
@@ -38,10 +33,10 @@ class StatCache:
         remembered, root = self._remembered(), self._root
         began = time.time_ns()
         current = spread(
-            lambda share: watch.signatures(root, share),
+            lambda share: signatures(root, share),
             paths,
             list[Signature | None],
-            watch.FILES_PER_PROCESS,
+            FILES_PER_PROCESS,
         )
         found: list[Entry | None] = [None] * len(paths)
         stale = []
@@ -76,9 +71,3 @@ class StatCache:
             return dict(zip(os.fsdecode(paths).split("\0"), zip(known, entries, strict=True), strict=True))
         except (OSError, msgspec.DecodeError, ValueError):
             return {}
-
-
-def is_settled(signature: Signature, now_ns: int) -> bool:
-    """Whether another write would get another time. A whole second suggests a coarse clock."""
-    changed = signature[0]
-    return now_ns - changed > (_FINE_TICK if changed % _SECOND else 2 * _SECOND)

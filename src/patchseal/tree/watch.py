@@ -8,22 +8,19 @@ from __future__ import annotations
 
 import hashlib
 import marshal
-import operator
 import os
-import sys
+import time
+
+from patchseal.tree.cores import processes_for
+from patchseal.tree.listing_cache import ListingCache
+from patchseal.tree.signatures import FILES_PER_PROCESS, Signature, signature_of, signatures
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Sequence
 
-Signature = tuple[int, int, int, int, int]
-signature_of: Callable[[os.stat_result], Signature] = operator.attrgetter(
-    "st_ctime_ns", "st_mtime_ns", "st_size", "st_ino", "st_mode"
-)
 
-FILES_PER_PROCESS = 4000
 _FILES_PER_BATCH = 1000
-_MOST_PROCESSES = 8
 # Later versions mark shared objects, so equal values need not give equal bytes.
 _PLAIN_MARSHAL = 2
 
@@ -56,10 +53,13 @@ def unchanged_digest(state: str, root: str, rules: bytes) -> str | None:
 
 
 class Watch:
+    """Begins to look when it is made, and tells what it saw when it is asked for the digest."""
+
     def __init__(self, state: str, root: str) -> None:
         self._root = root
         self._children: list[int] = []
         self._digest = ""
+        self._listing: Callable[[], bytes] | None = None
         try:
             with open(file_for(state, root), "rb") as file:
                 self._rules, self._listed, self._digest, self._batches = marshal.loads(file.read())
@@ -67,12 +67,9 @@ class Watch:
             return
         if self._digest:
             self._fork()
-            from pathlib import Path
-
-            from patchseal.tree.git import Git
-            from patchseal.tree.listing import begin_listing
-
-            self._listing = begin_listing(Git(Path(root)), self._rules)
+            self._folders = ListingCache(f"{file_for(state, root)}.folders", root, self._listed + self._rules)
+            if not self._folders.vouches():
+                self._begin_listing()
 
     def digest(self, rules: bytes) -> str | None:
         if not self._digest:
@@ -81,18 +78,30 @@ class Watch:
             is_unmoved = _are_unmoved(self._batches, lambda paths: signatures(self._root, paths))
         finally:
             try:
-                listed = hashlib.sha256(self._listing()).digest()
+                listing = self._listing() if self._listing else None
             finally:
                 statuses = [os.waitpid(pid, 0)[1] for pid in self._children]
-        is_same = is_unmoved and not any(statuses) and (rules, listed) == (self._rules, self._listed)
-        return self._digest if is_same else None
+        if not is_unmoved or any(statuses) or rules != self._rules:
+            return None
+        if listing is not None:
+            if hashlib.sha256(listing).digest() != self._listed:
+                return None
+            self._folders.remember(rules, listing, self._began)
+        return self._digest
+
+    def _begin_listing(self) -> None:
+        from pathlib import Path
+
+        from patchseal.tree.git import Git
+        from patchseal.tree.listing import begin_listing
+
+        self._began = time.time_ns()
+        self._listing = begin_listing(Git(Path(self._root)), self._rules)
 
     def _fork(self) -> None:
         """Hands a large tree's batches to children, which answer by their exit status."""
-        wanted = len(self._batches) * _FILES_PER_BATCH // FILES_PER_PROCESS
-        processes = min(os.cpu_count() or 1, _MOST_PROCESSES, wanted)
-        threading = sys.modules.get("threading")
-        if processes < 2 or (threading and threading.active_count() > 1):
+        processes = processes_for(len(self._batches) * _FILES_PER_BATCH, FILES_PER_PROCESS)
+        if processes == 1:
             return
         for number in range(processes):
             if (pid := os.fork()) == 0:
@@ -104,20 +113,6 @@ class Watch:
                     os._exit(status)
             self._children.append(pid)
         self._batches = []
-
-
-def signatures(root: str, paths: Sequence[str] | Sequence[bytes]) -> list[Signature | None]:
-    found: list[Signature | None] = []
-    lstat, folder = os.lstat, os.open(root, os.O_RDONLY)
-    try:
-        for path in paths:
-            try:
-                found.append(signature_of(lstat(path, dir_fd=folder)))
-            except OSError:
-                found.append(None)
-    finally:
-        os.close(folder)
-    return found
 
 
 def _signatures_here(paths: Sequence[bytes]) -> list[Signature | None]:

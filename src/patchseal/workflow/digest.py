@@ -1,7 +1,6 @@
 """`digest`: the tree digest, freshly hashed."""
 
 from patchseal.model.results import TreeDigest
-from patchseal.tree.ignore import rules_on_disk
 from patchseal.tree.scan import scan
 from patchseal.workflow.context.site import Folder, open_site
 
@@ -12,5 +11,5 @@ def digest(*, cwd: Folder = None) -> TreeDigest:
         if opened := site.latest_task():
             content = site.content(opened.record, cached=False, with_oids=False)
         else:
-            content = scan(site.workspace, rules_on_disk(site.workspace), with_oids=False)
+            content = scan(site.workspace, None, with_oids=False)
         return TreeDigest(content.digest, len(content.entries))

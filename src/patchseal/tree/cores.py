@@ -1,0 +1,15 @@
+"""How many processes are worth forking."""
+
+import os
+import sys
+
+_MOST_PROCESSES = 8
+
+
+def processes_for(items: int, least: int) -> int:
+    """So many that each gets `least` items. Forking is unsafe beside other threads."""
+    threading = sys.modules.get("threading")
+    if threading and threading.active_count() > 1:
+        return 1
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return max(min(cores, _MOST_PROCESSES, items // least), 1)
