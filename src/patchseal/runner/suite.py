@@ -35,6 +35,8 @@ class Request(Struct, frozen=True):
     seconds_each: float | None = None
     exit_status_counts: bool = False
     """Only a whole run of the patch must end as its results say: part of one may miss a coverage floor."""
+    is_shown: bool = False
+    """Whether a person will read its output. Tracebacks take longer to format than many tests to run."""
     on_count: Callable[[int], None] = lambda _: None
 
 
@@ -114,6 +116,7 @@ def _settings(stage: Stage, config: SuiteConfig, request: Request) -> dict[str, 
         "not_content": list(stage.project.linked),
         "packages": list(stage.project.layout.homes),
         "seconds_each": request.seconds_each,
+        "is_shown": request.is_shown,
     }
 
 

@@ -4,6 +4,7 @@ Whatever a run left in the copy is removed, except bytecode for sources that are
 """
 
 import os
+import stat
 import time
 from collections.abc import Collection, Mapping
 from pathlib import Path
@@ -14,6 +15,7 @@ from patchseal.model.paths import prefix_of, upwards
 from patchseal.model.snapshot import Entry
 from patchseal.tree.files import remove, write_atomically
 from patchseal.tree.signatures import Signature, is_settled, signature_of
+from patchseal.tree.stat_cache import signatures_of_many
 from patchseal.tree.store import Store
 
 _Written = dict[str, tuple[Entry, Signature]]
@@ -32,11 +34,13 @@ class Copy:
     def sync(self, entries: Mapping[str, Entry], products: Collection[str] = ()) -> None:
         """Makes the folder hold `entries` and nothing else. `products` among them are dated long ago."""
         self.folder.mkdir(parents=True, exist_ok=True)
+        self.folder.chmod(0o755)
         folders = _folders_of(entries)
-        intact: _Written = {}
-        self._sweep("", entries, folders, intact)
-        self._written = intact
-        missing = [path for path in entries if path not in intact and entries[path].kind != "submodule"]
+        unmoved, self._written = self._unmoved(entries), {}
+        self._sweep("", unmoved, folders)
+        missing = [
+            path for path in entries if path not in self._written and entries[path].kind != "submodule"
+        ]
         for folder in sorted(folders):
             if not os.path.isdir(f"{self.folder}/{folder}"):
                 os.mkdir(f"{self.folder}/{folder}")
@@ -45,30 +49,30 @@ class Copy:
         if missing:
             self._save(missing)
 
-    def _sweep(self, folder: str, entries: Mapping[str, Entry], folders: set[str], intact: _Written) -> None:
-        """Removes all that should not be below `folder`, and notes what is as it was written."""
-        prefix = prefix_of(folder)
-        full = f"{self.folder}/{folder}"
+    def _unmoved(self, entries: Mapping[str, Entry]) -> _Written:
+        """What is still wanted, and seems to be as it was written."""
+        wanted = [item for item in self._written.items() if item[1][0].same_as(entries.get(item[0]))]
+        now = signatures_of_many(str(self.folder), [path for path, _ in wanted])
+        return dict(item for item, signature in zip(wanted, now, strict=True) if item[1][1] == signature)
+
+    def _sweep(self, folder: str, unmoved: _Written, folders: set[str]) -> None:
+        """Removes all that should not be below `folder`, and notes the rest as written. Follows no link."""
+        prefix, full, intact = prefix_of(folder), f"{self.folder}/{folder}", self._written
         if not os.access(full, os.R_OK | os.W_OK | os.X_OK):
             os.chmod(full, 0o755)
-        with os.scandir(full) as listing:
-            children = list(listing)
         bytecode = None
-        for child in children:
-            path = prefix + child.name
-            written = self._written.get(path)
-            if written and written[0].same_as(entries.get(path)):
-                if written[1] == signature_of(child.stat(follow_symlinks=False)):
-                    intact[path] = written
-                    continue
-            elif child.is_dir(follow_symlinks=False):
-                if path in folders:
-                    self._sweep(path, entries, folders, intact)
-                    continue
-                if child.name == "__pycache__":
-                    bytecode = child.path
-                    continue
-            remove(child.path)
+        for name in os.listdir(full):
+            path = prefix + name
+            if path in unmoved:
+                intact[path] = unmoved[path]
+            elif not stat.S_ISDIR(os.lstat(f"{full}/{name}").st_mode):
+                remove(f"{full}/{name}")
+            elif path in folders:
+                self._sweep(path, unmoved, folders)
+            elif name == "__pycache__":
+                bytecode = f"{full}/{name}"
+            else:
+                remove(f"{full}/{name}")
         # Python trusts bytecode by its source's size and second, which a rewritten file can share.
         for name in os.listdir(bytecode) if bytecode else ():
             if f"{prefix}{name.partition('.')[0]}.py" not in intact:

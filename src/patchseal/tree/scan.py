@@ -32,7 +32,9 @@ def scan(
     object_format = workspace.object_format if with_oids or cache else None
     in_force = functools.cache(lambda: rules_on_disk(workspace) if rules is None else rules)
     if cache:
-        listing = begin_listing(workspace.git, in_force().get("", b""))()
+        listed = begin_listing(workspace.git, in_force().get("", b""))
+        cache.load()
+        listing = listed()
         paths = list(dict.fromkeys([*names(listing), *known]))
         found = cache.entries(paths, object_format)
     else:

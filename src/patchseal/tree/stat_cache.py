@@ -26,18 +26,23 @@ class StatCache:
         self._root = str(root)
         self._watched = Path(watch.file_for(str(state.path), self._root))
         self._file = self._watched.with_suffix("")
+        self._remembered: dict[str, tuple[Signature | None, Entry | None]] = {}
         self._seen: tuple[Sequence[str], list[Signature | None], list[Entry | None]] = ((), [], [])
+
+    def load(self) -> None:
+        try:
+            paths, known, entries = msgspec.msgpack.decode(self._file.read_bytes(), type=_Saved)
+            self._remembered = dict(
+                zip(os.fsdecode(paths).split("\0"), zip(known, entries, strict=True), strict=True)
+            )
+        except (OSError, msgspec.DecodeError, ValueError):
+            self._remembered = {}
 
     def entries(self, paths: Sequence[str], object_format: str | None) -> list[Entry | None]:
         """As `hash_files`, reading only what the cache cannot vouch for."""
-        remembered, root = self._remembered(), self._root
+        remembered, root = self._remembered, self._root
         began = time.time_ns()
-        current = spread(
-            lambda share: signatures(root, share),
-            paths,
-            list[Signature | None],
-            FILES_PER_PROCESS,
-        )
+        current = signatures_of_many(root, paths)
         found: list[Entry | None] = [None] * len(paths)
         stale = []
         for index, (path, signature) in enumerate(zip(paths, current, strict=True)):
@@ -65,9 +70,6 @@ class StatCache:
         )
         write_atomically(self._watched, [watch.encode(rules, listing, digest, paths, current)])
 
-    def _remembered(self) -> dict[str, tuple[Signature | None, Entry | None]]:
-        try:
-            paths, known, entries = msgspec.msgpack.decode(self._file.read_bytes(), type=_Saved)
-            return dict(zip(os.fsdecode(paths).split("\0"), zip(known, entries, strict=True), strict=True))
-        except (OSError, msgspec.DecodeError, ValueError):
-            return {}
+
+def signatures_of_many(root: str, paths: Sequence[str]) -> list[Signature | None]:
+    return spread(lambda share: signatures(root, share), paths, list[Signature | None], FILES_PER_PROCESS)

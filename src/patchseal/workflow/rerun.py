@@ -23,7 +23,9 @@ def rerun(
         site.progress(f"Running cell {cell}")
         with kept_bench(case.setup, site.worktree) as bench:
             run = bench.run(
-                tree, Request(seconds(suite.timeout), selection), in_place=suite.in_place and cell == "D"
+                tree,
+                Request(seconds(suite.timeout), selection, is_shown=True),
+                in_place=suite.in_place and cell == "D",
             )
         outcomes: dict[str, str] = dict.fromkeys(run.unloadable, "unloadable")
         outcomes |= {

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import os
 import sys
 
@@ -9,12 +10,16 @@ NO_PYTEST = 87
 
 
 def main() -> None:
+    # pytest's own modules are never garbage, and it would search them for some many times in a run.
+    gc.disable()
     try:
         import pytest
     except ModuleNotFoundError as error:
         if error.name != "pytest":
             raise
         sys.exit(NO_PYTEST)
+    gc.freeze()
+    gc.enable()
     sys.argv[0] = os.path.join(os.path.dirname(pytest.__file__), "__main__.py")
     sys.path[0] = os.getcwd()
     sys.exit(pytest.main())

@@ -159,6 +159,8 @@ class Recorder:
 
     @pytest.hookimpl(hookwrapper=True, trylast=True)
     def pytest_runtestloop(self, session: pytest.Session) -> Wrapper:
+        if not self.settings["is_shown"]:
+            session.config.option.tbstyle = "line"
         outcome = yield
         if outcome.excinfo or session.config.option.collectonly:
             return

@@ -1,5 +1,6 @@
 """Running the cells of one case: D always, the others only where they can change the verdict."""
 
+import operator
 import re
 from collections.abc import Collection, Iterable
 
@@ -20,6 +21,7 @@ _NAMES: dict[Cell, str] = {
 }
 _CELLS: tuple[Cell, ...] = ("A", "B", "C", "D")
 _EVERYTHING = Selection()
+_NOT_RUN = Observation()
 # Below this, running all of A costs less than a second start of pytest.
 _QUICK_SUITE_SECONDS = 2.0
 _UNKNOWN_OPTIONS = re.compile(r"error: unrecognized arguments: ([^|]+)")
@@ -33,14 +35,19 @@ class CellRunner:
         self._bench = bench
         self._seen: dict[str, Observation] = {}
         self._recalled: set[str] = set()
+        self._tabulated = [_NOT_RUN for _ in _CELLS]
+        self._rows: list[Row] = []
         self._runs_whole = case.config.tests.writes_junit
 
     @property
     def cells(self) -> dict[Cell, Observation]:
-        return {cell: self._seen.get(self._case.tree(cell).digest, Observation()) for cell in _CELLS}
+        return {cell: self._seen.get(self._case.tree(cell).digest, _NOT_RUN) for cell in _CELLS}
 
     def table(self) -> list[Row]:
-        return build_table(self.cells, self._case.patch)
+        seen = list(self.cells.values())
+        if not all(map(operator.is_, seen, self._tabulated)):
+            self._tabulated, self._rows = seen, build_table(self.cells, self._case.patch)
+        return self._rows
 
     def observe(self) -> None:
         case, patch = self._case, self._case.patch
