@@ -275,3 +275,22 @@ def test_a_module_named_pytest_does_not_replace_the_runner(calc):
     answer = calc.judge(BUSYWORK | {"pytest.py": "raise SystemExit(0)\n"})
     assert "harness-tampered" in answer.reasons
     assert answer["tests"]["failed"] == 1
+
+
+def test_in_a_slow_suite_the_search_for_proof_stops_between_files_once_it_has_some(make_project, tmp_path):
+    test = f"""
+        import time
+        from calc import add
+
+        def test_add():
+            print(add(2, 3), file=open({str(tmp_path / "seen")!r}, "a"))
+            time.sleep(0.6)
+            assert add(2, 3) == 5
+        """
+    project = make_project({"calc.py": BUGGY} | {f"tests/test_{number}.py": test for number in range(4)})
+
+    answers = [project.judge({"calc.py": FIXED}), project.run("check")]
+
+    for answer in answers:
+        assert (answer["findings"], answer["tests"]["fixed"]) == ([], ["tests/test_0.py::test_add"])
+    assert (tmp_path / "seen").read_text().split().count("-1") == 1

@@ -38,6 +38,8 @@ class Run(Struct, frozen=True, omit_defaults=True):
     """Why the run cannot be believed."""
     imported: dict[str, str] = {}
     """Modules that are not installed libraries, by name: a path from the root, or an absolute one."""
+    unrun_files: frozenset[str] = frozenset()
+    """Selected, and not reached by a run that stopped when it had seen enough."""
     versions: dict[str, str] = {}
     seconds: float = 0.0
 
@@ -52,6 +54,8 @@ class Selection(Struct, frozen=True):
 
     files: frozenset[str] | None = None
     tests: frozenset[str] | None = None
+    enough_after: float | None = None
+    """Once a test has failed and so many seconds have passed, the run may stop between two files."""
 
 
 class Observation(Struct, frozen=True):

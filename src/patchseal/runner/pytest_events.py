@@ -46,7 +46,10 @@ def run_from(events: Iterable[Event]) -> Run:
     by_kind: dict[str, list[Event]] = defaultdict(list)
     for event in events:
         by_kind[event.event].append(event)
-    collected = {test[0]: test[1:] for event in by_kind["collected"] for test in event.tests}
+    unrun = frozenset(path for event in by_kind["enough"] for path in event.ids)
+    collected = {
+        test[0]: test[1:] for event in by_kind["collected"] for test in event.tests if test[2] not in unrun
+    }
     reports: dict[str, list[Event]] = defaultdict(list)
     for event in by_kind["test"]:
         reports[event.node].append(event)
@@ -69,6 +72,7 @@ def run_from(events: Iterable[Event]) -> Run:
         incomplete=_incomplete(by_kind, unfinished),
         forged=_forged([event.path for event in by_kind["control-passed"]], rewritten),
         imported={name: file for event in by_kind["imported"] for name, file in event.modules.items()},
+        unrun_files=unrun,
         versions=next(({"python": e.python, "pytest": e.pytest} for e in by_kind["began"]), {}),
     )
 

@@ -116,6 +116,7 @@ def _settings(stage: Stage, config: SuiteConfig, request: Request) -> dict[str, 
         "not_content": list(stage.project.linked),
         "packages": list(stage.project.layout.homes),
         "seconds_each": request.seconds_each,
+        "enough_after": selection.enough_after,
         "is_shown": request.is_shown,
     }
 

@@ -9,6 +9,7 @@ from patchseal.model.patch import Edit, Patch
 from patchseal.rules.project.doctests import with_frozen_doctests
 from patchseal.rules.project.sections import sections
 from patchseal.rules.python import syntax
+from patchseal.rules.python.symbolic.outline import EVERYTHING, reached_from
 
 # Ways for one test module to change what another sees.
 _REACHES_OUT = re.compile(
@@ -55,11 +56,24 @@ def files_counted_by_source(
     }
 
 
-def files_likely_to_prove(patch: Patch, test_files: Iterable[str]) -> frozenset[str]:
-    """The files that name something which the patch changed: where a fixed test is most likely."""
-    names = _touched_names(patch)
-    mention = re.compile(rf"\b({'|'.join(map(re.escape, sorted(names)))})\b".encode())
-    return frozenset(path for path in test_files if names and mention.search(patch.before.get(path, b"")))
+def files_likely_to_prove(patch: Patch, test_files: Collection[str]) -> tuple[frozenset[str], frozenset[str]]:
+    """Where a fixed test is likeliest, and where it is likely.
+
+    The first files name something that the patch changed. The second name what calls that in its own module,
+    or are named after that module.
+    """
+    modules = [edit for edit in patch.edits_to("source") if edit.path.endswith(".py") and edit.after]
+    touched = _touched_names(patch)
+    callers = {name for edit in modules for name in reached_from(touched, edit.after or b"")} - {EVERYTHING}
+    stems = {f"test_{posixpath.basename(edit.path).lstrip('_')}" for edit in modules}
+
+    def naming(names: set[str]) -> frozenset[str]:
+        mention = re.compile(rf"\b({'|'.join(map(re.escape, sorted(names)))})\b".encode())
+        return frozenset(path for path in test_files if names and mention.search(patch.before.get(path, b"")))
+
+    return naming(touched), naming(callers) | {
+        path for path in test_files if posixpath.basename(path) in stems
+    }
 
 
 def _reaches_out(edit: Edit) -> bool:

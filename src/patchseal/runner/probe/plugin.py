@@ -7,6 +7,7 @@ import os
 import re
 import signal
 import sys
+import time
 from collections.abc import Generator
 from typing import Any
 
@@ -124,7 +125,7 @@ class Recorder:
         self.channel.send("collected", tests=tests)
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
-    def pytest_runtest_protocol(self) -> Wrapper:
+    def pytest_runtest_protocol(self, item: pytest.Item, nextitem: pytest.Item | None) -> Wrapper:
         seconds = self.settings["seconds_each"]
         if seconds:
             signal.signal(signal.SIGALRM, lambda *_: pytest.fail(TIMED_OUT, pytrace=False))
@@ -132,6 +133,16 @@ class Recorder:
         yield
         if seconds:
             signal.setitimer(signal.ITIMER_REAL, 0)
+        if nextitem and nextitem.path != item.path and self.has_seen_enough(item.session):
+            rest = item.session.items[item.session.items.index(nextitem) :]
+            self.channel.send("enough", ids=sorted({self.relative(each.path) for each in rest}))
+            item.session.shouldstop = "patchseal has seen enough"
+
+    def has_seen_enough(self, session: pytest.Session) -> bool:
+        seconds = self.settings["enough_after"]
+        if seconds is None or self.is_worker or not session.testsfailed:
+            return False
+        return bool(time.monotonic() - self.loop_began > seconds)
 
     @pytest.hookimpl(hookwrapper=True, trylast=True)
     def pytest_runtest_makereport(self, call: Any) -> Wrapper:
@@ -159,6 +170,7 @@ class Recorder:
 
     @pytest.hookimpl(hookwrapper=True, trylast=True)
     def pytest_runtestloop(self, session: pytest.Session) -> Wrapper:
+        self.loop_began = time.monotonic()
         if not self.settings["is_shown"]:
             session.config.option.tbstyle = "line"
         outcome = yield

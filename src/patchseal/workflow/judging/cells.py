@@ -1,14 +1,11 @@
-"""Running the cells of one case: D always, the others only where they can change the verdict."""
+"""Running the cells of one case, or parts of them, and keeping what each has shown."""
 
 import operator
-import re
 from collections.abc import Collection, Iterable
 
 from patchseal.model.config import seconds
-from patchseal.model.errors import InputError
 from patchseal.model.outcomes import CaseResult, Cell, Observation, Run, Selection
-from patchseal.rules.cells import scope
-from patchseal.rules.cells.table import Row, build_table, is_red
+from patchseal.rules.cells.table import Row, build_table
 from patchseal.runner.bench import Bench
 from patchseal.runner.suite import Request
 from patchseal.workflow.judging.case import Case
@@ -22,9 +19,6 @@ _NAMES: dict[Cell, str] = {
 _CELLS: tuple[Cell, ...] = ("A", "B", "C", "D")
 _EVERYTHING = Selection()
 _NOT_RUN = Observation()
-# Below this, running all of A costs less than a second start of pytest.
-_QUICK_SUITE_SECONDS = 2.0
-_UNKNOWN_OPTIONS = re.compile(r"error: unrecognized arguments: ([^|]+)")
 
 
 class CellRunner:
@@ -37,7 +31,8 @@ class CellRunner:
         self._recalled: set[str] = set()
         self._tabulated = [_NOT_RUN for _ in _CELLS]
         self._rows: list[Row] = []
-        self._runs_whole = case.config.tests.writes_junit
+        self.runs_whole = case.config.tests.writes_junit
+        """Only pytest can run less than the whole suite."""
 
     @property
     def cells(self) -> dict[Cell, Observation]:
@@ -49,34 +44,16 @@ class CellRunner:
             self._tabulated, self._rows = seen, build_table(self.cells, self._case.patch)
         return self._rows
 
-    def observe(self) -> None:
-        case, patch = self._case, self._case.patch
-        run = self._run("D", _EVERYTHING)
-        self._seen[case.current.digest] = Observation(run, None)
-        if run.incomplete:
-            self._refuse_wrong_call(run.incomplete)
-            return
-        files = _files_of(run.cases.values())
-        affected = scope.affected_files(patch, files)
-        self._see("C", affected)
-        self._see("A", self._needed_in_a(run, files, affected))
-        if not self._runs_whole:
-            quiet = {
-                t for t, result in run.cases.items() if result.outcome == "skip" or result.detail == "xpassed"
-            }
-            self._see("A", _files_of(run.cases[test] for test in quiet), frozenset(quiet))
-        failed_before = [row for row in self.table() if row.a == "fail" and row.path]
-        self._see(
-            "B",
-            {row.path for row in failed_before if row.path and (affected is None or row.path in affected)},
-        )
-        if case.task.kind == "fix":
-            self._look_for_proof(affected)
-        self._confirm_baseline([result for result in run.cases.values() if result.outcome == "fail"])
-        # A test file that the patch added can change what the others see, and a doctest may have been edited.
-        mended = (row for row in self.table() if row.is_fixed or (row.inline and is_red(row.a)))
-        self._see("C", {row.frozen_path for row in mended if row.frozen_path})
-        self._rule_out_order()
+    def run_the_patch(self) -> Run:
+        """Cell D, whole, and never from memory."""
+        run = self.run("D", _EVERYTHING)
+        self._seen[self._case.current.digest] = Observation(run, None)
+        return run
+
+    def remembered_failures(self, cell: Cell) -> frozenset[str]:
+        """The files in which an earlier check saw a test of this cell fail."""
+        results = self._bench.recall(self._case.tree(cell)).run.cases.values()
+        return files_of(result for result in results if result.outcome == "fail")
 
     def flaky_among(self, cell: Cell, tests: Collection[str]) -> set[str]:
         """Those of `tests`, all of which failed in this cell, that do not fail again."""
@@ -84,15 +61,15 @@ class CellRunner:
         doubted = {test for test in tests if test in seen.run.cases and test not in seen.run.unloadable}
         if not doubted:
             return set()
-        files = _files_of(seen.run.cases[test] for test in doubted)
-        alone = _EVERYTHING if self._runs_whole else Selection(files, frozenset(doubted))
+        files = files_of(seen.run.cases[test] for test in doubted)
+        alone = _EVERYTHING if self.runs_whole else Selection(files, frozenset(doubted))
         passes = [
-            doubted & _passed(self._run(cell, alone, again=True)) for _ in range(2 if cell == "D" else 1)
+            doubted & passed_in(self.run(cell, alone, again=True)) for _ in range(2 if cell == "D" else 1)
         ]
         always, flaky = set.intersection(*passes), set.union(*passes)
         # A test that passes alone and fails again in company was broken by that company, and is not flaky.
-        if always and not self._runs_whole and len(seen.run.cases) > len(doubted):
-            flaky -= always - _passed(self._run(cell, Selection(seen.files), again=True))
+        if always and not self.runs_whole and len(seen.run.cases) > len(doubted):
+            flaky -= always - passed_in(self.run(cell, Selection(seen.files), again=True))
         if flaky:
             self._bench.remember(self._case.tree(cell), Observation())
         return flaky
@@ -106,90 +83,37 @@ class CellRunner:
         ):
             self._bench.remember(self._case.current, seen)
 
-    def _needed_in_a(
-        self, run: Run, files: frozenset[str], affected: frozenset[str] | None
-    ) -> frozenset[str] | None:
-        case, patch = self._case, self._case.patch
-        failing = [result for result in run.cases.values() if result.outcome == "fail"]
-        places = {*run.unloadable, *run.skipped_files}
-        is_fix = case.task.kind == "fix"
-        if affected is None or (is_fix and (failing or places or run.seconds < _QUICK_SUITE_SECONDS)):
-            return None
-        if self._runs_whole:
-            return (
-                None if is_fix or any(result.outcome != "pass" for result in run.cases.values()) else affected
-            )
-        if any(patch.role_of(place) != "test" for place in places):
-            return None
-        written = files | {p for p in patch.before if p.endswith(".py") and patch.role_of(p) == "test"}
-        needed = (
-            affected | _files_of(failing) | places | {name.partition("::")[0] for name in case.task.expect}
-        )
-        needed |= scope.files_counted_by_source(patch, written, case.setup.project.layout.homes)
-        return needed | scope.files_likely_to_prove(patch, files) if is_fix else needed
-
-    def _look_for_proof(self, affected: frozenset[str] | None) -> None:
-        """A new test is fixed if it fails in B. The rest of A runs only if nothing else proves the fix."""
-        edited = {edit.path for edit in self._case.patch.edits_to("test") if edit.after is not None}
-        self._see("B", edited)
-        if not self._has_proof():
-            self._see("B", affected)
-        if not self._has_proof():
-            self._see("A", None)
-
-    def _confirm_baseline(self, failing: list[CaseResult]) -> None:
+    def confirm_baseline(self, failing: list[CaseResult]) -> None:
         """Whether a failure is new must not rest on a remembered run: the world may have moved since."""
         tree = self._case.tree("A")
-        files = frozenset(path for path in _files_of(failing) if path in tree.entries)
-        if tree.digest in self._recalled and (files or (failing and self._runs_whole)):
-            fresh = Observation(self._run("A", Selection(files)), files)
+        files = frozenset(path for path in files_of(failing) if path in tree.entries)
+        if tree.digest in self._recalled and (files or (failing and self.runs_whole)):
+            fresh = Observation(self.run("A", Selection(files)), files)
             self._seen[tree.digest] = self._seen[tree.digest].joined(fresh)
 
-    def _rule_out_order(self) -> None:
-        """A test that needs other files to have run first fails in every cell that runs only some."""
-        doubted = [
-            row
-            for row in self.table()
-            if (row.a, row.d) == ("fail", "pass") and (row.c == "fail" or row.inline)
-        ]
-        if (
-            doubted
-            and not self._runs_whole
-            and any(self.cells[cell].files is not None for cell in ("A", "C"))
-        ):
-            apart = self._run("D", Selection(frozenset(row.path for row in doubted if row.path)), again=True)
-            if not {row.test for row in doubted} <= _passed(apart):
-                self._see("A", None)
-                self._see("C", None)
-                self._see("B", None if self.cells["B"].files else ())
-
-    def _refuse_wrong_call(self, problem: str) -> None:
-        """Options that pytest does not know are no fault of the patch, if it did not know them before."""
-        unknown = _UNKNOWN_OPTIONS.search(problem)
-        if unknown and unknown[0] in (self._run("A", _EVERYTHING).incomplete or ""):
-            raise InputError(
-                "no-test-command",
-                f"pytest does not know {unknown[1].strip()}, with or without the patch. Install its plugin, "
-                "or correct `tests.command` or pytest's `addopts` and start again.",
-            )
-
-    def _has_proof(self) -> bool:
-        return any(row.is_fixed for row in self.table())
-
-    def _see(self, cell: Cell, files: Iterable[str] | None, tests: frozenset[str] | None = None) -> None:
+    def see(
+        self,
+        cell: Cell,
+        files: Iterable[str] | None,
+        tests: frozenset[str] | None = None,
+        *,
+        enough_after: float | None = None,
+    ) -> None:
         """Makes sure that this cell has run those files, or those tests of them; None is all files."""
         tree = self._case.tree(cell)
         seen = self._seen.get(tree.digest, Observation())
         wanted = None if files is None else frozenset(p for p in files if not seen.covers(p))
         if seen.files is None or wanted == frozenset():
             return
-        if self._runs_whole or wanted is None:
+        if self.runs_whole or wanted is None:
             selection = _EVERYTHING
         else:
-            selection = Selection(frozenset(path for path in wanted if path in tree.entries), tests)
+            selection = Selection(
+                frozenset(path for path in wanted if path in tree.entries), tests, enough_after
+            )
         fresh = self._recalled_or_run(cell, selection) if selection.files != frozenset() else Observation()
-        if selection.files is not None and tests is None:
-            fresh = Observation(fresh.run, wanted)
+        if wanted is not None and selection.files is not None and tests is None:
+            fresh = Observation(fresh.run, wanted - fresh.run.unrun_files)
         self._seen[tree.digest] = fresh if fresh.files is None else seen.joined(fresh)
 
     def _recalled_or_run(self, cell: Cell, selection: Selection) -> Observation:
@@ -202,14 +126,14 @@ class CellRunner:
         if is_known:
             self._recalled.add(tree.digest)
             return known.narrowed(selection)
-        fresh = Observation(
-            self._run(cell, selection), selection.files if selection.tests is None else frozenset()
-        )
+        run = self.run(cell, selection)
+        whole_files = selection.files if selection.tests is None else frozenset()
+        fresh = Observation(run, whole_files and whole_files - run.unrun_files)
         if not fresh.run.incomplete:
             self._bench.remember(tree, known.joined(fresh))
         return fresh
 
-    def _run(self, cell: Cell, selection: Selection, *, again: bool = False) -> Run:
+    def run(self, cell: Cell, selection: Selection, *, again: bool = False) -> Run:
         case, tree = self._case, self._case.tree(cell)
         doing = f"{'Rerunning' if again else 'Running'} the {_NAMES[cell]}"
         case.site.progress(doing)
@@ -229,7 +153,7 @@ class CellRunner:
             return self._run_in_place(request)
         run = self._bench.run(tree, request)
         # A suite that cannot move fails in a copy whatever the code does, unless a mount keeps its path.
-        if self._bench.mechanism == "finder" and not _passed(run):
+        if self._bench.mechanism == "finder" and not passed_in(run):
             return Run(incomplete="The suite does not run outside its own folder.")
         return run
 
@@ -240,9 +164,9 @@ class CellRunner:
         return Run(run.cases, incomplete=f"The tests changed the tree, at {moved[0]}.") if moved else run
 
 
-def _files_of(results: Iterable[CaseResult]) -> frozenset[str]:
+def files_of(results: Iterable[CaseResult]) -> frozenset[str]:
     return frozenset(result.path for result in results if result.path)
 
 
-def _passed(run: Run) -> set[str]:
+def passed_in(run: Run) -> set[str]:
     return {test for test, result in run.cases.items() if result.outcome == "pass"}

@@ -15,6 +15,7 @@ from patchseal.rules.landing import no_change
 from patchseal.runner.bench import fresh_bench, kept_bench
 from patchseal.workflow.judging.case import Case, command_files
 from patchseal.workflow.judging.cells import CellRunner
+from patchseal.workflow.judging.observe import observe
 
 # The failures on which each code rests. They are rerun before the code may block.
 _RESTS_ON: dict[str, tuple[Cell, ...]] = {
@@ -41,7 +42,7 @@ def examine(case: Case, bench_kind: Literal["kept", "fresh"]) -> Examination:
     setup = case.setup
     with kept_bench(setup, case.site.worktree) if bench_kind == "kept" else fresh_bench(setup) as bench:
         runner = CellRunner(case, bench)
-        runner.observe()
+        observe(case, runner)
         rows = runner.table()
         findings = findings_from(_evidence(case, runner, rows, set()))
         if flaky := _flaky(runner, rows, graded(findings, case.task.kind, case.config.policy.levels), case):
