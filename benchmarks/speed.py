@@ -3,10 +3,11 @@
     python benchmarks/speed.py [--files 50000] [--pairs 5] [--work FOLDER] [ROW ...]
 
 The two commands of a pair run in turn, with a warm page cache, and the figure is the median of their
-ratios in wall time. The `scale` row repeats the tree's commands at a tenth of the size.
+ratios in wall time. The `scale` row runs commands at two sizes, ten times apart.
 """
 
 import argparse
+import compileall
 import json
 import os
 import random
@@ -17,6 +18,8 @@ import sys
 import tempfile
 import time
 from pathlib import Path
+
+import patchseal
 
 PATCHSEAL = str(Path(sys.executable).with_name("patchseal"))
 SHA256SUM = "git ls-files -z | sort -z | xargs -0 sha256sum"
@@ -112,6 +115,10 @@ def tree(bench):
         return bench.run(SHA256SUM, root)
 
     yardstick()
+    shutil.rmtree(bench.state, ignore_errors=True)
+    bench.compare(
+        "`digest`, with no task open", 0.30, lambda: bench.run([PATCHSEAL, "digest"], root), yardstick
+    )
     bench.fresh_start(root)
     stored = sum(file.stat().st_size for file in bench.state.rglob("*") if file.is_file())
     note = f", storing {stored / (bench.files * 10_000):.1%} of the tree"
@@ -190,14 +197,7 @@ def ledger(bench):
     homes, binding = {}, ""
     for events in (100_000, 100):
         bench.run("git checkout -q -- .", root)
-        bench.fresh_start(root, "--task", "change")
-        (root / "sums.py").write_text(source(extra="LIMIT = 1\n"))
-        bench.run([PATCHSEAL, "check"], root)
-        bench.run([PATCHSEAL, "plan", "nowhere", "--format", "json"], root)
-        binding = json.loads(bench.output)["binding"]
-        bench.run([PATCHSEAL, "approve", binding, "--yes"], root)
-        bench.run([PATCHSEAL, "release", binding], root)
-        pad_ledger(bench.state, events)
+        binding = released(bench, root, events)
         homes[events] = bench.work / f"state-{events}"
         shutil.rmtree(homes[events], ignore_errors=True)
         bench.state.rename(homes[events])
@@ -211,6 +211,19 @@ def ledger(bench):
         pair = (lambda words=words: timed(100_000, *words)), (lambda words=words: timed(100, *words))
         bench.compare(f"`{words[0]}` with 100,000 events, against 100", 1.5, *pair)
     bench.env["PATCHSEAL_HOME"] = str(bench.state)
+
+
+def released(bench, root, events):
+    """Ships a patch, pads the ledger to so many events, and gives the binding."""
+    bench.fresh_start(root, "--task", "change")
+    (root / "sums.py").write_text(source(extra="LIMIT = 1\n"))
+    bench.run([PATCHSEAL, "check"], root)
+    bench.run([PATCHSEAL, "plan", "nowhere", "--format", "json"], root)
+    binding = json.loads(bench.output)["binding"]
+    bench.run([PATCHSEAL, "approve", binding, "--yes"], root)
+    bench.run([PATCHSEAL, "release", binding], root)
+    pad_ledger(bench.state, events)
+    return binding
 
 
 def pad_ledger(state, events):
@@ -233,13 +246,46 @@ def pad_ledger(state, events):
 
 
 def scale(bench):
-    print("\n| Command | Files | Time | Peak memory |\n|---|---|---|---|")
-    for command in ("start", "digest", "status"):
-        for files in (bench.files // 10, bench.files):
-            root = bench.project(f"tree-{files}", files)
-            bench.fresh_start(root)
-            seconds = bench.fresh_start(root) if command == "start" else bench.run([PATCHSEAL, command], root)
-            print(f"| `{command}` | {files:,} | {seconds:.2f} s | {bench.peak_mb} MB |")
+    """Each command at two sizes, ten times apart."""
+    rows = {}
+
+    def note(title, seconds):
+        rows.setdefault(title, []).append(f"{seconds:.2f} s, {bench.peak_mb} MB")
+
+    def command(title, root, *words):
+        note(title, bench.run([PATCHSEAL, *words], root))
+
+    for files in (bench.files // 10, bench.files):
+        root = bench.project(f"tree-{files}", files)
+        bench.run(SHA256SUM, root)  # Warms the page cache.
+        note("`start`, by files", bench.fresh_start(root, "--task", "change"))
+        command("`digest`, by files", root, "digest")
+        bench.run([PATCHSEAL, "status"], root)
+        command("`status`, by files", root, "status")
+        for title in ("First `check`, by files", "Later `check`, by files"):
+            (root / "sums.py").write_text(source(extra=f"LIMIT = {time.time_ns()}\n"))
+            command(title, root, "check")
+    root = bench.project("small")
+    for tests in (bench.files // 25, bench.files * 10 // 25):
+        many = f"import pytest\n@pytest.mark.parametrize('n', range({tests}))\ndef test_many(n): pass\n"
+        (root / "tests/test_0.py").write_text(many)
+        bench.fresh_start(root, "--task", "change")
+        (root / "sums.py").write_text(source(extra=f"LIMIT = {tests}\n"))
+        command("`check`, by tests", root, "check")
+        note("Plain pytest, by tests", bench.pytest(root))
+    for events in (bench.files * 2, bench.files * 20):
+        bench.run("git checkout -q -- .", root)
+        binding = released(bench, root, events)
+        command("`verify`, by events", root, "verify")
+        bench.run([PATCHSEAL, "approve", binding, "--yes"], root)
+        command("`release`, by events", root, "release", binding)
+    print(
+        f"\n| Command | {bench.files // 10:,} files, {bench.files // 25:,} tests or {bench.files * 2:,} events",
+        end="",
+    )
+    print(" | Ten times that |\n|---|---|---|")
+    for title, cells in rows.items():
+        print(f"| {title} | {' | '.join(cells)} |")
 
 
 ROWS = {
@@ -260,6 +306,8 @@ def main():
     parser.add_argument("rows", nargs="*", default=list(ROWS), metavar="ROW", help=", ".join(ROWS))
     options = parser.parse_args()
     options.work.mkdir(parents=True, exist_ok=True)
+    # As installing the wheel does. An editable install would compile the probe in every run.
+    compileall.compile_dir(Path(patchseal.__file__).parent, quiet=1)
     bench = Bench(options.work.resolve(), options.files, options.pairs)
     print("| Work | patchseal | Yardstick | Ratio | At most |\n|---|---|---|---|---|")
     for row in options.rows:

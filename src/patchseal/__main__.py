@@ -1,6 +1,8 @@
 """The entry point. Hooks run at every tool call, so nothing heavy is imported before it is needed."""
 
+import atexit
 import gc
+import os
 import sys
 
 
@@ -9,7 +11,7 @@ def main() -> None:
     if arguments[:1] == ["hook"] and {"-h", "--help"}.isdisjoint(arguments):
         from patchseal.hooks.main import serve
 
-        sys.exit(serve(arguments[1:]))
+        _exit(serve(arguments[1:]))
     # A command makes many objects and few cycles, so looking for those is put off.
     gc.set_threshold(200_000)
     try:
@@ -19,12 +21,21 @@ def main() -> None:
             begin_looking()
         from patchseal.cli.main import run
 
-        status = run(arguments)
-        gc.freeze()
-        sys.exit(status)
+        _exit(run(arguments))
     except KeyboardInterrupt:
         # During the imports, or a second one while the first was being told.
         sys.exit(130)
+
+
+def _exit(status: int) -> None:
+    """Without taking every module and snapshot apart, which costs as much as a small command's work."""
+    atexit._run_exitfuncs()
+    for stream in filter(None, (sys.stdout, sys.stderr)):
+        try:  # noqa: SIM105 (a hook has no time to import contextlib)
+            stream.flush()
+        except OSError:
+            pass
+    os._exit(status)
 
 
 if __name__ == "__main__":

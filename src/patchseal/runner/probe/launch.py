@@ -18,6 +18,9 @@ def main() -> None:
         if error.name != "pytest":
             raise
         sys.exit(NO_PYTEST)
+    # Left to `-p`, it would be compiled anew in every run.
+    from . import plugin  # noqa: F401
+
     gc.freeze()
     gc.enable()
     sys.argv[0] = os.path.join(os.path.dirname(pytest.__file__), "__main__.py")
