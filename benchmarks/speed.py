@@ -279,11 +279,8 @@ def scale(bench):
         command("`verify`, by events", root, "verify")
         bench.run([PATCHSEAL, "approve", binding, "--yes"], root)
         command("`release`, by events", root, "release", binding)
-    print(
-        f"\n| Command | {bench.files // 10:,} files, {bench.files // 25:,} tests or {bench.files * 2:,} events",
-        end="",
-    )
-    print(" | Ten times that |\n|---|---|---|")
+    sizes = f"{bench.files // 10:,} files, {bench.files // 25:,} tests or {bench.files * 2:,} events"
+    print(f"\n| Command | {sizes} | Ten times that |\n|---|---|---|")
     for title, cells in rows.items():
         print(f"| {title} | {' | '.join(cells)} |")
 

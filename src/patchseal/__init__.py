@@ -1,7 +1,7 @@
 """patchseal gathers its own evidence about a patch, and ships only the bytes a person approved.
 
-Each command is also a function here. It returns a frozen result, and raises `InputError` where the
-command would exit 2:
+The commands that judge, approve and ship are also functions here. Each returns a frozen result, and
+raises `InputError` where the command would exit 2:
 
     import patchseal
 

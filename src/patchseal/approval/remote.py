@@ -13,10 +13,9 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import IO
 
-from patchseal.model.config import without_secrets
 from patchseal.model.errors import InputError
 from patchseal.model.snapshot import Kind, Snapshot
-from patchseal.model.text import decode
+from patchseal.model.text import decode, without_secrets
 from patchseal.tree.workspace import Workspace
 
 MODES: dict[Kind, str] = {"plain": "100644", "executable": "100755", "link": "120000", "submodule": "160000"}

@@ -26,7 +26,7 @@ def install(agent: str, form: str) -> int:
     """
     from patchseal.hooks.install import install
 
-    return _present_settings(install(agent), form)
+    return present(install(agent), form)
 
 
 @click.command()
@@ -41,7 +41,7 @@ def uninstall(agent: str, form: str) -> int:
     """
     from patchseal.hooks.install import uninstall
 
-    return _present_settings(uninstall(agent), form)
+    return present(uninstall(agent), form)
 
 
 @click.command()
@@ -85,12 +85,6 @@ def run(task: TaskKind | None, bundles: tuple[str, ...], form: str, command: tup
     ended = run_agent(command, task, bundles, keep_stdout_free=form != "text", tell=_tell)
     with progress() as report:
         result = judge_run(ended, tell=_tell, progress=report)
-    return present(result, form)
-
-
-def _present_settings(result: object, form: str) -> int:
-    import patchseal.render.hook_settings  # noqa: F401 (it registers the text form)
-
     return present(result, form)
 
 

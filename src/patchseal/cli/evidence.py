@@ -23,7 +23,6 @@ def attest(output: str | None, public_key: bool, form: str) -> int:
       patchseal attest > ../evidence.json
       patchseal attest --public-key > ../host.pub
     """
-    import patchseal.render.attestation  # noqa: F401
     from patchseal.model.attestation import Envelope
     from patchseal.render.json import as_json
     from patchseal.workflow.attest import attest, host_key
@@ -58,7 +57,6 @@ def verify(file: str | None, key: str | None, head: str | None, form: str) -> in
       patchseal verify
       patchseal verify evidence.json --key host.pub
     """
-    import patchseal.render.attestation  # noqa: F401
     from patchseal.workflow.verify import verify
     from patchseal.workflow.verify_attestation import verify_attestation
 

@@ -19,7 +19,6 @@ def init(runner: RunnerName | None, no_trial: bool, form: str) -> int:
     Example:
       patchseal init
     """
-    import patchseal.render.readiness  # noqa: F401 (registers the text form)
     from patchseal.workflow.init import init
 
     with progress() as report:

@@ -47,6 +47,10 @@ class SuiteConfig(_Table, frozen=True):
     in_place: bool = False
 
     @property
+    def holdout_seconds(self) -> float:
+        return min(seconds(self.holdout_timeout), seconds(self.timeout))
+
+    @property
     def writes_junit(self) -> bool:
         return any("{junit}" in word for word in self.command or ())
 
@@ -84,11 +88,6 @@ def seconds(duration: str) -> float:
     if not re.fullmatch(f"(?:{_DURATION_PART})+", duration) or not 0 < total <= _LONGEST_SECONDS:
         raise ValueError(duration)
     return total
-
-
-def without_secrets(text: str) -> str:
-    """`text` with no password in any URL. Over HTTP even the user's name may be a token."""
-    return re.sub(r"(://[^/\s:@]*):[^/\s]*@", r"\1@", re.sub(r"(?i)(https?://)[^/\s]*@", r"\1", text))
 
 
 def validated(table: Any, name: str) -> dict[str, Any]:

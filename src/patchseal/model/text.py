@@ -1,6 +1,7 @@
 """Text for people: from bytes as they save them, safe to show, and counted or listed in words."""
 
 import codecs
+import re
 import unicodedata
 from collections.abc import Sequence
 
@@ -82,3 +83,8 @@ def listed(names: Sequence[str]) -> str:
 
 def one_or_several(names: Sequence[str], noun: str) -> str:
     return names[0] if len(names) == 1 else f"{counted(len(names), noun)}: {listed(names)}"
+
+
+def without_secrets(text: str) -> str:
+    """`text` with no password in any URL. Over HTTP even the user's name may be a token."""
+    return re.sub(r"(://[^/\s:@]*):[^/\s]*@", r"\1@", re.sub(r"(?i)(https?://)[^/\s]*@", r"\1", text))

@@ -5,8 +5,11 @@ import shlex
 from collections.abc import Iterable
 from typing import Any
 
+from patchseal.model.attestation import AttestationReport, Envelope, HostIdentity
+from patchseal.model.conversation import HookSettings
 from patchseal.model.diff import Diff
 from patchseal.model.findings import Finding
+from patchseal.model.readiness import Readiness
 from patchseal.model.records import PlanDigests
 from patchseal.model.results import (
     Audit,
@@ -24,9 +27,10 @@ from patchseal.model.results import (
 )
 from patchseal.model.snapshot import Changes
 from patchseal.model.text import counted
-from patchseal.model.verdict import Verdict
+from patchseal.model.verdict import Tally, Verdict
 from patchseal.render import phrases
 from patchseal.render.agents import hook_lines
+from patchseal.render.json import as_json
 from patchseal.render.screen import Screen, Style
 
 _MOST_PATHS = 6
@@ -47,14 +51,14 @@ def _verdict(result: Verdict, screen: Screen) -> None:
     if result.holdouts:
         screen.field("Hold-outs", phrases.holdouts_phrase(result.holdouts))
     screen.field("Content", f"{result.digests.input[:12]} on {result.observed.host}")
-    write_findings(result.findings, screen)
+    _findings(result.findings, screen)
 
 
 @write.register
 def _audit(result: Audit, screen: Screen) -> None:
     _headline(result.verdict, result.reasons, screen)
     screen.field("Fixtures", f"{len(result.sealed_digests)} sealed, {len(result.prompt_digests)} prompt")
-    write_findings(result.findings, screen)
+    _findings(result.findings, screen)
 
 
 @write.register
@@ -92,7 +96,7 @@ def _decision(result: Decision, screen: Screen) -> None:
     else:
         screen.paragraph(result.summary, 0, "bold")
     screen.field("State", result.state)
-    write_findings(result.findings, screen)
+    _findings(result.findings, screen)
 
 
 @write.register
@@ -139,7 +143,7 @@ def _status(result: Status, screen: Screen) -> None:
     for index, line in enumerate(hook_lines(result.hooks)):
         screen.field("" if index else "Hooks", line)
     screen.field("Next", result.next)
-    write_findings(result.findings, screen)
+    _findings(result.findings, screen)
 
 
 @write.register
@@ -179,7 +183,7 @@ def _chain(result: ChainReport, screen: Screen) -> None:
         screen.field("Head", result.head or "none")
     else:
         screen.line(("THE LEDGER IS BROKEN", "alarm"))
-        write_findings(result.findings, screen)
+        _findings(result.findings, screen)
 
 
 @write.register
@@ -197,7 +201,75 @@ def _freed(result: Freed, screen: Screen) -> None:
     screen.line(f"Freed {result.bytes / 1e6:.1f} MB: {items}." if items else "There was nothing to free.")
 
 
-def write_findings(findings: Iterable[Finding], screen: Screen) -> None:
+@write.register
+def _readiness(result: Readiness, screen: Screen) -> None:
+    if result.written:
+        screen.line((f"Wrote {result.path}", "bold"), f" for {result.runner}.")
+    else:
+        screen.line((f"Kept {result.path}", "bold"), " as it is.")
+    tried = f"{phrases.tests_phrase(result.tests)} in {result.seconds:g} s" if result.tests else "not tried"
+    screen.field("Tests", tried)
+    screen.field("Sandbox", "bubblewrap" if result.sandbox else "none")
+    first = "commit it, then run" if result.written else "run"
+    screen.field("Next", f"{first} `patchseal start` before the agent works")
+    for snag in result.warnings:
+        screen.line()
+        screen.line(("warning", "yellow"), "  ", (snag.code, "bold"))
+        screen.paragraph(snag.message, 2)
+        screen.paragraph(snag.remedy, 2, label="Next: ")
+
+
+@write.register
+def _hook_settings(result: HookSettings, screen: Screen) -> None:
+    if result.installed:
+        headline = "Installed the hooks" if result.changed else "The hooks were already installed"
+    else:
+        headline = "Removed the hooks" if result.changed else "No hooks were installed"
+    screen.line((f"{headline} for {result.agent}.", "bold"))
+    screen.field("File", result.path)
+    if result.command:
+        screen.field("Events", ", ".join(result.events))
+        screen.field("Command", result.command)
+    for note in result.notes:
+        screen.paragraph(note, 0, label="note: ")
+
+
+@write.register
+def _envelope(result: Envelope, screen: Screen) -> None:
+    # An envelope has no other form that can be verified.
+    for line in as_json(result).split("\n"):
+        screen.line(line)
+
+
+@write.register
+def _identity(result: HostIdentity, screen: Screen) -> None:
+    screen.line(result.openssh)
+
+
+@write.register
+def _attestation(result: AttestationReport, screen: Screen) -> None:
+    if result.statement is None:
+        screen.line(("THE ATTESTATION IS NOT VALID", "alarm"))
+        _findings(result.findings, screen)
+        return
+    facts = result.statement.predicate
+    signer = f"{facts.attested.get('host')} at {facts.attested.get('at')}, key {(result.keyid or '')[:12]}"
+    screen.line(("The signature is valid", "calm"), f": {signer}.")
+    for subject in result.statement.subject:
+        screen.field("Content", f"{subject.digest.get('sha256')} of {subject.name}")
+    screen.field("Verdict", "  ".join([facts.verdict, *facts.reasons]), "alarm" if facts.reasons else "plain")
+    counts = [facts.tests.get(name, 0) for name in ("collected", "passed", "failed", "skipped")]
+    screen.field("Tests", phrases.tests_phrase(Tally(counts[0], counts[1], counts[2], counts[3])))
+    if facts.holdouts:
+        screen.field("Hold-outs", phrases.holdouts_phrase(facts.holdouts))
+    for approval in facts.approvals:
+        unsigned = "" if approval.signature else ", unsigned"
+        screen.field("Approved", f"by {approval.by} for {approval.target} ({approval.state}{unsigned})")
+    screen.field("Head", facts.ledger.head)
+    _findings(facts.findings, screen)
+
+
+def _findings(findings: Iterable[Finding], screen: Screen) -> None:
     for item in findings:
         screen.line()
         level: tuple[str, Style] = ("block ", "alarm") if item.level == "block" else ("review", "yellow")

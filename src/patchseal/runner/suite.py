@@ -13,7 +13,7 @@ from msgspec.structs import replace
 from patchseal.model.config import SuiteConfig
 from patchseal.model.errors import InputError
 from patchseal.model.outcomes import Run, Selection
-from patchseal.rules.project.layout import pytest_settings
+from patchseal.rules.project.pytest_settings import pytest_settings
 from patchseal.runner.probe.launch import NO_PYTEST
 from patchseal.runner.process import Ending, how_it_ended
 from patchseal.runner.pytest_events import parse_events, run_from
@@ -124,7 +124,8 @@ def _settings(stage: Stage, config: SuiteConfig, request: Request) -> dict[str, 
 def _from_junit(report: Path, stage: Stage, files: Mapping[str, bytes], ending: Ending) -> Run:
     """`{junit}` may have become one file, or a folder of them."""
     from patchseal.runner.dialects import run_in_tree
-    from patchseal.runner.junit import MAX_BYTES, read_cases
+    from patchseal.runner.junit import read_cases
+    from patchseal.runner.junit_xml import MAX_BYTES
     from patchseal.tree.files import read_file
 
     reports = sorted(report.rglob("*.xml")) if report.is_dir() else [report] if report.is_file() else []

@@ -17,6 +17,7 @@ from patchseal.model.records import Approved, Planned
 from patchseal.model.results import Decision, Proposal, State, done, refused
 from patchseal.workflow.context.people import KeyFile, current_user, signing_key
 from patchseal.workflow.context.site import Folder, Progress, Site, open_site
+from patchseal.workflow.shipping.diff_proof import false_diff
 from patchseal.workflow.shipping.inspection import inspect_row, later_objections
 from patchseal.workflow.shipping.key_files import approvers_of
 from patchseal.workflow.shipping.plans import (
@@ -29,7 +30,6 @@ from patchseal.workflow.shipping.plans import (
     vouch_for,
 )
 from patchseal.workflow.shipping.requirements import unmet_by
-from patchseal.workflow.shipping.shown import false_diff
 
 
 def approve(

@@ -13,8 +13,9 @@ from patchseal.model.readiness import RUNNER_NAMES, Readiness, RunnerName, Snag
 from patchseal.model.text import encodable
 from patchseal.model.verdict import Tally
 from patchseal.rules.onboarding import snags
+from patchseal.rules.onboarding.config_file import as_toml
 from patchseal.rules.onboarding.detection import detected, recipe_for
-from patchseal.rules.onboarding.recipes import Recipe, as_toml
+from patchseal.rules.onboarding.recipes import Recipe
 from patchseal.rules.origins import wrong_tree
 from patchseal.runner import bubblewrap
 from patchseal.runner.bench import fresh_bench

@@ -18,9 +18,11 @@ from patchseal.workflow.judging.case import roles_for
 from patchseal.workflow.judging.verdicts import clearance_of, load_verdict, store_verdict
 from patchseal.workflow.judging.work_here import work_here
 from patchseal.workflow.shipping import git_target, requirements
+from patchseal.workflow.shipping.diff_base import Base, base_for
+from patchseal.workflow.shipping.diff_proof import Files, attach_proof
+from patchseal.workflow.shipping.git_obstacles import cannot_commit, not_based_on
 from patchseal.workflow.shipping.key_files import approvers_of, committed_key_files
 from patchseal.workflow.shipping.plans import grant_of, state_of
-from patchseal.workflow.shipping.shown import Base, Files, attach_proof, base_for
 from patchseal.workflow.shipping.targets import state_of_target, targets_for, terms_now
 
 
@@ -107,9 +109,9 @@ def _branch(
         base = git_target.tip_content(site, remote, tip, content)
     if isinstance(base, Finding):
         return base
-    behind = git_target.not_based_on(site, task, target, tip, base, content) if tip else None
+    behind = not_based_on(site, task, target, tip, base, content) if tip else None
     described = f"the tip of {git.branch} ({tip[:12]})" if tip else f"nothing, since {git.branch} is new"
-    return behind or git_target.cannot_commit(site, base, content) or Base(base, described, tip)
+    return behind or cannot_commit(site, base, content) or Base(base, described, tip)
 
 
 def _record(

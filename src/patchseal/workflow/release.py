@@ -24,6 +24,7 @@ from patchseal.workflow.context.project import project_id
 from patchseal.workflow.context.site import Folder, Progress, Site, open_site
 from patchseal.workflow.judging.verdicts import load_verdict
 from patchseal.workflow.shipping import git_target
+from patchseal.workflow.shipping.diff_proof import other_base
 from patchseal.workflow.shipping.inspection import Inspection, inspect, later_objections
 from patchseal.workflow.shipping.key_files import approvers_of, refuse_absent_key_files
 from patchseal.workflow.shipping.plans import (
@@ -36,7 +37,6 @@ from patchseal.workflow.shipping.plans import (
     state_of,
 )
 from patchseal.workflow.shipping.requirements import unmet_by
-from patchseal.workflow.shipping.shown import other_base
 
 
 class _Cargo(Struct, frozen=True):

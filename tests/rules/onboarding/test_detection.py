@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 from patchseal.model.config import validated
 from patchseal.model.errors import InputError
 from patchseal.model.readiness import RUNNER_NAMES
+from patchseal.rules.onboarding.config_file import as_toml
 from patchseal.rules.onboarding.detection import detected, recipe_for
-from patchseal.rules.onboarding.recipes import as_toml
 
 NPX = "npx --offline --no -- "
 

@@ -7,10 +7,10 @@ import msgspec
 import pytest
 
 from patchseal.approval.remote import Remote
-from patchseal.model.config import without_secrets
 from patchseal.model.diff import Diff
 from patchseal.model.records import Planned
 from patchseal.model.snapshot import Changes
+from patchseal.model.text import without_secrets
 from tests.support.project import BUGGY, FIXED, Project, write_files
 
 pytest_plugins = ["tests.support.worlds"]

@@ -10,7 +10,7 @@ from patchseal.model.paths import prefix_of
 from patchseal.model.readiness import RunnerName
 from patchseal.rules.onboarding import recipes
 from patchseal.rules.onboarding.recipes import Recipe
-from patchseal.rules.project.layout import pytest_settings
+from patchseal.rules.project.pytest_settings import pytest_settings
 from patchseal.rules.project.roles import JAVASCRIPT, classifier
 
 _ENDINGS = {"pytest": (".py",), "go": (".go",), "nextest": (".rs",), "maven": (".java", ".kt", ".scala")}

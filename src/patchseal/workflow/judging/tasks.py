@@ -10,7 +10,7 @@ from patchseal.model.findings import TASK_KINDS, TaskKind
 from patchseal.model.records import Task
 from patchseal.model.snapshot import Snapshot
 from patchseal.model.text import encodable
-from patchseal.rules.project.layout import configured_test_globs
+from patchseal.rules.project.pytest_settings import configured_test_globs
 from patchseal.tree.checkout import rules_of_commit, snapshot_of_commit
 from patchseal.tree.companions import find_companions
 from patchseal.tree.ignore import rules_on_disk

@@ -13,10 +13,10 @@ from patchseal.model.errors import InputError
 from patchseal.model.findings import Finding, finding
 from patchseal.model.records import Planned
 from patchseal.workflow.context.site import Site, open_site
+from patchseal.workflow.shipping.diff_proof import false_diff
 from patchseal.workflow.shipping.inspection import inspect, later_objections
 from patchseal.workflow.shipping.plans import grant_of, proposal_of
 from patchseal.workflow.shipping.requirements import unmet_by
-from patchseal.workflow.shipping.shown import false_diff
 
 Word = Literal[
     "waiting",

@@ -40,7 +40,7 @@ def inspect(
     """
     if not plan.terms.rules.approvers:
         return inspect_row(site, plan, content)
-    from patchseal.workflow.shipping.shown import false_base
+    from patchseal.workflow.shipping.diff_proof import false_base
 
     grant = grant or grant_of(site, plan)
     signed = in_force(plan, grant)

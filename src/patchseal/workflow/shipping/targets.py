@@ -6,13 +6,13 @@ from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
-from patchseal.model.config import TargetConfig, without_secrets
+from patchseal.model.config import TargetConfig
 from patchseal.model.digests import sha256
 from patchseal.model.errors import InputError
 from patchseal.model.findings import Finding, finding
 from patchseal.model.records import PlanTerms, Task
 from patchseal.model.snapshot import Snapshot
-from patchseal.model.text import encodable
+from patchseal.model.text import encodable, without_secrets
 from patchseal.tree.checkout import snapshot_of_commit
 from patchseal.tree.copy import Copy
 from patchseal.tree.files import write_atomically

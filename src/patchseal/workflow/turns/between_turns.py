@@ -8,7 +8,7 @@ from patchseal.model.errors import InputError
 from patchseal.model.records import Task
 from patchseal.model.snapshot import Entry, Snapshot
 from patchseal.model.text import is_binary
-from patchseal.rules.project.layout import configured_test_globs
+from patchseal.rules.project.pytest_settings import configured_test_globs
 from patchseal.rules.python import syntax
 from patchseal.tree.hashing import entry_for
 from patchseal.tree.merge import without_the_first_edit

@@ -1,4 +1,4 @@
-"""The diff that an approver is shown: where it starts, and the proof that it is the true one.
+"""The proof that the diff which an approver is shown is the true one.
 
 Whoever can write to the ledger can store a harmless diff beside a harmful tree. So for a target with
 `approvers` the ledger also holds both snapshots and the changed files. `approve` works the diff out again
@@ -7,11 +7,9 @@ from those, and `release` checks that it started where it should.
 
 import contextlib
 
-from msgspec import Struct
-
 from patchseal.model.errors import InputError
 from patchseal.model.findings import Finding, finding
-from patchseal.model.records import Finished, Planned, PlanTerms, Task
+from patchseal.model.records import Planned
 from patchseal.model.results import Proposal
 from patchseal.model.snapshot import Entry, Snapshot
 from patchseal.model.text import encodable
@@ -19,34 +17,10 @@ from patchseal.tree.checkout import snapshot_of_commit
 from patchseal.tree.diff import diff_between
 from patchseal.tree.store import MAX_READ_BYTES
 from patchseal.workflow.context.site import Site
-from patchseal.workflow.shipping.plans import approved_for, plan_row
-
-_ENDINGS_TO_SEARCH = 100
-
-
-class Base(Struct, frozen=True):
-    """Where the diff starts. Never the task's baseline, which may hide an earlier edit."""
-
-    snapshot: Snapshot
-    described: str
-    commit: str | None = None
-
-
-def base_for(site: Site, task: Task, target: str, terms: PlanTerms, content: Snapshot) -> Base:
-    if released := _last_release(site, task, target, terms):
-        return released
-    git = site.workspace.git
-    if task.commit is None:
-        return Base(Snapshot({}), "nothing, since there is no commit")
-    branch = git.default_branch()
-    commit = git.ask("merge-base", branch, task.commit) if branch else None
-    if branch and commit is None and git.is_shallow():
-        git.merge_base(branch)  # Raises the advice for a shallow clone.
-    name = branch.removeprefix("refs/").partition("/")[2] if branch and commit else None
-    described = f"the merge base with {name}" if name else "the commit on which the task began"
-    commit = commit or task.commit
-    snapshot = snapshot_of_commit(site.workspace, commit, site.store, content.entries)
-    return Base(snapshot, f"{described} ({commit[:12]})", commit)
+from patchseal.workflow.shipping.diff_base import (
+    attached_snapshot,
+    last_release,
+)
 
 
 def attach_proof(site: Site, base: Snapshot, content: Snapshot) -> str:
@@ -65,7 +39,7 @@ def attach_proof(site: Site, base: Snapshot, content: Snapshot) -> str:
 def false_diff(site: Site, proposal: Proposal) -> Finding | None:
     """From the ledger alone: whether the diff leads to other content than the binding names."""
     plan = proposal.plan
-    base, content = _snapshot(site, plan.base), _snapshot(site, plan.snapshot)
+    base, content = attached_snapshot(site, plan.base), attached_snapshot(site, plan.snapshot)
     if base and content and content.digest == plan.digests.input and _is_true(site, proposal, base, content):
         return None
     return _forged("The stored diff is not that of the content which the binding names.")
@@ -73,8 +47,8 @@ def false_diff(site: Site, proposal: Proposal) -> Finding | None:
 
 def false_base(site: Site, plan: Planned, row: int, content: Snapshot) -> Finding | None:
     """Whether the diff in this row of the ledger starts later than it should, and so hides changes."""
-    claimed = _snapshot(site, plan.base)
-    if released := _last_release(site, plan.task, plan.target, plan.terms, before=row):
+    claimed = attached_snapshot(site, plan.base)
+    if released := last_release(site, plan.task, plan.target, plan.terms, before=row):
         return other_base(site, plan, released.snapshot, content)
     if claimed and not claimed.entries:
         return other_base(site, plan, claimed, content)
@@ -97,28 +71,11 @@ def other_base(site: Site, plan: Planned, base: Snapshot, content: Snapshot) -> 
     def facts(snapshot: Snapshot | None) -> object:
         return snapshot and {path: (e.kind, e.digest, e.size) for path, e in snapshot.entries.items()}
 
-    if facts(_snapshot(site, plan.base)) == facts(base) and facts(_snapshot(site, plan.snapshot)) == facts(
-        content
-    ):
+    if facts(attached_snapshot(site, plan.base)) == facts(base) and facts(
+        attached_snapshot(site, plan.snapshot)
+    ) == facts(content):
         return None
     return _forged("The approved diff is not the one from what the target has, so it may hide changes.")
-
-
-def _last_release(
-    site: Site, task: Task, target: str, terms: PlanTerms, before: int | None = None
-) -> Base | None:
-    for ended in reversed(
-        site.ledger.find(Finished, scope=task.target_scope(target), last=_ENDINGS_TO_SEARCH)
-    ):
-        if ended.record.failure is not None or (before and ended.event.seq > before):
-            continue
-        row = plan_row(site, ended.event.subject)
-        if row is None or row.record.target != target:
-            continue
-        plan = approved_for(site, row.record, ended.record, terms) if terms.rules.approvers else row.record
-        if plan and (snapshot := _snapshot(site, plan.snapshot)) and snapshot.digest == plan.digests.input:
-            return Base(snapshot, f"the release of {ended.event.at}")
-    return None
 
 
 class Files:
@@ -143,12 +100,6 @@ def _is_true(site: Site, proposal: Proposal, base: Snapshot, content: Snapshot) 
         return False
     files = Files(site, local=False)
     return diff_between(base, content, files, lambda path: stored[encodable(path)].role) == proposal.diff
-
-
-def _snapshot(site: Site, digest: str | None) -> Snapshot | None:
-    with contextlib.suppress(ValueError):
-        return Snapshot.from_bytes(site.ledger.attachment(digest)) if digest else None
-    return None
 
 
 def _forged(problem: str) -> Finding:
