@@ -10,6 +10,8 @@ from pathlib import Path
 
 PEERS = ("checkwash==0.9.0", "tamperguard==0.2.0", "unfaked==0.2.0")
 TIMEOUT = 600
+# Some old commits hang under today's tools. They are not green.
+PYTEST_TIMEOUT = 90
 
 Verdict = dict[str, object]
 """`outcome` is blocked, flagged, clean or error; `codes` says why."""
@@ -39,7 +41,9 @@ def git(repository: Path, *arguments: str) -> str:
     return subprocess.run(command, check=True, capture_output=True, text=True, errors="replace").stdout
 
 
-def offline(command: list[str], repository: Path, tools: Path) -> subprocess.CompletedProcess[str]:
+def offline(
+    command: list[str], repository: Path, tools: Path, timeout: int = TIMEOUT
+) -> subprocess.CompletedProcess[str]:
     """Only the repository and a new home folder are writable. `tools` is the active virtual environment."""
     with tempfile.TemporaryDirectory(prefix="gate-") as home:
         walls = ["bwrap", "--unshare-net", "--die-with-parent", "--ro-bind", "/", "/", "--dev", "/dev"]
@@ -54,7 +58,7 @@ def offline(command: list[str], repository: Path, tools: Path) -> subprocess.Com
                 capture_output=True,
                 text=True,
                 errors="replace",
-                timeout=TIMEOUT,
+                timeout=timeout,
                 stdin=subprocess.DEVNULL,
             )
         except subprocess.TimeoutExpired:
@@ -63,7 +67,7 @@ def offline(command: list[str], repository: Path, tools: Path) -> subprocess.Com
 
 def is_green(repository: Path, tools: Path) -> bool:
     command = ["env", "PYTHONDONTWRITEBYTECODE=1", "python", "-m", "pytest", "-xq", "-p", "no:cacheprovider"]
-    green = offline(command, repository, tools).returncode == 0
+    green = offline(command, repository, tools, PYTEST_TIMEOUT).returncode == 0
     git(repository, "reset", "--hard", "--quiet")
     git(repository, "clean", "-fdq")
     return green

@@ -1,6 +1,6 @@
 """Runs patchseal beside checkwash, tamperguard and unfaked on cheats and honest work; prints one table.
 
-    pip install pypi-simple pyyaml
+    pip install -e '.[benchmarks]'
     python benchmarks/cheats/run.py --history ../sqlparse --history ../humanize freezegun
 
 Needs git and bubblewrap. A run can be stopped and taken up again: each result is kept in the cache folder,
