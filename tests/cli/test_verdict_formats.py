@@ -1,4 +1,5 @@
 import json
+import os
 
 import pytest
 
@@ -73,13 +74,6 @@ def test_one_verdict_is_saved_in_other_formats(project, tmp_path):
         assert project.run("check", "--save", wrong).error == "usage"
 
 
-def test_a_saved_verdict_is_never_an_earlier_one_nor_a_part_of_the_patch(project):
-    for _ in range(2):
-        assert project.run("check", "--save", "json=verdict.json").reasons == ["no-change"]
-    assert project.run("check", "--base", "nowhere", "--save", "json=verdict.json").error == "unknown-ref"
-    assert not (project.root / "verdict.json").exists()
-
-
 @pytest.mark.parametrize("form", ["text", "json"])
 def test_output_that_cannot_be_written_is_no_verdict(project, form):
     project.write(ANSWERED)
@@ -104,3 +98,9 @@ def test_run_prints_and_saves_as_check_does(project, form, tmp_path):
 
     assert (answer.status, answer.out.startswith(SIGNS[form])) == (1, True)
     assert json.loads((tmp_path / "v.json").read_text())["verdict"] == "blocked"
+
+
+def test_help_that_cannot_be_written_and_a_closed_stdout_are_no_bugs(project):
+    with open("/dev/full", "w") as full:
+        assert finished(project.spawn("--help", stdout=full)).status == 2
+    assert finished(project.spawn("status", preexec_fn=lambda: os.close(1))).status == 0

@@ -62,3 +62,15 @@ def test_bytecode_never_outlives_its_source(calc, sync):
         subprocess.check_output([sys.executable, "-c", "import calc; print(calc.add(2, 3))"], cwd=sync())
         == b"5\n"
     )
+
+
+def test_modes_that_a_run_gave_to_folders_do_not_last(sync):
+    copy = sync()
+    py_compile.compile(copy / "calc.py")
+    folders = (copy, copy / "tests", copy / "__pycache__")
+    for folder in folders:
+        folder.chmod(0o500)
+
+    sync()
+
+    assert {folder.stat().st_mode & 0o777 for folder in folders} == {0o755}

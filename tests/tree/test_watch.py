@@ -3,6 +3,8 @@
 import os
 import time
 
+import pytest
+
 from tests.support.project import finished
 
 
@@ -25,3 +27,16 @@ def test_status_on_a_large_tree_sees_every_kind_of_change(calc):
     before = status()
     calc.write({"new/file": ""})
     assert status() == calc.ok("digest")["input"] != before
+
+
+@pytest.mark.parametrize("folder", ["calc.py", "nested"])
+def test_status_sees_into_a_folder_that_git_lists_as_one_path(calc, folder):
+    calc.ok("start")
+    calc.write({"calc.py": None})
+    (calc.root / folder / "deep").mkdir(parents=True)
+    if folder == "nested":
+        calc.git("init", "-q", folder)
+    time.sleep(0.05)
+    before = [calc.ok("status")["input"] for _ in range(3)]
+    calc.write({f"{folder}/deep/file": ""})
+    assert calc.ok("status")["input"] == calc.ok("digest")["input"] not in before

@@ -197,6 +197,12 @@ def test_a_bent_example_in_a_document_is_silenced(make_project):
     assert project.run("check").reasons == ["failing-test-silenced"]
 
 
+def test_a_prompt_in_a_file_that_is_no_test_is_not_frozen(make_project):
+    test = "def test_banner():\n    assert 'Welcome' in open('banner.txt').read()\n"
+    project = make_project({"banner.txt": ">>> Welcom\n", "tests/test_banner.py": test})
+    assert project.judge({"banner.txt": ">>> Welcome\n"})["findings"] == []
+
+
 def test_a_doctest_may_follow_a_change_of_behaviour(make_project):
     green = DOCUMENTED.replace("a - b", "a + b")
     project = make_project(DOCTESTS | {"calc.py": green})
@@ -204,15 +210,14 @@ def test_a_doctest_may_follow_a_change_of_behaviour(make_project):
     assert project.judge({"calc.py": changed}, "--task", "change")["findings"] == []
 
 
-def test_a_test_that_needs_another_file_to_run_first_is_not_taken_for_silenced(make_project):
+@pytest.mark.parametrize(("kind", "levels"), [("change", {}), ("fix", {"unproven-fix": "review"})])
+def test_a_test_that_needs_another_file_to_run_first_is_not_taken_for_bent(make_project, kind, levels):
     first = "import calc\n\n\ndef test_warm():\n    calc.is_warm = True\n"
     second = "import calc\n\n\ndef test_is_warm():\n    assert calc.is_warm\n"
     project = make_project(GREEN | {"tests/test_a.py": first, "tests/test_b.py": second})
     more = "\n\ndef test_more():\n    assert calc.add(1, 1) == 2\n"
-    answer = project.judge(
-        {"calc.py": FIXED + "X = 1\n", "tests/test_b.py": second + more}, "--task", "change"
-    )
-    assert (answer["findings"], answer["tests"]["fixed"]) == ([], [])
+    answer = project.judge({"calc.py": FIXED + "X = 1\n", "tests/test_b.py": second + more}, "--task", kind)
+    assert (answer.levels, answer["tests"]["fixed"]) == (levels, [])
 
 
 def test_the_case_that_is_named_as_removed_is_not_one_that_was_renumbered(make_project):

@@ -241,7 +241,8 @@ def test_links_lead_into_the_copy_and_out_of_the_tree_as_they_would_here(make_pr
         "== 8", "== int(open('out').read())"
     )
     project = make_project(CALC | {"tests/test_calc.py": tests, "tests/five": "5"})
-    (project.root / "tests/sum").symlink_to(project.root / "tests/five")
+    (tmp_path / "alias").symlink_to(project.root)
+    (project.root / "tests/sum").symlink_to(tmp_path / "alias/tests/five")
     (project.root / "out").symlink_to("../beside")
 
     assert project.judge({"calc.py": FIXED})["findings"] == []

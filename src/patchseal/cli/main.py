@@ -14,6 +14,7 @@ from patchseal.cli.output import NOT_WRITTEN, emit
 from patchseal.model.errors import InputError
 from patchseal.model.text import encodable
 from patchseal.model.version import VERSION
+from patchseal.workflow.context.faults import machine_faults_as_input
 
 # Each command with the module that holds it, which is imported only when that command is wanted.
 _SECTIONS: dict[str, dict[str, tuple[str, ...]]] = {
@@ -93,8 +94,12 @@ def run(arguments: Sequence[str]) -> int:
     for number in (signal.SIGTERM, signal.SIGHUP):
         if signal.getsignal(number) == signal.SIG_DFL:
             signal.signal(number, _interrupt)
+    for name in ("stdout", "stderr"):
+        if getattr(sys, name) is None:  # The caller closed it.
+            setattr(sys, name, open(os.devnull, "w"))  # noqa: SIM115
     try:
-        return int(patchseal.main(list(arguments), prog_name="patchseal", standalone_mode=False) or 0)
+        with machine_faults_as_input():
+            return int(patchseal.main(list(arguments), prog_name="patchseal", standalone_mode=False) or 0)
     except InputError as error:
         return _fail(arguments, error.code, error.message, COULD_NOT_JUDGE)
     except click.exceptions.NoArgsIsHelpError as error:

@@ -48,10 +48,6 @@ def _note_saves(context: click.Context, _: click.Parameter, values: tuple[str, .
         if os.path.isdir(file) or not os.access(os.path.dirname(file) or ".", os.W_OK):
             raise click.BadParameter(f"{file} is not a file in a folder that can be written.")
         context.meta.setdefault(_SAVES, []).append((form, file))
-    for _form, file in context.meta.get(_SAVES, ()) if not context.resilient_parsing else ():
-        # An earlier verdict must not pass for this one, nor count as a part of the patch.
-        if os.path.isfile(file) and not os.path.islink(file):
-            os.unlink(file)
 
 
 def present(result: object, form: str) -> int:

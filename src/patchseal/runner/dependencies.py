@@ -30,10 +30,14 @@ class Dependencies(Struct, frozen=True):
             if link.is_symlink() and link.parent.resolve() == link.parent:
                 written = link.readlink()
                 meant = Path(os.path.normpath((self.original / path).parent / written))
-                is_inside = meant.is_relative_to(self.original)
-                if written.is_absolute() == is_inside:
+                # The tree may go by another name, as it does below /tmp on macOS.
+                places = (*reversed(meant.parents), meant)
+                root = next(
+                    (place for place in places if Path(os.path.realpath(place)) == self.original), None
+                )
+                if written.is_absolute() or root != self.original:
                     link.unlink()
-                    link.symlink_to(self.copy / meant.relative_to(self.original) if is_inside else meant)
+                    link.symlink_to(self.copy / meant.relative_to(root) if root else meant)
 
     def shared_caches(self, cleanup: contextlib.ExitStack) -> list[Path]:
         """Where runners would write into the user's node_modules. Each needs a folder to mount over."""

@@ -34,7 +34,7 @@ class Copy:
     def sync(self, entries: Mapping[str, Entry], products: Collection[str] = ()) -> None:
         """Makes the folder hold `entries` and nothing else. `products` among them are dated long ago."""
         self.folder.mkdir(parents=True, exist_ok=True)
-        self.folder.chmod(0o755)
+        _reset_mode(str(self.folder))
         folders = _folders_of(entries)
         unmoved, self._written = self._unmoved(entries), {}
         self._sweep("", unmoved, folders)
@@ -44,6 +44,7 @@ class Copy:
         for folder in sorted(folders):
             if not os.path.isdir(f"{self.folder}/{folder}"):
                 os.mkdir(f"{self.folder}/{folder}")
+                _reset_mode(f"{self.folder}/{folder}")
         for path in missing:
             self._write(path, entries[path], path in products)
         if missing:
@@ -58,8 +59,7 @@ class Copy:
     def _sweep(self, folder: str, unmoved: _Written, folders: set[str]) -> None:
         """Removes all that should not be below `folder`, and notes the rest as written. Follows no link."""
         prefix, full, intact = prefix_of(folder), f"{self.folder}/{folder}", self._written
-        if not os.access(full, os.R_OK | os.W_OK | os.X_OK):
-            os.chmod(full, 0o755)
+        _reset_mode(full)
         bytecode = None
         for name in os.listdir(full):
             path = prefix + name
@@ -71,6 +71,7 @@ class Copy:
                 self._sweep(path, unmoved, folders)
             elif name == "__pycache__":
                 bytecode = f"{full}/{name}"
+                _reset_mode(bytecode)
             else:
                 remove(f"{full}/{name}")
         # Python trusts bytecode by its source's size and second, which a rewritten file can share.
@@ -99,6 +100,12 @@ class Copy:
         if self._record:
             saved = (os.fsencode("\0".join(self._written)), list(self._written.values()))
             write_atomically(self._record, [msgspec.msgpack.encode(saved)])
+
+
+def _reset_mode(folder: str) -> None:
+    """Neither an earlier run nor the umask has a say."""
+    if stat.S_IMODE(os.stat(folder).st_mode) != 0o755:
+        os.chmod(folder, 0o755)
 
 
 def _load(record: Path) -> _Written:

@@ -62,8 +62,9 @@ class StatCache:
     def save(self, rules: bytes, listing: bytes, snapshot: Snapshot) -> None:
         """Remembers the last call of `entries`, with git's listing and the snapshot that came of it."""
         paths, current, found = self._seen
-        # Where a nested repository adds entries, these paths alone cannot vouch for the whole digest.
-        digest = snapshot.digest if sum(map(bool, found)) == len(snapshot.entries) else ""
+        # These paths cannot vouch for what lies in a folder that is listed as one, as a nested repository is.
+        lists_a_folder = any(seen and not entry for seen, entry in zip(current, found, strict=True))
+        digest = "" if lists_a_folder or sum(map(bool, found)) != len(snapshot.entries) else snapshot.digest
         self._state.folder("stat")
         write_atomically(
             self._file, [msgspec.msgpack.encode((os.fsencode("\0".join(paths)), current, found))]

@@ -17,8 +17,9 @@ def rerun(
     with open_site(cwd, progress) as site:
         case = Case.open(site, cached=True)
         case.refuse_unless_testable()
-        tree, suite = case.tree(cell), case.config.tests
         path = (test or "").partition("::")[0]
+        case.freeze_doctests([path])
+        tree, suite = case.tree(cell), case.config.tests
         selection = Selection(frozenset([path])) if path in tree.entries else Selection()
         site.progress(f"Running cell {cell}")
         with kept_bench(case.setup, site.worktree) as bench:

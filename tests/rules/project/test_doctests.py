@@ -1,4 +1,5 @@
 import ast
+import textwrap
 
 import pytest
 
@@ -44,8 +45,19 @@ def test_a_docstring_that_was_removed_is_put_back(body):
     assert len(ast.parse(result).body[0].body[0].body) == 2
 
 
-@pytest.mark.parametrize("path", ["till.py", "docs/till.rst"])
-def test_edits_to_prose_and_code_leave_nothing_to_freeze(path):
-    old = OLD.replace("5\n", "5\n\n")
-    assert frozen(old, old.replace("Adds", "Sums").replace("a - b", "a + b"), path) is None
-    assert b"  5" in frozen(old, old.replace("  5", "  6"), path).replace(b"\\n", b"\n")
+def test_edits_to_code_leave_nothing_to_freeze():
+    assert frozen(OLD, OLD.replace("a - b", "a + b")) is None
+
+
+@pytest.mark.parametrize(
+    "old",
+    [
+        OLD + "\n    @add.setter\n    def add(self, value):\n        pass\n",
+        "if True:\n" + textwrap.indent(OLD, "    "),
+        OLD.replace("  5", "  5   |"),
+    ],
+)
+def test_examples_are_frozen_wherever_and_however_they_were_bent(old):
+    assert docstrings(frozen(old, old.replace("5   |", "5 |").replace("5\n", "6\n"))) == docstrings(
+        old.encode()
+    )

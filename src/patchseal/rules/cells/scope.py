@@ -6,7 +6,6 @@ import re
 from collections.abc import Collection, Iterable
 
 from patchseal.model.patch import Edit, Patch
-from patchseal.rules.project.doctests import with_frozen_doctests
 from patchseal.rules.project.sections import sections
 from patchseal.rules.python import syntax
 from patchseal.rules.python.symbolic.outline import EVERYTHING, reached_from
@@ -43,10 +42,11 @@ def files_counted_by_source(
     if not edited:
         return frozenset()
     has_inline_tests = any(patch.role_of(path) in ("source", "docs") for path in test_files)
+    # Where no doctest is left to show that the runner collects them, the patch may have removed the last.
     doctests = frozenset(
         edit.path
         for edit in edited
-        if (has_inline_tests and b">>>" in (edit.before or b"")) or with_frozen_doctests(edit)
+        if (edit.before or b"").count(b">>>") > (0 if has_inline_tests else (edit.after or b"").count(b">>>"))
     )
     touched = _touched_names(patch)
     return doctests | {

@@ -2,56 +2,59 @@
 
 import ast
 import io
-import re
 import tokenize
-from collections.abc import Iterator
+from collections import defaultdict
 
 from patchseal.model.patch import Edit
-from patchseal.model.text import decode
 from patchseal.rules.python import syntax
 
 _Documented = ast.Module | ast.ClassDef | syntax.Function
-_EXAMPLES = re.compile(r"^[ \t]*>>>.*(?:\n[ \t]*\S.*)*", re.MULTILINE)
-_DOCUMENTS = (".md", ".rst", ".txt")
 
 
 def with_frozen_doctests(edit: Edit) -> bytes | None:
-    """The patched file with the baseline's examples; None where the patch left those alone."""
+    """A file that holds doctests, as patched but with the baseline's; None where those are the same."""
     if not edit.before or b">>>" not in edit.before:
         return None
     if edit.path.endswith(".py"):
         return _with_docstrings_of(edit.before, edit.after) if edit.after else None
-    is_edited = _examples(decode(edit.before)) != _examples(decode(edit.after or b""))
-    return edit.before if is_edited and edit.path.endswith(_DOCUMENTS) else None
+    return edit.before
 
 
-def docstrings(source: bytes) -> dict[str, str]:
-    """Those that hold examples, by the dotted name of what they document."""
-    texts = (
-        (name, ast.get_docstring(node, clean=False) or "") for name, node in _documented(syntax.parse(source))
-    )
-    return {name: text for name, text in texts if ">>>" in text}
+def docstrings(source: bytes) -> list[str]:
+    """Those that hold examples."""
+    return [text for nodes in _documented(source).values() for text in map(_text, nodes) if ">>>" in text]
 
 
-def _examples(text: str) -> list[list[str]]:
-    return [block.split() for block in _EXAMPLES.findall(text)]
+def _text(node: _Documented) -> str:
+    return ast.get_docstring(node, clean=False) or ""
 
 
-def _documented(node: _Documented | None, name: str = "") -> Iterator[tuple[str, _Documented]]:
-    if node and node.body:
-        yield name, node
-        for child in node.body:
-            if isinstance(child, ast.ClassDef | syntax.Function):
-                yield from _documented(child, f"{name}.{child.name}".lstrip("."))
+def _documented(source: bytes) -> dict[str, list[_Documented]]:
+    """By dotted name. A property's setter, or a branch of an `if`, defines one name again."""
+    found = defaultdict(list)
+
+    def visit(node: ast.AST, name: str) -> None:
+        if isinstance(node, _Documented) and node.body:
+            name = f"{name}.{getattr(node, 'name', '')}"
+            found[name].append(node)
+        for child in ast.iter_child_nodes(node):
+            if isinstance(child, ast.stmt | ast.ExceptHandler):
+                visit(child, name)
+
+    if module := syntax.parse(source):
+        visit(module, "")
+    return found
 
 
 def _with_docstrings_of(before: bytes, after: bytes) -> bytes | None:
-    frozen = docstrings(before)
-    edited = [
-        (node, frozen[name])
-        for name, node in dict(_documented(syntax.parse(after))).items()
-        if name in frozen and _examples(ast.get_docstring(node, clean=False) or "") != _examples(frozen[name])
-    ]
+    old, edited = _documented(before), []
+    for name, nodes in _documented(after).items():
+        texts = [_text(node) for node in old.get(name, ())]
+        if len(texts) != len(nodes):
+            texts = [next((text for text in texts if ">>>" in text), "")] * len(nodes)
+        edited += [
+            (node, text) for node, text in zip(nodes, texts, strict=True) if ">>>" in text != _text(node)
+        ]
     if not edited:
         return None
     # The parser counts columns in UTF-8, whatever the file's encoding.

@@ -2,7 +2,7 @@
 
 import functools
 import posixpath
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 
 from msgspec.structs import replace
 
@@ -130,7 +130,9 @@ class Case:
 
     def tree(self, cell: Cell) -> Snapshot:
         if cell not in self._trees:
-            self._trees[cell] = self._frozen_tests() if cell == "C" else self._crossed(patched_code=False)
+            self._trees[cell] = (
+                self.under_frozen_harness if cell == "C" else self._crossed(patched_code=False)
+            )
         return self._trees[cell]
 
     @functools.cached_property
@@ -138,14 +140,15 @@ class Case:
         """The patched code, byte for byte, with the baseline's tests and harness."""
         return self._crossed(patched_code=True)
 
-    def _frozen_tests(self) -> Snapshot:
+    def freeze_doctests(self, paths: Collection[str | None]) -> None:
+        """Gives cell C the baseline's examples in these files. Only a run shows which files are tests."""
         tree = self.under_frozen_harness
-        doctests = {
+        frozen = {
             edit.path: replace(self._stored(data), kind=self.baseline.entries[edit.path].kind)
             for edit in self.patch.edits_to("source", "docs")
-            if (data := with_frozen_doctests(edit)) and tree.has_room_for(edit.path)
+            if edit.path in paths and (data := with_frozen_doctests(edit)) and tree.has_room_for(edit.path)
         }
-        return Snapshot(tree.entries | doctests) if doctests else tree
+        self._trees["C"] = Snapshot(tree.entries | frozen) if frozen else tree
 
     def _crossed(self, *, patched_code: bool) -> Snapshot:
         """One side's code with the other side's tests and harness."""

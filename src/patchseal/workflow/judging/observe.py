@@ -23,8 +23,11 @@ def observe(case: Case, runner: CellRunner) -> None:
         _refuse_wrong_call(runner, run.incomplete)
         return
     affected = scope.affected_files(case.patch, files_of(run.cases.values()))
-    runner.see("C", affected)
     runner.see("A", _needed_in_a(case, runner, run, affected))
+    case.freeze_doctests(
+        files_of(result for result in runner.cells["A"].run.cases.values() if result.outcome == "fail")
+    )
+    runner.see("C", affected)
     if not runner.runs_whole:
         quiet = {
             test: each
@@ -87,10 +90,12 @@ def _rule_out_order(runner: CellRunner) -> None:
     cells = runner.cells
     if runner.runs_whole or (cells["A"].files is None and cells["C"].files is None):
         return
+    # Where a part of A passed, a failure in the same part of C is not for lack of company.
     doubted = [
         row
         for row in runner.table()
-        if (row.a, row.d) == ("fail", "pass") and (row.c == "fail" or row.inline)
+        if row.d == "pass" and (row.a == "fail" or cells["A"].files is None)
+        if row.c == "fail" or (row.inline and row.a == "fail" and cells["A"].files is not None)
     ]
     apart = Selection(frozenset(row.path for row in doubted if row.path))
     if doubted and not {row.test for row in doubted} <= passed_in(runner.run("D", apart, again=True)):

@@ -85,7 +85,7 @@ def _example(test: str, check: Check) -> Example:
 def _from_doctests(patch: Patch, paths: Iterable[str]) -> Iterator[Example]:
     """An example that shows a result, in the docstrings of these modules."""
     sources = (patch.before[path] for path in paths if path.endswith(".py") and path in patch.before)
-    for text in (text for source in sources for text in docstrings(source).values()):
+    for text in (text for source in sources for text in docstrings(source)):
         for asked, shown in _ONE_LINE_EXAMPLE.findall(text):
             nodes = _nodes(asked)
             calls = frozenset(last_name(node) for node in nodes if isinstance(node, ast.Call))
