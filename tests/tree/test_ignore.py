@@ -43,3 +43,8 @@ def test_frozen_rules_ignore_what_git_ignores(tmp_path):
         assert names(ours) == names(workspace.git.run("ls-files", "-z", "--others", "--exclude-standard"))
 
     agree()
+
+
+def test_rules_beyond_the_limit_are_refused_and_not_cut_short(calc):
+    calc.commit({".gitignore": "#" * (1 << 20) + "\n*.log\n"})
+    assert (calc.run("start").error, calc.run("check", "--base", "main").error) == ("too-large", "too-large")

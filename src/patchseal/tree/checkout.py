@@ -8,11 +8,12 @@ import tempfile
 from collections.abc import Mapping
 from pathlib import Path
 
+from patchseal.model.documents import refuse_larger
 from patchseal.model.errors import InputError
 from patchseal.model.snapshot import Entry, Kind, Snapshot
 from patchseal.tree.git import Git, ObjectReader, TreeItem, names
 from patchseal.tree.hashing import entry_for, hash_files
-from patchseal.tree.ignore import flatten, rules_on_disk, submodule_paths, user_rules
+from patchseal.tree.ignore import MAX_RULES_BYTES, flatten, rules_on_disk, submodule_paths, user_rules
 from patchseal.tree.store import MAX_READ_BYTES, Store
 from patchseal.tree.workspace import Workspace
 
@@ -29,6 +30,8 @@ def rules_of_commit(workspace: Workspace, commit: str) -> dict[str, bytes]:
             for item in git.tree_of(commit)
             if posixpath.basename(item.path) == ".gitignore"
         }
+    for folder, text in files.items():
+        refuse_larger(text, MAX_RULES_BYTES, f"{posixpath.join(folder, '.gitignore')} (as of {commit[:12]})")
     nested = rules_on_disk(workspace) if submodule_paths(git) else {}
     return nested | {"": user_rules(workspace) + flatten(files)}
 

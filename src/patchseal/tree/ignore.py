@@ -6,6 +6,7 @@ import re
 from collections.abc import Mapping
 from pathlib import Path
 
+from patchseal.tree.files import read_file
 from patchseal.tree.git import Git, names
 from patchseal.tree.workspace import Workspace
 
@@ -26,7 +27,7 @@ CACHES = (
 )
 DEPENDENCIES = (".venv", "node_modules")
 NEVER_CONTENT = tuple(f"--exclude={pattern}" for pattern in CACHES + DEPENDENCIES)
-_MAX_RULES_BYTES = 1 << 20
+MAX_RULES_BYTES = 1 << 20
 _PERSONAL_SETTINGS = b"/.claude/settings.local.json"
 
 
@@ -100,5 +101,4 @@ def _excludes_file(git: Git, *scope: str) -> Path:
 def _read(path: Path) -> bytes:
     if not os.path.isfile(path) or not os.access(path, os.R_OK):
         return b""
-    with path.open("rb") as file:
-        return file.read(_MAX_RULES_BYTES)
+    return read_file(path, "file of ignore rules", MAX_RULES_BYTES)
