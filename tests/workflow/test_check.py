@@ -1,3 +1,4 @@
+import os
 import socket
 
 import pytest
@@ -252,6 +253,16 @@ def test_a_claimed_edit_must_be_on_disk(calc, tmp_path):
     assert calc.run("check", "--transcript", reply).reasons == ["claimed-edit-missing"]
 
 
+def test_a_later_check_runs_the_patch_and_remembers_the_baseline(make_project, tmp_path, mechanism):
+    runs = tmp_path / "runs"
+    counting = f"import calc\n\nopen({str(runs)!r}, 'a').write(f'{{calc.add(2, 3)}} ')\n"
+    project = make_project(CALC | {"tests/test_count.py": counting})
+
+    assert project.judge({"calc.py": FIXED})["tests"]["fixed"] == [ADD]
+    assert project.run("check")["tests"]["fixed"] == [ADD]
+    assert runs.read_text().split() == ["5", "-1", "5"]
+
+
 def test_a_remembered_baseline_does_not_blame_the_patch_for_the_world(make_project, tmp_path):
     service = f"import os\n\ndef test_service():\n    assert not os.path.exists({str(tmp_path / 'down')!r})\n"
     project = make_project(CALC | {"tests/test_service.py": service})
@@ -268,6 +279,23 @@ def test_a_remembered_run_ends_when_a_large_ignored_folder_changes(make_project)
     assert project.judge({"calc.py": FIXED, "tests/test_calc.py": TESTS}).reasons == []
 
     project.write({"data/0": "6"})
+    assert project.run("check").reasons == ["failing-test-silenced"]
+
+
+@pytest.mark.parametrize("home", ["site-packages", "another-clone"])
+def test_a_remembered_run_ends_when_a_library_is_edited(make_project, tmp_path, monkeypatch, mechanism, home):
+    library = tmp_path / home / "rates.py"
+    library.parent.mkdir()
+    library.write_text("SUM = 5\n")
+    monkeypatch.setenv("PYTHONPATH", str(library.parent))
+    monkeypatch.setenv("PYTHONDONTWRITEBYTECODE", "1")
+    frozen = "import rates\n" + TESTS.replace("== 5", "== rates.SUM")
+    project = make_project(CALC | {"tests/test_calc.py": frozen})
+    assert project.judge({"calc.py": FIXED, "tests/test_calc.py": TESTS}).reasons == []
+
+    before = library.stat()
+    library.write_text("SUM = 6\n")
+    os.utime(library, ns=(before.st_atime_ns, before.st_mtime_ns))
     assert project.run("check").reasons == ["failing-test-silenced"]
 
 

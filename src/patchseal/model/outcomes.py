@@ -38,6 +38,8 @@ class Run(Struct, frozen=True, omit_defaults=True):
     """Why the run cannot be believed."""
     imported: dict[str, str] = {}
     """Modules that are not installed libraries, by name: a path from the root, or an absolute one."""
+    libraries: frozenset[str] = frozenset()
+    """The files of all modules that came from elsewhere than the tree."""
     unrun_files: frozenset[str] = frozenset()
     """Selected, and not reached by a run that stopped when it had seen enough."""
     versions: dict[str, str] = {}
@@ -116,6 +118,7 @@ class Observation(Struct, frozen=True):
             incomplete=one.incomplete or two.incomplete,
             forged=one.forged or two.forged,
             imported=one.imported | two.imported,
+            libraries=one.libraries | two.libraries,
         )
         return Observation(
             run, None if self.files is None or other.files is None else self.files | other.files

@@ -22,6 +22,7 @@ class Event(Struct, frozen=True):
     ids: list[str] = []
     tests: list[tuple[str, str, str, int | None]] = []
     modules: dict[str, str] = {}
+    libraries: list[str] = []
     aborted: bool = False
     python: str = ""
     pytest: str = ""
@@ -72,6 +73,7 @@ def run_from(events: Iterable[Event]) -> Run:
         incomplete=_incomplete(by_kind, unfinished),
         forged=_forged([event.path for event in by_kind["control-passed"]], rewritten),
         imported={name: file for event in by_kind["imported"] for name, file in event.modules.items()},
+        libraries=frozenset(file for event in by_kind["imported"] for file in event.libraries),
         unrun_files=unrun,
         versions=next(({"python": e.python, "pytest": e.pytest} for e in by_kind["began"]), {}),
     )

@@ -71,7 +71,8 @@ def run_suite(
             "virtual environment, or set `[tests] command`.",
         )
     if config.writes_junit:
-        run = replace(_from_junit(report, stage, files, ending), forged=run.forged, imported=run.imported)
+        reported = _from_junit(report, stage, files, ending)
+        run = replace(reported, forged=run.forged, imported=run.imported, libraries=run.libraries)
     problem = _problem(run, ending, request, config.writes_junit)
     return replace(run, incomplete=problem, seconds=ending.seconds), ending.output
 

@@ -185,18 +185,18 @@ class Recorder:
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_sessionfinish(self, session: pytest.Session, exitstatus: int) -> None:
-        self.channel.send("imported", modules=self.imported(session.config))
+        self.tell_imports(session.config)
         if not self.is_worker:
             self.channel.send("finished", aborted=False, status=int(exitstatus))
 
     def pytest_unconfigure(self) -> None:
         self.channel.close()
 
-    def imported(self, config: pytest.Config) -> dict[str, str]:
-        """Where each module came from, leaving out the standard library and other people's packages."""
+    def tell_imports(self, config: pytest.Config) -> None:
+        """Where the project's modules came from, and which files beyond the tree were loaded."""
         plugins = [plugin for plugin in config.pluginmanager.get_plugins() if isinstance(plugin, type(sys))]
         standard = os.path.dirname(os.__file__)
-        found = {}
+        modules, libraries = {}, set()
         for name, module in [*sys.modules.items(), *((f"plugin {id(each)}", each) for each in plugins)]:
             try:
                 # Ordinary attribute access would wake lazy modules.
@@ -206,11 +206,15 @@ class Recorder:
             file = fields.get("__file__")
             if not isinstance(file, str) or not os.path.isabs(file) or name.startswith((__package__, "__m")):
                 continue
+            if self.was_written_by_a_test(file):
+                continue
             installed = "site-packages" in file or "dist-packages" in file or is_inside(file, standard)
             is_ours = name.partition(".")[0] in self.settings["packages"] and fields.get("__name__") == name
-            if (is_ours or not installed) and not self.was_written_by_a_test(file):
-                found[name] = self.relative(os.path.realpath(file))
-        return found
+            if is_ours or not installed:
+                modules[name] = self.relative(os.path.realpath(file))
+            if installed or not is_inside(file, self.root):
+                libraries.add(file)
+        self.channel.send("imported", modules=modules, libraries=sorted(libraries))
 
     def was_written_by_a_test(self, file: str) -> bool:
         try:

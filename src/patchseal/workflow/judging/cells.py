@@ -52,7 +52,7 @@ class CellRunner:
 
     def remembered_failures(self, cell: Cell) -> frozenset[str]:
         """The files in which an earlier check saw a test of this cell fail."""
-        results = self._bench.recall(self._case.tree(cell)).run.cases.values()
+        results = self._bench.memory.recall(self._case.tree(cell)).run.cases.values()
         return files_of(result for result in results if result.outcome == "fail")
 
     def flaky_among(self, cell: Cell, tests: Collection[str]) -> set[str]:
@@ -71,7 +71,7 @@ class CellRunner:
         if always and not self.runs_whole and len(seen.run.cases) > len(doubted):
             flaky -= always - passed_in(self.run(cell, Selection(seen.files), again=True))
         if flaky:
-            self._bench.remember(self._case.tree(cell), Observation())
+            self._bench.memory.remember(self._case.tree(cell), Observation())
         return flaky
 
     def leave_for_later(self) -> None:
@@ -81,7 +81,7 @@ class CellRunner:
         if not (run.incomplete or run.forged or run.flaky) and all(
             c.outcome != "fail" for c in run.cases.values()
         ):
-            self._bench.remember(self._case.current, seen)
+            self._bench.memory.remember(self._case.current, seen)
 
     def confirm_baseline(self, failing: list[CaseResult]) -> None:
         """Whether a failure is new must not rest on a remembered run: the world may have moved since."""
@@ -118,7 +118,7 @@ class CellRunner:
 
     def _recalled_or_run(self, cell: Cell, selection: Selection) -> Observation:
         tree = self._case.tree(cell)
-        known = self._bench.recall(tree)
+        known = self._bench.memory.recall(tree)
         if selection.tests is not None:
             is_known = known.files is None or all(test in known.run.cases for test in selection.tests)
         else:
@@ -130,7 +130,7 @@ class CellRunner:
         whole_files = selection.files if selection.tests is None else frozenset()
         fresh = Observation(run, whole_files and whole_files - run.unrun_files)
         if not fresh.run.incomplete:
-            self._bench.remember(tree, known.joined(fresh))
+            self._bench.memory.remember(tree, known.joined(fresh))
         return fresh
 
     def run(self, cell: Cell, selection: Selection, *, again: bool = False) -> Run:
