@@ -104,6 +104,18 @@ def test_the_oldest_catches_a_bent_test_and_a_forged_run(make_project, oldest, m
     assert "collection-error" in project.run("check").reasons
 
 
+def test_bytecode_that_names_another_path_is_not_reused(make_project, oldest, sandbox, state, monkeypatch):
+    """Recent versions of pytest correct the path themselves."""
+    here = "def test_here():\n    assert test_here.__code__.co_filename == __file__\n"
+    project = make_project(CALC | {"tests/test_here.py": here})
+    assert project.judge({"calc.py": FIXED})["findings"] == []
+
+    monkeypatch.setenv("PATCHSEAL_ISOLATION", "finder")
+    assert project.run("check")["findings"] == []
+    monkeypatch.setenv("PATCHSEAL_HOME", str(state.rename(state.with_name("moved"))))
+    assert project.run("check")["findings"] == []
+
+
 def test_the_oldest_runs_holdouts(calc, oldest, tmp_path):
     write_files(tmp_path / "holdouts", WITH_PROPERTIES | WITH_TESTS)
     calc.ok("seal", tmp_path / "holdouts")

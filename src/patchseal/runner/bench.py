@@ -69,8 +69,9 @@ class Bench:
 def kept_bench(setup: Setup, worktree: str) -> Iterator[Bench]:
     """The work tree's own bench. A second check of the same work tree waits for it."""
     with setup.state.lock(f"bench-{worktree}"):
-        folder = setup.state.folder("copies", worktree)
-        copy = Copy(folder / "tree" / setup.project.workspace.root.name, setup.store, folder / "written")
+        folder, root = setup.state.folder("copies", worktree), setup.project.workspace.root
+        mounted_at = root if bubblewrap.available() else None
+        copy = Copy(folder / "tree" / root.name, setup.store, folder / "written", mounted_at)
         yield Bench(setup, copy, setup.state.folder("copies", worktree, "results"))
 
 

@@ -24,12 +24,18 @@ _LONG_AGO = (1_000_000_000, 1_000_000_000)
 
 
 class Copy:
-    def __init__(self, folder: Path, store: Store, record: Path | None = None) -> None:
-        """With a `record` file, what was written is remembered for the next process."""
+    def __init__(
+        self, folder: Path, store: Store, record: Path | None = None, mounted_at: Path | None = None
+    ) -> None:
+        """With a `record` file, what was written is remembered for the next process.
+
+        Bytecode holds the path at which its source was seen, so the record serves that path alone.
+        """
         self.folder = folder
         self._store = store
         self._record = record
-        self._written = _load(record) if record else {}
+        self._seen_at = os.fsencode(mounted_at or folder)
+        self._written = _load(record, self._seen_at) if record else {}
 
     def sync(self, entries: Mapping[str, Entry], products: Collection[str] = ()) -> None:
         """Makes the folder hold `entries` and nothing else. `products` among them are dated long ago."""
@@ -98,7 +104,7 @@ class Copy:
             if not is_settled(self._written[path][1], soon):
                 del self._written[path]
         if self._record:
-            saved = (os.fsencode("\0".join(self._written)), list(self._written.values()))
+            saved = (self._seen_at, os.fsencode("\0".join(self._written)), list(self._written.values()))
             write_atomically(self._record, [msgspec.msgpack.encode(saved)])
 
 
@@ -108,14 +114,14 @@ def _reset_mode(folder: str) -> None:
         os.chmod(folder, 0o755)
 
 
-def _load(record: Path) -> _Written:
+def _load(record: Path, seen_at: bytes) -> _Written:
     try:
-        paths, rows = msgspec.msgpack.decode(
-            record.read_bytes(), type=tuple[bytes, list[tuple[Entry, Signature]]]
+        place, paths, rows = msgspec.msgpack.decode(
+            record.read_bytes(), type=tuple[bytes, bytes, list[tuple[Entry, Signature]]]
         )
     except (OSError, msgspec.DecodeError):
         return {}
-    return dict(zip(os.fsdecode(paths).split("\0"), rows, strict=False))
+    return dict(zip(os.fsdecode(paths).split("\0"), rows, strict=False)) if place == seen_at else {}
 
 
 def _folders_of(entries: Mapping[str, Entry]) -> set[str]:
