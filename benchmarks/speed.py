@@ -93,7 +93,8 @@ class Bench:
                 f"git init -qb main && git -c core.compression=0 add -A && git {identity} commit -qm Import",
                 root,
             )
-        self.run("git checkout -q -- . && git status", root)
+        # What an earlier row left in pytest's cache would slow the yardstick.
+        self.run("git checkout -q -- . && git clean -qfdx && git status", root)
         return root
 
     def fresh_start(self, root, *words):
