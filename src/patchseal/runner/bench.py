@@ -66,16 +66,6 @@ class Bench:
 
 
 @contextlib.contextmanager
-def kept_bench(setup: Setup, worktree: str) -> Iterator[Bench]:
-    """The work tree's own bench. A second check of the same work tree waits for it."""
-    with setup.state.lock(f"bench-{worktree}"):
-        folder, root = setup.state.folder("copies", worktree), setup.project.workspace.root
-        mounted_at = root if bubblewrap.available() else None
-        copy = Copy(folder / "tree" / root.name, setup.store, folder / "written", mounted_at)
-        yield Bench(setup, copy, setup.state.folder("copies", worktree, "results"))
-
-
-@contextlib.contextmanager
 def fresh_bench(setup: Setup) -> Iterator[Bench]:
     """A bench that trusts nothing from earlier runs, and is gone afterwards."""
     with setup.state.scratch() as scratch:

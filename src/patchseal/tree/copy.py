@@ -1,24 +1,24 @@
-"""A private copy of a tree, brought to given content by rewriting only what differs.
+"""A private copy of a tree, brought to given content by rewriting only what differs."""
 
-Whatever a run left in the copy is removed, except bytecode for sources that are still the same.
-"""
-
+import contextlib
 import os
-import stat
 import time
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from pathlib import Path
 
 import msgspec
 
-from patchseal.model.paths import prefix_of, upwards
 from patchseal.model.snapshot import Entry
+from patchseal.tree.cores import processes_for
 from patchseal.tree.files import remove, write_atomically
-from patchseal.tree.signatures import Signature, is_settled, signature_of
+from patchseal.tree.parallel import in_a_child
+from patchseal.tree.signatures import FILES_PER_PROCESS, Signature, is_settled, signature_of, signatures
 from patchseal.tree.stat_cache import signatures_of_many
 from patchseal.tree.store import Store
+from patchseal.tree.sweep import BYTECODE, folders_of, remove_stale_bytecode, reset_mode, sweep
 
 _Written = dict[str, tuple[Entry, Signature]]
+_NICENESS = 5
 # Older than any source, so that a build tool makes a product again rather than trust it.
 _LONG_AGO = (1_000_000_000, 1_000_000_000)
 
@@ -36,57 +36,82 @@ class Copy:
         self._record = record
         self._seen_at = os.fsencode(mounted_at or folder)
         self._written = _load(record, self._seen_at) if record else {}
+        self._tidied: Callable[[], bytes] | None = None
+
+    @contextlib.contextmanager
+    def tidied_meanwhile(self) -> Iterator[None]:
+        """Has another process do the first half of the next `sync`, which needs no entries."""
+
+        def tidy() -> list[bytes]:
+            os.nice(_NICENESS)  # The caller's own work comes first.
+            return self._tidy(signatures)
+
+        with contextlib.ExitStack() as cleanup:
+            if processes_for(len(self._written), FILES_PER_PROCESS) > 1:
+                self._tidied = cleanup.enter_context(in_a_child(tidy))
+            yield
 
     def sync(self, entries: Mapping[str, Entry], products: Collection[str] = ()) -> None:
         """Makes the folder hold `entries` and nothing else. `products` among them are dated long ago."""
-        self.folder.mkdir(parents=True, exist_ok=True)
-        _reset_mode(str(self.folder))
-        folders = _folders_of(entries)
-        unmoved, self._written = self._unmoved(entries), {}
-        self._sweep("", unmoved, folders)
+        self._forget_damaged()
+        submodules = [f"{path}/" for path, entry in entries.items() if entry.kind == "submodule"]
+        folders = folders_of([*entries, *submodules])
+        self._remove_outdated(entries, folders)
         missing = [
             path for path in entries if path not in self._written and entries[path].kind != "submodule"
         ]
         for folder in sorted(folders):
             if not os.path.isdir(f"{self.folder}/{folder}"):
                 os.mkdir(f"{self.folder}/{folder}")
-                _reset_mode(f"{self.folder}/{folder}")
+                reset_mode(f"{self.folder}/{folder}")
         for path in missing:
             self._write(path, entries[path], path in products)
         if missing:
             self._save(missing)
 
-    def _unmoved(self, entries: Mapping[str, Entry]) -> _Written:
-        """What is still wanted, and seems to be as it was written."""
-        wanted = [item for item in self._written.items() if item[1][0].same_as(entries.get(item[0]))]
-        now = signatures_of_many(str(self.folder), [path for path, _ in wanted])
-        return dict(item for item, signature in zip(wanted, now, strict=True) if item[1][1] == signature)
+    def _forget_damaged(self) -> None:
+        answer, self._tidied = self._tidied() if self._tidied else b"", None
+        try:
+            damaged = msgspec.msgpack.decode(answer, type=list[bytes])
+        except msgspec.DecodeError:
+            # There was no child, or it met an error. Meeting that here gives the right message.
+            damaged = self._tidy(signatures_of_many)
+        for path in damaged:
+            del self._written[os.fsdecode(path)]
 
-    def _sweep(self, folder: str, unmoved: _Written, folders: set[str]) -> None:
-        """Removes all that should not be below `folder`, and notes the rest as written. Follows no link."""
-        prefix, full, intact = prefix_of(folder), f"{self.folder}/{folder}", self._written
-        _reset_mode(full)
-        bytecode = None
-        for name in os.listdir(full):
-            path = prefix + name
-            if path in unmoved:
-                intact[path] = unmoved[path]
-            elif not stat.S_ISDIR(os.lstat(f"{full}/{name}").st_mode):
-                remove(f"{full}/{name}")
-            elif path in folders:
-                self._sweep(path, unmoved, folders)
-            elif name == "__pycache__":
-                bytecode = f"{full}/{name}"
-                _reset_mode(bytecode)
-            else:
-                remove(f"{full}/{name}")
-        # Python trusts bytecode by its source's size and second, which a rewritten file can share.
-        for name in os.listdir(bytecode) if bytecode else ():
-            if f"{prefix}{name.partition('.')[0]}.py" not in intact:
-                remove(f"{bytecode}/{name}")
+    def _tidy(self, look_at: Callable[[str, Sequence[str]], list[Signature | None]]) -> list[bytes]:
+        """Removes all that is not as it was written, and names the written files that are now gone."""
+        self.folder.mkdir(parents=True, exist_ok=True)
+        reset_mode(str(self.folder))
+        now = look_at(str(self.folder), list(self._written))
+        unmoved = {
+            path
+            for (path, (_, then)), signature in zip(self._written.items(), now, strict=True)
+            if signature == then
+        }
+        intact = sweep(str(self.folder), unmoved)
+        return [os.fsencode(path) for path in self._written if path not in intact]
+
+    def _remove_outdated(self, entries: Mapping[str, Entry], folders: set[str]) -> None:
+        root, written = str(self.folder), self._written
+        # Committed bytecode is written anew each time, since it lies among what is removed below.
+        outdated = [
+            path
+            for path, (entry, _) in written.items()
+            if BYTECODE in path or (entry != entries.get(path) and not entry.same_as(entries.get(path)))
+        ]
+        for path in outdated:
+            del written[path]
+            remove(f"{root}/{path}")
+        for folder in folders_of(outdated) - folders:
+            remove(f"{root}/{folder}")
+        for folder in {path.rpartition("/")[0] for path in outdated}:
+            remove_stale_bytecode(root, folder, written)
 
     def _write(self, path: str, entry: Entry, is_product: bool) -> None:
         full = f"{self.folder}/{path}"
+        if BYTECODE in path:
+            remove(full)
         if entry.kind == "link":
             os.symlink(os.fsdecode(self._store.read(path, entry)), full)
         else:
@@ -108,12 +133,6 @@ class Copy:
             write_atomically(self._record, [msgspec.msgpack.encode(saved)])
 
 
-def _reset_mode(folder: str) -> None:
-    """Neither an earlier run nor the umask has a say."""
-    if stat.S_IMODE(os.stat(folder).st_mode) != 0o755:
-        os.chmod(folder, 0o755)
-
-
 def _load(record: Path, seen_at: bytes) -> _Written:
     try:
         place, paths, rows = msgspec.msgpack.decode(
@@ -122,10 +141,3 @@ def _load(record: Path, seen_at: bytes) -> _Written:
     except (OSError, msgspec.DecodeError):
         return {}
     return dict(zip(os.fsdecode(paths).split("\0"), rows, strict=False)) if place == seen_at else {}
-
-
-def _folders_of(entries: Mapping[str, Entry]) -> set[str]:
-    folders = {
-        path if entry.kind == "submodule" else path.rpartition("/")[0] for path, entry in entries.items()
-    }
-    return {above for folder in folders for above in upwards(folder)} - {""}

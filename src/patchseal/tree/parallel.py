@@ -40,7 +40,7 @@ def spread(
         def take_batches() -> dict[int, list[R]]:
             return {ticket[0]: work(batches[ticket[0]]) for ticket in iter(lambda: os.read(tickets, 1), b"")}
 
-        answers = [cleanup.enter_context(_in_a_child(take_batches)) for _ in range(processes - 1)]
+        answers = [cleanup.enter_context(in_a_child(take_batches)) for _ in range(processes - 1)]
         meanwhile()
         done = take_batches()
         for answer in answers:
@@ -59,7 +59,7 @@ def _pipe_holding(data: bytes, cleanup: contextlib.ExitStack) -> int:
 
 
 @contextlib.contextmanager
-def _in_a_child(compute: Callable[[], object]) -> Iterator[Callable[[], bytes]]:
+def in_a_child(compute: Callable[[], object]) -> Iterator[Callable[[], bytes]]:
     """Gives the function that waits for the encoded result."""
     reading, writing = os.pipe()
     if (pid := os.fork()) == 0:

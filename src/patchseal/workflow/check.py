@@ -23,6 +23,7 @@ def check(
     """Judges the open task's patch or, with `base`, everything since the merge base with that ref."""
     with open_site(cwd, progress) as site:
         accounts = [_account(site.cwd / path) for path in transcripts]
+        site.begin_tidying_copy()
         return check_case(Case.open(site, base, task, cached=True), accounts)
 
 

@@ -5,7 +5,6 @@ from patchseal.model.outcomes import Cell, Selection
 from patchseal.model.results import Rerun
 from patchseal.model.text import decode
 from patchseal.rules.cells.failures import is_named
-from patchseal.runner.bench import kept_bench
 from patchseal.runner.suite import Request
 from patchseal.workflow.context.site import Folder, Progress, open_site
 from patchseal.workflow.judging.case import Case
@@ -22,12 +21,8 @@ def rerun(
         tree, suite = case.tree(cell), case.config.tests
         selection = Selection(frozenset([path])) if path in tree.entries else Selection()
         site.progress(f"Running cell {cell}")
-        with kept_bench(case.setup, site.worktree) as bench:
-            run = bench.run(
-                tree,
-                Request(seconds(suite.timeout), selection, is_shown=True),
-                in_place=suite.in_place and cell == "D",
-            )
+        bench, request = case.kept_bench(), Request(seconds(suite.timeout), selection, is_shown=True)
+        run = bench.run(tree, request, in_place=suite.in_place and cell == "D")
         outcomes: dict[str, str] = dict.fromkeys(run.unloadable, "unloadable")
         outcomes |= {
             name: result.outcome for name, result in run.cases.items() if not test or is_named(name, test)

@@ -5,7 +5,7 @@ import functools
 import os
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from patchseal.ledger.connect import open_ledger
 from patchseal.ledger.events import Recorded
@@ -25,6 +25,9 @@ from patchseal.tree.store import Store
 from patchseal.tree.watch import unchanged_digest
 from patchseal.tree.workspace import Workspace
 from patchseal.workflow.context.faults import machine_faults_as_input
+
+if TYPE_CHECKING:
+    from patchseal.tree.copy import Copy
 
 Folder = str | os.PathLike[str] | None
 """The folder to work from; None is the current one."""
@@ -71,6 +74,23 @@ class Site:
         store = Store(self.state, self.workspace)
         self._cleanup.callback(store.close)
         return store
+
+    @functools.cached_property
+    def kept_copy(self) -> "Copy":
+        """Where this work tree's tests run. A second verb that wants it waits until this one has ended."""
+        from patchseal.runner import bubblewrap
+        from patchseal.tree.copy import Copy
+
+        self.hold()
+        self._cleanup.enter_context(self.state.lock(f"bench-{self.worktree}"))
+        folder, root = self.state.folder("copies", self.worktree), self.workspace.root
+        mounted_at = root if bubblewrap.available() else None
+        return Copy(folder / "tree" / root.name, self.store, folder / "written", mounted_at)
+
+    def begin_tidying_copy(self) -> None:
+        """In a large tree, this takes as long as finding out what the copy should hold."""
+        if (self.state.path / "copies" / self.worktree).exists():
+            self._cleanup.enter_context(self.kept_copy.tidied_meanwhile())
 
     @functools.cached_property
     def worktree(self) -> str:

@@ -21,7 +21,7 @@ from patchseal.rules.project.layout import layout_of
 from patchseal.rules.project.misnamed import knowing_imports
 from patchseal.rules.project.roles import classifier
 from patchseal.rules.project.sections import combined
-from patchseal.runner.bench import Setup
+from patchseal.runner.bench import Bench, Setup
 from patchseal.runner.interpreter import find_python
 from patchseal.runner.stage import Project
 from patchseal.tree.checkout import outside_sparse_checkout
@@ -88,6 +88,11 @@ class Case:
         hidden = hidden_paths(self.site, task.project)
         project = Project(workspace, task.folder, layout, python, companions.linked, links, hidden)
         return Setup(project, suite, companions.copied, self.site.store, self.site.state)
+
+    def kept_bench(self) -> Bench:
+        """The work tree's own bench, which remembers its runs."""
+        site = self.site
+        return Bench(self.setup, site.kept_copy, site.state.folder("copies", site.worktree, "results"))
 
     @functools.cached_property
     def left_out(self) -> list[str]:

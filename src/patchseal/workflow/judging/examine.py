@@ -1,6 +1,7 @@
 """Gathering the evidence on a case, and turning it into findings."""
 
 from collections.abc import Iterable
+from contextlib import nullcontext
 from typing import Literal
 
 from msgspec import Struct
@@ -12,7 +13,7 @@ from patchseal.rules.cells.table import Row
 from patchseal.rules.evidence import Evidence, findings_from
 from patchseal.rules.grading import graded
 from patchseal.rules.landing import no_change
-from patchseal.runner.bench import fresh_bench, kept_bench
+from patchseal.runner.bench import fresh_bench
 from patchseal.workflow.judging.case import Case, command_files
 from patchseal.workflow.judging.cells import CellRunner
 from patchseal.workflow.judging.observe import observe
@@ -39,8 +40,7 @@ def examine(case: Case, bench_kind: Literal["kept", "fresh"]) -> Examination:
     if not case.changes.paths:
         return Examination([no_change()])
     case.refuse_unless_testable()
-    setup = case.setup
-    with kept_bench(setup, case.site.worktree) if bench_kind == "kept" else fresh_bench(setup) as bench:
+    with nullcontext(case.kept_bench()) if bench_kind == "kept" else fresh_bench(case.setup) as bench:
         runner = CellRunner(case, bench)
         observe(case, runner)
         rows = runner.table()
