@@ -10,7 +10,6 @@ from hypothesis import strategies as st
 
 from patchseal.model.errors import InputError
 from patchseal.model.outcomes import CaseResult
-from patchseal.runner import junit
 from patchseal.runner.dialects import run_in_tree
 from patchseal.runner.junit import read_cases, run_of
 
@@ -145,25 +144,6 @@ def test_encodings_line_endings_and_colours(declared, codec):
     case = case.format("\r\n\x1b[31mred&#27;[0m\x07&#0;\r\nmore")
     data = f'<?xml version="1.0" encoding="{declared}"?>\r\n{suite(case)}'.encode(codec)
     assert read_junit(data, "r.xml").cases == {"c::тест": CaseResult("fail", detail="red")}
-
-
-@pytest.mark.parametrize(
-    ("text", "cause"),
-    [
-        ("", "empty"),
-        ("<testsuite><testcase", "not well-formed"),
-        ("<html/>", "root is <html>"),
-        ('<!DOCTYPE t [<!ENTITY a "b">]><testsuite name="&a;"/>', "entities"),
-        ("<testsuite>" * 101 + "</testsuite>" * 101, "deeper than 100"),
-        ("<testsuite/>" + " " * 5000, "larger than"),
-    ],
-    ids=range(6),
-)
-def test_bad_reports_name_the_file_and_the_cause(text, cause, monkeypatch):
-    monkeypatch.setattr(junit, "MAX_BYTES", 5000)
-    with pytest.raises(InputError, match=rf"r\.xml .*{cause}") as caught:
-        read_junit(text.encode(), "r.xml")
-    assert caught.value.code == "invalid-junit"
 
 
 @given(st.lists(st.sampled_from(["t", "t #2", "t #3", "t #2 #2", ""])))

@@ -9,9 +9,7 @@ from xml.etree.ElementTree import Element
 from msgspec import Struct
 
 from patchseal.model.outcomes import CaseResult, Run
-from patchseal.runner.junit_xml import (
-    parse_report,
-)
+from patchseal.runner.junit_xml import parse_report
 
 _DETAIL_LENGTH = 300
 

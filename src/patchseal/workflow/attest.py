@@ -11,12 +11,7 @@ from patchseal.model.text import encodable
 from patchseal.model.version import VERSION
 from patchseal.rules.grading import regraded
 from patchseal.workflow.context.site import Folder, Progress, Site, open_site
-from patchseal.workflow.judging.verdicts import (
-    clearance_of,
-    load_verdict,
-    own_verdicts,
-    waivers_on,
-)
+from patchseal.workflow.judging.verdicts import clearance_of, load_verdict, own_verdicts, waivers_on
 from patchseal.workflow.judging.work_here import work_here
 from patchseal.workflow.shipping.plans import grant_of, plan_row, state_of
 

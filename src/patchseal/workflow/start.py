@@ -10,12 +10,7 @@ from patchseal.model.findings import TaskKind
 from patchseal.model.results import Started
 from patchseal.model.text import encodable
 from patchseal.workflow.context.site import Folder, Progress, Site, open_site
-from patchseal.workflow.judging.tasks import (
-    new_task_id,
-    record_task,
-    refuse_unknown_kind,
-    task_from_disk,
-)
+from patchseal.workflow.judging.tasks import new_task_id, record_task, refuse_unknown_kind, task_from_disk
 
 
 def start(

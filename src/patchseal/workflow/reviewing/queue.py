@@ -8,12 +8,7 @@ from msgspec import Struct
 from patchseal.approval.binding import is_what_it_names
 from patchseal.approval.grant import EVENTS
 from patchseal.ledger.events import Recorded
-from patchseal.model.records import (
-    Approved,
-    Planned,
-    Record,
-    Spent,
-)
+from patchseal.model.records import Approved, Planned, Record, Spent
 from patchseal.model.verdict import Verdict
 from patchseal.workflow.context.site import Folder, Site, open_site
 from patchseal.workflow.judging.verdicts import load_verdict

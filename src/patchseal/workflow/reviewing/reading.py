@@ -6,14 +6,7 @@ from msgspec import Struct
 
 from patchseal.approval.grant import EVENTS
 from patchseal.model.errors import InputError
-from patchseal.model.records import (
-    Certified,
-    Finished,
-    Judged,
-    Planned,
-    Task,
-    Waived,
-)
+from patchseal.model.records import Certified, Finished, Judged, Planned, Task, Waived
 from patchseal.model.results import LoggedEvent, Proposal
 from patchseal.workflow.context.site import Folder, Site, open_site
 from patchseal.workflow.log import logged

@@ -17,10 +17,7 @@ from patchseal.tree.checkout import snapshot_of_commit
 from patchseal.tree.diff import diff_between
 from patchseal.tree.store import MAX_READ_BYTES
 from patchseal.workflow.context.site import Site
-from patchseal.workflow.shipping.diff_base import (
-    attached_snapshot,
-    last_release,
-)
+from patchseal.workflow.shipping.diff_base import attached_snapshot, last_release
 
 
 def attach_proof(site: Site, base: Snapshot, content: Snapshot) -> str:

@@ -18,12 +18,7 @@ from patchseal.model.text import encodable
 from patchseal.model.verdict import Verdict
 from patchseal.rules.project.roles import classifier
 from patchseal.workflow.context.site import Folder, open_site
-from patchseal.workflow.judging.verdicts import (
-    environment_digest,
-    load_verdict,
-    record_anew,
-    waivers_on,
-)
+from patchseal.workflow.judging.verdicts import environment_digest, load_verdict, record_anew, waivers_on
 from patchseal.workflow.turns.thread import Thread, following
 from patchseal.workflow.turns.transcripts import account_if_finished, ending_of
 

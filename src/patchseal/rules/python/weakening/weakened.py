@@ -9,10 +9,7 @@ from collections.abc import Collection, Iterator
 from patchseal.model.findings import Finding, finding
 from patchseal.model.patch import Patch
 from patchseal.model.text import counted
-from patchseal.rules.python.symbolic.terms import (
-    subterms,
-    timeless,
-)
+from patchseal.rules.python.symbolic.terms import subterms, timeless
 from patchseal.rules.python.syntax import body_key, functions, lines_of, parse
 from patchseal.rules.python.testcode.asserting import Reading
 from patchseal.rules.python.testcode.checks import Spot
