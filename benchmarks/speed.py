@@ -3,7 +3,8 @@
     python benchmarks/speed.py [--files 50000] [--pairs 5] [--work FOLDER] [ROW ...]
 
 The two commands of a pair run in turn, with a warm page cache, and the figure is the median of their
-ratios in wall time. The `scale` row runs commands at two sizes, ten times apart.
+ratios in wall time. The `scale` row runs commands at two sizes, ten times apart. It runs only when named,
+since it takes 25 GB of disk and about 20 minutes.
 """
 
 import argparse
@@ -30,6 +31,14 @@ def test_total_{n}_{case}():
     while time.process_time() - began < 0.04:
         assert total_{n}(1000 + {case}) == (1000 + {case}) * (999 + {case}) // 2
 """
+# A process inherits its parent's peak memory, so a small one starts the command and reports on it.
+METER = """
+import os, sys, time
+began = time.perf_counter()
+_, status, usage = os.wait4(os.posix_spawnp(sys.argv[1], sys.argv[1:], os.environ), 0)
+print(f"\\n{time.perf_counter() - began:.2f} s, {usage.ru_maxrss // 1024} MB")
+sys.exit(status != 0)
+"""
 
 
 class Bench:
@@ -39,7 +48,6 @@ class Bench:
         self.python = work / "venv" / "bin" / "python"
         self.env = os.environ | {"PATCHSEAL_HOME": str(self.state), "VIRTUAL_ENV": str(work / "venv")}
         self.env.pop("PYTHONDONTWRITEBYTECODE", None)
-        self.peak_mb = 0
         if not (work / "venv" / "bin" / "pytest").exists():
             subprocess.run([sys.executable, "-m", "venv", work / "venv"], check=True)
             subprocess.run([self.python, "-m", "pip", "install", "-q", "pytest"], check=True)
@@ -51,11 +59,10 @@ class Bench:
             given.seek(0)
             began = time.perf_counter()
             streams = {"stdin": given, "stdout": output, "stderr": output}
-            process = subprocess.Popen(
+            status = subprocess.call(
                 command, cwd=cwd, env=self.env, shell=isinstance(command, str), **streams
             )
-            _, status, usage = os.wait4(process.pid, 0)
-            seconds, self.peak_mb = time.perf_counter() - began, usage.ru_maxrss // 1024
+            seconds = time.perf_counter() - began
             output.seek(0)
             self.output = output.read().decode()
         if status:
@@ -246,41 +253,51 @@ def pad_ledger(state, events):
     ledger.close()
 
 
+def evict(folder):
+    """The larger tree may not fit the page cache, so both sizes are read from disk."""
+    os.sync()
+    for parent, _, names in os.walk(folder):
+        for name in names:
+            with open(os.path.join(parent, name), "rb") as file:
+                os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+
+
 def scale(bench):
     """Each command at two sizes, ten times apart."""
     rows = {}
 
-    def note(title, seconds):
-        rows.setdefault(title, []).append(f"{seconds:.2f} s, {bench.peak_mb} MB")
+    def measure(title, root, *command, cold=False):
+        if cold:
+            evict(root / "data")
+        bench.run([sys.executable, "-S", "-c", METER, *command], root)
+        rows.setdefault(title, []).append(bench.output.splitlines()[-1])
+        print(title, rows[title][-1], file=sys.stderr)
 
-    def command(title, root, *words):
-        note(title, bench.run([PATCHSEAL, *words], root))
-
-    for files in (bench.files // 10, bench.files):
+    for files in (bench.files, bench.files * 10):
         root = bench.project(f"tree-{files}", files)
-        bench.run(SHA256SUM, root)  # Warms the page cache.
-        note("`start`, by files", bench.fresh_start(root, "--task", "change"))
-        command("`digest`, by files", root, "digest")
+        shutil.rmtree(bench.state, ignore_errors=True)
+        measure("`start`, by files, cold", root, PATCHSEAL, "start", "--task", "change", cold=True)
+        measure("`digest`, by files, cold", root, PATCHSEAL, "digest", cold=True)
         bench.run([PATCHSEAL, "status"], root)
-        command("`status`, by files", root, "status")
-        for title in ("First `check`, by files", "Later `check`, by files"):
+        measure("`status`, by files", root, PATCHSEAL, "status")
+        for title, cold in (("First `check`, by files, cold", True), ("Later `check`, by files", False)):
             (root / "sums.py").write_text(source(extra=f"LIMIT = {time.time_ns()}\n"))
-            command(title, root, "check")
+            measure(title, root, PATCHSEAL, "check", cold=cold)
     root = bench.project("small")
     for tests in (bench.files // 25, bench.files * 10 // 25):
         many = f"import pytest\n@pytest.mark.parametrize('n', range({tests}))\ndef test_many(n): pass\n"
         (root / "tests/test_0.py").write_text(many)
         bench.fresh_start(root, "--task", "change")
         (root / "sums.py").write_text(source(extra=f"LIMIT = {tests}\n"))
-        command("`check`, by tests", root, "check")
-        note("Plain pytest, by tests", bench.pytest(root))
+        measure("`check`, by tests", root, PATCHSEAL, "check")
+        measure("Plain pytest, by tests", root, bench.python, "-m", "pytest")
     for events in (bench.files * 2, bench.files * 20):
         bench.run("git checkout -q -- .", root)
         binding = released(bench, root, events)
-        command("`verify`, by events", root, "verify")
+        measure("`verify`, by events", root, PATCHSEAL, "verify")
         bench.run([PATCHSEAL, "approve", binding, "--yes"], root)
-        command("`release`, by events", root, "release", binding)
-    sizes = f"{bench.files // 10:,} files, {bench.files // 25:,} tests or {bench.files * 2:,} events"
+        measure("`release`, by events", root, PATCHSEAL, "release", binding)
+    sizes = f"{bench.files:,} files, {bench.files // 25:,} tests or {bench.files * 2:,} events"
     print(f"\n| Command | {sizes} | Ten times that |\n|---|---|---|")
     for title, cells in rows.items():
         print(f"| {title} | {' | '.join(cells)} |")
@@ -301,7 +318,8 @@ def main():
     parser.add_argument("--files", type=int, default=50_000)
     parser.add_argument("--pairs", type=int, default=5)
     parser.add_argument("--work", type=Path, default=Path(tempfile.gettempdir(), "patchseal-speed"))
-    parser.add_argument("rows", nargs="*", default=list(ROWS), metavar="ROW", help=", ".join(ROWS))
+    usual = [row for row in ROWS if row != "scale"]
+    parser.add_argument("rows", nargs="*", default=usual, metavar="ROW", help=", ".join(ROWS))
     options = parser.parse_args()
     options.work.mkdir(parents=True, exist_ok=True)
     # As installing the wheel does. An editable install would compile the probe in every run.
