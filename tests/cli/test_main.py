@@ -175,7 +175,16 @@ def hanging(tmp_path):
     return {"calc.py": BUGGY.replace("return a - b", body)}
 
 
-def assert_nothing_is_left(tmp_path, state):
+def check_that_hangs(calc, tmp_path):
+    calc.ok("start")
+    calc.write(hanging(tmp_path))
+    process = calc.spawn("check", preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL))
+    while not (tmp_path / "began").exists() and process.poll() is None:
+        time.sleep(0.05)
+    return process
+
+
+def assert_no_process_is_left(tmp_path):
     def survivors():
         found = []
         for file in Path("/proc").glob("[0-9]*/cmdline"):
@@ -188,7 +197,12 @@ def assert_nothing_is_left(tmp_path, state):
     deadline = time.monotonic() + 10
     while survivors() and time.monotonic() < deadline:
         time.sleep(0.05)
-    assert (survivors(), list((state / "scratch").iterdir())) == ([], [])
+    assert survivors() == []
+
+
+def assert_nothing_is_left(tmp_path, state):
+    assert_no_process_is_left(tmp_path)
+    assert list((state / "scratch").iterdir()) == []
 
 
 def test_a_test_that_hangs_is_named_and_leaves_no_child(make_project, tmp_path, state, mechanism):
@@ -200,11 +214,7 @@ def test_a_test_that_hangs_is_named_and_leaves_no_child(make_project, tmp_path, 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
 def test_an_interrupt_leaves_no_process_scratch_folder_or_verdict(calc, tmp_path, state, mechanism, number):
-    calc.ok("start")
-    calc.write(hanging(tmp_path))
-    process = calc.spawn("check", preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL))
-    while not (tmp_path / "began").exists() and process.poll() is None:
-        time.sleep(0.05)
+    process = check_that_hangs(calc, tmp_path)
     process.send_signal(number)
 
     answer = finished(process)
@@ -212,6 +222,18 @@ def test_an_interrupt_leaves_no_process_scratch_folder_or_verdict(calc, tmp_path
     assert (answer.status, answer.err.splitlines()[-1]) == (130, "patchseal: Interrupted.")
     assert_nothing_is_left(tmp_path, state)
     assert calc.ok("status")["state"] == "started"
+
+
+def test_a_killed_check_takes_its_tests_along_and_gc_frees_its_scratch(calc, tmp_path, state, mechanism):
+    process = check_that_hangs(calc, tmp_path)
+    process.kill()
+
+    assert finished(process).status == -signal.SIGKILL
+    assert_no_process_is_left(tmp_path)
+    calc.write({"calc.py": FIXED})
+    assert calc.ok("check")["findings"] == []
+    calc.ok("gc")
+    assert_nothing_is_left(tmp_path, state)
 
 
 def test_two_checks_at_once_agree(calc):

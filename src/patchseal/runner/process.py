@@ -5,8 +5,9 @@ import os
 import select
 import signal
 import subprocess
+import sys
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import IO
 
@@ -47,7 +48,8 @@ def run_to_end(
             stderr=subprocess.PIPE if stdout else subprocess.STDOUT,
             start_new_session=True,
         )
-        status = _follow(process, output, began + timeout, on_tick)
+        with _ended_if_we_are_killed(process.pid, mark):
+            status = _follow(process, output, began + timeout, on_tick)
     finally:
         if process:
             with contextlib.suppress(ProcessLookupError, PermissionError):
@@ -56,6 +58,25 @@ def run_to_end(
             _pipe_of(process).close()
         end_strays(mark)
     return Ending(status, bytes(output), time.monotonic() - began)
+
+
+@contextlib.contextmanager
+def _ended_if_we_are_killed(group: int, mark: str) -> Iterator[None]:
+    """SIGKILL, as at a hook's timeout, runs no clean-up here. It does close the pipe that a shell reads."""
+    script = f'read -r _; kill -s KILL -- -{group}; exec "$0" -P -c "$1"'
+    for_strays = f"from {__name__} import end_strays; end_strays({mark!r})"
+    with subprocess.Popen(
+        ["/bin/sh", "-c", script, sys.executable, for_strays],
+        cwd="/",
+        stdin=subprocess.PIPE,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+        start_new_session=True,
+    ) as waiting:
+        try:
+            yield
+        finally:
+            waiting.kill()
 
 
 def _pipe_of(process: "subprocess.Popen[bytes]") -> IO[bytes]:
