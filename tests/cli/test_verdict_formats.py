@@ -74,6 +74,17 @@ def test_one_verdict_is_saved_in_other_formats(project, tmp_path):
         assert project.run("check", "--save", wrong).error == "usage"
 
 
+def test_an_earlier_verdict_does_not_outlast_a_check_that_gives_none(project, tmp_path):
+    saved = tmp_path / "v.json"
+    project.write(ANSWERED)
+    project.ok("check", f"--save=json={saved}")
+
+    assert project.run("check", f"--save=json={saved}", "--save=pdf=x").error == "usage"
+    assert json.loads(saved.read_text())["verdict"] == "hold-for-human"
+    assert project.run("check", f"--save=json={saved}", "--base", "nowhere").error == "unknown-ref"
+    assert saved.read_text() == ""
+
+
 @pytest.mark.parametrize("form", ["text", "json"])
 def test_output_that_cannot_be_written_is_no_verdict(project, form):
     project.write(ANSWERED)

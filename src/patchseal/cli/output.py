@@ -42,23 +42,33 @@ def format_option(*more: str, default: str = "text") -> Callable[[F], F]:
 
 def _note_saves(context: click.Context, _: click.Parameter, values: tuple[str, ...]) -> None:
     """Refuses a bad value now, before the tests have run."""
-    for form, _sign, file in (value.partition("=") for value in values):
+    saves = [(form, file) for form, _sign, file in (value.partition("=") for value in values)]
+    for form, file in saves:
         if form not in _SAVED_FORMATS or not file:
             raise click.BadParameter("write json=FILE, markdown=FILE or sarif=FILE.")
         if os.path.isdir(file) or not os.access(os.path.dirname(file) or ".", os.W_OK):
             raise click.BadParameter(f"{file} is not a file in a folder that can be written.")
-        context.meta.setdefault(_SAVES, []).append((form, file))
+    context.meta[_SAVES] = saves
+    if not context.resilient_parsing:
+        # As a shell's `>` does, so that an earlier verdict cannot pass for that of a run which gives none.
+        for _form, file in saves:
+            if os.path.isfile(file):
+                _save(file, "")
+
+
+def _save(file: str, text: str) -> None:
+    try:
+        with open(file, "w", encoding="utf-8") as stream:
+            stream.write(text)
+    except OSError as error:
+        raise _not_written(file, error) from None
 
 
 def present(result: object, form: str) -> int:
     """Prints the result, and gives the exit status, which no format changes."""
     context = click.get_current_context(silent=True)
     for saved, file in context.meta.get(_SAVES, ()) if context else ():
-        try:
-            with open(file, "w", encoding="utf-8") as stream:
-                stream.write(f"{_rendered(result, saved)}\n")
-        except OSError as error:
-            raise _not_written(file, error) from None
+        _save(file, f"{_rendered(result, saved)}\n")
     emit(_rendered(result, form))
     if form == "github" and (summary := os.environ.get("GITHUB_STEP_SUMMARY")):
         _add_to_summary(summary, _rendered(result, "markdown"))
