@@ -85,6 +85,14 @@ def test_an_earlier_verdict_does_not_outlast_a_check_that_gives_none(project, tm
     assert saved.read_text() == ""
 
 
+def test_saving_over_a_file_of_the_baseline_does_not_sway_the_verdict(calc):
+    calc.write({"v.json": "{}"})
+    calc.ok("start", "--task", "change")
+
+    assert calc.run("check", "--save=json=v.json").reasons == ["no-change"]
+    assert json.loads((calc.root / "v.json").read_text())["reasons"] == ["no-change"]
+
+
 @pytest.mark.parametrize("form", ["text", "json"])
 def test_output_that_cannot_be_written_is_no_verdict(project, form):
     project.write(ANSWERED)

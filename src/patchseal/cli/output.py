@@ -50,25 +50,28 @@ def _note_saves(context: click.Context, _: click.Parameter, values: tuple[str, .
             raise click.BadParameter(f"{file} is not a file in a folder that can be written.")
     context.meta[_SAVES] = saves
     if not context.resilient_parsing:
-        # As a shell's `>` does, so that an earlier verdict cannot pass for that of a run which gives none.
-        for _form, file in saves:
-            if os.path.isfile(file):
-                _save(file, "")
+        context.call_on_close(lambda: _empty_unsaved(saves))
 
 
-def _save(file: str, text: str) -> None:
-    try:
-        with open(file, "w", encoding="utf-8") as stream:
-            stream.write(text)
-    except OSError as error:
-        raise _not_written(file, error) from None
+def _empty_unsaved(saves: list[tuple[str, str]]) -> None:
+    """An earlier verdict must not pass for this run's. Not done sooner, since the file may be content."""
+    for _form, file in saves:
+        with contextlib.suppress(OSError):
+            os.truncate(file, 0)
 
 
 def present(result: object, form: str) -> int:
     """Prints the result, and gives the exit status, which no format changes."""
     context = click.get_current_context(silent=True)
-    for saved, file in context.meta.get(_SAVES, ()) if context else ():
-        _save(file, f"{_rendered(result, saved)}\n")
+    unsaved = context.meta.get(_SAVES, []) if context else []
+    while unsaved:
+        saved, file = unsaved[0]
+        try:
+            with open(file, "w", encoding="utf-8") as stream:
+                stream.write(f"{_rendered(result, saved)}\n")
+        except OSError as error:
+            raise _not_written(file, error) from None
+        del unsaved[0]
     emit(_rendered(result, form))
     if form == "github" and (summary := os.environ.get("GITHUB_STEP_SUMMARY")):
         _add_to_summary(summary, _rendered(result, "markdown"))
