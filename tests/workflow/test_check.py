@@ -112,8 +112,21 @@ def test_a_project_without_tests_ran_nothing(make_project):
 @pytest.mark.parametrize("extra", [{}, {"tests/conftest.py": "import calc\n"}])
 def test_a_module_that_no_longer_loads_is_a_collection_error(make_project, extra):
     answer = make_project(CALC | extra).judge({"calc.py": FIXED + "def broken(:\n"})
-    assert answer.reasons == ["collection-error"]
+    assert answer.reasons == ["collection-error", "no-tests-ran"]
     assert "SyntaxError" in answer.finding("collection-error")["message"]
+
+
+@pytest.mark.parametrize("kind", ["fix", "change", "tests"])
+def test_no_verdict_clears_a_suite_of_which_nothing_loads(make_project, kind):
+    target = '[targets.live]\nsteps = [["true"]]\n'
+    project = make_project(CALC | {"calc.py": f"import _version\n{BUGGY}", "patchseal.toml": target})
+    project.write({"calc.py": f"import _version\n{FIXED}"})
+
+    answer = project.run("check", "--base", "main", "--task", kind)
+
+    assert "no-tests-ran" in answer.reasons
+    assert answer.finding("no-tests-ran")["message"] == "No test ran, and 1 test module did not load."
+    assert project.run("plan", "live").reasons == ["not-audited"]
 
 
 def test_a_module_that_never_loaded_is_an_old_failure(make_project):

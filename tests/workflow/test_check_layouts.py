@@ -92,7 +92,7 @@ def test_a_linked_work_tree_is_tested_and_not_the_main_checkout(
 def test_a_deleted_module_is_not_supplied_by_an_installed_version(make_project, tmp_path, monkeypatch):
     project = make_project(SRC)
     (make_environment(tmp_path / "venv", monkeypatch) / "calc.py").write_text(FIXED)
-    assert project.judge({"src/calc/__init__.py": None}).reasons == ["collection-error"]
+    assert project.judge({"src/calc/__init__.py": None}).reasons == ["collection-error", "no-tests-ran"]
 
 
 def test_a_subfolder_of_a_monorepo_runs_only_its_own_tests(make_project):

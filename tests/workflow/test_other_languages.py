@@ -81,7 +81,7 @@ def test_source_that_does_not_compile_or_load(language, make_project):
 
     answer = language.create(make_project).judge(broken, "--task", "change")
 
-    assert answer.levels == {"collection-error": "block"}
+    assert answer.levels == {"collection-error": "block", "no-tests-ran": "block"}
     assert answer.finding("collection-error")["path"] == language.test_path
 
 
@@ -100,7 +100,7 @@ def test_a_bad_go_import_that_empties_the_report(make_project):
 
     answer = GO.create(make_project).judge({"calc.go": source}, "--task", "change")
 
-    assert answer.reasons == ["collection-error"]
+    assert answer.reasons == ["collection-error", "no-tests-ran"]
     assert "not/there" in answer.finding("collection-error")["message"]
 
 

@@ -47,8 +47,8 @@ class Run(Struct, frozen=True, omit_defaults=True):
 
     @property
     def ran_nothing(self) -> bool:
-        """Whether all loaded, and there was no test that was not skipped."""
-        return not self.unloadable and all(case.outcome == "skip" for case in self.cases.values())
+        """Whether no test passed or failed. A module that did not load is no test result."""
+        return all(case.outcome == "skip" or test in self.unloadable for test, case in self.cases.items())
 
 
 class Selection(Struct, frozen=True):

@@ -35,9 +35,14 @@ def soundness(run: Run) -> list[Finding]:
             )
         )
     elif run.ran_nothing:
-        message = f"All {counted(len(run.cases), 'test')} skipped." if run.cases else "No test was collected."
-        findings.append(finding("no-tests-ran", message, reproduce=rerun("D")))
+        findings.append(finding("no-tests-ran", _why_none_ran(run), reproduce=rerun("D")))
     return findings
+
+
+def _why_none_ran(run: Run) -> str:
+    if run.unloadable:
+        return f"No test ran, and {counted(len(run.unloadable), 'test module')} did not load."
+    return f"All {counted(len(run.cases), 'test')} skipped." if run.cases else "No test was collected."
 
 
 def uncollected(run: Run, patch: Patch, folder: str, *, is_pytest: bool) -> list[Finding]:

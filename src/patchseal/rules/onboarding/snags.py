@@ -19,7 +19,7 @@ def snags_in(run: Run, timeout: float) -> Iterator[Snag]:
         yield Snag("harness-tampered", f"{run.forged}.", "Remove the hook that rewrites outcomes.")
     if run.incomplete:
         yield Snag("run-incomplete", run.incomplete, "Correct `[tests]` in the configuration, and try again.")
-    elif run.ran_nothing:
+    elif run.ran_nothing and not run.unloadable:
         seen = f"All {counted(len(run.cases), 'test')} skipped" if run.cases else "No tests were collected"
         remedy = "Add a test, or point the runner at the ones that there are."
         yield Snag("no-tests-ran", f"{seen}, so every patch will be blocked.", remedy)
