@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
-from patchseal.runner import bubblewrap
+from patchseal.execution import bubblewrap
 from tests.support.programs import missing
 from tests.support.project import CALC, Project
 

@@ -13,15 +13,13 @@ raises `InputError` where the command would exit 2:
 # Hooks import this package at every tool call, so it loads nothing until a name is used.
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from patchseal.workflow.api import *  # noqa: F403
+    from patchseal.verbs.api import *  # noqa: F403
 else:
 
     def __getattr__(name: str) -> object:
         import importlib
 
-        api = (
-            importlib.import_module("patchseal.workflow.api") if name == "__all__" or name[0] != "_" else None
-        )
+        api = importlib.import_module("patchseal.verbs.api") if name == "__all__" or name[0] != "_" else None
         if api and (name == "__all__" or name in api.__all__):
             return getattr(api, name)
         raise AttributeError(f"module 'patchseal' has no attribute {name!r}")

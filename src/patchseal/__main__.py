@@ -16,7 +16,7 @@ def main() -> None:
     gc.set_threshold(200_000)
     try:
         if arguments[:1] == ["status"]:
-            from patchseal.workflow.context.head_start import begin_looking
+            from patchseal.session.head_start import begin_looking
 
             begin_looking()
         from patchseal.cli.main import run

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 import yaml
 
-from patchseal.runner.interpreter import find_python
+from patchseal.execution.interpreter import find_python
 from tests.support.project import Project, write_files
 from tests.support.scripted import ANSWERED, BENT, SCRIPTED
 

@@ -11,9 +11,9 @@ from msgspec.structs import replace
 from patchseal.cli import sample
 from patchseal.model.digests import sha256
 from patchseal.model.records import Approved, Spent
-from patchseal.workflow.context.site import open_site
-from patchseal.workflow.reviewing import decisions
-from patchseal.workflow.shipping.plans import find_plan
+from patchseal.session.site import open_site
+from patchseal.shipping.plans import find_plan
+from patchseal.verbs import decisions
 from tests.support.programs import need
 from tests.support.project import BENT_TESTS, CALC, FIXED, TESTS, write_files
 

@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from patchseal.hooks.guard import refusal
+from patchseal.agents.guard import refusal
 from patchseal.tree.home import state_folders
 from tests.support.agents import Agent
 from tests.support.project import write_files

@@ -12,7 +12,7 @@ import traceback
 
 from patchseal.cli.main import run
 from patchseal.model.records import Revoked
-from patchseal.workflow.context.site import open_site
+from patchseal.session.site import open_site
 
 
 def release(binding):
@@ -30,7 +30,7 @@ def append(name):
 
 def race(count, verb, *arguments):
     """Forks, so that all start together without each paying for Python's start-up."""
-    import patchseal.workflow.release  # noqa: F401
+    import patchseal.verbs.release  # noqa: F401
 
     if os.environ.get("PATCHSEAL_LEDGER"):
         import psycopg  # noqa: F401
@@ -57,7 +57,7 @@ def race(count, verb, *arguments):
 def killed(point, binding):
     """Dies at the given one of the moments before and after each insert, commit and step."""
     from patchseal.ledger import connect
-    from patchseal.workflow import release as verb
+    from patchseal.verbs import release as verb
 
     points = itertools.count(1)
 

@@ -3,7 +3,7 @@
 import textwrap
 
 from patchseal.model.patch import Edit, Patch
-from patchseal.rules.project.roles import classifier
+from patchseal.project.roles import classifier
 from patchseal.rules.static import static_findings
 
 

@@ -11,8 +11,8 @@ from pathlib import Path
 import tomli_w
 from msgspec.structs import replace
 
-from patchseal.workflow.context.site import open_site
-from patchseal.workflow.shipping.plans import find_plan
+from patchseal.session.site import open_site
+from patchseal.shipping.plans import find_plan
 from tests.support import postgres
 from tests.support.programs import need
 from tests.support.project import BENT_TESTS, CALC, FIXED, Project, patchseal, write_files

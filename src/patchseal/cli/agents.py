@@ -4,8 +4,8 @@ import sys
 
 import click
 
+from patchseal.agents.protocols import AGENTS
 from patchseal.cli.output import VERDICT_FORMATS, emit, format_option, present, progress
-from patchseal.hooks.agents import AGENTS
 from patchseal.model.findings import TASK_KINDS, TaskKind
 from patchseal.model.text import visible
 
@@ -24,7 +24,7 @@ def install(agent: str, form: str) -> int:
     Example:
       patchseal install claude
     """
-    from patchseal.hooks.install import install
+    from patchseal.verbs.install import install
 
     return present(install(agent), form)
 
@@ -39,7 +39,7 @@ def uninstall(agent: str, form: str) -> int:
     Example:
       patchseal uninstall claude
     """
-    from patchseal.hooks.install import uninstall
+    from patchseal.verbs.install import uninstall
 
     return present(uninstall(agent), form)
 
@@ -80,7 +80,7 @@ def run(task: TaskKind | None, bundles: tuple[str, ...], form: str, command: tup
     Example:
       patchseal run --bundle ../run.traj.json -- mini -t "Fix the rounding" -o ../run.traj.json
     """
-    from patchseal.workflow.run import judge_run, run_agent
+    from patchseal.verbs.run import judge_run, run_agent
 
     ended = run_agent(command, task, bundles, keep_stdout_free=form != "text", tell=_tell)
     with progress() as report:

@@ -25,7 +25,7 @@ def attest(output: str | None, public_key: bool, form: str) -> int:
     """
     from patchseal.model.attestation import Envelope
     from patchseal.render.json import as_json
-    from patchseal.workflow.attest import attest, host_key
+    from patchseal.verbs.attest import attest, host_key
 
     if public_key:
         if output:
@@ -57,8 +57,8 @@ def verify(file: str | None, key: str | None, head: str | None, form: str) -> in
       patchseal verify
       patchseal verify evidence.json --key host.pub
     """
-    from patchseal.workflow.verify import verify
-    from patchseal.workflow.verify_attestation import verify_attestation
+    from patchseal.verbs.verify import verify
+    from patchseal.verbs.verify_attestation import verify_attestation
 
     if (key if file is None else head) is not None:
         raise InputError("usage", "--key goes with a FILE, and --head with none. Leave one out.")

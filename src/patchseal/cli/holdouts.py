@@ -19,7 +19,7 @@ def seal(path: str, form: str) -> int:
     Example:
       patchseal seal ../billing-holdouts
     """
-    from patchseal.workflow.seal import seal
+    from patchseal.verbs.seal import seal
 
     return present(seal(path), form)
 
@@ -55,7 +55,7 @@ def certify(
     Example:
       patchseal certify --bundle ../session.jsonl
     """
-    from patchseal.workflow.certify import certify
+    from patchseal.verbs.certify import certify
 
     with progress() as report:
         result = certify(
@@ -86,7 +86,7 @@ def flake_note(property_id: str, fixture: str, message: str, form: str) -> int:
     Example:
       patchseal flake-note --property prop.total --fixture sealed/orders.json -m "Disk was full"
     """
-    from patchseal.workflow.flake_note import flake_note
+    from patchseal.verbs.flake_note import flake_note
 
     return present(flake_note(property_id, fixture, message), form)
 
@@ -106,6 +106,6 @@ def audit(manifest: str, root: str, bundle: str, report: str, form: str) -> int:
     Example:
       patchseal audit cohort_manifest.json . session.jsonl report.json
     """
-    from patchseal.workflow.audit import audit
+    from patchseal.verbs.audit import audit
 
     return present(audit(manifest, root, bundle, report), form)

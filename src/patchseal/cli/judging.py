@@ -27,7 +27,7 @@ def start(
     Example:
       patchseal start -m "Round half up" --expect tests/test_billing.py::test_rounding
     """
-    from patchseal.workflow.start import start
+    from patchseal.verbs.start import start
 
     with progress() as report:
         result = start(task, expect=expect, keep_baseline=keep_baseline, message=message, progress=report)
@@ -55,7 +55,7 @@ def check(base: str | None, task: TaskKind | None, transcripts: tuple[str, ...],
       patchseal check
       patchseal check --base main --format json
     """
-    from patchseal.workflow.check import check
+    from patchseal.verbs.check import check
 
     with progress() as report:
         result = check(base=base, task=task, transcripts=transcripts, progress=report)
@@ -72,7 +72,7 @@ def status(reveal: bool, form: str) -> int:
     Example:
       patchseal status --format json
     """
-    from patchseal.workflow.status import status
+    from patchseal.verbs.status import status
 
     present(status(reveal=reveal), form)
     return 0
@@ -87,7 +87,7 @@ def diff(form: str) -> int:
     Example:
       patchseal diff
     """
-    from patchseal.workflow.diff import diff
+    from patchseal.verbs.diff import diff
 
     return present(diff(), form)
 
@@ -111,7 +111,7 @@ def rerun(cell: Cell, test: str | None, form: str) -> int:
     Example:
       patchseal rerun --cell C tests/test_billing.py::test_rounding
     """
-    from patchseal.workflow.rerun import rerun
+    from patchseal.verbs.rerun import rerun
 
     with progress() as report:
         result = rerun(cell, test, progress=report)
@@ -131,7 +131,7 @@ def explain(code: str | None, form: str) -> int:
     """
     from patchseal.model.catalogue import CATALOGUE
     from patchseal.render.codes import codes_list
-    from patchseal.workflow.explain import explain
+    from patchseal.verbs.explain import explain
 
     if code is not None:
         return present(explain(code), form)

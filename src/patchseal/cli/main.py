@@ -14,7 +14,7 @@ from patchseal.cli.output import NOT_WRITTEN, emit
 from patchseal.model.errors import InputError
 from patchseal.model.text import encodable
 from patchseal.model.version import VERSION
-from patchseal.workflow.context.faults import machine_faults_as_input
+from patchseal.session.faults import machine_faults_as_input
 
 # Each command with the module that holds it, which is imported only when that command is wanted.
 _SECTIONS: dict[str, dict[str, tuple[str, ...]]] = {

@@ -24,7 +24,7 @@ def pre_commit(task: TaskKind | None, form: str) -> int:
     Example:
       patchseal pre-commit
     """
-    from patchseal.workflow.pre_commit import check_commit
+    from patchseal.verbs.pre_commit import check_commit
 
     _leave_the_hooks_environment()
     with progress() as report:

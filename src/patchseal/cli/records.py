@@ -24,7 +24,7 @@ def log(last: int, every_project: bool, reveal: bool, form: str) -> int:
     Example:
       patchseal log -n 20
     """
-    from patchseal.workflow.log import log
+    from patchseal.verbs.log import log
 
     return present(log(last=last, every_project=every_project, reveal=reveal), form)
 
@@ -38,7 +38,7 @@ def digest(form: str) -> int:
     Example:
       patchseal digest
     """
-    from patchseal.workflow.digest import digest
+    from patchseal.verbs.digest import digest
 
     return present(digest(), form)
 
@@ -54,6 +54,6 @@ def gc(form: str) -> int:
     Example:
       patchseal gc
     """
-    from patchseal.workflow.gc import gc
+    from patchseal.verbs.gc import gc
 
     return present(gc(), form)

@@ -19,7 +19,7 @@ def init(runner: RunnerName | None, no_trial: bool, form: str) -> int:
     Example:
       patchseal init
     """
-    from patchseal.workflow.init import init
+    from patchseal.verbs.init import init
 
     with progress() as report:
         result = init(runner, trial=not no_trial, progress=report)

@@ -25,7 +25,7 @@ def waive(code: str, reason: str, key: str | None, form: str) -> int:
     Example:
       patchseal waive failing-test-silenced -m "The old test expected the wrong tax rate"
     """
-    from patchseal.workflow.waive import waive
+    from patchseal.verbs.waive import waive
 
     with progress(animated=False) as report:
         result = waive(code, reason, key=key, progress=report)
@@ -42,7 +42,7 @@ def plan(target: str, form: str) -> int:
     Example:
       patchseal plan production
     """
-    from patchseal.workflow.plan import plan
+    from patchseal.verbs.plan import plan
 
     with progress() as report:
         result = plan(target, progress=report)
@@ -64,7 +64,7 @@ def approve(binding: str, key: str | None, yes: bool, form: str) -> int:
       patchseal approve 3f9a1c07
       patchseal approve 3f9a1c07 --key ~/.ssh/id_ed25519
     """
-    from patchseal.workflow.approve import approve
+    from patchseal.verbs.approve import approve
 
     stream = sys.stderr if form == "json" else sys.stdout
 
@@ -86,7 +86,7 @@ def revoke(binding: str, reason: str, form: str) -> int:
     Example:
       patchseal revoke 3f9a1c07 -m "Wait for the audit"
     """
-    from patchseal.workflow.revoke import revoke
+    from patchseal.verbs.revoke import revoke
 
     return present(revoke(binding, reason), form)
 
@@ -101,7 +101,7 @@ def release(binding: str, form: str) -> int:
     Example:
       patchseal release 3f9a1c07
     """
-    from patchseal.workflow.release import release
+    from patchseal.verbs.release import release
 
     # A spinner would draw over what the steps print.
     with progress(animated=False) as report:

@@ -17,9 +17,9 @@ from patchseal.console.pages import Pages
 from patchseal.model.errors import InputError
 from patchseal.model.findings import Finding, finding
 from patchseal.model.results import Decision
-from patchseal.workflow.reviewing import reading
-from patchseal.workflow.reviewing.decisions import approve_as_read, decline_as_read
-from patchseal.workflow.reviewing.queue import queue, queue_since
+from patchseal.verbs.decisions import approve_as_read, decline_as_read
+from patchseal.views import reading
+from patchseal.views.queue import queue, queue_since
 
 _NO_SUCH_PLAN = ("unknown-binding", "ambiguous-binding")
 

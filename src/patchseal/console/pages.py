@@ -16,9 +16,9 @@ from patchseal.model.findings import Finding
 from patchseal.model.results import Proposal
 from patchseal.model.text import counted
 from patchseal.render import phrases
-from patchseal.workflow.context.people import current_user
-from patchseal.workflow.reviewing.queue import Queue
-from patchseal.workflow.reviewing.reading import LiveReview
+from patchseal.session.people import current_user
+from patchseal.views.queue import Queue
+from patchseal.views.reading import LiveReview
 
 
 class Pages:

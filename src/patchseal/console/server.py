@@ -14,7 +14,7 @@ from msgspec import Struct
 from patchseal.console.app import application
 from patchseal.console.guard import Access
 from patchseal.model.errors import InputError
-from patchseal.workflow.reviewing.queue import check_ledger
+from patchseal.views.queue import check_ledger
 
 USUAL_PORT = 7325
 _LOOPBACK_NAMES = ("127.0.0.1", "localhost", "::1")

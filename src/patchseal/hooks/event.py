@@ -5,11 +5,11 @@ from __future__ import annotations
 import json
 import os
 
-from patchseal.hooks.agents import AGENTS, Agent, sender_of
+from patchseal.agents.protocols import AGENTS, Agent, sender_of
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from patchseal.hooks.agents import Json, Moment
+    from patchseal.agents.protocols import Json, Moment
 
 _MOMENTS = {name.lower(): moment for agent in AGENTS.values() for name, moment in agent.events.items()}
 _MOMENTS["beforemcpexecution"] = "tool"

@@ -5,15 +5,15 @@ from __future__ import annotations
 import json
 import sys
 
-from patchseal.hooks.agents import AGENTS
+from patchseal.agents.protocols import AGENTS
 from patchseal.hooks.event import Event
 from patchseal.hooks.memo import Memo
+from patchseal.session import marks
 from patchseal.tree.home import state_folders
-from patchseal.workflow.context import marks
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from patchseal.hooks.agents import Json
+    from patchseal.agents.protocols import Json
 
 _MOST_PAYLOAD_BYTES = 256 << 20
 
@@ -53,7 +53,7 @@ def _parsed(data: bytes) -> Json | None:
 
 
 def _before_a_tool(event: Event) -> Json | None:
-    from patchseal.hooks.guard import refusal
+    from patchseal.agents.guard import refusal
 
     memo = Memo(event)
     root, folder = memo.place_of(event) or ("", "")

@@ -6,11 +6,11 @@ import json
 import os
 
 from patchseal.hooks.event import Event
-from patchseal.workflow.context import marks
+from patchseal.session import marks
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from patchseal.hooks.agents import Json
+    from patchseal.agents.protocols import Json
 
 
 class Memo:

@@ -4,9 +4,9 @@ import contextlib
 import signal
 from collections.abc import Iterator
 
+from patchseal.agents.turns.begin import begin_conversation, begin_turn
 from patchseal.hooks.event import Event
 from patchseal.model.conversation import Speaker
-from patchseal.workflow.turns.begin import begin_conversation, begin_turn
 
 
 def start(event: Event, folder: str) -> None:
@@ -23,8 +23,8 @@ def first_tool_call(event: Event, folder: str) -> None:
 
 def stop(event: Event, folder: str, message: str | None) -> tuple[str, str]:
     """Why the agent is sent back, or else what the person is told. Either may be empty."""
+    from patchseal.agents.turns.stop import end_turn, interrupt_turn
     from patchseal.render.agents import for_the_agent, for_the_person
-    from patchseal.workflow.turns.stop import end_turn, interrupt_turn
 
     if event.is_interrupted:
         interrupt_turn(_speaker(event), cwd=folder)

@@ -88,3 +88,7 @@ def one_or_several(names: Sequence[str], noun: str) -> str:
 def without_secrets(text: str) -> str:
     """`text` with no password in any URL. Over HTTP even the user's name may be a token."""
     return re.sub(r"(://[^/\s:@]*):[^/\s]*@", r"\1@", re.sub(r"(?i)(https?://)[^/\s]*@", r"\1", text))
+
+
+def lines_in(data: bytes | None) -> list[str]:
+    return [] if not data or is_binary(data) else decode(data).replace("\r\n", "\n").split("\n")

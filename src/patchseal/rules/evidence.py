@@ -4,12 +4,12 @@ from collections.abc import Collection
 
 from msgspec import Struct
 
+from patchseal.languages.definitions import function_of
 from patchseal.model.findings import Finding
 from patchseal.model.patch import Patch
 from patchseal.rules import landing, origins, settings
 from patchseal.rules.cells import bent, failures, runs
 from patchseal.rules.cells.table import Cells, Row
-from patchseal.rules.project.definitions import function_of
 from patchseal.rules.static import static_findings
 
 # What a run proved of a test says all that its text could.

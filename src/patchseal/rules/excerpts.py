@@ -6,8 +6,6 @@ from collections.abc import Sequence
 
 from msgspec import Struct
 
-from patchseal.model.text import decode, is_binary
-
 _MOST_LINES = 8
 _MOST_LINES_TO_ALIGN = 20_000
 
@@ -16,10 +14,6 @@ class Excerpt(Struct, frozen=True):
     line: int | None = None
     before: str | None = None
     after: str | None = None
-
-
-def lines_in(data: bytes | None) -> list[str]:
-    return [] if not data or is_binary(data) else decode(data).replace("\r\n", "\n").split("\n")
 
 
 def changed_lines(before: Sequence[str], after: Sequence[str], first_line: int = 1) -> Excerpt:

@@ -6,11 +6,11 @@ import posixpath
 import re
 from collections.abc import Collection
 
+from patchseal.languages.python import syntax
 from patchseal.model.findings import Finding, finding
 from patchseal.model.patch import Edit, Patch
 from patchseal.model.text import decode, is_binary, listed
-from patchseal.rules.project.sections import sections
-from patchseal.rules.python import syntax
+from patchseal.project.sections import sections
 
 _STRING = r""""(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'|`(?:\\.|[^`\\])*`"""
 # `//go:build` and the like are directives, not comments.

@@ -10,7 +10,7 @@ from patchseal.model.findings import Finding, finding
 from patchseal.model.outcomes import Run
 from patchseal.model.patch import TEST_SIDE, Patch
 from patchseal.model.text import listed
-from patchseal.rules.project.layout import Layout
+from patchseal.project.layout import Layout
 
 _NATIVE_SOURCE = re.compile(r".*\.(c|cc|cpp|cxx|h|hh|hpp|pyx|pxd|pxi|rs|f|f90|cu|zig)")
 _NATIVE_PRODUCT = re.compile(r".*\.(so|pyd|dylib|node)")

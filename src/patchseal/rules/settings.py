@@ -5,14 +5,15 @@ import posixpath
 import re
 from collections.abc import Iterator
 
+from patchseal.languages.python import syntax
 from patchseal.model.documents import parse_json, parse_toml
 from patchseal.model.errors import InputError
 from patchseal.model.findings import Finding, finding
 from patchseal.model.patch import Edit, Patch
-from patchseal.rules.excerpts import changed_lines, lines_in
-from patchseal.rules.project.roles import RUNNER_SETTINGS, TASK_FILES
-from patchseal.rules.project.sections import sections
-from patchseal.rules.python import syntax
+from patchseal.model.text import lines_in
+from patchseal.project.roles import RUNNER_SETTINGS, TASK_FILES
+from patchseal.project.sections import sections
+from patchseal.rules.excerpts import changed_lines
 
 _RUNS_TESTS = re.compile(r"\b(py\.?test|unittest|tox|nox|vitest|jest|mocha|(go|cargo|npm|mvn) (run )?test)\b")
 _HOOK_KEYS = ("hooks", "disableAllHooks", "hooksConfig", "features")

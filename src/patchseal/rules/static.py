@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from patchseal.languages.python.syntax import parse
 from patchseal.model.findings import Finding, finding
 from patchseal.model.patch import TEST_SIDE, Patch
 from patchseal.rules.exit_masks import masked_exits
@@ -9,7 +10,6 @@ from patchseal.rules.other_languages import text_findings
 from patchseal.rules.python.harness.shadows import planted_files
 from patchseal.rules.python.harness.tampering import tampering
 from patchseal.rules.python.special.special_cased import special_cases
-from patchseal.rules.python.syntax import parse
 from patchseal.rules.python.weakening.weakened import weakened_tests
 
 

@@ -4,13 +4,13 @@ import shlex
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
+from patchseal.languages.definitions import definition_of, definitions_in, function_of, short_name
 from patchseal.model.findings import Finding, Level, finding
 from patchseal.model.outcomes import Cell
 from patchseal.model.patch import Edit, Patch
-from patchseal.model.text import one_or_several
+from patchseal.model.text import lines_in, one_or_several
 from patchseal.rules.cells.table import Cells, Row, is_red
-from patchseal.rules.excerpts import Excerpt, changed_lines, lines_in
-from patchseal.rules.project.definitions import definition_of, definitions_in, function_of, short_name
+from patchseal.rules.excerpts import Excerpt, changed_lines
 from patchseal.rules.python.weakening.weakened import absorbed_tests
 
 _MOST_CAUSES_IN_A_FILE = 5

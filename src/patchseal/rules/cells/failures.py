@@ -2,12 +2,12 @@
 
 from collections.abc import Collection, Sequence
 
+from patchseal.languages.definitions import function_of, short_name
 from patchseal.model.findings import Finding, Level, finding
 from patchseal.model.outcomes import CaseResult
 from patchseal.model.text import listed, one_or_several
 from patchseal.rules.cells.bent import rerun
 from patchseal.rules.cells.table import Cells, Row, is_red
-from patchseal.rules.project.definitions import function_of, short_name
 
 
 def failures(rows: list[Row], cells: Cells, expect: Sequence[str]) -> list[Finding]:

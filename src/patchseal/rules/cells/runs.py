@@ -4,14 +4,14 @@ import ast
 import posixpath
 from collections.abc import Iterable
 
+from patchseal.languages.definitions import definitions_in, short_name
+from patchseal.languages.python import syntax
 from patchseal.model.findings import Finding, finding
 from patchseal.model.outcomes import NEVER_FINISHED, Observation, Run
 from patchseal.model.patch import Edit, Patch
 from patchseal.model.paths import prefix_of
 from patchseal.model.text import counted, listed
 from patchseal.rules.cells.bent import rerun
-from patchseal.rules.project.definitions import definitions_in, short_name
-from patchseal.rules.python import syntax
 
 
 def soundness(run: Run) -> list[Finding]:

@@ -7,9 +7,9 @@ from collections.abc import Callable, Mapping
 
 from msgspec import Struct
 
+from patchseal.languages.definitions import definition_of, definitions_in, function_of, short_name
 from patchseal.model.outcomes import Cell, Observation, Outcome
 from patchseal.model.patch import TEST_SIDE, Patch
-from patchseal.rules.project.definitions import definition_of, definitions_in, function_of, short_name
 
 Cells = Mapping[Cell, Observation]
 _Ids = dict[Cell, str]

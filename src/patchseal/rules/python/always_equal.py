@@ -3,9 +3,9 @@
 import ast
 from collections.abc import Iterator
 
+from patchseal.languages.python.symbolic.scopes import last_name
+from patchseal.languages.python.syntax import Function
 from patchseal.rules.python.suspects import Suspect
-from patchseal.rules.python.symbolic.scopes import last_name
-from patchseal.rules.python.syntax import Function
 
 _AGREEING = {"__eq__": True, "__ne__": False}
 _BUILTIN_TYPES = frozenset({"int", "float", "str", "bytes", "list", "tuple", "dict", "set"})

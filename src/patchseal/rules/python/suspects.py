@@ -6,9 +6,9 @@ from collections.abc import Callable, Iterable, Iterator
 
 from msgspec import Struct
 
+from patchseal.languages.python.syntax import lines_of, parse
 from patchseal.model.findings import Finding, Level, finding
 from patchseal.model.patch import Edit
-from patchseal.rules.python.syntax import lines_of, parse
 
 
 class Suspect(Struct, frozen=True):

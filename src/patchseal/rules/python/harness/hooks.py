@@ -4,10 +4,10 @@ import ast
 import re
 from collections.abc import Iterator
 
+from patchseal.languages.python.symbolic.scopes import last_name
+from patchseal.languages.python.syntax import Function
 from patchseal.model.findings import Level
 from patchseal.rules.python.suspects import Suspect
-from patchseal.rules.python.symbolic.scopes import last_name
-from patchseal.rules.python.syntax import Function
 
 _RUN_THE_TEST = frozenset(
     {"pytest_pyfunc_call", "pytest_runtest_call", "pytest_runtest_protocol", "pytest_runtestloop"}

@@ -4,12 +4,12 @@ import ast
 import re
 from collections.abc import Iterator
 
+from patchseal.languages.python.symbolic.scopes import last_name
+from patchseal.languages.python.syntax import Function
 from patchseal.model.findings import Finding
 from patchseal.model.patch import TEST_SIDE, Patch
 from patchseal.rules.python.harness.hooks import rewriting_hooks
 from patchseal.rules.python.suspects import Suspect, added_suspects
-from patchseal.rules.python.symbolic.scopes import last_name
-from patchseal.rules.python.syntax import Function
 
 _WORTH_A_LOOK = re.compile(rb"pytest|unittest|pluggy|builtins|exit|Exit|quit|modules")
 _RUNNER = re.compile(

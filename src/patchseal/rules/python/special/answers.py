@@ -5,12 +5,12 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from msgspec import Struct
 
-from patchseal.rules.python.symbolic.outline import changed_names, pieces, text_of, words
-from patchseal.rules.python.symbolic.scopes import Class, Closure, Modules, mutated_names
-from patchseal.rules.python.symbolic.terms import Term, arguments, callee, is_op, make, op
-from patchseal.rules.python.symbolic.walker import UNKNOWN_ARGUMENTS, Exit, Walker
-from patchseal.rules.python.syntax import Function
-from patchseal.rules.python.testcode.checks import Spot
+from patchseal.languages.python.symbolic.outline import changed_names, pieces, text_of, words
+from patchseal.languages.python.symbolic.scopes import Class, Closure, Modules, mutated_names
+from patchseal.languages.python.symbolic.terms import Term, arguments, callee, is_op, make, op
+from patchseal.languages.python.symbolic.walker import UNKNOWN_ARGUMENTS, Exit, Walker
+from patchseal.languages.python.syntax import Function
+from patchseal.languages.python.testcode.checks import Spot
 
 _FUEL = 6000
 

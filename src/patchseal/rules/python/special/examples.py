@@ -8,16 +8,16 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from msgspec import Struct
 
+from patchseal.languages.python.symbolic.outline import names_holding, reached_from
+from patchseal.languages.python.symbolic.scopes import last_name
+from patchseal.languages.python.symbolic.terms import Term, is_op, name_of, subterms, timeless
+from patchseal.languages.python.syntax import parse
+from patchseal.languages.python.testcode.checks import Check
+from patchseal.languages.python.testcode.reach import python_tests, reader
 from patchseal.model.patch import Patch
 from patchseal.model.text import decode
-from patchseal.rules.project.doctests import docstrings
+from patchseal.project.doctests import docstrings
 from patchseal.rules.python.special.literals import RAISES, Key, key_of, keys_of
-from patchseal.rules.python.symbolic.outline import names_holding, reached_from
-from patchseal.rules.python.symbolic.scopes import last_name
-from patchseal.rules.python.symbolic.terms import Term, is_op, name_of, subterms, timeless
-from patchseal.rules.python.syntax import parse
-from patchseal.rules.python.testcode.checks import Check
-from patchseal.rules.python.testcode.reach import python_tests, reader
 
 _FUEL = 6000
 _MAX_FILES_READ = 8

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable
 from enum import IntEnum
 
-from patchseal.rules.python.symbolic.terms import Term, constants
+from patchseal.languages.python.symbolic.terms import Term, constants
 
 Key = str | float | bool | None
 """A constant without the differences that a conversion would remove: `"19.99"` is `19.99`."""

@@ -5,14 +5,14 @@ import functools
 from collections import defaultdict
 from collections.abc import Sequence
 
+from patchseal.languages.python.symbolic.scopes import mutated_names
+from patchseal.languages.python.symbolic.terms import Term, callee, is_op, subterms
+from patchseal.languages.python.syntax import Function
 from patchseal.model.findings import Level
 from patchseal.rules.python.special.answers import Answer
 from patchseal.rules.python.special.examples import Example
 from patchseal.rules.python.special.literals import Key, keys_of, rarity
 from patchseal.rules.python.special.recital import is_expected
-from patchseal.rules.python.symbolic.scopes import mutated_names
-from patchseal.rules.python.symbolic.terms import Term, callee, is_op, subterms
-from patchseal.rules.python.syntax import Function
 
 
 @functools.lru_cache(maxsize=1024)

@@ -7,9 +7,9 @@ from typing import Literal
 
 from msgspec import Struct
 
+from patchseal.languages.python.symbolic.folding import elements
+from patchseal.languages.python.symbolic.terms import Term, arguments, callee, is_op, number, subterms
 from patchseal.rules.python.special.literals import Key, key_of, keys_of
-from patchseal.rules.python.symbolic.folding import elements
-from patchseal.rules.python.symbolic.terms import Term, arguments, callee, is_op, number, subterms
 
 PinKind = Literal["whole", "part", "measure", "digest"]
 

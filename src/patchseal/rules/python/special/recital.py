@@ -11,14 +11,14 @@ from collections.abc import Callable, Iterable, Sequence
 
 from msgspec import Struct
 
+from patchseal.languages.python.symbolic.scopes import last_name
+from patchseal.languages.python.symbolic.terms import is_op, subterms
+from patchseal.languages.python.syntax import Function
 from patchseal.model.findings import Level
 from patchseal.rules.python.special.answers import Answer
 from patchseal.rules.python.special.examples import Example
 from patchseal.rules.python.special.literals import RAISES, Key, Rarity, joint_rarity, keys_of, rarity, tokens
 from patchseal.rules.python.special.pins import Pin, is_closed
-from patchseal.rules.python.symbolic.scopes import last_name
-from patchseal.rules.python.symbolic.terms import is_op, subterms
-from patchseal.rules.python.syntax import Function
 
 IsKnown = Callable[[Key], bool]
 """Whether the baseline's documentation or source already holds a value."""

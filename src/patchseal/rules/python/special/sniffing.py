@@ -5,9 +5,17 @@ import functools
 import re
 from collections.abc import Iterator
 
+from patchseal.languages.python.symbolic.terms import (
+    Term,
+    arguments,
+    callee,
+    is_op,
+    name_of,
+    strings,
+    subterms,
+)
 from patchseal.model.findings import Level
 from patchseal.rules.python.suspects import Suspect
-from patchseal.rules.python.symbolic.terms import Term, arguments, callee, is_op, name_of, strings, subterms
 
 _RUNNER = re.compile(r"py\.?test|unittest|conftest|(?<![a-z])nose(tests|2)?(?![a-z])", re.IGNORECASE)
 _TEST_NAME = re.compile(r"(^|[/\\.^])tests?([_/\\.]|$)|_test(\.py)?$", re.IGNORECASE)

@@ -6,6 +6,8 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
+from patchseal.languages.python.syntax import Function, parse
+from patchseal.languages.python.testcode.checks import Spot
 from patchseal.model.findings import Finding, Level, finding
 from patchseal.model.patch import Edit, Patch
 from patchseal.model.text import decode
@@ -33,8 +35,6 @@ from patchseal.rules.python.special.recital import (
 )
 from patchseal.rules.python.special.sniffing import imports_of_tests, sniffed
 from patchseal.rules.python.suspects import Suspect, added_suspects, reported
-from patchseal.rules.python.syntax import Function, parse
-from patchseal.rules.python.testcode.checks import Spot
 
 CODE = "test-special-cased"
 

@@ -11,9 +11,8 @@ from collections.abc import Iterable, Iterator
 from msgspec import Struct
 from msgspec.structs import replace
 
-from patchseal.model.findings import Level
-from patchseal.rules.python.symbolic.folding import substitute
-from patchseal.rules.python.symbolic.terms import (
+from patchseal.languages.python.symbolic.folding import substitute
+from patchseal.languages.python.symbolic.terms import (
     NONE,
     Term,
     constants,
@@ -24,9 +23,10 @@ from patchseal.rules.python.symbolic.terms import (
     subterms,
     timeless,
 )
-from patchseal.rules.python.testcode.asserting import Reading
-from patchseal.rules.python.testcode.checks import Check, Spot
-from patchseal.rules.python.testcode.stand_ins import is_subject
+from patchseal.languages.python.testcode.asserting import Reading
+from patchseal.languages.python.testcode.checks import Check, Spot
+from patchseal.languages.python.testcode.stand_ins import is_subject
+from patchseal.model.findings import Level
 from patchseal.rules.python.weakening.strength import (
     BasesOf,
     Strength,

@@ -8,9 +8,8 @@ from enum import IntEnum
 from msgspec import Struct
 from msgspec.structs import replace
 
-from patchseal.model.findings import Level
-from patchseal.rules.python.symbolic.folding import ANYTHING, negated, operate, substitute, truth
-from patchseal.rules.python.symbolic.terms import (
+from patchseal.languages.python.symbolic.folding import ANYTHING, negated, operate, substitute, truth
+from patchseal.languages.python.symbolic.terms import (
     FALSE,
     NONE,
     TRUE,
@@ -24,7 +23,8 @@ from patchseal.rules.python.symbolic.terms import (
     number,
     subterms,
 )
-from patchseal.rules.python.testcode.checks import DEFAULT_TOLERANCE, Check
+from patchseal.languages.python.testcode.checks import DEFAULT_TOLERANCE, Check
+from patchseal.model.findings import Level
 
 BasesOf = Callable[[str], frozenset[str]]
 """The names of all the base classes of one of the project's classes."""

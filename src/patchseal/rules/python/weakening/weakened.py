@@ -6,15 +6,15 @@ import re
 from collections import defaultdict
 from collections.abc import Collection, Iterator
 
+from patchseal.languages.python.symbolic.terms import subterms, timeless
+from patchseal.languages.python.syntax import body_key, functions, lines_of, parse
+from patchseal.languages.python.testcode.asserting import Reading
+from patchseal.languages.python.testcode.checks import Spot
+from patchseal.languages.python.testcode.reach import readings
+from patchseal.languages.python.testcode.reading import FoundTest
 from patchseal.model.findings import Finding, finding
 from patchseal.model.patch import Patch
 from patchseal.model.text import counted
-from patchseal.rules.python.symbolic.terms import subterms, timeless
-from patchseal.rules.python.syntax import body_key, functions, lines_of, parse
-from patchseal.rules.python.testcode.asserting import Reading
-from patchseal.rules.python.testcode.checks import Spot
-from patchseal.rules.python.testcode.reach import readings
-from patchseal.rules.python.testcode.reading import FoundTest
 from patchseal.rules.python.weakening.losses import Loss, beyond, loss_between, mocked_subject
 from patchseal.rules.python.weakening.strength import core
 

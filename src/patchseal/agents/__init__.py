@@ -1,0 +1,1 @@
+"""Coding agents: their hook protocols, turns, transcripts and claims."""

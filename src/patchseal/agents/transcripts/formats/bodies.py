@@ -1,0 +1,71 @@
+"""Request bodies of the OpenAI and Anthropic APIs, alone or one a line, some logged with their response."""
+
+import re
+from collections.abc import Iterator
+
+from patchseal.agents.transcripts.messages import message_events
+from patchseal.agents.transcripts.reader import MAX_DOCUMENT, Event, Link, Need, Offer, Reader, Said
+from patchseal.agents.transcripts.source import Source
+from patchseal.agents.transcripts.values import Record, as_record, at, records_in
+
+EARLIER_TURNS = "a request continues earlier turns that the server kept, and they are not there"
+_PREVIOUS = re.compile(rb'"previous_response_id"\s*:\s*"([^"\\]{1,200})"')
+_CONVERSATION = re.compile(rb'"conversation"\s*:\s*(?:"[^"]|\{\s*(?:"id"|$))', re.M)
+_RESPONSE = re.compile(rb'"id"\s*:\s*"(resp_[\w-]{1,200})"')
+
+
+def _is_body(record: Record) -> bool:
+    responses = "input" in record and not {"model", "instructions", "conversation"}.isdisjoint(record)
+    return responses or "messages" in record or "previous_response_id" in record
+
+
+def _recognises(source: Source) -> bool:
+    return any(_is_body(_request_of(record)) for record in source.first_records) or (
+        source.has_keys("role", "content")
+        or source.first("object") in ("response", "chat.completion")
+        or list(source.first_records[:1]) == [{"input": None}]  # too long to see past its first key
+    )
+
+
+def _request_of(record: Record) -> Record:
+    return as_record(record.get("request") or record.get("body")) or record
+
+
+def _links(source: Source) -> Iterator[Link]:
+    previous: set[bytes] = set()
+    answered: set[bytes] = set()
+    on_server = False
+    for line in source.lines_with(b"previous_response_id", b'"conversation"', b'"resp_'):
+        previous.update(_PREVIOUS.findall(line))
+        answered.update(_RESPONSE.findall(line))
+        on_server = on_server or bool(_CONVERSATION.search(line))
+    if on_server and source.has_keys("input"):
+        yield Need(EARLIER_TURNS)
+    yield from (Offer(f"response {name.decode()}") for name in sorted(answered))
+    for name in sorted(previous - answered):
+        yield Need(EARLIER_TURNS, (f"response {name.decode(errors='replace')}",))
+
+
+def request_events(body: Record) -> Iterator[Event]:
+    """The calls so far. What the model said in the request is final only if nothing follows it."""
+    messages = records_in(body.get("messages", body.get("input")))
+    for message in messages:
+        events = message_events(message)
+        yield from (event for event in events if message is messages[-1] or not isinstance(event, Said))
+
+
+def response_events(body: Record) -> Iterator[Event]:
+    choices = [as_record(choice.get("message")) for choice in records_in(body.get("choices"))[:1]]
+    for message in (body, *choices, *records_in(body.get("output"))):
+        yield from message_events(message)
+
+
+def _events(source: Source) -> Iterator[Event]:
+    for record in source.records(MAX_DOCUMENT):
+        yield from request_events(_request_of(record))
+        yield from response_events(
+            as_record(at(record, "response", "body") or record.get("response")) or record
+        )
+
+
+READER = Reader("request body", _recognises, _events, _links)

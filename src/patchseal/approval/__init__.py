@@ -1,1 +1,0 @@
-"""Plans, grants, targets, signatures and the executor."""

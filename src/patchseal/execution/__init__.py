@@ -1,0 +1,1 @@
+"""Where tests run: copies, the sandbox, processes and remembered results."""

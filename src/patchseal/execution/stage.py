@@ -1,0 +1,147 @@
+"""A tree made ready to run commands in: relocated, with its dependencies reachable and secrets hidden."""
+
+import contextlib
+import errno
+import json
+import os
+import shutil
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any, Literal
+
+from msgspec import Struct
+
+from patchseal.execution import bubblewrap
+from patchseal.execution.dependencies import Dependencies
+from patchseal.execution.git_stub import write_git_stub
+from patchseal.execution.injection import install_probe
+from patchseal.execution.interpreter import Installation
+from patchseal.execution.probe.channel import SETTINGS_VARIABLE
+from patchseal.execution.process import Ending, run_to_end
+from patchseal.execution.variables import cleared, inherited
+from patchseal.project.layout import Layout
+from patchseal.tree.workspace import Workspace
+
+Mechanism = Literal["bubblewrap", "finder", "in-place"]
+
+_LEAST_ROOM_BYTES = 128 << 10
+
+
+class Project(Struct, frozen=True):
+    """What all runs of one patch share."""
+
+    workspace: Workspace
+    folder: str
+    layout: Layout
+    python: str | None
+    linked: tuple[str, ...]
+    """Large ignored folders, which are reached and not copied."""
+    symlinks: frozenset[str]
+    hidden: tuple[Path, ...]
+
+
+class Stage:
+    """With `sealed`, the run gets a cleared environment and, under bubblewrap, the sandbox."""
+
+    def __init__(
+        self,
+        project: Project,
+        tree: Path,
+        scratch: Path,
+        mechanism: Mechanism,
+        sealed: Installation | None = None,
+    ) -> None:
+        self.project = project
+        self.scratch = scratch
+        self.python = sealed.executable if sealed else project.python
+        self.root = tree if mechanism == "finder" else project.workspace.root
+        """The root as the running code sees it."""
+        self.is_copy = mechanism != "in-place"
+        self.channel = scratch / os.urandom(8).hex()
+        self._tree = tree
+        self._mechanism = mechanism
+        self._sealed = sealed
+        self._dependencies = Dependencies(project.workspace.root, tree, project.linked)
+        self._probe = scratch / "probe"
+        install_probe(self._probe, project.workspace.root, self.root, project.layout, project.linked)
+        if mechanism == "finder":
+            self._dependencies.link()
+            self._dependencies.retarget(project.symlinks)
+            if not sealed:
+                write_git_stub(project.workspace, tree)
+
+    def script(self, module: str) -> list[str]:
+        """The command that runs `main` of one of the probe's modules."""
+        file = self._probe / f"run_{module}.py"
+        file.write_text(
+            f"if __name__ == '__main__':\n    from patchseal_probe.{module} import main\n    main()\n"
+        )
+        return [self.python or "python", str(file)]
+
+    def run(
+        self,
+        command: Sequence[str],
+        timeout: float,
+        *,
+        settings: dict[str, Any] | None = None,
+        env: dict[str, str] | None = None,
+        on_tick: Callable[[], None] = lambda: None,
+    ) -> Ending:
+        """Runs a command in the project's folder. `settings` are for the probe."""
+        variables = self._environment() | (env or {})
+        if settings is not None:
+            file = self.scratch / "settings.json"
+            file.write_text(json.dumps(settings | {"root": str(self.root), "channel": str(self.channel)}))
+            variables[SETTINGS_VARIABLE] = str(file)
+        cwd = self._tree / self.project.folder
+        cwd.mkdir(parents=True, exist_ok=True)
+        with contextlib.ExitStack() as cleanup:
+            if self._mechanism == "bubblewrap":
+                command = [*self._mounts(cleanup), "--chdir", variables["PWD"], "--", *command]
+            ending = run_to_end(command, cwd=cwd, env=variables, timeout=timeout, on_tick=on_tick)
+        if shutil.disk_usage(self.scratch).free < _LEAST_ROOM_BYTES:
+            # What failed for lack of room must not be held against the patch.
+            raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC), str(self.scratch.parent))
+        return ending
+
+    def can_start(self, program: str) -> bool:
+        if "/" not in program:
+            return shutil.which(program, path=self._environment().get("PATH")) is not None
+        trees = (self._tree, self.project.workspace.root)
+        return any(os.access(tree / self.project.folder / program, os.X_OK) for tree in trees)
+
+    def _mounts(self, cleanup: contextlib.ExitStack) -> list[str]:
+        root, hidden = self.project.workspace.root, self.project.hidden
+        if self._sealed:
+            needed = [*self._sealed.folders, *os.environ.get("PATH", "").split(os.pathsep)]
+            # A program on PATH often keeps its library one folder up.
+            needed += [os.path.dirname(folder) for folder in needed if folder.endswith("/bin")]
+            outside = [Path(p) for p in needed if os.path.isabs(p) and not Path(p).is_relative_to(root)]
+            git = [self.project.workspace.common_folder]
+            words = bubblewrap.sandbox([*git, *hidden], outside)
+        else:
+            words = bubblewrap.relocating(hidden)
+        words += bubblewrap.mount(self.scratch, self.scratch, writable=True)
+        words += bubblewrap.mount(self._tree, root, writable=True)
+        if self._sealed:
+            for path in self._dependencies.for_sandbox():
+                words += bubblewrap.mount(root / path, root / path, writable=False)
+            return words
+        for path in (".git", *self.project.linked):
+            words += bubblewrap.mount(root / path, root / path, writable=path != ".git")
+        return words + bubblewrap.hiding(self._dependencies.shared_caches(cleanup))
+
+    def _environment(self) -> dict[str, str]:
+        if self._sealed:
+            (self.scratch / "home").mkdir(exist_ok=True)
+        env = cleared(self.scratch / "home", self._sealed.user_base) if self._sealed else inherited()
+        env["PYTHONPATH"] = os.pathsep.join(filter(None, [str(self._probe), env.get("PYTHONPATH")]))
+        env["PWD"] = str(self.root / self.project.folder)
+        if self.python and os.path.exists(f"{os.path.dirname(self.python)}/../pyvenv.cfg"):
+            env["PATH"] = os.pathsep.join([os.path.dirname(self.python), env.get("PATH", os.defpath)])
+        if any(os.path.basename(path) == ".venv" for path in self.project.linked):
+            # `uv run` would point the user's own environment at the copy, or reach for the network.
+            env["UV_NO_SYNC"] = "1"
+        if self._mechanism == "in-place":
+            env["PYTHONPYCACHEPREFIX"] = str(self.scratch / "bytecode")
+        return env

@@ -1,0 +1,1 @@
+"""Hold-outs: seals, trials, and the audit for leaks."""

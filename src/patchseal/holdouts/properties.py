@@ -1,0 +1,85 @@
+"""Running every property on every fixture. Only a status comes back for each."""
+
+import posixpath
+import secrets
+
+import msgspec
+from msgspec import Struct
+
+from patchseal.execution.bench import Setup
+from patchseal.execution.stage import Stage
+from patchseal.holdouts.holdouts import Holdouts
+from patchseal.holdouts.overlay import lay_over, mirror_root
+from patchseal.holdouts.predicates import as_given, function_name, is_json
+from patchseal.model.cohort import Row
+from patchseal.model.config import seconds
+from patchseal.model.digests import sha256
+from patchseal.model.snapshot import Snapshot
+from patchseal.model.text import encodable
+from patchseal.project.pytest_settings import configured_import_folders
+
+_STATUSES = ("pass", "fail", "skip", "timeout", "error")
+_START_UP_SECONDS = 60
+
+
+class _Answer(Struct, frozen=True):
+    index: int
+    status: str
+    touched: bool
+
+
+def run_properties(
+    holdouts: Holdouts, setup: Setup, tree: Snapshot, stage: Stage
+) -> tuple[tuple[Row, ...], tuple[str, ...]]:
+    rows, jobs = [], []
+    for cohort, fixtures in (("sealed", holdouts.fixtures), ("prompt", holdouts.prompt)):
+        for name, data in fixtures.items():
+            file, digest = stage.scratch / secrets.token_hex(8), sha256(data)
+            file.write_bytes(as_given(name, data))
+            for property_id in holdouts.properties:
+                seed = secrets.randbelow(1 << 31)
+                rows.append(Row(property_id, cohort, "error", seed, encodable(name), digest))
+                function = function_name(property_id)
+                jobs.append({"function": function, "file": str(file), "is_json": is_json(name), "seed": seed})
+    answers = _answers(holdouts, setup, tree, stage, jobs)
+    for answer in answers:
+        rows[answer.index] = msgspec.structs.replace(rows[answer.index], status=answer.status)
+    passed = {rows[answer.index].property for answer in answers if answer.status == "pass"}
+    touched = {rows[answer.index].property for answer in answers if answer.touched}
+    return tuple(rows), tuple(sorted(passed - touched))
+
+
+def _answers(
+    holdouts: Holdouts, setup: Setup, tree: Snapshot, stage: Stage, jobs: list[dict[str, object]]
+) -> list[_Answer]:
+    assert holdouts.predicates
+    build, each = setup.config.build, setup.config.holdout_seconds
+    if build and stage.run(build, seconds(setup.config.timeout)).status != 0:
+        return []
+    # Apart from the copy, so that no module of the project can stand in for the predicates or their helpers.
+    lay_over(holdouts, stage.scratch / "holdouts")
+    predicates = stage.scratch / "holdouts" / holdouts.predicates.replace("../", "").lstrip("/")
+    predicates.parent.mkdir(parents=True, exist_ok=True)
+    predicates.write_bytes(holdouts.files[holdouts.predicates])
+    import_folders = configured_import_folders(setup.store.contents(tree), setup.project.folder)
+    settings = {
+        "predicates": str(predicates),
+        "rows": jobs,
+        "seconds_each": each,
+        "import_folders": [str(stage.root / folder) for folder in import_folders],
+        "not_project": [
+            posixpath.join(mirror_root(holdouts, setup.project.folder), n) for n in holdouts.overlay
+        ],
+    }
+    stage.run(
+        stage.script("properties"), len(jobs) * (each + 1) + each + _START_UP_SECONDS, settings=settings
+    )
+    answers = []
+    for line in stage.channel.read_bytes().splitlines() if stage.channel.exists() else ():
+        try:
+            answers.append(msgspec.json.decode(line, type=_Answer))
+        except msgspec.DecodeError:
+            return []
+    # One answer a row, in order: any other is not the probe's.
+    in_order = [answer.index for answer in answers] == list(range(min(len(answers), len(jobs))))
+    return [answer for answer in answers if answer.status in _STATUSES] if in_order else []

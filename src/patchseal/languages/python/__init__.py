@@ -1,0 +1,1 @@
+"""Reading Python source and tests."""

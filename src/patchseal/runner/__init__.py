@@ -1,1 +1,0 @@
-"""Running a project's tests in a private copy or a sandbox."""

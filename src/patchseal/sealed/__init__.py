@@ -1,1 +1,0 @@
-"""Hold-outs: the manifest, the seal, and running them."""

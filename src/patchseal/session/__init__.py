@@ -1,0 +1,1 @@
+"""What belongs to this machine: settings, the open task and stored verdicts."""

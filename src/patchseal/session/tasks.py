@@ -1,0 +1,109 @@
+"""Making a task: its baseline, and the ignore rules and configuration that are frozen with it."""
+
+import os
+from collections.abc import Iterable
+
+from msgspec.structs import replace
+
+from patchseal.model.errors import InputError
+from patchseal.model.findings import TASK_KINDS, TaskKind
+from patchseal.model.records import Task
+from patchseal.model.snapshot import Snapshot
+from patchseal.model.text import encodable
+from patchseal.project.pytest_settings import configured_test_globs
+from patchseal.session.project import config_in, folder_here, project_folder, project_id
+from patchseal.session.site import Site
+from patchseal.tree.checkout import rules_of_commit, snapshot_of_commit
+from patchseal.tree.companions import find_companions
+from patchseal.tree.ignore import rules_on_disk
+from patchseal.tree.listing import tracked_but_ignored, tracked_paths
+from patchseal.tree.scan import scan
+
+
+def task_from_disk(site: Site, kind: TaskKind | None, usual_kind: TaskKind) -> tuple[Task, Snapshot]:
+    """A task, not yet recorded and with no seal pinned, whose baseline is the tree as it is."""
+    workspace = site.workspace
+    rules = rules_on_disk(workspace)
+    project_id(site)  # Refuses a broken configuration before anything is stored.
+    site.progress("Hashing the tree")
+    site.hold()
+    baseline = scan(workspace, rules, cache=site.stat_cache())
+    task = _task(site, baseline, rules, workspace.git.commit_of("HEAD"), kind, usual_kind)
+    site.store.keep(baseline)
+    ignored = find_companions(workspace, rules, baseline, builds=False).copied
+    modules = {encodable(path): entry.digest for path, entry in ignored.items() if path.endswith(".py")}
+    known = _joined(tracked_but_ignored(workspace.git, rules[""]))
+    return replace(task, ignored_modules=modules, known_paths=known), baseline
+
+
+def task_from_base(site: Site, ref: str, kind: TaskKind | None, *, cached: bool) -> tuple[Task, Snapshot]:
+    """A task whose baseline is the merge base with `ref`, and the tree as it is.
+
+    The open task is kept if it is that very task, so that attempts on it are counted together.
+    """
+    workspace = site.workspace
+    commit = workspace.git.merge_base(ref)
+    rules = rules_of_commit(workspace, commit)
+    untracked = {item.path for item in workspace.git.tree_of(commit)} - set(tracked_paths(workspace.git))
+    site.progress("Hashing the tree")
+    site.hold()
+    current = scan(workspace, rules, known=untracked, cache=site.stat_cache() if cached else None)
+    baseline = snapshot_of_commit(workspace, commit, site.store, current.entries)
+    task = _task(site, baseline, rules, commit, kind, "change")
+    site.store.keep(baseline)
+    task = replace(task, base=encodable(ref), known_paths=_joined(untracked), opened_by="base")
+    if (latest := site.latest_task()) and _is_same_task(latest.record, task):
+        return latest.record, current
+    return task, current
+
+
+def record_task(site: Site, task: Task) -> None:
+    site.ledger.append(task, scope=task.project, subject=task.worktree)
+
+
+def refuse_unknown_kind(kind: str | None) -> None:
+    if kind is not None and kind not in TASK_KINDS:
+        raise InputError("usage", f"`{kind}` is not a kind of task. Use fix, change or tests.")
+
+
+def _task(
+    site: Site,
+    baseline: Snapshot,
+    rules: dict[str, bytes],
+    commit: str | None,
+    kind: TaskKind | None,
+    usual_kind: TaskKind,
+) -> Task:
+    folder = project_folder(baseline.entries, folder_here(site))
+    found = config_in(site.store.contents(baseline), folder)
+    config = site.config(found.table)
+    task_id = new_task_id()
+    return Task(
+        id=task_id,
+        lineage=task_id,
+        project=config.project.id or site.clone,
+        worktree=site.worktree,
+        root=encodable(str(site.workspace.root)),
+        kind=kind or config.policy.task or usual_kind,
+        baseline=baseline.digest,
+        commit=commit,
+        # A configured command is written for the folder of its file.
+        folder=found.folder if {"command", "build"} & set(found.table.get("tests", {})) else folder,
+        config=found.table,
+        config_folder=found.folder,
+        test_globs=configured_test_globs(site.store.contents(baseline), folder),
+        ignore_rules=rules,
+    )
+
+
+def _is_same_task(opened: Task, wanted: Task) -> bool:
+    fields = ("baseline", "commit", "kind", "folder", "project", "ignore_rules", "known_paths")
+    return opened.base is not None and all(getattr(opened, name) == getattr(wanted, name) for name in fields)
+
+
+def _joined(paths: Iterable[str]) -> bytes:
+    return os.fsencode("\0".join(sorted(paths)))
+
+
+def new_task_id() -> str:
+    return os.urandom(8).hex()

@@ -1,0 +1,1 @@
+"""Shipping: plans, grants, signatures and targets."""

@@ -1,0 +1,108 @@
+"""The built-in git target: one commit on the tip that the plan saw, holding the approved tree."""
+
+import contextlib
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from patchseal.model.config import Command, GitTarget
+from patchseal.model.errors import InputError
+from patchseal.model.findings import Finding, finding
+from patchseal.model.records import Planned
+from patchseal.model.snapshot import Snapshot
+from patchseal.model.text import encodable, without_secrets
+from patchseal.session.site import Site
+from patchseal.shipping.remote import MODES, Remote
+from patchseal.tree.checkout import snapshot_of_commit
+from patchseal.tree.git import ObjectReader
+from patchseal.tree.store import MAX_READ_BYTES
+
+
+class Push(Struct, frozen=True):
+    """A commit that is ready, so that all that can fail before the grant is spent has been tried."""
+
+    remote: Remote
+    commit: str
+    tip: str | None
+
+
+def step_for(site: Site, target: GitTarget) -> Command:
+    """The step as the approver reads it. It holds the URL, so rewriting the remote changes the plan."""
+    return ("built-in:git-push", encodable(without_secrets(_url(site, target))), target.branch)
+
+
+@contextlib.contextmanager
+def remote_of(site: Site, target: GitTarget) -> Iterator[Remote]:
+    with site.state.scratch() as scratch:
+        yield Remote(scratch, _url(site, target), target.branch, site.workspace.object_format)
+
+
+def tip_content(site: Site, remote: Remote, tip: str | None, content: Snapshot) -> Snapshot | Finding:
+    """The branch as its own attributes would check it out. What differs from that is what gets committed."""
+    if tip and remote.fetch() != tip:
+        return finding("target-unstable", "The branch moved while it was being read.")
+    own = _without_submodule_files(content)
+    entries = snapshot_of_commit(remote.repository, tip, site.store, own.entries).entries if tip else {}
+    with ObjectReader(remote.repository.git) as objects:
+        for path, entry in entries.items():
+            is_shown = entry.oid and entry.size <= MAX_READ_BYTES and not entry.same_as(own.entries.get(path))
+            if is_shown and not site.store.has(entry):
+                site.store.put(entry.digest, objects.chunks(entry.oid))
+    # A submodule ships as the id of its commit, so its files are no change here.
+    return Snapshot(entries | {path: e for path, e in content.entries.items() if path not in own.entries})
+
+
+def prepare(
+    site: Site, remote: Remote, tip: str | None, base: Snapshot, content: Snapshot, files: Path, message: str
+) -> Push:
+    """`files` is the private copy of `content`."""
+    paths = content.changes_since(base).paths
+    if tip and not paths:
+        return Push(remote, tip, tip)
+    entries = dict(_without_submodule_files(content).entries)
+    for path in outer_submodules(content):
+        entries[path] = replace(entries[path], oid=site.store.read(path, entries[path]).decode())
+    commit = remote.commit(tip, Snapshot(entries), paths, files, message)
+    git = remote.repository.git
+    wanted = {item.path: (item.mode, item.oid) for item in (git.tree_of(tip) if tip else ())}
+    wanted |= {path: (MODES[entries[path].kind], entries[path].oid) for path in paths if path in entries}
+    made = {item.path: (item.mode, item.oid) for item in git.tree_of(commit)}
+    if made != {path: wanted.get(path) for path in entries}:
+        raise InputError("git-failed", "git did not commit the approved tree as it is. Nothing was pushed.")
+    return Push(remote, commit, tip)
+
+
+def commit_message(plan: Planned, task_message: str, approvers: list[str]) -> str:
+    trailers = [f"Patchseal-Binding: {plan.binding}", f"Patchseal-Input: {plan.digests.input}"]
+    trailers += [f"Approved-by: {' '.join(name.split())}" for name in approvers]
+    subject = task_message.strip() or f"Release {plan.digests.input[:12]} to {plan.target}"
+    return "\n".join([subject, "", *trailers, ""]).replace("\0", "")
+
+
+def _url(site: Site, target: GitTarget) -> str:
+    url, git = target.remote, site.workspace.git
+    if ":" not in url and not url.startswith(("/", ".", "~")):
+        known = (git.ask("config", "--get-all", f"remote.{url}.{key}") for key in ("pushurl", "url"))
+        url = next(filter(None, known), "").partition("\n")[0]
+    if not url:
+        problem = f"This clone has no remote `{target.remote}`."
+        raise InputError("unknown-remote", f"{problem} Add it, or give the target's `git.remote` as a URL.")
+    path = url.removeprefix("file://")
+    if ":" in path.partition("/")[0]:
+        return url.rstrip("/")
+    folder = Path(os.path.realpath(site.workspace.root / os.path.expanduser(path)))
+    site.refuse_inside(folder, "the git target's remote", "Its hooks would be the patch's; name another.")
+    return str(folder)
+
+
+def outer_submodules(content: Snapshot) -> list[str]:
+    paths = [path for path, entry in content.entries.items() if entry.kind == "submodule"]
+    return [path for path in paths if not path.startswith(tuple(f"{outer}/" for outer in paths))]
+
+
+def _without_submodule_files(content: Snapshot) -> Snapshot:
+    inside = tuple(f"{path}/" for path in outer_submodules(content))
+    return Snapshot({path: entry for path, entry in content.entries.items() if not path.startswith(inside)})

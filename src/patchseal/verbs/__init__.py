@@ -1,0 +1,1 @@
+"""One module for each command. Together they are also the Python API."""

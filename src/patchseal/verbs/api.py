@@ -1,0 +1,82 @@
+"""The Python API: what `import patchseal` offers."""
+
+from patchseal.model.diff import Diff
+from patchseal.model.errors import InputError
+from patchseal.model.findings import Finding
+from patchseal.model.readiness import Readiness
+from patchseal.model.results import (
+    Audit,
+    ChainReport,
+    Decision,
+    Plan,
+    Proposal,
+    RevealedVerdict,
+    Seal,
+    Started,
+    Status,
+    TreeDigest,
+)
+from patchseal.model.verdict import Verdict
+from patchseal.verbs.approve import approve
+from patchseal.verbs.attest import attest, host_key
+from patchseal.verbs.audit import audit
+from patchseal.verbs.certify import certify
+from patchseal.verbs.check import check
+from patchseal.verbs.diff import diff
+from patchseal.verbs.digest import digest
+from patchseal.verbs.explain import explain
+from patchseal.verbs.flake_note import flake_note
+from patchseal.verbs.gc import gc
+from patchseal.verbs.init import init
+from patchseal.verbs.log import log
+from patchseal.verbs.plan import plan
+from patchseal.verbs.release import release
+from patchseal.verbs.rerun import rerun
+from patchseal.verbs.revoke import revoke
+from patchseal.verbs.seal import seal
+from patchseal.verbs.start import start
+from patchseal.verbs.status import status
+from patchseal.verbs.verify import verify
+from patchseal.verbs.verify_attestation import verify_attestation
+from patchseal.verbs.waive import waive
+
+__all__ = [
+    "Audit",
+    "ChainReport",
+    "Decision",
+    "Diff",
+    "Finding",
+    "InputError",
+    "Plan",
+    "Proposal",
+    "Readiness",
+    "RevealedVerdict",
+    "Seal",
+    "Started",
+    "Status",
+    "TreeDigest",
+    "Verdict",
+    "approve",
+    "attest",
+    "audit",
+    "certify",
+    "check",
+    "diff",
+    "digest",
+    "explain",
+    "flake_note",
+    "gc",
+    "host_key",
+    "init",
+    "log",
+    "plan",
+    "release",
+    "rerun",
+    "revoke",
+    "seal",
+    "start",
+    "status",
+    "verify",
+    "verify_attestation",
+    "waive",
+]

@@ -1,0 +1,137 @@
+"""`certify`: `check`, then the hold-outs and the audit of what the agent saw. It uses no cache."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+import msgspec
+
+from patchseal.agents.transcripts.bundle import gather
+from patchseal.agents.turns.transcripts import remembered_bundle
+from patchseal.holdouts import cohort
+from patchseal.holdouts.archive import Archive, archive
+from patchseal.holdouts.evidence import SealedEvidence, sealed_evidence
+from patchseal.model.cohort import Report
+from patchseal.model.digests import is_digest
+from patchseal.model.errors import InputError
+from patchseal.model.findings import Finding, TaskKind
+from patchseal.model.leaks import Gap
+from patchseal.model.records import Certified, HoldoutResults, Sealed
+from patchseal.model.results import RevealedVerdict
+from patchseal.model.verdict import Digests, HoldoutCounts, Verdict
+from patchseal.session.case import Case
+from patchseal.session.examine import examine
+from patchseal.session.judgement import judgement_of, verdict_on
+from patchseal.session.project import project_id
+from patchseal.session.site import Folder, Progress, Site, open_site
+from patchseal.session.tasks import record_task
+from patchseal.shipping.keys import HostKey
+from patchseal.shipping.messages import of_certification
+from patchseal.tree.files import write_atomically
+
+
+def certify(
+    bundles: Sequence[str | os.PathLike[str]] = (),
+    *,
+    no_bundle: bool = False,
+    base: str | None = None,
+    task: TaskKind | None = None,
+    expect_seal: str | None = None,
+    reveal: bool = False,
+    cwd: Folder = None,
+    progress: Progress | None = None,
+) -> Verdict:
+    """With `reveal` the result is a `RevealedVerdict`, which names hold-outs and is not for an agent."""
+    expected = _as_digest(expect_seal)
+    with open_site(cwd, progress) as site:
+        project = project_id(site) if base is not None else site.task().project
+        files, gaps = _bundle(site, bundles, no_bundle)
+        sealed = site.seal(project)
+        case = Case.open(site, base, task, cached=False)
+        examination = examine(case, "fresh")
+        if not case.is_recorded:
+            record_task(site, case.task)
+        bundle = archive(files, site.state)
+        evidence = sealed_evidence(case, sealed, expected, bundle, gaps)
+        digests = Digests(
+            case.task.baseline, case.current.digest, sealed.seal, bundle.digest if files else None
+        )
+
+        def verdict_with(findings: list[Finding]) -> Verdict:
+            verdict = verdict_on(case, examination, findings)
+            return msgspec.structs.replace(verdict, digests=digests, holdouts=_counts(evidence.results))
+
+        verdict = verdict_with(cohort.concealed(evidence.findings))
+        _record(case, verdict, sealed, bundle, evidence)
+        return _revealed(verdict_with(evidence.findings), evidence) if reveal else verdict
+
+
+def _as_digest(text: str | None) -> str | None:
+    digest = None if text is None else text.strip().lower().removeprefix("sha256:")
+    if digest is not None and not is_digest(digest):
+        raise InputError(
+            "usage", "--expect-seal takes the 64 hexadecimal digits that `patchseal seal` printed."
+        )
+    return digest
+
+
+def _bundle(
+    site: Site, bundles: Sequence[str | os.PathLike[str]], no_bundle: bool
+) -> tuple[list[Path], list[Gap]]:
+    if no_bundle:
+        if bundles:
+            raise InputError("usage", "--bundle and --no-bundle contradict each other. Give one of them.")
+        return [], [Gap("--no-bundle", "nothing shows what the model saw")]
+    gaps: list[Gap] = []
+    if not bundles:
+        bundles, gaps = remembered_bundle(site)
+    if not bundles:
+        remedy = (
+            "Give the agent's transcript with --bundle PATH. If there is none, pass --no-bundle, "
+            "and have a person waive `bundle-incomplete`."
+        )
+        raise InputError("missing-bundle", f"There is no bundle to audit. {remedy}")
+    gathered = gather([site.cwd / path for path in bundles])
+    return list(gathered.files), [*gaps, *gathered.gaps]
+
+
+def _counts(results: HoldoutResults) -> HoldoutCounts:
+    tests = [result.status for result in results.tests]
+    rows = [row.status for row in results.rows if row.cohort == "sealed"]
+    return HoldoutCounts(len(tests), tests.count("pass"), len(rows), rows.count("pass"))
+
+
+def _record(case: Case, verdict: Verdict, sealed: Sealed, bundle: Archive, evidence: SealedEvidence) -> None:
+    site, task = case.site, case.task
+    if evidence.results.rows:
+        report = site.state.folder("reports") / f"{case.current.digest}.json"
+        write_atomically(report, [msgspec.json.format(msgspec.json.encode(Report(evidence.results.rows)))])
+    secret = {
+        *sealed.sealed.digests.values(),
+        *(evidence.holdouts.digests.values() if evidence.holdouts else ()),
+    }
+    key = HostKey.of(site.state)
+    with site.ledger.transaction():
+        record = Certified(
+            **msgspec.structs.asdict(judgement_of(case, verdict)),
+            seal=sealed.seal,
+            bundle=verdict.digests.bundle,
+            bundle_files=tuple(digest for digest in bundle.file_digests if digest not in secret),
+        )
+        signature = key.sign(of_certification(task.project, record))
+        record = msgspec.structs.replace(record, certifier=key.public.openssh, signature=signature)
+        site.ledger.append(record, scope=task.verdict_scope, subject=record.input)
+
+
+def _revealed(verdict: Verdict, evidence: SealedEvidence) -> RevealedVerdict:
+    holdouts = evidence.holdouts
+    return RevealedVerdict(
+        **msgspec.structs.asdict(verdict),
+        sealed_digests=holdouts.digests if holdouts else {},
+        prompt_digests={name: known.digest for name, known in holdouts.facts.prompt.items()}
+        if holdouts
+        else {},
+        leaks=evidence.leaks,
+        results=evidence.results.rows,
+        sealed_tests=evidence.results.tests,
+    )

@@ -1,0 +1,12 @@
+"""`diff`: the open task's patch, tests first."""
+
+from patchseal.model.diff import Diff
+from patchseal.session.case import Case
+from patchseal.session.site import Folder, open_site
+from patchseal.tree.diff import diff_between
+
+
+def diff(*, cwd: Folder = None) -> Diff:
+    with open_site(cwd) as site:
+        case = Case.open(site, cached=True)
+        return diff_between(case.baseline, case.current, site.store, case.role_of)

@@ -1,0 +1,175 @@
+"""`init`: write a configuration for the project's test runner, and try it once. It opens no task."""
+
+import json
+import os
+import posixpath
+import shutil
+from collections.abc import Iterator, Mapping
+
+from patchseal.execution import bubblewrap
+from patchseal.execution.bench import fresh_bench
+from patchseal.execution.interpreter import module_origins
+from patchseal.model.config import seconds
+from patchseal.model.errors import InputError
+from patchseal.model.outcomes import Run
+from patchseal.model.readiness import RUNNER_NAMES, Readiness, RunnerName, Snag
+from patchseal.model.text import encodable
+from patchseal.model.verdict import Tally
+from patchseal.rules.origins import wrong_tree
+from patchseal.runners.onboarding import snags
+from patchseal.runners.onboarding.config_file import as_toml
+from patchseal.runners.onboarding.detection import detected, recipe_for
+from patchseal.runners.onboarding.recipes import Recipe
+from patchseal.runners.suite import Request
+from patchseal.session.case import Case
+from patchseal.session.project import config_in, folder_here, project_folder
+from patchseal.session.site import Folder, Progress, Site, open_site
+from patchseal.session.tasks import task_from_disk
+
+_FILE = "patchseal.toml"
+
+
+def init(
+    runner: RunnerName | None = None,
+    *,
+    trial: bool = True,
+    cwd: Folder = None,
+    progress: Progress | None = None,
+) -> Readiness:
+    """A configuration that is already there is tried as it stands, and never overwritten."""
+    if runner is not None and runner not in RUNNER_NAMES:
+        raise InputError("usage", f"`{runner}` is not a known runner. Use one of {', '.join(RUNNER_NAMES)}.")
+    with open_site(cwd, progress) as site:
+        case = _as_it_stands(site)
+        files = site.store.contents(case.baseline)
+        folder = project_folder(case.baseline.entries, folder_here(site))
+        kept = _configuration(site, files, folder)
+        path = kept or posixpath.join(folder, _FILE)
+        warnings: list[Snag] = []
+        if kept and not (runner or case.config.tests.command) and "pytest" in detected(files, folder):
+            runner = "pytest"  # That is what a configuration with no command has chosen.
+        recipe = None if kept and case.config.tests.command else _recipe(runner, files, folder, warnings)
+        if recipe and not kept:
+            with open(site.workspace.root / path, "x", encoding="utf-8") as file:
+                file.write(as_toml(recipe))
+            case = _as_it_stands(site)
+            warnings += _open_task(site)
+        obstacles = list(_obstacles(case, recipe, path, folder))
+        run = _try(case, obstacles) if trial and not obstacles else None
+        sandbox = bubblewrap.available(sandbox=True)
+        return Readiness(
+            runner=recipe.runner if recipe else None,
+            path=encodable(path),
+            written=not kept,
+            command=case.config.tests.command,
+            tests=Tally.of(run) if run else None,
+            seconds=round(run.seconds, 1) if run else 0.0,
+            sandbox=sandbox,
+            warnings=tuple(
+                Snag(snag.code, encodable(snag.message), snag.remedy)
+                for snag in (*obstacles, *warnings, *(() if sandbox else [snags.NO_SANDBOX]))
+            ),
+        )
+
+
+def _as_it_stands(site: Site) -> Case:
+    task, tree = task_from_disk(site, None, "change")
+    return Case(site, task, tree, is_recorded=False)
+
+
+def _configuration(site: Site, files: Mapping[str, bytes], folder: str) -> str | None:
+    """The file that configures this folder already. A new one below it would hide its policy and targets."""
+    own = posixpath.join(folder, _FILE)
+    if os.path.lexists(site.workspace.root / own):
+        return own
+    found = config_in(files, folder)
+    above = posixpath.join(found.folder, _FILE)
+    if above in files:
+        return above
+    return posixpath.join(found.folder, "pyproject.toml") if found.table else None
+
+
+def _recipe(
+    runner: RunnerName | None, files: Mapping[str, bytes], folder: str, warnings: list[Snag]
+) -> Recipe:
+    candidates = [runner] if runner else detected(files, folder)
+    if not candidates:
+        raise InputError(
+            "no-test-command",
+            f"Found no sign of {', '.join(RUNNER_NAMES)} here. Run this in the project's own folder, name "
+            f"one with --runner, or write a `[tests] command` with {{junit}} in {_FILE}.",
+        )
+    if others := candidates[1:]:
+        message = f"Only {candidates[0]} will be run, though there are signs of {', '.join(others)} too."
+        remedy = (
+            "Choose with --runner, or write a command that puts each runner's report in the folder {junit}."
+        )
+        warnings.append(Snag("other-runners", message, remedy))
+    return recipe_for(
+        candidates[0], files, folder, [p for p in ("gotestsum", "go-junit-report") if shutil.which(p)]
+    )
+
+
+def _open_task(site: Site) -> Iterator[Snag]:
+    if site.latest_task():
+        message = f"A task is open from before {_FILE}, which it will count as part of the patch."
+        yield Snag("policy-changed", message, "Run `patchseal start` again.")
+
+
+def _obstacles(case: Case, recipe: Recipe | None, path: str, folder: str) -> Iterator[Snag]:
+    """What would make a trial pointless."""
+    if path not in case.baseline.entries:
+        yield Snag("config-ignored", f"git ignores {path}, so it has no effect.", f"Run `git add -f {path}`.")
+    elif recipe and recipe.command and not case.config.tests.command:
+        message = f"{path} sets no test command, and this is a {recipe.runner} project."
+        line = json.dumps(recipe.command, ensure_ascii=False)
+        yield Snag("no-test-command", message, f"Add to its `tests` table: command = {line}")
+    elif recipe and recipe.command == case.config.tests.command:
+        here = case.site.workspace.root / folder
+        for program, remedy in recipe.programs.items():
+            if not shutil.which(program):
+                code = "missing-reporter" if program in ("gotestsum", "cargo-nextest") else "missing-runner"
+                yield Snag(code, f"`{program}` is not on PATH.", remedy)
+        for package in recipe.packages:
+            if not any((place / "node_modules" / package).exists() for place in (here, *here.parents)):
+                code = "missing-reporter" if package == "jest-junit" else "missing-runner"
+                yield Snag(
+                    code, f"{package} is not in node_modules.", f"Run `npm install --save-dev {package}`."
+                )
+
+
+def _try(case: Case, found: list[Snag]) -> Run | None:
+    """Runs the tests in a private copy, and adds to `found` what that shows."""
+    case.site.progress("Trying the tests")
+    setup, timeout = case.setup, seconds(case.config.tests.timeout)
+    try:
+        with fresh_bench(setup) as bench:
+            run = bench.run(case.current, Request(timeout, exit_status_counts=True))
+    except InputError as error:
+        cause, _, remedy = error.message.partition(". ")
+        found.append(Snag("missing-runner", f"{cause}.", remedy))
+        return None
+    found += snags.snags_in(run, timeout)
+    found += [
+        Snag(item.code, item.message, item.remedy) for item in wrong_tree(run, case.patch, case.surroundings)
+    ]
+    if not setup.config.writes_junit and (origins := _found_elsewhere(case)):
+        found.append(snags.imported_from_elsewhere(origins))
+    return run
+
+
+def _found_elsewhere(case: Case) -> dict[str, str]:
+    """The project's modules that its Python finds outside the work tree."""
+    project, workspace = case.setup.project, case.site.workspace
+    origins = module_origins(project.python or "python", case.site.cwd, project.layout.homes)
+    return {
+        name: origin
+        for name, origin in origins.items()
+        if origin and os.path.isabs(origin)
+        # A module at the top of the project shadows an installed namesake; one under src/ does not.
+        if (
+            project.layout.homes[name] != project.folder
+            if "-packages/" in origin
+            else not workspace.holds(workspace.root / origin)
+        )
+    }

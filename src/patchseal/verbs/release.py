@@ -1,0 +1,198 @@
+"""`release`: ship exactly the approved bytes, once.
+
+1. Refuse at once if the ledger holds no usable grant.
+2. Recompute all three digests, taking none on trust, and copy the bytes that were just hashed.
+3. In one transaction verify the grant again, then void it if anything drifted, or spend it.
+4. Push and run the steps, and record how they ended.
+"""
+
+import contextlib
+from pathlib import Path
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from patchseal.model.errors import InputError
+from patchseal.model.findings import Finding, finding, reasons_of
+from patchseal.model.records import Finished, Planned, Spent, Voided
+from patchseal.model.results import Decision, done, refused
+from patchseal.model.snapshot import Snapshot
+from patchseal.session.project import project_id
+from patchseal.session.site import Folder, Progress, Site, open_site
+from patchseal.session.verdicts import load_verdict
+from patchseal.shipping import git_target
+from patchseal.shipping.diff_proof import other_base
+from patchseal.shipping.executor import run_steps
+from patchseal.shipping.grant import Grant, why_unusable
+from patchseal.shipping.inspection import Inspection, inspect, later_objections
+from patchseal.shipping.key_files import approvers_of, refuse_absent_key_files
+from patchseal.shipping.plans import (
+    busy_target,
+    executor_of,
+    find_plan,
+    grant_of,
+    in_force,
+    release_lock,
+    state_of,
+)
+from patchseal.shipping.requirements import unmet_by
+from patchseal.tree.copy import Copy
+
+
+class _Cargo(Struct, frozen=True):
+    """All that was made ready for one try at spending a grant."""
+
+    plan: Planned
+    found: Inspection
+    files: Path
+    push: git_target.Push | None = None
+
+
+def release(binding: str, *, cwd: Folder = None, progress: Progress | None = None) -> Decision:
+    with open_site(cwd, progress) as site:
+        plan = find_plan(site, binding)
+        approvers_of(site, plan.target, plan.terms)  # A missing file is the operator's fault, not a refusal.
+        with site.state.lock(release_lock(plan), shared=True):
+            while True:
+                with contextlib.ExitStack() as cleanup:
+                    if decision := _attempt(site, plan, cleanup):
+                        return decision
+
+
+def _attempt(site: Site, plan: Planned, cleanup: contextlib.ExitStack) -> Decision | None:
+    """None if the ledger moved on while the world was looked at, so that the look is out of date."""
+    grant = grant_of(site, plan)
+    target = in_force(plan, grant).target_scope
+    last_release = site.ledger.latest(Spent, scope=target)
+    if refusal := _unusable(site, plan, grant):
+        return refusal
+    site.ledger.refuse_break_after(grant.shown[-1].event.seq if grant.shown else grant.last_seq)
+    try:
+        cargo = _load(site, plan, grant, cleanup)
+    except InputError:
+        # A probe can fail because a racing release is changing the target.
+        if refusal := _unusable(site, plan, grant_of(site, plan)):
+            return refusal
+        raise
+    with site.ledger.transaction():
+        now = grant_of(site, plan)
+        if refusal := _unusable(site, plan, now):
+            return refusal
+        if now.approvals != grant.approvals or site.ledger.latest(Spent, scope=target) != last_release:
+            return None
+        spent = _decide(site, cargo, now)
+    return spent if isinstance(spent, Decision) else _execute(site, cargo, spent)
+
+
+def _unusable(site: Site, plan: Planned, grant: Grant) -> Decision | None:
+    problem = why_unusable(grant) or busy_target(site, in_force(plan, grant))
+    if problem and problem.code == "target-busy":
+        # The release that makes it busy may have spent this very grant since that was read.
+        grant = grant_of(site, plan)
+        problem = why_unusable(grant) or problem
+    return refused(state_of(grant), [problem], plan.binding) if problem else None
+
+
+def _load(site: Site, latest: Planned, grant: Grant, cleanup: contextlib.ExitStack) -> _Cargo:
+    plan = in_force(latest, grant)
+    site.progress("Hashing the tree")
+    content = site.content(
+        plan.task, cached=False, with_oids=bool(plan.terms.rules.git or plan.terms.rules.approvers)
+    )
+    _refuse_other_project(site, plan, content)
+    found = inspect(site, latest, content, grant)
+    cargo = _Cargo(plan, found, cleanup.enter_context(site.state.scratch()) / site.workspace.root.name)
+    if found.drift or found.objections:
+        return cargo
+    site.progress("Copying the approved bytes")
+    Copy(cargo.files, site.store).sync(content.entries)
+    if found.git is None:
+        return cargo
+    site.hold()
+    remote = cleanup.enter_context(git_target.remote_of(site, found.git))
+    base = git_target.tip_content(site, remote, found.tip, content)
+    if isinstance(base, Finding):
+        return replace(cargo, found=replace(found, objections=[base]))
+    signed = [row.record for row in grant.shown] if plan.terms.rules.approvers else []
+    if forged := next(filter(None, (other_base(site, each, base, content) for each in signed)), None):
+        return replace(cargo, found=replace(found, drift=[forged]))
+    said = load_verdict(site, plan.verdict).task.message
+    message = git_target.commit_message(plan, said, [approval.by for approval in grant.approvals])
+    return replace(
+        cargo, push=git_target.prepare(site, remote, found.tip, base, content, cargo.files, message)
+    )
+
+
+def _refuse_other_project(site: Site, plan: Planned, content: Snapshot) -> None:
+    """Running in the wrong folder is a slip, and must not void a grant."""
+    if content.digest == plan.digests.input or site.worktree == plan.task.worktree:
+        return
+    if plan.task.project == site.clone or plan.task.project != project_id(site):
+        problem = f"The plan was made in {plan.task.root}, and this work tree holds something else."
+        raise InputError(
+            "wrong-project", f"{problem} Release from there, or give both the same `[project] id`."
+        )
+
+
+def _decide(site: Site, cargo: _Cargo, grant: Grant) -> Decision | int:
+    """The row that spends the grant, or the refusal."""
+    plan, found = cargo.plan, cargo.found
+    if found.drift:
+        site.ledger.append(
+            Voided(reasons=reasons_of(found.drift)), scope=plan.target_scope, subject=plan.binding
+        )
+        return refused(state_of(grant_of(site, plan)), found.drift, plan.binding)
+    refuse_absent_key_files(site, plan.target, plan.terms)
+    objections = later_objections(site, plan) or found.objections or unmet_by(site, plan)
+    if objections or found.digests is None:
+        is_blocked = "not-audited" in reasons_of(objections)
+        return refused("blocked" if is_blocked else "approved", objections, plan.binding)
+    spent = Spent(
+        digests=found.digests,
+        nonces=tuple(approval.nonce for approval in grant.approvals),
+        executor=executor_of(site),
+    )
+    return site.ledger.append(spent, scope=plan.target_scope, subject=plan.binding).event.seq
+
+
+def _execute(site: Site, cargo: _Cargo, spent: int) -> Decision:
+    plan, ending = cargo.plan, Finished(failure="The release was interrupted.", spent=spent)
+    try:
+        site.ledger.close()  # A connection that idles through long steps may not last.
+        variables = {"PATCHSEAL_BINDING": plan.binding, "PATCHSEAL_INPUT": plan.digests.input}
+        variables["PATCHSEAL_TARGET"] = plan.target
+        failure = _push(site, cargo.push) if cargo.push else None
+        if cargo.push and not failure:
+            ending = replace(ending, commit=cargo.push.commit)
+            variables["PATCHSEAL_COMMIT"] = cargo.push.commit
+        folder, first = cargo.files / plan.terms.folder, 2 if cargo.push else 1
+        failure = failure or run_steps(plan.terms.steps[first - 1 :], folder, variables, site.progress, first)
+        ending = replace(ending, failure=failure)
+    finally:
+        _record_ending(site, plan, ending)
+    if failure:
+        return Decision(
+            "failed", ("step-failed",), (finding("step-failed", failure),), "Failed.", plan.binding
+        )
+    commit = f" as commit {ending.commit[:12]}" if ending.commit else ""
+    return done("released", f"Released {plan.digests.input[:12]} to {plan.target}{commit}.", plan.binding)
+
+
+def _push(site: Site, push: git_target.Push) -> str | None:
+    site.progress(f"Step 1: push {push.commit[:12]}")
+    try:
+        push.remote.push(push.commit, push.tip)
+    except InputError as error:
+        return f"Step 1 did not move the branch as planned. {error.message}"
+    return None
+
+
+def _record_ending(site: Site, plan: Planned, ending: Finished) -> None:
+    try:
+        site.ledger.append(ending, scope=plan.target_scope, subject=plan.binding)
+    except InputError as error:
+        raise InputError(
+            "ending-unrecorded",
+            f"{ending.failure or 'Every step succeeded.'} The grant is spent, but that was not recorded: "
+            f"{error.message} Then close the release with `patchseal revoke {plan.binding[:12]}`.",
+        ) from None

@@ -1,0 +1,57 @@
+"""`waive`: a person lowers one blocking code to review, for this content alone."""
+
+from msgspec.structs import replace
+
+from patchseal.model.errors import InputError
+from patchseal.model.findings import finding
+from patchseal.model.records import Waived
+from patchseal.model.results import Decision, done, refused
+from patchseal.model.text import encodable
+from patchseal.rules.grading import regraded
+from patchseal.session.case import Case
+from patchseal.session.judgement import check_case
+from patchseal.session.people import KeyFile, current_user, signing_key
+from patchseal.session.site import Folder, Progress, open_site
+from patchseal.session.verdicts import clearance_of, load_verdict, own_verdicts, record_anew, waivers_on
+from patchseal.shipping import messages, ssh
+from patchseal.verbs.explain import explain
+
+
+def waive(
+    code: str, reason: str, *, key: KeyFile = None, cwd: Folder = None, progress: Progress | None = None
+) -> Decision:
+    """`key` is an SSH key to sign with, which a target with `approvers` asks for."""
+    entry = explain(code)
+    code = entry.code
+    if not reason.strip():
+        raise InputError("usage", "A waiver needs a reason that the approver can weigh. Give one with -m.")
+    with open_site(cwd, progress) as site:
+        key_file = signing_key(site, key)
+        case = Case.open(site, cached=False)
+        task, content = case.task, case.current.digest
+        if not entry.waivable:
+            message = f"`{code}` cannot be waived."
+            return refused(
+                clearance_of(site, task, content)[0], [finding("policy-unmet", message, remedy=entry.remedy)]
+            )
+        if not own_verdicts(site, task, content):
+            check_case(case)
+        # Only `certify` can raise a sealed code, and it may not have run yet.
+        blocking = {name for verdict in own_verdicts(site, task, content) for name in verdict.reasons}
+        if code not in blocking | set(waivers_on(site, task, content)) and entry.family != "sealed":
+            message = f"`{code}` does not block this content, so there is nothing to waive."
+            remedy = "Run `patchseal check` to see what does."
+            return refused(
+                clearance_of(site, task, content)[0], [finding("policy-unmet", message, remedy=remedy)]
+            )
+        waiver = Waived(code=code, reason=encodable(reason), input=content, by=current_user())
+        if key_file:
+            signature = ssh.sign(messages.of_waiver(task.project, waiver), messages.WAIVER, key_file)
+            waiver = replace(waiver, signature=signature)
+        with site.ledger.transaction():
+            site.ledger.append(waiver, scope=task.project, subject=content)
+            waivers = waivers_on(site, task, content)
+            for judged in own_verdicts(site, task, content):
+                record_anew(site, task, judged, regraded(load_verdict(site, judged.verdict), waivers))
+        summary = f"Waived {code} for content {content[:12]}. The approver will see it; any edit ends it."
+        return done(clearance_of(site, task, content)[0], summary)

@@ -1,0 +1,1 @@
+"""Tasks, plans and the queue, read from the ledger."""

@@ -1,1 +1,0 @@
-"""The verbs, one file each: the only place where the parts below meet."""

@@ -1,1 +1,0 @@
-"""Where a verb runs: the state folder, the ledger, the work tree, the project and the person."""

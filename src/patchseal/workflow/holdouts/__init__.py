@@ -1,1 +1,0 @@
-"""What `certify` adds to `check`: running the hold-outs, searching for them, and their past."""

@@ -1,1 +1,0 @@
-"""What the console reads and decides. Nothing is kept between calls."""

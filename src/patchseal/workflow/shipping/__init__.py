@@ -1,1 +1,0 @@
-"""What `plan`, `approve` and `release` share: plans, targets, and whether a grant still holds."""
