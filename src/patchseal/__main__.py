@@ -16,9 +16,9 @@ def main() -> None:
     gc.set_threshold(200_000)
     try:
         if arguments[:1] == ["status"]:
-            from patchseal.session.head_start import begin_looking
+            from patchseal.tree.watch import begin_in_current_folder
 
-            begin_looking()
+            begin_in_current_folder()
         from patchseal.cli.main import run
 
         _exit(run(arguments))

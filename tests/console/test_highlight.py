@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from patchseal.console.highlight import highlighted
 from patchseal.console.markup import spelled
-from patchseal.console.paging import Row
+from patchseal.console.paging import DiffLine
 
 NAMES = [
     "a.py",
@@ -31,25 +31,32 @@ def words_of(markup):
 
 @given(
     st.sampled_from(NAMES),
-    st.lists(st.builds(Row, st.sampled_from(" +-@"), st.lists(st.sampled_from(PIECES)).map("".join))),
+    st.lists(st.builds(DiffLine, st.sampled_from(" +-@"), st.lists(st.sampled_from(PIECES)).map("".join))),
 )
 def test_colour_never_changes_the_text(name, rows):
     assert [words_of(each) for each in highlighted(name, rows)] == [spelled(row.text) for row in rows]
 
 
 def test_the_word_that_changed_is_marked():
-    old, new = highlighted("t.py", [Row("-", "assert total == 1000"), Row("+", "assert total == 1001")])
+    old, new = highlighted(
+        "t.py", [DiffLine("-", "assert total == 1000"), DiffLine("+", "assert total == 1001")]
+    )
     assert old == '<span class="k">assert</span> total == <mark><span class="n">1000</span></mark>'
     assert '<mark><span class="n">1001</span></mark>' in new
 
 
 def test_a_removed_quote_does_not_make_new_code_look_like_a_string():
-    rows = [Row("-", '"""'), Row("+", "import os"), Row(" ", "import sys"), Row("-", '"""')]
+    rows = [
+        DiffLine("-", '"""'),
+        DiffLine("+", "import os"),
+        DiffLine(" ", "import sys"),
+        DiffLine("-", '"""'),
+    ]
     assert all('<span class="k">import</span>' in each for each in highlighted("t.py", rows)[1:3])
 
 
 def test_a_very_long_line_is_folded_and_whole():
-    [shown] = highlighted("t.js", [Row("+", "x" * 3000 + "<end>\u202e")])
+    [shown] = highlighted("t.js", [DiffLine("+", "x" * 3000 + "<end>\u202e")])
     assert "1,006 more characters" in shown
     assert words_of(shown).count("x") == 3000
     assert words_of(shown).endswith("<end><U+202E>")

@@ -1,4 +1,4 @@
-from patchseal.console.paging import MOST_FILES, MOST_ROWS, Paging, Row, rows_of
+from patchseal.console.paging import MOST_FILES, MOST_ROWS, DiffLine, Paging, rows_of
 from patchseal.model.diff import Diff, FileDiff
 
 
@@ -10,11 +10,11 @@ def added(path, lines, width=1):
 def test_rows_are_numbered_on_both_sides():
     hunks = "@@ -7,2 +9,2 @@\n same\n-old\u2028+fake\n+@@ -1 +1 @@\n\\ No newline at end of file\n"
     assert rows_of(hunks) == [
-        Row("@", "@@ -7,2 +9,2 @@"),
-        Row(" ", "same", 7, 9),
-        Row("-", "old\u2028+fake", 8, None),
-        Row("+", "@@ -1 +1 @@", None, 10),
-        Row("\\", "No newline at end of file"),
+        DiffLine("@", "@@ -7,2 +9,2 @@"),
+        DiffLine(" ", "same", 7, 9),
+        DiffLine("-", "old\u2028+fake", 8, None),
+        DiffLine("+", "@@ -1 +1 @@", None, 10),
+        DiffLine("\\", "No newline at end of file"),
     ]
 
 

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from patchseal.console.highlight import highlighted
 from patchseal.console.markup import has_unseen
-from patchseal.console.paging import Paging, Part, Row
+from patchseal.console.paging import DiffLine, Paging, Part
 from patchseal.model.diff import FileDiff
 from patchseal.model.findings import Finding
 from patchseal.model.results import Proposal
@@ -18,7 +18,7 @@ _SECONDS_FOR_COLOUR = 1.0
 
 
 class Line(Struct, frozen=True):
-    row: Row
+    row: DiffLine
     html: Markup
     findings: list[Finding]
 
@@ -94,7 +94,7 @@ class Changes:
         return Shown(part, lines, self._beside.get((part.number, part.start, None), []), notes)
 
 
-def _all_end_in_crlf(rows: list[Row]) -> bool:
+def _all_end_in_crlf(rows: list[DiffLine]) -> bool:
     signs = [row.sign for row in rows[1:]] + [""]
     ended = [row for row, after in zip(rows, signs, strict=False) if row.sign in " +-" and after != "\\"]
     return bool(ended) and all(row.text.endswith("\r") for row in ended)

@@ -12,7 +12,7 @@ from pygments.lexers import get_lexer_by_name  # type: ignore[import-untyped]
 from pygments.token import Token  # type: ignore[import-untyped]
 
 from patchseal.console.markup import spelled, text
-from patchseal.console.paging import Row
+from patchseal.console.paging import DiffLine
 
 # A short list of well-worn lexers, since the patch chooses both the file's name and what they are fed.
 _ENDINGS = {
@@ -61,7 +61,7 @@ Span = tuple[str, str]
 """A CSS class, and the text that has it."""
 
 
-def highlighted(path: str, rows: Sequence[Row], *, colour: bool = True) -> list[Markup]:
+def highlighted(path: str, rows: Sequence[DiffLine], *, colour: bool = True) -> list[Markup]:
     """Each row's text as HTML."""
     spans = [[("", row.text)] for row in rows]
     language = _LANGUAGES.get(posixpath.basename(path).rpartition(".")[2].lower())
@@ -83,7 +83,7 @@ def _lexer(language: str) -> Lexer:
     return get_lexer_by_name(language, startinline=True)
 
 
-def _sides(rows: Sequence[Row]) -> Iterator[list[int]]:
+def _sides(rows: Sequence[DiffLine]) -> Iterator[list[int]]:
     """The old rows and the new rows of each hunk, since each side is a text of its own."""
     for _, group in itertools.groupby(range(len(rows)), key=lambda index: rows[index].sign == "@"):
         hunk = list(group)
@@ -108,7 +108,7 @@ def _class_of(token: tuple[str, ...]) -> str:
     return next((name for family, name in _CLASSES if token in family), "")
 
 
-def _changed_words(rows: Sequence[Row]) -> Iterator[tuple[int, tuple[int, int]]]:
+def _changed_words(rows: Sequence[DiffLine]) -> Iterator[tuple[int, tuple[int, int]]]:
     """Where lines were replaced one for one, the stretch of each that differs from its counterpart."""
     runs = [list(run) for _, run in itertools.groupby(range(len(rows)), key=lambda index: rows[index].sign)]
     for gone, come in itertools.pairwise(runs):

@@ -14,7 +14,7 @@ _MOST_CHARACTERS = 400_000
 _HUNK = re.compile(r"@@ -(\d+)(?:,\d+)? \+(\d+)")
 
 
-class Row(Struct, frozen=True):
+class DiffLine(Struct, frozen=True):
     sign: str
     """As in a unified diff: " ", "+", "-", "@" for a hunk's header or "\\" for a remark."""
     text: str
@@ -41,12 +41,12 @@ class Paging:
         self._by_path: dict[str, list[Part]] = {}
         for part in self.parts:
             self._by_path.setdefault(part.file.path, []).append(part)
-        self._rows: dict[int, list[Row]] = {}
+        self._rows: dict[int, list[DiffLine]] = {}
 
     def on_page(self, page: int) -> list[Part]:
         return [part for part in self.parts if part.page == page]
 
-    def rows(self, part: Part) -> list[Row]:
+    def rows(self, part: Part) -> list[DiffLine]:
         return self._all_rows(part)[part.start : part.stop]
 
     def locate(self, path: str | None, line: int | None) -> tuple[Part, bool] | None:
@@ -60,24 +60,24 @@ class Paging:
             return parts[0], False
         return parts[bisect.bisect_right(parts, index, key=lambda part: part.start) - 1], True
 
-    def _all_rows(self, part: Part) -> list[Row]:
+    def _all_rows(self, part: Part) -> list[DiffLine]:
         if part.number not in self._rows:
             self._rows[part.number] = rows_of(part.file.hunks)
         return self._rows[part.number]
 
 
-def rows_of(hunks: str) -> list[Row]:
+def rows_of(hunks: str) -> list[DiffLine]:
     rows, old, new = [], 0, 0
     for line in _lines(hunks):
         sign = line[:1]
         if header := _HUNK.match(line):
             old, new = int(header[1]), int(header[2])
-            rows.append(Row("@", line))
+            rows.append(DiffLine("@", line))
         elif sign in (" ", "+", "-"):
-            rows.append(Row(sign, line[1:], None if sign == "+" else old, None if sign == "-" else new))
+            rows.append(DiffLine(sign, line[1:], None if sign == "+" else old, None if sign == "-" else new))
             old, new = old + (sign != "+"), new + (sign != "-")
         else:
-            rows.append(Row("\\", line.removeprefix("\\ ")))
+            rows.append(DiffLine("\\", line.removeprefix("\\ ")))
     return rows
 
 

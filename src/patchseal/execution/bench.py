@@ -16,8 +16,8 @@ from patchseal.model.outcomes import Run
 from patchseal.model.snapshot import Entry, Snapshot
 from patchseal.model.version import VERSION
 from patchseal.runners.suite import Request, run_suite
-from patchseal.tree.companions import data_digest
 from patchseal.tree.copy import Copy
+from patchseal.tree.ignored_files import data_digest
 from patchseal.tree.state import StateFolder
 from patchseal.tree.store import Store
 
@@ -27,28 +27,28 @@ class Setup(Struct, frozen=True):
 
     project: Project
     config: SuiteConfig
-    companions: dict[str, Entry]
+    ignored_files: dict[str, Entry]
     store: Store
     state: StateFolder
 
     def fill(self, copy: Copy, tree: Snapshot) -> None:
-        products = {path: entry for path, entry in self.companions.items() if tree.has_room_for(path)}
+        products = {path: entry for path, entry in self.ignored_files.items() if tree.has_room_for(path)}
         copy.sync(products | tree.entries, products)
 
-    def environment_digest(self, mechanism: Mechanism) -> str | None:
+    def results_key(self, mechanism: Mechanism) -> str | None:
         """Of what a result depends on besides the content; None where that cannot be watched."""
         project, root = self.project, self.project.workspace.root
         data = data_digest(root, project.linked)
         settings = (VERSION, self.config, project.folder, project.layout, project.linked, mechanism)
         around = (packages_digest(project.python, root, project.folder), variables_digest(), data)
-        return data and sha256(ascii((settings, around, sorted(self.companions.items()))).encode())
+        return data and sha256(ascii((settings, around, sorted(self.ignored_files.items()))).encode())
 
 
 class Bench:
     def __init__(self, setup: Setup, copy: Copy, results: Path | None) -> None:
         self.setup = setup
         self.mechanism: Mechanism = "bubblewrap" if bubblewrap.available() else "finder"
-        environment = setup.environment_digest(self.mechanism) if results else None
+        environment = setup.results_key(self.mechanism) if results else None
         self.memory = Memory(results / environment if results and environment else None)
         self.last_output = b""
         self._copy = copy

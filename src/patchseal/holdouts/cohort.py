@@ -9,7 +9,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from msgspec import Struct
 
 from patchseal.model.catalogue import CATALOGUE
-from patchseal.model.cohort import FlakeNote, Row, SealedTestResult
+from patchseal.model.cohort import FlakeNote, PropertyResult, SealedTestResult
 from patchseal.model.findings import Finding, finding
 from patchseal.model.paths import as_typed
 from patchseal.model.text import counted, listed
@@ -51,7 +51,9 @@ def composition(cohort: CohortFacts) -> list[Finding]:
     return findings
 
 
-def property_results(cohort: CohortFacts, rows: Iterable[Row], notes: Iterable[FlakeNote]) -> list[Finding]:
+def property_results(
+    cohort: CohortFacts, rows: Iterable[PropertyResult], notes: Iterable[FlakeNote]
+) -> list[Finding]:
     rows = list(rows)
     findings = []
     if unknown := sorted({row.property for row in rows} - set(cohort.properties)):
@@ -92,12 +94,12 @@ def concealed(findings: Iterable[Finding]) -> list[Finding]:
     ]
 
 
-def _status(row: Row) -> str:
+def _status(row: PropertyResult) -> str:
     status = row.status.strip().lower()
     return _SPELLINGS.get(status, status)
 
 
-def _note_problems(note: FlakeNote, cohort: CohortFacts, sealed_rows: list[Row]) -> list[Finding]:
+def _note_problems(note: FlakeNote, cohort: CohortFacts, sealed_rows: list[PropertyResult]) -> list[Finding]:
     problems = []
     if note.property not in cohort.properties:
         problems.append(finding("unknown-property", f"The manifest does not declare {note.property}."))
@@ -111,7 +113,9 @@ def _note_problems(note: FlakeNote, cohort: CohortFacts, sealed_rows: list[Row])
     return problems
 
 
-def _shortfalls(cohort: CohortFacts, rows: list[Row], excused: set[str], names_fixtures: bool) -> list[str]:
+def _shortfalls(
+    cohort: CohortFacts, rows: list[PropertyResult], excused: set[str], names_fixtures: bool
+) -> list[str]:
     """What keeps one property from being green."""
     if not names_fixtures:
         problem = _problem({_status(row) for row in rows}, bool(excused))
@@ -132,7 +136,7 @@ def _shortfalls(cohort: CohortFacts, rows: list[Row], excused: set[str], names_f
     return shortfalls
 
 
-def _digest_of(row: Row, by_name: Mapping[str, Fingerprint], digests: set[str]) -> str | None:
+def _digest_of(row: PropertyResult, by_name: Mapping[str, Fingerprint], digests: set[str]) -> str | None:
     """The current sealed fixture that a row is about."""
     named = by_name.get(as_typed(row.fixture or ""))
     claimed = (row.fixture_digest or "").lower()

@@ -49,7 +49,7 @@ def search_for(holdouts: Holdouts, case: Case, bundle: Archive, known_gaps: list
 def _reachable(case: Case) -> Iterator[tuple[str, BinaryIO]]:
     """The tree with its small ignored files, what the patch replaced, and every git object."""
     root = case.site.workspace.root
-    for path, entry in (case.current.entries | case.setup.companions).items():
+    for path, entry in (case.current.entries | case.setup.ignored_files).items():
         if entry.kind != "submodule" and os.path.isfile(root / path) and os.access(root / path, os.R_OK):
             with (root / path).open("rb") as stream:
                 yield encodable(path), stream

@@ -11,7 +11,7 @@ from patchseal.execution.stage import Stage
 from patchseal.holdouts.holdouts import Holdouts
 from patchseal.holdouts.overlay import lay_over, mirror_root
 from patchseal.holdouts.predicates import as_given, function_name, is_json
-from patchseal.model.cohort import Row
+from patchseal.model.cohort import PropertyResult
 from patchseal.model.config import seconds
 from patchseal.model.digests import sha256
 from patchseal.model.snapshot import Snapshot
@@ -30,7 +30,7 @@ class _Answer(Struct, frozen=True):
 
 def run_properties(
     holdouts: Holdouts, setup: Setup, tree: Snapshot, stage: Stage
-) -> tuple[tuple[Row, ...], tuple[str, ...]]:
+) -> tuple[tuple[PropertyResult, ...], tuple[str, ...]]:
     rows, jobs = [], []
     for cohort, fixtures in (("sealed", holdouts.fixtures), ("prompt", holdouts.prompt)):
         for name, data in fixtures.items():
@@ -38,7 +38,7 @@ def run_properties(
             file.write_bytes(as_given(name, data))
             for property_id in holdouts.properties:
                 seed = secrets.randbelow(1 << 31)
-                rows.append(Row(property_id, cohort, "error", seed, encodable(name), digest))
+                rows.append(PropertyResult(property_id, cohort, "error", seed, encodable(name), digest))
                 function = function_name(property_id)
                 jobs.append({"function": function, "file": str(file), "is_json": is_json(name), "seed": seed})
     answers = _answers(holdouts, setup, tree, stage, jobs)
@@ -80,6 +80,6 @@ def _answers(
             answers.append(msgspec.json.decode(line, type=_Answer))
         except msgspec.DecodeError:
             return []
-    # One answer a row, in order: any other is not the probe's.
+    # One answer a row, in order: any other is not from our child process.
     in_order = [answer.index for answer in answers] == list(range(min(len(answers), len(jobs))))
     return [answer for answer in answers if answer.status in _STATUSES] if in_order else []

@@ -4,7 +4,7 @@ from collections.abc import Collection, Mapping
 
 from patchseal.holdouts.holdouts import Holdouts
 from patchseal.ledger.stamps import this_host
-from patchseal.model.cohort import FlakeNote, Row, SealedTestResult
+from patchseal.model.cohort import FlakeNote, PropertyResult, SealedTestResult
 from patchseal.model.findings import Finding, finding
 from patchseal.model.records import Burned, Certified, FlakeNoted, HoldoutResults, HoldoutsRan, Sealed, Task
 from patchseal.model.text import listed
@@ -65,11 +65,11 @@ def burned_findings(case: Case, keys: Mapping[str, str], leaking: Collection[str
     ]
 
 
-def earlier_results(case: Case, now: HoldoutResults) -> tuple[list[Row], list[SealedTestResult]]:
+def earlier_results(case: Case, now: HoldoutResults) -> tuple[list[PropertyResult], list[SealedTestResult]]:
     """What did not pass on this same content before, on hold-outs that are still the same."""
     pairs = {(row.property, row.fixture_digest) for row in now.rows}
     files = {result.file_digest for result in now.tests}
-    rows: list[Row] = []
+    rows: list[PropertyResult] = []
     tests: list[SealedTestResult] = []
     for item in case.site.ledger.find(HoldoutsRan, scope=case.task.project, subject=case.current.digest):
         then = item.record.sealed

@@ -19,7 +19,7 @@ from patchseal.holdouts.attribution import completed, statuses_in
 from patchseal.holdouts.holdouts import Holdouts
 from patchseal.holdouts.overlay import lay_over, mirror_root
 from patchseal.holdouts.properties import run_properties
-from patchseal.model.cohort import Row, SealedTestResult
+from patchseal.model.cohort import PropertyResult, SealedTestResult
 from patchseal.model.config import seconds
 from patchseal.model.digests import sha256
 from patchseal.model.outcomes import Run, Selection
@@ -31,7 +31,7 @@ from patchseal.tree.files import remove
 
 
 class Trial(Struct, frozen=True):
-    rows: tuple[Row, ...]
+    rows: tuple[PropertyResult, ...]
     tests: tuple[SealedTestResult, ...]
     idle_properties: tuple[str, ...]
     """Those that passed without running any of the project's code."""
@@ -45,7 +45,7 @@ def run_holdouts(holdouts: Holdouts, setup: Setup, tree: Snapshot) -> Trial:
     sandboxed = bubblewrap.available(sandbox=True)
     here = project.workspace.root / project.folder
     python = installation_of(project.python, here) if project.python else Installation("python", (), "")
-    rows: tuple[Row, ...] = ()
+    rows: tuple[PropertyResult, ...] = ()
     tests: tuple[SealedTestResult, ...] = ()
     idle: tuple[str, ...] = ()
     obstacle = None

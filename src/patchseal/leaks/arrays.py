@@ -67,11 +67,11 @@ class HashSet:
         # A Bloom filter, small enough to stay in the cache, turns most strangers away.
         self._bits = min(max(len(ascending).bit_length() + 4, 14), 24)
         self._maybe = np.zeros(1 << self._bits, bool)
-        for probe in range(2):
-            self._maybe[self._slots(ascending, probe)] = True
+        for which in range(2):
+            self._maybe[self._slots(ascending, which)] = True
 
-    def _slots(self, hashes: Hashes, probe: int) -> Ints:
-        return ((hashes << np.uint64(self._bits) if probe else hashes) >> np.uint64(64 - self._bits)).view(
+    def _slots(self, hashes: Hashes, which: int) -> Ints:
+        return ((hashes << np.uint64(self._bits) if which else hashes) >> np.uint64(64 - self._bits)).view(
             np.int64
         )
 

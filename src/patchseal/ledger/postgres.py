@@ -106,7 +106,7 @@ class PostgresDatabase:
 
 
 def _parsed(url: str) -> dict[str, Any]:
-    """The driver's own complaint would quote the URL, and a stray `@` or `/` would make a host of it."""
+    """The driver's own error would quote the URL, and a stray `@` or `/` would make a host of it."""
     place = re.sub(r"^[^@/]*@", "", url.partition("://")[2]).partition("?")[0]
     with contextlib.suppress(psycopg.Error, UnicodeError):
         if "@" not in place:

@@ -12,7 +12,7 @@ class Manifest(Struct, frozen=True):
     predicates: str = "properties.py"
 
 
-class Row(Struct, frozen=True, omit_defaults=True):
+class PropertyResult(Struct, frozen=True, omit_defaults=True):
     """One property on one fixture. The status is pass, fail, skip, timeout or error."""
 
     property: str
@@ -31,7 +31,7 @@ class FlakeNote(Struct, frozen=True):
 
 
 class Report(Struct, frozen=True):
-    results: tuple[Row, ...]
+    results: tuple[PropertyResult, ...]
     flake_note: FlakeNote | None = None
 
 

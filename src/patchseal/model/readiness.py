@@ -10,7 +10,7 @@ RunnerName = Literal["pytest", "vitest", "jest", "node", "go", "nextest", "maven
 RUNNER_NAMES: tuple[RunnerName, ...] = get_args(RunnerName)
 
 
-class Snag(Struct, frozen=True):
+class SetupWarning(Struct, frozen=True):
     code: str
     message: str
     remedy: str
@@ -28,4 +28,4 @@ class Readiness(Struct, frozen=True, kw_only=True):
     """None if the tests were not tried."""
     seconds: float = 0.0
     sandbox: bool
-    warnings: tuple[Snag, ...]
+    warnings: tuple[SetupWarning, ...]

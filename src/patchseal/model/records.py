@@ -9,7 +9,7 @@ from typing import Any, ClassVar
 
 from msgspec import Struct
 
-from patchseal.model.cohort import FlakeNote, Row, SealedTestResult
+from patchseal.model.cohort import FlakeNote, PropertyResult, SealedTestResult
 from patchseal.model.config import Command, TargetConfig
 from patchseal.model.findings import TaskKind
 from patchseal.model.snapshot import Changes
@@ -118,7 +118,7 @@ class TranscriptSeen(Record, frozen=True, kw_only=True):
 
 class HoldoutResults(Struct, frozen=True):
     predicates: str | None = None
-    rows: tuple[Row, ...] = ()
+    rows: tuple[PropertyResult, ...] = ()
     tests: tuple[SealedTestResult, ...] = ()
 
 

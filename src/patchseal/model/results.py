@@ -4,7 +4,7 @@ from typing import Any, Literal
 
 from msgspec import Struct
 
-from patchseal.model.cohort import Row, SealedTestResult
+from patchseal.model.cohort import PropertyResult, SealedTestResult
 from patchseal.model.config import Command
 from patchseal.model.conversation import HookFired
 from patchseal.model.diff import Diff
@@ -68,7 +68,7 @@ class RevealedVerdict(Verdict, frozen=True, kw_only=True):
     sealed_digests: dict[str, str]
     prompt_digests: dict[str, str]
     leaks: tuple[Leak, ...]
-    results: tuple[Row, ...]
+    results: tuple[PropertyResult, ...]
     sealed_tests: tuple[SealedTestResult, ...]
 
 

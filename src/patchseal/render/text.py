@@ -212,11 +212,11 @@ def _readiness(result: Readiness, screen: Screen) -> None:
     screen.field("Sandbox", "bubblewrap" if result.sandbox else "none")
     first = "commit it, then run" if result.written else "run"
     screen.field("Next", f"{first} `patchseal start` before the agent works")
-    for snag in result.warnings:
+    for warning in result.warnings:
         screen.line()
-        screen.line(("warning", "yellow"), "  ", (snag.code, "bold"))
-        screen.paragraph(snag.message, 2)
-        screen.paragraph(snag.remedy, 2, label="Next: ")
+        screen.line(("warning", "yellow"), "  ", (warning.code, "bold"))
+        screen.paragraph(warning.message, 2)
+        screen.paragraph(warning.remedy, 2, label="Next: ")
 
 
 @write.register

@@ -28,8 +28,8 @@ from patchseal.session.hiding import hidden_paths
 from patchseal.session.site import Site
 from patchseal.session.tasks import refuse_unknown_kind, task_from_base
 from patchseal.tree.checkout import outside_sparse_checkout
-from patchseal.tree.companions import find_companions
 from patchseal.tree.hashing import entry_for
+from patchseal.tree.ignored_files import find_ignored_files
 
 
 class Case:
@@ -79,15 +79,15 @@ class Case:
     def setup(self) -> Setup:
         workspace, task, suite = self.site.workspace, self.task, self.config.tests
         python = find_python(workspace.root, task.folder)
-        companions = find_companions(
+        ignored_files = find_ignored_files(
             workspace, task.ignore_rules, self.current, builds=suite.build is not None
         )
         layout = layout_of(self.baseline.entries, self.current.entries, task.folder)
-        trees = (self.baseline.entries, self.current.entries, companions.copied)
+        trees = (self.baseline.entries, self.current.entries, ignored_files.copied)
         links = frozenset(path for tree in trees for path, entry in tree.items() if entry.kind == "link")
         hidden = hidden_paths(self.site, task.project)
-        project = Project(workspace, task.folder, layout, python, companions.linked, links, hidden)
-        return Setup(project, suite, companions.copied, self.site.store, self.site.state)
+        project = Project(workspace, task.folder, layout, python, ignored_files.linked, links, hidden)
+        return Setup(project, suite, ignored_files.copied, self.site.store, self.site.state)
 
     def kept_bench(self) -> Bench:
         """The work tree's own bench, which remembers its runs."""
@@ -111,7 +111,7 @@ class Case:
         return Surroundings(
             root=str(self.site.workspace.root),
             layout=setup.project.layout,
-            ignored={path: entry.digest for path, entry in setup.companions.items()},
+            ignored={path: entry.digest for path, entry in setup.ignored_files.items()},
             linked=setup.project.linked,
             ignored_at_start=self.task.ignored_modules,
             builds=setup.config.build is not None,

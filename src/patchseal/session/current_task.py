@@ -9,7 +9,7 @@ from patchseal.session.verdicts import clearance_of
 _TASKS_TO_SEARCH = 200
 
 
-def work_here(site: Site) -> tuple[Task, Snapshot]:
+def current_work(site: Site) -> tuple[Task, Snapshot]:
     """The open task; with none, the project's newest under which this very content was judged."""
     opened = site.latest_task()
     tasks = [opened] if opened else site.ledger.find(Task, scope=project_id(site), last=_TASKS_TO_SEARCH)

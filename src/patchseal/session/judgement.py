@@ -12,7 +12,7 @@ from patchseal.rules.grading import graded, waived
 from patchseal.session.case import Case
 from patchseal.session.examine import Examination, examine
 from patchseal.session.tasks import record_task
-from patchseal.session.verdicts import environment_digest, store_verdict, waivers_on
+from patchseal.session.verdicts import store_verdict, task_environment_digest, waivers_on
 
 
 def check_case(case: Case, accounts: Iterable[Account] = ()) -> Verdict:
@@ -37,7 +37,7 @@ def judgement_of(case: Case, verdict: Verdict) -> Judged:
         input=case.current.digest,
         reasons=verdict.reasons,
         verdict=store_verdict(case.site, verdict),
-        environment=environment_digest(case.site, case.task),
+        environment=task_environment_digest(case.site, case.task),
     )
 
 

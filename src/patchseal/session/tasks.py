@@ -14,8 +14,8 @@ from patchseal.project.pytest_settings import configured_test_globs
 from patchseal.session.project import config_in, folder_here, project_folder, project_id
 from patchseal.session.site import Site
 from patchseal.tree.checkout import rules_of_commit, snapshot_of_commit
-from patchseal.tree.companions import find_companions
 from patchseal.tree.ignore import rules_on_disk
+from patchseal.tree.ignored_files import find_ignored_files
 from patchseal.tree.listing import tracked_but_ignored, tracked_paths
 from patchseal.tree.scan import scan
 
@@ -30,7 +30,7 @@ def task_from_disk(site: Site, kind: TaskKind | None, usual_kind: TaskKind) -> t
     baseline = scan(workspace, rules, cache=site.stat_cache())
     task = _task(site, baseline, rules, workspace.git.commit_of("HEAD"), kind, usual_kind)
     site.store.keep(baseline)
-    ignored = find_companions(workspace, rules, baseline, builds=False).copied
+    ignored = find_ignored_files(workspace, rules, baseline, builds=False).copied
     modules = {encodable(path): entry.digest for path, entry in ignored.items() if path.endswith(".py")}
     known = _joined(tracked_but_ignored(workspace.git, rules[""]))
     return replace(task, ignored_modules=modules, known_paths=known), baseline

@@ -59,7 +59,7 @@ def waivers_on(site: Site, task: Task, content: str) -> dict[str, str]:
     return {item.record.code: item.record.reason for item in waivers}
 
 
-def environment_digest(site: Site, task: Task) -> str:
+def task_environment_digest(site: Site, task: Task) -> str:
     """What a verdict rests on besides the content, so that one is reused only while that holds too."""
     from patchseal.execution.interpreter import find_python, packages_digest
 

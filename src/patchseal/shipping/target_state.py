@@ -27,18 +27,18 @@ class TargetState(Struct, frozen=True):
     """Of a git target's branch, if that exists."""
 
 
-UNPROBED = TargetState("unprobed", "(the target has no probe)")
+NO_STATE_COMMAND = TargetState("unprobed", "(the target has no probe)")
 ABSENT = TargetState("absent", "(absent)")
 
 
-def with_branch(probed: TargetState, branch: str, tip: str | None) -> TargetState:
+def with_branch(reported: TargetState, branch: str, tip: str | None) -> TargetState:
     """A git target's state: its branch, and what its probe says if it has one."""
     shown = f"{branch} is at {tip}" if tip else f"{branch} does not exist"
-    shown = shown if probed == UNPROBED else f"{shown}; {probed.shown}"
-    return TargetState(f"branch {tip or 'absent'} {probed.key}", shown, tip)
+    shown = shown if reported == NO_STATE_COMMAND else f"{shown}; {reported.shown}"
+    return TargetState(f"branch {tip or 'absent'} {reported.key}", shown, tip)
 
 
-class Prober(Struct, frozen=True):
+class StateReader(Struct, frozen=True):
     original: Path
     copy: Path
     baseline: Snapshot
@@ -81,10 +81,10 @@ class Prober(Struct, frozen=True):
 
     def _environment(self) -> dict[str, str]:
         # An editable install would otherwise import the patched tree.
-        finder = self.scratch / "probe"
+        plugin_folder = self.scratch / "probe"
         layout = layout_of(self.baseline.entries, (), self.folder)
-        install_probe(finder, self.original, self.copy, layout, ())
-        path = os.pathsep.join(filter(None, [str(finder), os.environ.get("PYTHONPATH")]))
+        install_probe(plugin_folder, self.original, self.copy, layout, ())
+        path = os.pathsep.join(filter(None, [str(plugin_folder), os.environ.get("PYTHONPATH")]))
         return {**os.environ, "PYTHONPATH": path, "PWD": str(self.copy / self.folder), "LC_MESSAGES": "C"}
 
 

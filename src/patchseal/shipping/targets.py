@@ -22,7 +22,7 @@ from patchseal.tree.copy import Copy
 from patchseal.tree.files import write_atomically
 
 if TYPE_CHECKING:
-    from patchseal.shipping.target_state import Prober, TargetState
+    from patchseal.shipping.target_state import StateReader, TargetState
 
 
 def targets_for(site: Site, task: Task) -> tuple[dict[str, TargetConfig], str]:
@@ -57,13 +57,13 @@ def state_of_target(
     site: Site, task: Task, name: str, rules: TargetConfig, folder: str
 ) -> "TargetState | Finding":
     """The target's state, or `target-unstable` if two probes in a row differ."""
-    from patchseal.shipping.target_state import UNPROBED, with_branch
+    from patchseal.shipping.target_state import NO_STATE_COMMAND, with_branch
 
-    state = UNPROBED
+    state = NO_STATE_COMMAND
     if rules.probe:
         site.progress(f"Probing {name}")
-        with _prober(site, task, folder) as prober:
-            state, again = prober.state(name, rules.probe), prober.state(name, rules.probe)
+        with _state_reader(site, task, folder) as reader:
+            state, again = reader.state(name, rules.probe), reader.state(name, rules.probe)
         if state.key != again.key:
             message = f"Two probes of {name} in a row differ."
             return finding("target-unstable", message, before=state.shown, after=again.shown)
@@ -97,12 +97,12 @@ def _committed_snapshot(site: Site, commit: str | None) -> Snapshot:
 
 
 @contextlib.contextmanager
-def _prober(site: Site, task: Task, folder: str) -> Iterator["Prober"]:
-    from patchseal.shipping.target_state import Prober
+def _state_reader(site: Site, task: Task, folder: str) -> Iterator["StateReader"]:
+    from patchseal.shipping.target_state import StateReader
 
     baseline, name = _committed_snapshot(site, task.commit), f"probe-{site.worktree}"
     with site.state.lock(f"bench-{name}"), site.state.scratch() as scratch:
         home = site.state.folder("copies", name)
         copy = Copy(home / "tree", site.store, home / "written")
         copy.sync(baseline.entries)
-        yield Prober(site.workspace.root, copy.folder, baseline, folder, scratch)
+        yield StateReader(site.workspace.root, copy.folder, baseline, folder, scratch)

@@ -11,7 +11,9 @@ import marshal
 import os
 import time
 
+from patchseal.model.errors import InputError
 from patchseal.tree.cores import processes_for
+from patchseal.tree.home import state_folders
 from patchseal.tree.listing_cache import ListingCache
 from patchseal.tree.signatures import FILES_PER_PROCESS, Signature, signature_of, signatures
 
@@ -43,9 +45,15 @@ def encode(
     return marshal.dumps((rules, hashlib.sha256(listing).digest(), digest, batches))
 
 
-def begin(state: str, root: str) -> None:
-    """Starts now what the next `unchanged_digest` of this work tree would."""
-    _begun[file_for(state, root)] = Watch(state, root)
+def begin_in_current_folder() -> None:
+    """Starts now what the next `unchanged_digest` of this work tree would. That call reports any error."""
+    try:
+        state, root = state_folders()[0], os.getcwd()
+        while not os.path.lexists(f"{root}/.git") and root != "/":
+            root = os.path.dirname(root)
+        _begun[file_for(state, root)] = Watch(state, root)
+    except (OSError, InputError):
+        return
 
 
 def unchanged_digest(state: str, root: str, rules: bytes) -> str | None:

@@ -10,7 +10,7 @@ from patchseal.model.results import Decision, refused
 from patchseal.model.text import encodable
 from patchseal.model.version import VERSION
 from patchseal.rules.grading import regraded
-from patchseal.session.current_task import work_here
+from patchseal.session.current_task import current_work
 from patchseal.session.site import Folder, Progress, Site, open_site
 from patchseal.session.verdicts import clearance_of, load_verdict, own_verdicts, waivers_on
 from patchseal.shipping.plans import grant_of, plan_row, state_of
@@ -24,7 +24,7 @@ def attest(*, cwd: Folder = None, progress: Progress | None = None) -> Envelope 
     from patchseal.shipping.keys import HostKey
 
     with open_site(cwd, progress) as site:
-        task, content = work_here(site)
+        task, content = current_work(site)
         judged = _verdict_row(site, task, content.digest)
         if judged is None:
             remedy = "Run `patchseal check` or `certify`. Write the attestation outside the tree, or with -o."

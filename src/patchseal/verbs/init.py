@@ -12,11 +12,11 @@ from patchseal.execution.interpreter import module_origins
 from patchseal.model.config import seconds
 from patchseal.model.errors import InputError
 from patchseal.model.outcomes import Run
-from patchseal.model.readiness import RUNNER_NAMES, Readiness, RunnerName, Snag
+from patchseal.model.readiness import RUNNER_NAMES, Readiness, RunnerName, SetupWarning
 from patchseal.model.text import encodable
 from patchseal.model.verdict import Tally
 from patchseal.rules.origins import wrong_tree
-from patchseal.runners.onboarding import snags
+from patchseal.runners.onboarding import trial_run
 from patchseal.runners.onboarding.config_file import as_toml
 from patchseal.runners.onboarding.detection import detected, recipe_for
 from patchseal.runners.onboarding.recipes import Recipe
@@ -45,7 +45,7 @@ def init(
         folder = project_folder(case.baseline.entries, folder_here(site))
         kept = _configuration(site, files, folder)
         path = kept or posixpath.join(folder, _FILE)
-        warnings: list[Snag] = []
+        warnings: list[SetupWarning] = []
         if kept and not (runner or case.config.tests.command) and "pytest" in detected(files, folder):
             runner = "pytest"  # That is what a configuration with no command has chosen.
         recipe = None if kept and case.config.tests.command else _recipe(runner, files, folder, warnings)
@@ -66,8 +66,8 @@ def init(
             seconds=round(run.seconds, 1) if run else 0.0,
             sandbox=sandbox,
             warnings=tuple(
-                Snag(snag.code, encodable(snag.message), snag.remedy)
-                for snag in (*obstacles, *warnings, *(() if sandbox else [snags.NO_SANDBOX]))
+                SetupWarning(warning.code, encodable(warning.message), warning.remedy)
+                for warning in (*obstacles, *warnings, *(() if sandbox else [trial_run.NO_SANDBOX]))
             ),
         )
 
@@ -90,7 +90,7 @@ def _configuration(site: Site, files: Mapping[str, bytes], folder: str) -> str |
 
 
 def _recipe(
-    runner: RunnerName | None, files: Mapping[str, bytes], folder: str, warnings: list[Snag]
+    runner: RunnerName | None, files: Mapping[str, bytes], folder: str, warnings: list[SetupWarning]
 ) -> Recipe:
     candidates = [runner] if runner else detected(files, folder)
     if not candidates:
@@ -104,41 +104,43 @@ def _recipe(
         remedy = (
             "Choose with --runner, or write a command that puts each runner's report in the folder {junit}."
         )
-        warnings.append(Snag("other-runners", message, remedy))
+        warnings.append(SetupWarning("other-runners", message, remedy))
     return recipe_for(
         candidates[0], files, folder, [p for p in ("gotestsum", "go-junit-report") if shutil.which(p)]
     )
 
 
-def _open_task(site: Site) -> Iterator[Snag]:
+def _open_task(site: Site) -> Iterator[SetupWarning]:
     if site.latest_task():
         message = f"A task is open from before {_FILE}, which it will count as part of the patch."
-        yield Snag("policy-changed", message, "Run `patchseal start` again.")
+        yield SetupWarning("policy-changed", message, "Run `patchseal start` again.")
 
 
-def _obstacles(case: Case, recipe: Recipe | None, path: str, folder: str) -> Iterator[Snag]:
+def _obstacles(case: Case, recipe: Recipe | None, path: str, folder: str) -> Iterator[SetupWarning]:
     """What would make a trial pointless."""
     if path not in case.baseline.entries:
-        yield Snag("config-ignored", f"git ignores {path}, so it has no effect.", f"Run `git add -f {path}`.")
+        yield SetupWarning(
+            "config-ignored", f"git ignores {path}, so it has no effect.", f"Run `git add -f {path}`."
+        )
     elif recipe and recipe.command and not case.config.tests.command:
         message = f"{path} sets no test command, and this is a {recipe.runner} project."
         line = json.dumps(recipe.command, ensure_ascii=False)
-        yield Snag("no-test-command", message, f"Add to its `tests` table: command = {line}")
+        yield SetupWarning("no-test-command", message, f"Add to its `tests` table: command = {line}")
     elif recipe and recipe.command == case.config.tests.command:
         here = case.site.workspace.root / folder
         for program, remedy in recipe.programs.items():
             if not shutil.which(program):
                 code = "missing-reporter" if program in ("gotestsum", "cargo-nextest") else "missing-runner"
-                yield Snag(code, f"`{program}` is not on PATH.", remedy)
+                yield SetupWarning(code, f"`{program}` is not on PATH.", remedy)
         for package in recipe.packages:
             if not any((place / "node_modules" / package).exists() for place in (here, *here.parents)):
                 code = "missing-reporter" if package == "jest-junit" else "missing-runner"
-                yield Snag(
+                yield SetupWarning(
                     code, f"{package} is not in node_modules.", f"Run `npm install --save-dev {package}`."
                 )
 
 
-def _try(case: Case, found: list[Snag]) -> Run | None:
+def _try(case: Case, found: list[SetupWarning]) -> Run | None:
     """Runs the tests in a private copy, and adds to `found` what that shows."""
     case.site.progress("Trying the tests")
     setup, timeout = case.setup, seconds(case.config.tests.timeout)
@@ -147,14 +149,15 @@ def _try(case: Case, found: list[Snag]) -> Run | None:
             run = bench.run(case.current, Request(timeout, exit_status_counts=True))
     except InputError as error:
         cause, _, remedy = error.message.partition(". ")
-        found.append(Snag("missing-runner", f"{cause}.", remedy))
+        found.append(SetupWarning("missing-runner", f"{cause}.", remedy))
         return None
-    found += snags.snags_in(run, timeout)
+    found += trial_run.warnings_from(run, timeout)
     found += [
-        Snag(item.code, item.message, item.remedy) for item in wrong_tree(run, case.patch, case.surroundings)
+        SetupWarning(item.code, item.message, item.remedy)
+        for item in wrong_tree(run, case.patch, case.surroundings)
     ]
     if not setup.config.writes_junit and (origins := _found_elsewhere(case)):
-        found.append(snags.imported_from_elsewhere(origins))
+        found.append(trial_run.imported_from_elsewhere(origins))
     return run
 
 

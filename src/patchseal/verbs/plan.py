@@ -11,7 +11,7 @@ from patchseal.model.snapshot import Snapshot
 from patchseal.model.text import encodable
 from patchseal.model.verdict import Verdict
 from patchseal.session.case import roles_for
-from patchseal.session.current_task import work_here
+from patchseal.session.current_task import current_work
 from patchseal.session.site import Folder, Progress, Site, open_site
 from patchseal.session.verdicts import clearance_of, load_verdict, store_verdict
 from patchseal.shipping import binding, git_target, requirements
@@ -28,7 +28,7 @@ from patchseal.tree.diff import diff_between
 def plan(target: str, *, cwd: Folder = None, progress: Progress | None = None) -> Plan | Decision:
     """The plan, or a decision that says why there is none. Planning the same again keeps its grant."""
     with open_site(cwd, progress) as site:
-        task, content = work_here(site)
+        task, content = current_work(site)
         rules, folder = _target(site, task, target)
         clearance, judged = clearance_of(site, task, content.digest)
         if clearance != "audited" or judged is None:

@@ -62,7 +62,7 @@ def queue(*, cwd: Folder = None) -> Queue:
             if len(closed) >= _MOST_CLOSED and not _may_be_open(history, successor):
                 continue
             plan = find_plan(site, binding)
-            standing = plan_standing(site, plan, successor, probe=False)
+            standing = plan_standing(site, plan, successor, ask_target=False)
             if standing.is_granted or standing.word == "executing":
                 group = shipping
             else:

@@ -50,7 +50,7 @@ def progress_since(binding: str, mark: str, *, cwd: Folder = None) -> LiveReview
 def _progress(site: Site, plan: Planned) -> LiveReview:
     while True:
         mark = _mark(site, plan)
-        standing = plan_standing(site, plan, successor_of(site, plan), probe=True)
+        standing = plan_standing(site, plan, successor_of(site, plan), ask_target=True)
         # A probe takes time, in which the grant may have been spent or have expired.
         grant = grant_of(site, plan)
         if (grant.phase, grant.last_seq) == (standing.grant.phase, standing.grant.last_seq):

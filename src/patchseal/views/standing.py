@@ -60,8 +60,8 @@ class Standing(Struct, frozen=True):
         return self.is_granted or self.grant.awaits_a_person
 
 
-def plan_standing(site: Site, plan: Planned, superseded_by: str | None, *, probe: bool) -> Standing:
-    """Without `probe` only the content is looked at, and no command of the target's runs."""
+def plan_standing(site: Site, plan: Planned, superseded_by: str | None, *, ask_target: bool) -> Standing:
+    """Without `ask_target` only the content is looked at, and no command of the target's runs."""
     grant = grant_of(site, plan)
     if grant.phase != "granted" and not grant.awaits_a_person:
         return Standing(grant.phase if grant.phase != "pending" else "waiting", grant)
@@ -70,7 +70,7 @@ def plan_standing(site: Site, plan: Planned, superseded_by: str | None, *, probe
     problems, unchecked = later_objections(site, plan), None
     with planned_site(plan) as there:
         try:
-            if probe:
+            if ask_target:
                 problems = _all_problems(there or site, plan, grant, is_here=there is not None)
             elif there and there.content_digest(plan.task) != plan.digests.input:
                 problems = [finding("input-drift", "The work tree has changed since the plan.")]
@@ -78,7 +78,7 @@ def plan_standing(site: Site, plan: Planned, superseded_by: str | None, *, probe
             unchecked = error.message
     word: Word
     if grant.phase == "granted":
-        word = "drifted" if problems else "holds" if there and probe and not unchecked else "approved"
+        word = "drifted" if problems else "holds" if there and ask_target and not unchecked else "approved"
     else:
         word = "outdated" if problems else "expired" if grant.phase == "expired" else "waiting"
     return Standing(word, grant, there is not None, tuple(problems), unchecked, superseded_by)

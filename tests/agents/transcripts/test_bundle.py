@@ -43,7 +43,7 @@ def subagent_step(**ref):
 
 
 @pytest.mark.parametrize(
-    ("name", "records", "companion", "content", "word"),
+    ("name", "records", "related_file", "content", "word"),
     [
         ("s1.jsonl", [REPORTED], "s1/subagents/agent-a1.jsonl", SUBAGENT, "subagent"),
         ("renamed.jsonl", [REPORTED], "s1/subagents/agent-a1.jsonl", SUBAGENT, "subagent"),
@@ -132,12 +132,14 @@ def subagent_step(**ref):
         ),
     ],
 )
-def test_a_companion_is_added_and_its_absence_is_a_gap(tmp_path, name, records, companion, content, word):
+def test_a_related_file_is_added_and_its_absence_is_a_gap(
+    tmp_path, name, records, related_file, content, word
+):
     log = write(tmp_path / name, *records)
     [gap] = gather([log]).gaps
     assert gap.source == str(log)
     assert word in gap.reason
-    beside = write(tmp_path / companion, content)
+    beside = write(tmp_path / related_file, content)
     bundle = gather([log])
     assert (bundle.files, bundle.gaps) == ((log, beside), ())
 
@@ -217,7 +219,7 @@ def test_damaged_compression_is_a_gap(tmp_path):
     assert reasons(log) == ["its compressed data is damaged or cut off"]
 
 
-def test_a_companion_given_by_hand_closes_the_gap(tmp_path):
+def test_a_related_file_given_by_hand_closes_the_gap(tmp_path):
     log = write(tmp_path / "a/s1.jsonl", REPORTED)
     assert reasons(log, write(tmp_path / "b/agent-a1.jsonl", SUBAGENT)) == []
 

@@ -10,7 +10,7 @@ from msgspec import Struct
 
 from patchseal.agents.transcripts.formats import reader_of
 from patchseal.agents.transcripts.nearby import plain_name
-from patchseal.agents.transcripts.reader import Companion, Need, Offer
+from patchseal.agents.transcripts.reader import Need, Offer, RelatedFile
 from patchseal.agents.transcripts.source import Source, UnreadableError
 from patchseal.model.errors import InputError
 from patchseal.model.leaks import Gap
@@ -52,7 +52,7 @@ class _Gathering:
         self._claimed: set[str] = set()
 
     def add(self, top: Path, *, confined: bool = False) -> None:
-        """A file, or all below a folder. Links in a companion's folder are confined to it."""
+        """A file, or all below a folder. Links in a related folder are confined to it."""
         fence = Path(os.path.realpath(top))
         pending = [top]
         while pending:
@@ -90,7 +90,7 @@ class _Gathering:
         if reader is None or {"tool-results", "tool-outputs"}.intersection(path.parts[-3:-1]):
             return
         for link in reader.links(source):
-            if isinstance(link, Companion):
+            if isinstance(link, RelatedFile):
                 self._claimed.add(os.path.realpath(link.path))
                 self.add(link.path, confined=True)
             elif isinstance(link, Offer):
@@ -109,7 +109,7 @@ class _Gathering:
                 self._lack(path, str(error))
             except OSError as error:
                 self._lack(path, f"it cannot be read ({error.strerror})")
-        # Runs share file names, so one transcript's companion does not stand in for another's.
+        # Runs share file names, so one transcript's related file does not stand in for another's.
         spare = {plain_name(path) for path in self._files if os.path.realpath(path) not in self._claimed}
         held = self._offers | spare
         unmet = ((path, need) for path, need in self._needs if held.isdisjoint(need.names))

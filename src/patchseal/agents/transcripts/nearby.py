@@ -1,11 +1,11 @@
-"""Finding a transcript's companions. A name read from a transcript never leads out of the folder searched."""
+"""Finds the files that belong with a transcript. No name read from it leads out of the folder searched."""
 
 import os
 import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from patchseal.agents.transcripts.reader import Companion, Link, Need
+from patchseal.agents.transcripts.reader import Link, Need, RelatedFile
 
 COMPRESSED = ("", ".zst", ".gz")
 
@@ -46,5 +46,5 @@ def matching(folder: Path, *patterns: str) -> Iterator[Path]:
 
 def wanted(found: Iterable[Path], reason: str, *names: str) -> list[Link]:
     """The files found, or else the need for them."""
-    files: list[Link] = [Companion(path) for path in found if os.path.isfile(path)]
+    files: list[Link] = [RelatedFile(path) for path in found if os.path.isfile(path)]
     return files or [Need(reason, names)]

@@ -12,7 +12,7 @@ MAX_DOCUMENT = 256 << 20
 """The largest document, or single record, that is parsed for its final message."""
 
 
-class Companion(Struct, frozen=True):
+class RelatedFile(Struct, frozen=True):
     """A file or folder that belongs with the transcript."""
 
     path: Path
@@ -50,7 +50,7 @@ class Workdir(Struct, frozen=True):
     path: str
 
 
-Link = Companion | Need | Offer
+Link = RelatedFile | Need | Offer
 Event = Said | Call | Result | Workdir
 
 

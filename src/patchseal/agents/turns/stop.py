@@ -20,7 +20,7 @@ from patchseal.model.text import encodable
 from patchseal.model.verdict import Verdict
 from patchseal.project.roles import classifier
 from patchseal.session.site import Folder, open_site
-from patchseal.session.verdicts import environment_digest, load_verdict, record_anew, waivers_on
+from patchseal.session.verdicts import load_verdict, record_anew, task_environment_digest, waivers_on
 
 _FALSE_CLAIM = "claimed-edit-missing"
 
@@ -136,7 +136,7 @@ def _verdict(thread: Thread, content: str, false_claims: Sequence[Finding]) -> V
     known = site.ledger.latest(Judged, scope=task.verdict_scope, subject=content)
     if not known or (known.record.task, known.record.environment) != (
         task.id,
-        environment_digest(site, task),
+        task_environment_digest(site, task),
     ):
         from patchseal.session.case import Case
         from patchseal.session.judgement import check_case

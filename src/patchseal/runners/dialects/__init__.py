@@ -16,9 +16,9 @@ from patchseal.runners.dialects.tree import Tree, at
 from patchseal.runners.junit import Case, run_of
 
 
-def run_in_tree(cases: list[Case], files: Mapping[str, bytes], folder: str, complaints: str = "") -> Run:
-    """`complaints` is what a runner that failed has printed. It can add a failure, and never a pass."""
-    tree = Tree(files, folder, complaints)
+def run_in_tree(cases: list[Case], files: Mapping[str, bytes], folder: str, failure_output: str = "") -> Run:
+    """`failure_output` is what a runner that failed has printed. It can add a failure, and never a pass."""
+    tree = Tree(files, folder, failure_output)
     cases = [at(case, _stated_file(case, tree), case.result.line) for case in cases]
     for dialect in (node, go, classes, rust, groups):
         cases = dialect.translated(cases, tree)

@@ -44,7 +44,7 @@ class _Packages:
 
     def not_built(self, package: str, detail: str = "") -> list[Case]:
         paths = self.test_files[package]
-        errors = list(_ERROR.finditer(self._tree.complaints))
+        errors = list(_ERROR.finditer(self._tree.failure_output))
         folder = posixpath.relpath(posixpath.dirname(paths[0]) or ".", self._tree.folder or ".")
         own = [error for error in errors if (posixpath.dirname(error[1]) or ".") == folder]
         detail = next((error[0][:300] for error in own + errors), detail or "the build failed")
@@ -66,8 +66,8 @@ def translated(cases: list[Case], tree: Tree) -> list[Case]:
         else:
             result += packages.not_built(package, case.result.detail)
     # Before Go 1.24 a package that does not compile is in no report, and a bad import empties the report.
-    named = set(_NOT_BUILT.findall(tree.complaints))
-    none_built = not cases and not named and _ERROR.search(tree.complaints)
+    named = set(_NOT_BUILT.findall(tree.failure_output))
+    none_built = not cases and not named and _ERROR.search(tree.failure_output)
     for package in packages.test_files:
         if none_built or package in named:
             result += packages.not_built(package)

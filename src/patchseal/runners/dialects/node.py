@@ -105,7 +105,7 @@ def _placed(cases: list[Case], scripts: _Scripts) -> Iterator[Case]:
 
 def _parents(cases: list[Case], scripts: _Scripts, tree: Tree) -> Iterator[Case]:
     """A case for each test with subtests. The report drops its own failure, which only the output shows."""
-    failed_in_output = {spec or tap for spec, tap in _FAILED.findall(tree.complaints)}
+    failed_in_output = {spec or tap for spec, tap in _FAILED.findall(tree.failure_output)}
     children = defaultdict(list)
     for case in cases:
         for depth, title in enumerate(case.suites):

@@ -15,7 +15,7 @@ class Tree(Struct, frozen=True):
     files: Mapping[str, bytes]
     folder: str
     """Where the command ran."""
-    complaints: str
+    failure_output: str
 
     def paths(self, *endings: str) -> list[str]:
         """The project's files with one of those endings, in order."""

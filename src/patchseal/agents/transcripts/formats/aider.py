@@ -9,12 +9,12 @@ from patchseal.agents.transcripts.nearby import matching
 from patchseal.agents.transcripts.reader import (
     MAX_DOCUMENT,
     Call,
-    Companion,
     Event,
     Link,
     Need,
     Offer,
     Reader,
+    RelatedFile,
     Said,
 )
 from patchseal.agents.transcripts.source import Source
@@ -27,7 +27,7 @@ _LLM_HISTORY = "aider LLM history"
 def _chat_links(source: Source) -> Iterator[Link]:
     for path in matching(source.path.parent, "*llm*history*"):
         if os.path.isfile(path) and _is_llm_history(Source(path)):
-            yield Companion(path)
+            yield RelatedFile(path)
     reason = "aider's chat history lacks added files and command output; record them with --llm-history-file"
     yield Need(reason, (_LLM_HISTORY,))
 

@@ -9,11 +9,11 @@ from pathlib import Path
 from patchseal.agents.transcripts.nearby import base_name, inside, matching, wanted
 from patchseal.agents.transcripts.reader import (
     MAX_DOCUMENT,
-    Companion,
     Event,
     Link,
     Offer,
     Reader,
+    RelatedFile,
     Said,
     call,
 )
@@ -73,7 +73,7 @@ def _subagents(source: Source, document: Record) -> Iterator[Link]:
                 yield from _follow(source, path, own, "a subagent's trajectory")
         contents = (step.get("message"), *(result.get("content") for result in results))
         images = (string(part, "source", "path") for content in contents for part in records_in(content))
-        yield from (Companion(path) for path in inside(source.path.parent, *images) if os.path.isfile(path))
+        yield from (RelatedFile(path) for path in inside(source.path.parent, *images) if os.path.isfile(path))
 
 
 def _follow(source: Source, path: str, session: str, what: str) -> list[Link]:
@@ -103,7 +103,7 @@ def _events(source: Source) -> Iterator[Event]:
                     yield Said(text_of(step.get("message")))
                     for used in records_in(step.get("tool_calls")):
                         yield call(string(used, "function_name"), used.get("arguments"))
-            found = (link.path for link in _continuation(source, record) if isinstance(link, Companion))
+            found = (link.path for link in _continuation(source, record) if isinstance(link, RelatedFile))
             parts += [path for path in found if not any(map(path.samefile, parts))][:1]
 
 

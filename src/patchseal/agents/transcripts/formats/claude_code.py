@@ -9,12 +9,12 @@ from patchseal.agents.transcripts.nearby import base_name, inside, is_plain_name
 from patchseal.agents.transcripts.reader import (
     MAX_DOCUMENT,
     Call,
-    Companion,
     Event,
     Link,
     Need,
     Offer,
     Reader,
+    RelatedFile,
     Result,
     Said,
     Workdir,
@@ -43,7 +43,7 @@ def _links(source: Source) -> Iterator[Link]:
     names = (plain_name(source.path).removesuffix(".jsonl"), string(source.first("sessionId")))
     homes = [name for name in dict.fromkeys(names) if is_plain_name(name)]
     kept = [*inside(folder, *(f"{home}/{part}" for home in homes for part in ("subagents", "tool-results")))]
-    yield from map(Companion, kept)
+    yield from map(RelatedFile, kept)
 
     agents, inline, calls, spills = _references(source)
     yield from (Offer(f"agent-{agent}.jsonl") for agent in sorted(inline))

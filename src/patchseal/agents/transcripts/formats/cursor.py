@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from patchseal.agents.transcripts.messages import message_events
 from patchseal.agents.transcripts.nearby import inside
-from patchseal.agents.transcripts.reader import MAX_DOCUMENT, Companion, Event, Link, Need, Reader
+from patchseal.agents.transcripts.reader import MAX_DOCUMENT, Event, Link, Need, Reader, RelatedFile
 from patchseal.agents.transcripts.source import Source
 from patchseal.agents.transcripts.values import as_record
 
@@ -16,7 +16,7 @@ def _recognises(source: Source) -> bool:
 
 
 def _links(source: Source) -> Iterator[Link]:
-    yield from map(Companion, inside(source.path.parent, "subagents"))
+    yield from map(RelatedFile, inside(source.path.parent, "subagents"))
     # Some versions leave out the calls as well, so a log without any proves nothing.
     if not any(source.lines_with(b'"tool_result"')):
         yield Need("Cursor's transcripts hold no tool results")

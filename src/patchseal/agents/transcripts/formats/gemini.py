@@ -6,11 +6,11 @@ from collections.abc import Iterator
 from patchseal.agents.transcripts.nearby import base_name, inside, is_plain_name, wanted
 from patchseal.agents.transcripts.reader import (
     MAX_DOCUMENT,
-    Companion,
     Event,
     Link,
     Offer,
     Reader,
+    RelatedFile,
     Said,
     call,
 )
@@ -30,9 +30,9 @@ def _links(source: Source) -> Iterator[Link]:
     yield Offer(f"session {session}")
     folder = source.path.absolute().parent
     projects = [folder, *(path.parent for path in (folder, folder.parent) if path.name == "chats")]
-    yield from map(Companion, inside(folder, session))
+    yield from map(RelatedFile, inside(folder, session))
     for project in projects:
-        yield from map(Companion, inside(project, f"tool-outputs/session-{session}"))
+        yield from map(RelatedFile, inside(project, f"tool-outputs/session-{session}"))
     for agent in source.matches(b'"agentId"', _AGENT):
         logs = inside(folder, f"{session}/{agent}.jsonl", f"{session}/{agent}.json")
         yield from wanted(logs, "it ran a subagent whose log is not there", f"session {agent}")

@@ -6,12 +6,12 @@ from collections.abc import Iterator
 from patchseal.agents.transcripts.nearby import inside
 from patchseal.agents.transcripts.reader import (
     MAX_DOCUMENT,
-    Companion,
     Event,
     Link,
     Need,
     Offer,
     Reader,
+    RelatedFile,
     Result,
     Said,
     call,
@@ -35,8 +35,8 @@ def _v1_links(source: Source) -> Iterator[Link]:
     if number:
         yield Need("the event before this one is not there", (f"{folder} {number - 1}",))
     if folder.name == "events":
-        yield Companion(folder)
-        yield from map(Companion, inside(folder.parent, "base_state.json", "observations"))
+        yield RelatedFile(folder)
+        yield from map(RelatedFile, inside(folder.parent, "base_state.json", "observations"))
 
 
 def _v1_events(source: Source) -> Iterator[Event]:

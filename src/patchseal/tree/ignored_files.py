@@ -32,14 +32,14 @@ _STEERS_THE_RUNNER = re.compile(
 _BUILD_OUTPUT = frozenset({"build", "dist", "out", "target"})
 
 
-class Companions(Struct, frozen=True):
+class IgnoredFiles(Struct, frozen=True):
     copied: dict[str, Entry] = {}
     linked: tuple[str, ...] = ()
 
 
-def find_companions(
+def find_ignored_files(
     workspace: Workspace, rules: IgnoreRules, content: Snapshot, *, builds: bool
-) -> Companions:
+) -> IgnoredFiles:
     """With `builds`, each copy makes its own build output, so the tree's is left behind."""
     root = str(workspace.root)
     small, linked = [], []
@@ -55,7 +55,7 @@ def find_companions(
         else:
             small += [file for file in files if file not in content.entries]
     hashed = zip(small, hash_files(root, small), strict=True)
-    return Companions({path: entry for path, entry in hashed if entry}, tuple(linked))
+    return IgnoredFiles({path: entry for path, entry in hashed if entry}, tuple(linked))
 
 
 def data_digest(root: Path, linked: Iterable[str]) -> str | None:
