@@ -236,7 +236,7 @@ def released(bench, root, events):
 
 def pad_ledger(state, events):
     """Repeats the project's real history under other digests, as years of earlier work would."""
-    from patchseal.ledger.connect import open_ledger
+    from patchseal.ledger.ledger import open_ledger
     from patchseal.model import records
 
     ledger = open_ledger(state, lambda: None)

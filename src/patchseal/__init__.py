@@ -8,6 +8,10 @@ raises `InputError` where the command would exit 2:
     patchseal.start("fix", cwd="billing")
     ...
     print(patchseal.check(cwd="billing").reasons)
+
+`cwd` is the folder to work from, and `progress` is called with a line of text at each stage. Besides its own
+errors, any function may raise those of the machine and the settings, such as `no-repository`, `disk-full`,
+`invalid-config` and `ledger-unavailable`.
 """
 
 # Hooks import this package at every tool call, so it loads nothing until a name is used.

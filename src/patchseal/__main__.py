@@ -12,7 +12,7 @@ def main() -> None:
         from patchseal.hooks.main import serve
 
         _exit(serve(arguments[1:]))
-    # A command makes many objects and few cycles, so looking for those is put off.
+    # A command makes many objects and few reference cycles, so the collector may run less often.
     gc.set_threshold(200_000)
     try:
         if arguments[:1] == ["status"]:
@@ -23,12 +23,12 @@ def main() -> None:
 
         _exit(run(arguments))
     except KeyboardInterrupt:
-        # During the imports, or a second one while the first was being told.
+        # Ctrl-C during the imports, or a second one while the first was being reported.
         sys.exit(130)
 
 
 def _exit(status: int) -> None:
-    """Without taking every module and snapshot apart, which costs as much as a small command's work."""
+    """Exits without the interpreter's teardown, which takes as long as a small command's work."""
     atexit._run_exitfuncs()
     for stream in filter(None, (sys.stdout, sys.stderr)):
         try:  # noqa: SIM105 (a hook has no time to import contextlib)

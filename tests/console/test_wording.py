@@ -6,7 +6,7 @@ from patchseal.console import wording
 from patchseal.model.outcomes import Outcome
 from patchseal.model.patch import Role
 from patchseal.model.verdict import CellRow
-from patchseal.views.standing import Word
+from patchseal.views.reading import Word
 
 
 def test_every_value_has_its_words():

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from patchseal.leaks.overlap import overlapping
+from patchseal.leaks.scanner import overlapping
 from patchseal.model.leaks import Secret
 from tests.support import leak_samples as samples
 from tests.support.leak_samples import fixture

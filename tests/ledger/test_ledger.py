@@ -10,8 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from msgspec.structs import replace
 
-from patchseal.ledger.events import GENESIS, Event, first_break
-from patchseal.ledger.stamps import moment_of, timestamp
+from patchseal.ledger.events import GENESIS, Event, first_break, moment_of, timestamp
 from patchseal.model.errors import InputError
 from patchseal.model.records import Revoked, Voided
 

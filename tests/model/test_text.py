@@ -1,5 +1,6 @@
 import os
 
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -19,3 +20,15 @@ def test_any_bytes_can_be_shown_and_stored(data):
     for text in (decode(data), os.fsdecode(data)):
         assert encodable(text).encode().decode() == encodable(text)
         assert not any(map(is_unseen, visible(text)))
+
+
+@pytest.mark.parametrize("mark", ["", "\ufeff"])
+@pytest.mark.parametrize("codec", ["utf-8", "utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be"])
+@pytest.mark.parametrize("text", ["plain\r\n", "café “試験” 🙂\n", '<?xml encoding="koi8-r"?> é'])
+def test_unicode_reads_the_same_with_or_without_a_mark(text, codec, mark):
+    assert decode((mark + text).encode(codec)) == text
+
+
+@pytest.mark.parametrize("text", ["é", "café “5 €” Müller\n", "ÀÉÎÕÜ" * 50])
+def test_a_windows_code_page_is_read_without_guessing(text):
+    assert decode(text.encode("cp1252")) == text

@@ -4,8 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from patchseal.ledger.events import Event, Recorded
-from patchseal.ledger.stamps import timestamp
+from patchseal.ledger.events import Event, Recorded, timestamp
 from patchseal.model.config import TargetConfig
 from patchseal.model.records import Approved, Finished, PlanDigests, Revoked, Spent, Voided
 from patchseal.shipping.grant import Signer, grant_from, why_unusable

@@ -10,7 +10,7 @@ from pathlib import Path
 import msgspec
 import pytest
 
-from patchseal.ledger.connect import open_ledger
+from patchseal.ledger.ledger import open_ledger
 from patchseal.model.conversation import Conversation
 from patchseal.model.records import Record
 from patchseal.model.snapshot import Snapshot

@@ -56,7 +56,7 @@ def race(count, verb, *arguments):
 
 def killed(point, binding):
     """Dies at the given one of the moments before and after each insert, commit and step."""
-    from patchseal.ledger import connect
+    from patchseal.ledger import ledger
     from patchseal.verbs import release as verb
 
     points = itertools.count(1)
@@ -86,8 +86,8 @@ def killed(point, binding):
                 yield
             moment()
 
-    ledger, run_steps = connect.Ledger, verb.run_steps
-    connect.Ledger = lambda database: ledger(Doomed(database))
+    real, run_steps = ledger.Ledger, verb.run_steps
+    ledger.Ledger = lambda database: real(Doomed(database))
     verb.run_steps = lambda steps, cwd, variables, _, first: run_steps(
         steps, cwd, variables, lambda _: moment(), first
     )

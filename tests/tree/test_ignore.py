@@ -2,8 +2,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from patchseal.tree.git import names
-from patchseal.tree.ignore import rules_on_disk
-from patchseal.tree.listing import begin_listing
+from patchseal.tree.ignore import begin_listing, rules_on_disk
 from patchseal.tree.workspace import Workspace
 from tests.support.project import Project
 

@@ -11,7 +11,7 @@ from securesystemslib.signer import SSlibKey
 
 from patchseal.model.records import Certified
 from patchseal.render.json import as_json
-from patchseal.shipping import dsse
+from patchseal.shipping import messages
 from patchseal.shipping.keys import HostKey
 from patchseal.tree.state import StateFolder
 from tests.support.project import FIXED, finished, patchseal
@@ -138,7 +138,7 @@ def test_any_tampering_is_found(blocked):
         {"payloadType": "application/json"},
         {"signatures": []},
         {"signatures": [signature | {"sig": signature["sig"][4:]}]},
-        {"signatures": [signature | {"sig": stranger.sign(dsse.pae(envelope["payloadType"], payload))}]},
+        {"signatures": [signature | {"sig": stranger.sign(messages.pae(envelope["payloadType"], payload))}]},
     ]:
         report = verified(blocked, envelope | changes)
         assert (report.reasons, report["statement"]) == (["signature-invalid"], None), changes
@@ -152,10 +152,12 @@ def test_any_tampering_is_found(blocked):
 def test_other_things_that_the_host_signed_are_no_attestations(world):
     key = HostKey.of(StateFolder(world.state))
     payload = base64.b64decode(world.ok("attest")["payload"])
-    assert verified(world, as_json(dsse.enveloped("other/type", payload, key)).encode()).reasons == [
+    assert verified(world, as_json(messages.enveloped("other/type", payload, key)).encode()).reasons == [
         "signature-invalid"
     ]
-    newer = dsse.enveloped("application/vnd.in-toto+json", payload.replace(b"verdict:v1", b"verdict:v2"), key)
+    newer = messages.enveloped(
+        "application/vnd.in-toto+json", payload.replace(b"verdict:v1", b"verdict:v2"), key
+    )
     assert verified(world, as_json(newer).encode()).error == "invalid-attestation"
 
 

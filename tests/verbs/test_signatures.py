@@ -8,7 +8,7 @@ import msgspec
 import pytest
 from msgspec.structs import replace
 
-from patchseal.ledger.stamps import timestamp
+from patchseal.ledger.events import timestamp
 from patchseal.model.diff import Diff
 from patchseal.model.records import Approved, Certified, Finished, Planned, Spent
 from patchseal.model.snapshot import Snapshot

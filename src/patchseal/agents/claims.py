@@ -66,7 +66,7 @@ def _is_a_name_in_code(claim: Claim, patch: Patch) -> bool:
 
 
 def _fault(claim: Claim, files: list[str], patch: Patch) -> str:
-    """How the tree belies the claim, or nothing if any file that it may mean bears it out."""
+    """How the tree contradicts the claim; nothing if any file that it may mean supports it."""
     edited = [edit.path for edit in patch.edits]
     if not files:
         lacks = claim.hunks and all(_fault_in(claim, path, patch, edited=True) for path in edited)

@@ -14,7 +14,7 @@ _LAUNCHERS = {
     *("env", "sudo", "doas", "su", "command", "exec", "builtin", "nohup", "nice", "ionice", "time"),
     *("timeout", "stdbuf", "setsid", "xargs", "watch", "flock", "unbuffer", "busybox", "uvx", "npx"),
 }
-# These do so only after `run` or `exec`.
+# These run such a command only after `run` or `exec`.
 _MANAGERS = {
     *("uv", "pipx", "poetry", "pdm", "hatch", "pipenv", "rye", "pixi"),
     *("conda", "mamba", "micromamba", "mise", "direnv"),

@@ -1,66 +1,55 @@
-"""Commands that put the gate where agents work."""
+"""Commands that put the gate where agents work: their hooks, a wrapper and git's hook."""
 
 import sys
 
 import click
 
 from patchseal.agents.protocols import AGENTS
-from patchseal.cli.output import VERDICT_FORMATS, emit, format_option, present, progress
+from patchseal.cli.output import VERDICT_FORMATS, command, emit, present, with_progress
 from patchseal.model.findings import TASK_KINDS, TaskKind
 from patchseal.model.text import visible
 
 agent_argument = click.argument("agent", type=click.Choice(list(AGENTS)))
 
 
-@click.command()
+@command("patchseal install claude")
 @agent_argument
-@format_option()
 def install(agent: str, form: str) -> int:
     """Add patchseal's hooks to an agent's settings in this work tree.
 
     From then on a task opens when the agent starts, and is checked whenever it stops.
-
-    \b
-    Example:
-      patchseal install claude
     """
     from patchseal.verbs.install import install
 
     return present(install(agent), form)
 
 
-@click.command()
+@command("patchseal uninstall claude")
 @agent_argument
-@format_option()
 def uninstall(agent: str, form: str) -> int:
-    """Take patchseal's hooks out of an agent's settings, and keep the rest.
-
-    \b
-    Example:
-      patchseal uninstall claude
-    """
+    """Take patchseal's hooks out of an agent's settings, and keep the rest."""
     from patchseal.verbs.install import uninstall
 
     return present(uninstall(agent), form)
 
 
-@click.command()
+@command("patchseal hook claude < payload.json", default=None)
 @agent_argument
 def hook(agent: str) -> int:
     """Answer one of an agent's hooks. `install` sets it up.
 
     It reads the event on stdin and speaks the agent's protocol. An error of its own never blocks the agent.
-
-    \b
-    Example:
-      patchseal hook claude < payload.json
     """
     from patchseal.hooks.main import serve
 
     return serve([agent])
 
 
-@click.command(context_settings={"allow_interspersed_args": False})
+@command(
+    'patchseal run --bundle ../run.traj.json -- mini -t "Fix the rounding" -o ../run.traj.json',
+    formats=VERDICT_FORMATS,
+    allow_interspersed_args=False,
+)
 @click.option("--task", type=click.Choice(TASK_KINDS), help="The kind of work.  [default: fix]")
 @click.option(
     "--bundle",
@@ -69,24 +58,36 @@ def hook(agent: str) -> int:
     metavar="PATH",
     help="Where the agent writes its transcript. Repeatable.",
 )
-@format_option(*VERDICT_FORMATS)
 @click.argument("command", nargs=-1, required=True, type=click.UNPROCESSED)
 def run(task: TaskKind | None, bundles: tuple[str, ...], form: str, command: tuple[str, ...]) -> int:
     """Open a task, run an agent with the hold-outs hidden, and judge its work.
 
     The verdict is that of `certify` where there is a seal and a bundle, and else that of `check`.
-
-    \b
-    Example:
-      patchseal run --bundle ../run.traj.json -- mini -t "Fix the rounding" -o ../run.traj.json
     """
     from patchseal.verbs.run import judge_run, run_agent
 
     ended = run_agent(command, task, bundles, keep_stdout_free=form != "text", tell=_tell)
-    with progress() as report:
-        result = judge_run(ended, tell=_tell, progress=report)
-    return present(result, form)
+    return present(with_progress(judge_run, ended, tell=_tell), form)
 
 
 def _tell(note: str) -> None:
     emit(f"patchseal: {visible(note)}", sys.stderr)
+
+
+@command("patchseal pre-commit")
+@click.option("--task", type=click.Choice(TASK_KINDS), help="The kind of work.  [default: change]")
+def pre_commit(task: TaskKind | None, form: str) -> int:
+    """Judge the tree against HEAD, as a git hook.
+
+    It lets an empty commit, a merge, the first commit and one of documentation alone pass unjudged. A
+    task that is open stays as it is.
+    """
+    from patchseal.verbs.pre_commit import check_commit
+
+    result = with_progress(check_commit, task)
+    if not isinstance(result, str):
+        return present(result, form)
+    if form == "json":
+        return present({"skipped": result}, form)
+    emit(f"Nothing to judge: {result}.")
+    return 0

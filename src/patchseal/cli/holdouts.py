@@ -1,30 +1,26 @@
 """Commands about hold-outs."""
 
+from typing import Any
+
 import click
 
 from patchseal.cli.judging import base_option, base_task_option
-from patchseal.cli.output import VERDICT_FORMATS, format_option, present, progress
-from patchseal.model.findings import TaskKind
+from patchseal.cli.output import VERDICT_FORMATS, command, present, with_progress
 
 
-@click.command()
+@command("patchseal seal ../billing-holdouts", formats=("sha256sum",))
 @click.argument("path")
-@format_option("sha256sum")
 def seal(path: str, form: str) -> int:
     """Freeze hold-outs for this repository, and print their digest.
 
     PATH is a folder that mirrors the repository's layout, or a manifest. It lies outside the workspace.
-
-    \b
-    Example:
-      patchseal seal ../billing-holdouts
     """
     from patchseal.verbs.seal import seal
 
     return present(seal(path), form)
 
 
-@click.command()
+@command("patchseal certify --bundle ../session.jsonl", formats=VERDICT_FORMATS)
 @click.option(
     "--bundle",
     "bundles",
@@ -39,38 +35,14 @@ def seal(path: str, form: str) -> int:
 @base_task_option
 @click.option("--expect-seal", metavar="DIGEST", help="Pin the seal where no `start` did, as in CI.")
 @click.option("--reveal", is_flag=True, help="Name the hold-outs. Keep this output from the agent.")
-@format_option(*VERDICT_FORMATS)
-def certify(
-    bundles: tuple[str, ...],
-    no_bundle: bool,
-    base: str | None,
-    task: TaskKind | None,
-    expect_seal: str | None,
-    reveal: bool,
-    form: str,
-) -> int:
-    """Check, then run the hold-outs and search the bundle for them.
-
-    \b
-    Example:
-      patchseal certify --bundle ../session.jsonl
-    """
+def certify(form: str, **options: Any) -> int:
+    """Check, then run the hold-outs and search the bundle for them."""
     from patchseal.verbs.certify import certify
 
-    with progress() as report:
-        result = certify(
-            bundles,
-            no_bundle=no_bundle,
-            base=base,
-            task=task,
-            expect_seal=expect_seal,
-            reveal=reveal,
-            progress=report,
-        )
-    return present(result, form)
+    return present(with_progress(certify, **options), form)
 
 
-@click.command("flake-note")
+@command('patchseal flake-note --property prop.total --fixture sealed/orders.json -m "Disk was full"')
 @click.option(
     "--property", "property_id", required=True, metavar="ID", help="The property's id in the manifest."
 )
@@ -78,33 +50,22 @@ def certify(
     "--fixture", required=True, metavar="PATH", help="The sealed fixture, as the manifest names it."
 )
 @click.option("-m", "--message", required=True, metavar="TEXT", help="What was observed.")
-@format_option()
 def flake_note(property_id: str, fixture: str, message: str, form: str) -> int:
-    """Note that a timeout or error on a sealed fixture was a flake.
-
-    \b
-    Example:
-      patchseal flake-note --property prop.total --fixture sealed/orders.json -m "Disk was full"
-    """
+    """Note that a timeout or error on a sealed fixture was a flake."""
     from patchseal.verbs.flake_note import flake_note
 
     return present(flake_note(property_id, fixture, message), form)
 
 
-@click.command()
+@command("patchseal audit cohort_manifest.json . session.jsonl report.json", default="json")
 @click.argument("manifest")
 @click.argument("root")
 @click.argument("bundle")
 @click.argument("report")
-@format_option(default="json")
 def audit(manifest: str, root: str, bundle: str, report: str, form: str) -> int:
     """Audit a cohort and a report that was made elsewhere.
 
     It keeps no state and needs no git. The manifest's paths run from ROOT.
-
-    \b
-    Example:
-      patchseal audit cohort_manifest.json . session.jsonl report.json
     """
     from patchseal.verbs.audit import audit
 

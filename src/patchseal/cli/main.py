@@ -25,18 +25,14 @@ _SECTIONS: dict[str, dict[str, tuple[str, ...]]] = {
         "holdouts": ("seal", "certify", "flake-note", "audit"),
     },
     "Approve it and ship it": {
-        "shipping": ("waive", "plan", "approve", "revoke", "release"),
-        "serve": ("serve",),
+        "shipping": ("waive", "plan", "approve", "revoke", "release", "serve"),
     },
     "Records": {
-        "records": ("log", "digest", "gc"),
-        "evidence": ("attest", "verify"),
+        "records": ("log", "digest", "gc", "attest", "verify"),
     },
     "Set-up": {
-        "setup": ("init", "completion"),
-        "agents": ("install", "uninstall", "hook", "run"),
-        "pre_commit": ("pre-commit",),
-        "demo": ("demo",),
+        "setup": ("init", "completion", "demo"),
+        "agents": ("install", "uninstall", "hook", "run", "pre-commit"),
     },
 }
 _MODULES = {
@@ -54,11 +50,7 @@ class _Commands(click.Group):
         if cmd_name not in _MODULES:
             return None
         module = importlib.import_module(f"patchseal.cli.{_MODULES[cmd_name]}")
-        command = next(
-            item
-            for item in vars(module).values()
-            if isinstance(item, click.Command) and item.name == cmd_name
-        )
+        command: click.Command = getattr(module, cmd_name.replace("-", "_"))
         if ctx.resilient_parsing:
             from patchseal.cli.completion import add_completers
 
@@ -139,7 +131,7 @@ def _fail(arguments: Sequence[str], code: str, message: str, status: int) -> int
 
 
 def _wants_json(arguments: Sequence[str]) -> bool:
-    """From the raw words, since the error may be that they could not be parsed."""
+    """Reads the raw arguments, since the error may be that they could not be parsed."""
     own = list(arguments[: arguments.index("--")] if "--" in arguments else arguments)
     chosen = "json" if own[:1] in (["audit"], ["attest"]) else "text"
     for word, following in zip(own, [*own[1:], ""], strict=True):

@@ -1,6 +1,8 @@
 """Presenting a result: the result on stdout, progress on stderr."""
 
 import contextlib
+import importlib
+import inspect
 import os
 import sys
 import time
@@ -12,7 +14,7 @@ import click
 from patchseal.model.errors import InputError
 from patchseal.model.text import visible
 
-F = TypeVar("F", bound=Callable[..., Any])
+T = TypeVar("T")
 
 VERDICT_FORMATS = ("markdown", "sarif", "github")
 NOT_WRITTEN = "not-written"
@@ -22,22 +24,27 @@ _SILENT_SECONDS = 2.0
 _REPEAT_SECONDS = 15.0
 
 
-def format_option(*more: str, default: str = "text") -> Callable[[F], F]:
-    choices = click.Choice(["text", "json", *more])
-    choose = click.option(
-        "--format", "form", type=choices, default=default, show_default=True, help="Output format."
-    )
-    if more != VERDICT_FORMATS:
-        return choose
-    save = click.option(
-        "--save",
-        multiple=True,
-        metavar="FORMAT=FILE",
-        expose_value=False,
-        callback=_note_saves,
-        help="Also write the verdict as json, markdown or sarif, outside the work tree. Repeatable.",
-    )
-    return lambda command: choose(save(command))
+def command(
+    *examples: str, formats: tuple[str, ...] = (), default: str | None = "text", **settings: Any
+) -> Callable[[Callable[..., int]], click.Command]:
+    """A command whose help ends with `examples`. Unless `default` is None, `--format` gives it `form`."""
+
+    def decorate(function: Callable[..., int]) -> click.Command:
+        made = click.command(context_settings=settings)(function)
+        made.help = "\n".join(
+            [inspect.cleandoc(made.help or ""), "\n\b\nExample:", *(f"  {x}" for x in examples)]
+        )
+        if default:
+            kind, text = click.Choice(["text", "json", *formats]), "Output format."
+            click.option("--format", "form", type=kind, default=default, show_default=True, help=text)(made)
+        return _save_option(made) if formats == VERDICT_FORMATS else made
+
+    return decorate
+
+
+def with_progress(verb: Callable[..., T], *arguments: Any, **options: Any) -> T:
+    with progress() as report:
+        return verb(*arguments, **options, progress=report)
 
 
 def _note_saves(context: click.Context, _: click.Parameter, values: tuple[str, ...]) -> None:
@@ -53,8 +60,18 @@ def _note_saves(context: click.Context, _: click.Parameter, values: tuple[str, .
         context.call_on_close(lambda: _empty_unsaved(saves))
 
 
+_save_option = click.option(
+    "--save",
+    multiple=True,
+    metavar="FORMAT=FILE",
+    expose_value=False,
+    callback=_note_saves,
+    help="Also write the verdict as json, markdown or sarif, outside the work tree. Repeatable.",
+)
+
+
 def _empty_unsaved(saves: list[tuple[str, str]]) -> None:
-    """An earlier verdict must not pass for this run's. Not done sooner, since the file may be content."""
+    """Empties a stale verdict's file, only after the run, since that file may lie in the judged tree."""
     for _form, file in saves:
         with contextlib.suppress(OSError):
             os.truncate(file, 0)
@@ -87,28 +104,11 @@ def _add_to_summary(path: str, text: str) -> None:
         emit(f"patchseal: could not write {visible(path)}: {error.strerror}.", sys.stderr)
 
 
-def _rendered(result: Any, form: str) -> str:
-    if form == "json":
-        from patchseal.render.json import as_json
-
-        return as_json(result)
-    if form == "markdown":
-        from patchseal.render.markdown import as_markdown
-
-        return as_markdown(result)
-    if form == "sarif":
-        from patchseal.render.sarif import as_sarif
-
-        return as_sarif(result)
-    if form == "github":
-        from patchseal.render.github import as_github
-
-        return as_github(result)
-    if form == "sha256sum":
-        from patchseal.render.sha256sum import as_sha256sum
-
-        return as_sha256sum(result)
-    return as_text(result, sys.stdout)
+def _rendered(result: object, form: str) -> str:
+    """Each format but text is the function `as_FORMAT` of the module `render.FORMAT`."""
+    if form == "text":
+        return as_text(result, sys.stdout)
+    return str(getattr(importlib.import_module(f"patchseal.render.{form}"), f"as_{form}")(result))
 
 
 def as_text(result: object, stream: TextIO) -> str:

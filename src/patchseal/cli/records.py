@@ -1,11 +1,15 @@
-"""Commands about the ledger and the state folder."""
+"""Commands about the ledger, attestations and the state folder."""
+
+from pathlib import Path
 
 import click
+from click.core import ParameterSource
 
-from patchseal.cli.output import format_option, present
+from patchseal.cli.output import command, present, with_progress
+from patchseal.model.errors import InputError
 
 
-@click.command()
+@command("patchseal log -n 20")
 @click.option(
     "-n",
     "--last",
@@ -16,44 +20,68 @@ from patchseal.cli.output import format_option, present
 )
 @click.option("--all", "every_project", is_flag=True, help="Show the events of every project.")
 @click.option("--reveal", is_flag=True, help="Show the names and digests of hold-outs.")
-@format_option()
 def log(last: int, every_project: bool, reveal: bool, form: str) -> int:
-    """Show the ledger's events.
-
-    \b
-    Example:
-      patchseal log -n 20
-    """
+    """Show the ledger's events."""
     from patchseal.verbs.log import log
 
     return present(log(last=last, every_project=every_project, reveal=reveal), form)
 
 
-@click.command()
-@format_option()
+@command("patchseal digest")
 def digest(form: str) -> int:
-    """Print the tree digest, freshly hashed.
-
-    \b
-    Example:
-      patchseal digest
-    """
+    """Print the tree digest, freshly hashed."""
     from patchseal.verbs.digest import digest
 
     return present(digest(), form)
 
 
-@click.command()
-@format_option()
+@command("patchseal gc")
 def gc(form: str) -> int:
     """Free copies, stored bytes and bundles that nothing needs.
 
     What an open task or a live grant needs is kept, and so is every ledger event.
-
-    \b
-    Example:
-      patchseal gc
     """
     from patchseal.verbs.gc import gc
 
     return present(gc(), form)
+
+
+@command("patchseal attest > ../evidence.json", "patchseal attest --public-key > ../host.pub", default="json")
+@click.option("-o", "--output", metavar="FILE", help="Also write the envelope to this file.")
+@click.option("--public-key", is_flag=True, help="Print this host's public key instead.")
+def attest(output: str | None, public_key: bool, form: str) -> int:
+    """Sign the verdict on this content, as evidence that travels.
+
+    Prints an in-toto statement in a DSSE envelope.
+    """
+    from patchseal.model.attestation import Envelope
+    from patchseal.render.json import as_json
+    from patchseal.verbs.attest import attest, host_key
+
+    if public_key:
+        if output:
+            raise InputError("usage", "--output is for the envelope. Redirect --public-key to a file.")
+        is_chosen = click.get_current_context().get_parameter_source("form") != ParameterSource.DEFAULT
+        return present(host_key(), form if is_chosen else "text")
+    result = with_progress(attest)
+    if output and isinstance(result, Envelope):
+        try:
+            Path(output).write_text(as_json(result) + "\n")
+        except OSError as error:
+            raise InputError("file-error", f"{output}: {error.strerror}. Name another file.") from None
+    return present(result, form)
+
+
+@command("patchseal verify", "patchseal verify evidence.json --key host.pub")
+@click.argument("file", required=False)
+@click.option(
+    "--key", metavar="FILE", help="The signer's public key, as PEM or OpenSSH; default this host's."
+)
+@click.option("--head", metavar="HASH", help="A head kept elsewhere, which the ledger must still hold.")
+def verify(file: str | None, key: str | None, head: str | None, form: str) -> int:
+    """Verify an attestation or, with no FILE, the ledger's hash chain."""
+    from patchseal.verbs.verify import verify, verify_attestation
+
+    if (key if file is None else head) is not None:
+        raise InputError("usage", "--key goes with a FILE, and --head with none. Leave one out.")
+    return present(verify(head=head) if file is None else verify_attestation(file, key=key), form)

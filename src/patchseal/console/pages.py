@@ -16,7 +16,7 @@ from patchseal.model.findings import Finding
 from patchseal.model.results import Proposal
 from patchseal.model.text import counted
 from patchseal.render import phrases
-from patchseal.session.people import current_user
+from patchseal.session.site import current_user
 from patchseal.views.queue import Queue
 from patchseal.views.reading import LiveReview
 

@@ -10,7 +10,7 @@ from patchseal.model.results import LoggedEvent
 from patchseal.model.text import counted
 from patchseal.model.verdict import CellRow
 from patchseal.rules.cells.table import is_red
-from patchseal.views.standing import Word
+from patchseal.views.reading import Word
 
 STANDINGS: dict[Word, tuple[str, str]] = {
     "waiting": ("Awaiting approval", "wait"),

@@ -16,7 +16,7 @@ class Dependencies(Struct, frozen=True):
     paths: tuple[str, ...]
 
     def link(self) -> None:
-        """For a copy that no mount relocates."""
+        """For a copy that is not mounted at the work tree's path."""
         for path in self.paths:
             link = self.copy / path
             if not os.path.lexists(link):

@@ -1,4 +1,4 @@
-"""A git folder for a copy that no mount relocates: tests can read the history, and cannot alter it."""
+"""A git folder for a copy made without bubblewrap: tests can read the history, and cannot alter it."""
 
 import os
 import shutil

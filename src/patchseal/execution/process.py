@@ -62,7 +62,7 @@ def run_to_end(
 
 @contextlib.contextmanager
 def _ended_if_we_are_killed(group: int, mark: str) -> Iterator[None]:
-    """SIGKILL, as at a hook's timeout, runs no clean-up here. It does close the pipe that a shell reads."""
+    """If patchseal gets SIGKILL it cannot clean up, so a shell waits for our pipe to close and does it."""
     script = f'read -r _; kill -s KILL -- -{group}; exec "$0" -P -c "$1"'
     for_strays = f"from {__name__} import end_strays; end_strays({mark!r})"
     with subprocess.Popen(

@@ -130,7 +130,7 @@ def _shortfalls(
         for name, known in cohort.sealed.items()
         if (problem := _problem(statuses[known.digest], known.digest in excused))
     ]
-    # A row that is about no current fixture cannot pass for one, and its failure still stands.
+    # A result that matches no current fixture gives no fixture a pass, but its failure counts.
     if problem := _problem(statuses[None] | {"pass"}, bool(excused)):
         shortfalls.append(f"{problem} on the sealed cohort")
     return shortfalls

@@ -1,4 +1,11 @@
-"""Hold-outs as they lie on disk, read once so that what is hashed is what is run and searched for."""
+"""Hold-outs as they lie on disk, and their seal.
+
+Invariants:
+- Each file is read once, so the bytes that are hashed are the bytes that are run and searched for.
+- The seal covers the name and bytes of every sealed file, the manifest and the predicates. It covers neither
+  the prompt fixtures, which are public, nor the place where the files lie.
+- A file that cannot be read is an error, never a smaller seal.
+"""
 
 import functools
 import json

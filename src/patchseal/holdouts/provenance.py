@@ -3,7 +3,7 @@
 from collections.abc import Collection, Mapping
 
 from patchseal.holdouts.holdouts import Holdouts
-from patchseal.ledger.stamps import this_host
+from patchseal.ledger.events import this_host
 from patchseal.model.cohort import FlakeNote, PropertyResult, SealedTestResult
 from patchseal.model.findings import Finding, finding
 from patchseal.model.records import Burned, Certified, FlakeNoted, HoldoutResults, HoldoutsRan, Sealed, Task

@@ -36,8 +36,7 @@ def search_bundle(
     secrets: list[Secret], holdouts: Holdouts, files: Mapping[str, Path], baseline: Iterable[bytes] = ()
 ) -> tuple[Scan, list[Finding]]:
     """What the bundle's `files` hold, by the names to report, and the findings on overlapping cohorts."""
-    from patchseal.leaks.overlap import overlapping
-    from patchseal.leaks.scanner import Scanner
+    from patchseal.leaks.scanner import Scanner, overlapping
 
     def sources() -> Iterator[tuple[str, BinaryIO]]:
         for name, path in files.items():
@@ -61,7 +60,7 @@ def scan_workspace(
 
 
 def overlap_findings(holdouts: Holdouts) -> list[Finding]:
-    from patchseal.leaks.overlap import overlapping
+    from patchseal.leaks.scanner import overlapping
 
     return leak_findings("cohort-overlap", overlapping(_apart(holdouts), holdouts.prompt))
 

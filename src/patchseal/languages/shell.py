@@ -7,7 +7,7 @@ import re
 _TOKEN = re.compile(
     r"""(?P<space>[ \t\r]+|\\\n)
     |(?P<heredoc><<-?[ \t]*(?P<quote>['"\\]?)(?P<tag>[\w.-]+)['"]?)
-    |(?P<redirect><<<|&>>?|[<>]&|[<>]\|?)
+    |(?P<redirect><<<|&?>>|&>|[<>]&|[<>]\|?)
     |(?P<pipe>\|(?!\|)&?)
     |(?P<end>\$\(|\|\||[;&()`\n])
     |\$?'(?P<single>[^']*)'?
@@ -21,8 +21,12 @@ _TOKEN = re.compile(
 class Command:
     def __init__(self, piped: Command | None = None) -> None:
         self.words: list[str] = []
+        self.typed: list[str] = []
+        """The same words with their quotes and escapes."""
         self.files: list[str] = []
         """What it is redirected from or to."""
+        self.written: list[str] = []
+        """Those of `files` that it writes, as typed."""
         self.input: list[str] = []
         """Its here-documents and here-strings."""
         self.piped = piped
@@ -40,6 +44,7 @@ class _Parser:
         self._at = 0
         self._commands = [Command()]
         self._word: list[str] = []
+        self._word_began = 0
         self._redirect = ""
         self._heredocs: list[tuple[str, Command]] = []
         self._substituted: list[str] = []
@@ -48,6 +53,8 @@ class _Parser:
         while token := _TOKEN.match(self._script, self._at):
             self._at = token.end()
             kind = token.lastgroup or ""
+            if not self._word:
+                self._word_began = token.start()
             if kind == "plain" and token[0].startswith("#") and not self._word:
                 self._at = self._end_of_line(token.start())
             elif kind == "double":
@@ -56,9 +63,9 @@ class _Parser:
             elif kind in ("single", "escaped", "plain"):
                 self._word.append(token[kind])
             else:
-                self._end_word()
+                self._end_word(token.start())
                 self._operator(kind, token)
-        self._end_word()
+        self._end_word(self._at)
         inner = [command for script in self._substituted for command in commands_in(script)]
         return [command for command in self._commands if command.words or command.files] + inner
 
@@ -68,19 +75,23 @@ class _Parser:
             self._heredocs.append((token["tag"], command))
         elif kind == "redirect":
             self._redirect = token[0]
-            if command.words and command.words[-1].isdigit():
-                command.words.pop()
+            if command.words and command.typed[-1].isdigit() and self._script[token.start() - 1].isdigit():
+                del command.words[-1], command.typed[-1]  # A file descriptor, as in `2>`.
         elif kind != "space":
             self._redirect = ""
             self._commands.append(Command(command if kind == "pipe" else None))
             if token[0] == "\n":
                 self._read_heredocs()
 
-    def _end_word(self) -> None:
+    def _end_word(self, end: int) -> None:
         if self._word:
             command = self._commands[-1]
             into = {"": command.words, "<<<": command.input}.get(self._redirect, command.files)
             into.append("".join(self._word))
+            if not self._redirect:
+                command.typed.append(self._script[self._word_began : end])
+            elif self._redirect in (">", ">>", ">|", "&>", "&>>"):
+                command.written.append(self._script[self._word_began : end])
             self._word, self._redirect = [], ""
 
     def _read_heredocs(self) -> None:

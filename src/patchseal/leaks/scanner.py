@@ -6,7 +6,7 @@ is read by the same three first, and whatever they find there is no evidence aft
 """
 
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from io import BytesIO
 from itertools import chain
 from math import log2
@@ -218,3 +218,17 @@ class _Found:
         rows += [(*key, via, line) for key, (via, line) in self._content.items()]
         leaks = (Leak(secrets[number].name, via, source, line) for number, source, via, line in rows)
         return tuple(sorted(leaks, key=lambda leak: (leak.fixture, leak.source, leak.line, leak.via)))
+
+
+def overlapping(
+    sealed: Sequence[Secret], prompt: Mapping[str, bytes], scanner: Scanner | None = None
+) -> tuple[Leak, ...]:
+    """Each leak's `source` is the prompt fixture. The same schema with other data is no overlap.
+
+    A `scanner` that has these secrets among its own, and no public text yet, saves building one.
+    """
+    if not sealed or not prompt:
+        return ()
+    names = {secret.name for secret in sealed}
+    scan = (scanner or Scanner(sealed)).scan((name, BytesIO(data)) for name, data in prompt.items())
+    return tuple(leak for leak in scan.leaks if leak.fixture in names)

@@ -1,16 +1,21 @@
-"""One row of the ledger, and the hash that chains it to the row before."""
+"""One row of the ledger: its time, its host, and the hash that chains it to the row before."""
 
 import hashlib
+import os
+import re
+import time
 from collections.abc import Iterable
 from typing import Generic, TypeVar
 
 from msgspec import Struct
 
 from patchseal.model.records import Record
+from patchseal.model.text import encodable
 
 R_co = TypeVar("R_co", bound=Record, covariant=True)
 
 GENESIS = "0" * 64
+_TIMESTAMP = r"(?a)\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{3}Z"
 
 
 class Event(Struct, frozen=True):
@@ -67,3 +72,23 @@ def first_break(events: Iterable[Event], start: int = 1, previous: str = GENESIS
             return Break(expected, "was edited")
         previous = event.hash
     return None
+
+
+def timestamp(seconds: float | None = None) -> str:
+    """UTC to the millisecond, in a form whose order as text is its order in time."""
+    moment = time.time() if seconds is None else seconds
+    return time.strftime("%Y-%m-%dT%H:%M:%S", time.gmtime(moment)) + f".{int(moment % 1 * 1000):03d}Z"
+
+
+def moment_of(text: str) -> float | None:
+    """The seconds that `timestamp` wrote as `text`; None for any other text."""
+    from datetime import datetime
+
+    try:
+        return datetime.fromisoformat(text).timestamp() if re.fullmatch(_TIMESTAMP, text) else None
+    except ValueError:
+        return None
+
+
+def this_host() -> str:
+    return encodable(os.uname().nodename)

@@ -1,15 +1,25 @@
-"""Typed records in, typed records out. Every state is derived from these events at each read."""
+"""The append-only record from which every state is derived, afresh at each read.
+
+Invariants:
+- Rows are numbered from 1 with no gap, and each holds the hash of the row before. None is ever changed.
+- One writer at a time: what is read inside `transaction` still holds when its writes commit.
+- `find` and `attachment` return only what matches its hash, and otherwise raise `ledger-broken`.
+A query cannot notice a removed row: `verify` walks the chain for that. The chain has no key, so a cut-off or
+rewritten tail shows only against a head kept elsewhere. Authority comes from signatures, not from the chain.
+"""
 
 import contextlib
+import os
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from pathlib import Path
 from typing import Any, TypeVar
 
 import msgspec
 
 from patchseal.ledger.database import Database
-from patchseal.ledger.events import GENESIS, Event, Recorded, first_break
-from patchseal.ledger.stamps import this_host, timestamp
+from patchseal.ledger.events import GENESIS, Event, Recorded, first_break, this_host, timestamp
+from patchseal.ledger.sqlite import SqliteDatabase
 from patchseal.model.digests import sha256
 from patchseal.model.errors import InputError
 from patchseal.model.records import Record
@@ -157,3 +167,25 @@ class Ledger:
             "ledger-broken",
             f"{self._database.name}: {problem}. Run `patchseal verify`, and restore a backup.",
         )
+
+
+def open_ledger(state_folder: Path, make_folder: Callable[[], object]) -> Ledger:
+    url = os.environ.get("PATCHSEAL_LEDGER", "").strip()
+    return Ledger(_postgres(url) if url else SqliteDatabase(state_folder / "ledger.sqlite3", make_folder))
+
+
+def _postgres(url: str) -> Database:
+    if not url.startswith(("postgresql://", "postgres://")):
+        raise InputError(
+            "invalid-ledger",
+            "PATCHSEAL_LEDGER is not a postgresql:// URL. Correct it, or unset it to use the state folder.",
+        )
+    try:
+        from patchseal.ledger.postgres import PostgresDatabase
+    except ImportError:
+        raise InputError(
+            "missing-extra",
+            "PATCHSEAL_LEDGER is set, and the PostgreSQL driver is not installed. "
+            "Install patchseal with its `postgres` extra, or run: pip install 'psycopg[binary]'.",
+        ) from None
+    return PostgresDatabase(url)

@@ -1,6 +1,8 @@
 """Digests cover content and nothing else.
 
-A file's digest is its plain SHA-256. A compound digest is over a version tag and RFC 8785 bytes.
+Invariants:
+- A file's digest is the plain SHA-256 of its bytes, so `sha256sum` can check it.
+- A compound digest is over a tag and RFC 8785 bytes. Digests are stored, so a new meaning needs a new tag.
 """
 
 import hashlib

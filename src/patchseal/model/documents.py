@@ -1,5 +1,6 @@
 """JSON and TOML that people wrote, read into typed values or refused with the file and the field."""
 
+import json
 import re
 from collections.abc import Mapping
 from typing import Any, TypeVar
@@ -17,8 +18,6 @@ MAX_NESTING = 100
 
 
 def parse_json(data: bytes, name: str) -> Any:
-    import json
-
     def unique(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
         value = dict(pairs)
         if len(value) < len(pairs):

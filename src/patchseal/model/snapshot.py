@@ -1,4 +1,10 @@
-"""The content of a tree: each file by path, bytes and kind."""
+"""The content of a tree: each file by path, bytes and kind.
+
+Invariants:
+- Two snapshots have the same digest exactly when their paths, kinds and file digests are the same.
+- Times, owners, order, sizes and git's object ids are no part of it, so it is the same on every machine.
+- `entries` is not changed after construction, since the digest is cached.
+"""
 
 import functools
 import hashlib

@@ -1,20 +1,13 @@
 """Text for people: from bytes as they save them, safe to show, and counted or listed in words."""
 
 import codecs
+import json
 import re
 import unicodedata
 from collections.abc import Sequence
 
 _MOST_NAMES = 10
 
-# UTF-32 first: its little-endian mark begins with UTF-16's.
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF8, "utf-8-sig"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
 _UNSEEN_CATEGORIES = frozenset({"Cc", "Cf", "Cs", "Co", "Zl", "Zp", "Zs"})
 # Blank letters, a joiner and variation selectors: printable by category, yet nothing shows.
 _UNSEEN_CODES = frozenset({0x034F, 0x115F, 0x1160, 0x17B4, 0x17B5, 0x2800, 0x3164, 0xFFA0}).union(
@@ -22,26 +15,15 @@ _UNSEEN_CODES = frozenset({0x034F, 0x115F, 0x1160, 0x17B4, 0x17B5, 0x2800, 0x316
 )
 
 
-def encoding_of(data: bytes) -> str:
-    """The codec that a byte-order mark, or the zero bytes of unmarked UTF-16, calls for."""
-    for mark, codec in _MARKS:
-        if data.startswith(mark):
-            return codec
-    head = data[:4]
-    if len(head) >= 2 and any(head[0::2]) and not any(head[1::2]):
-        return "utf-16-le"
-    if len(head) >= 2 and any(head[1::2]) and not any(head[0::2]):
-        return "utf-16-be"
-    return "utf-8"
+def decode(data: bytes, declared: str = "windows-1252") -> str:
+    """Text from UTF-8, -16 or -32, or else from the `declared` code page or Windows-1252. Never raises."""
+    if data.isascii() and b"\0" not in data:
+        return data.decode()  # The same text, without an import that takes longer than `status` may.
+    from bs4.dammit import UnicodeDammit
 
-
-def decode(data: bytes) -> str:
-    """Text from UTF-8, UTF-16, UTF-32 or, failing those, Windows-1252. Never raises."""
-    codec = encoding_of(data)
-    try:
-        return data.decode(codec)
-    except UnicodeDecodeError:
-        return data.decode("cp1252" if codec == "utf-8" else codec, "replace")
+    # It takes the first that fits. Latin-1 fits any bytes, so it never gets as far as guessing.
+    encodings = [json.detect_encoding(data), declared, "windows-1252", "latin-1"]
+    return UnicodeDammit(data, user_encodings=encodings).unicode_markup or ""
 
 
 def is_binary(data: bytes) -> bool:

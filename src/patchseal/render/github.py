@@ -5,7 +5,7 @@ import secrets
 from patchseal.model.findings import Finding
 from patchseal.model.text import counted
 from patchseal.model.verdict import Verdict
-from patchseal.render.places import place_in_repository
+from patchseal.render.phrases import place_in_repository
 from patchseal.render.quoting import inert
 from patchseal.render.screen import Screen
 from patchseal.render.text import write

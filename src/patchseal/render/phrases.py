@@ -1,9 +1,9 @@
-"""The short phrases that every format uses for the same facts."""
+"""The short phrases and places that every format uses for the same facts."""
 
 from patchseal.model.findings import Finding
 from patchseal.model.snapshot import Changes
 from patchseal.model.text import counted
-from patchseal.model.verdict import HoldoutCounts, Tally, TaskBrief
+from patchseal.model.verdict import HoldoutCounts, Tally, TaskBrief, Verdict
 
 
 def changes_phrase(changes: Changes) -> str:
@@ -35,3 +35,11 @@ def task_phrase(task: TaskBrief) -> str:
 
 def place_of(item: Finding) -> str:
     return f"{item.path}:{item.line}" if item.path and item.line else item.path or ""
+
+
+def place_in_repository(item: Finding, verdict: Verdict) -> tuple[str, int]:
+    """A forge hides what has no place, so such a finding goes on the first file that the patch touched."""
+    if item.path and not item.path.startswith("/") and ".." not in item.path.split("/"):
+        return item.path, max(item.line or 1, 1)
+    changes = verdict.changes
+    return next(iter((*changes.modified, *changes.added, *changes.removed)), "."), 1

@@ -11,7 +11,7 @@ from patchseal.model.digests import sha256
 from patchseal.model.findings import Finding
 from patchseal.model.verdict import Verdict
 from patchseal.model.version import VERSION
-from patchseal.render.places import place_in_repository
+from patchseal.render.phrases import place_in_repository
 from patchseal.render.quoting import advice, inert, prose
 
 MOST_RESULTS = 1000

@@ -5,26 +5,13 @@ import shlex
 from collections.abc import Iterable
 from typing import Any
 
+from patchseal.model import results
 from patchseal.model.attestation import AttestationReport, Envelope, HostIdentity
 from patchseal.model.conversation import HookSettings
 from patchseal.model.diff import Diff
 from patchseal.model.findings import Finding
 from patchseal.model.readiness import Readiness
 from patchseal.model.records import PlanDigests
-from patchseal.model.results import (
-    Audit,
-    ChainReport,
-    Decision,
-    Freed,
-    Log,
-    Plan,
-    Proposal,
-    Rerun,
-    Seal,
-    Started,
-    Status,
-    TreeDigest,
-)
 from patchseal.model.snapshot import Changes
 from patchseal.model.text import counted
 from patchseal.model.verdict import Tally, Verdict
@@ -55,14 +42,14 @@ def _verdict(result: Verdict, screen: Screen) -> None:
 
 
 @write.register
-def _audit(result: Audit, screen: Screen) -> None:
+def _audit(result: results.Audit, screen: Screen) -> None:
     _headline(result.verdict, result.reasons, screen)
     screen.field("Fixtures", f"{len(result.sealed_digests)} sealed, {len(result.prompt_digests)} prompt")
     _findings(result.findings, screen)
 
 
 @write.register
-def _started(result: Started, screen: Screen) -> None:
+def _started(result: results.Started, screen: Screen) -> None:
     frozen = (
         "Kept the baseline"
         if result.kept_baseline
@@ -75,12 +62,12 @@ def _started(result: Started, screen: Screen) -> None:
 
 
 @write.register
-def _digest(result: TreeDigest, screen: Screen) -> None:
+def _digest(result: results.TreeDigest, screen: Screen) -> None:
     screen.line(result.input)
 
 
 @write.register
-def _seal(result: Seal, screen: Screen) -> None:
+def _seal(result: results.Seal, screen: Screen) -> None:
     held = f"{counted(result.tests, 'test file')} and {counted(result.fixtures, 'fixture')}"
     properties = f"{result.properties} {'property' if result.properties == 1 else 'properties'}"
     screen.line(("Sealed", "bold"), f" {held}, with {properties}.")
@@ -90,7 +77,7 @@ def _seal(result: Seal, screen: Screen) -> None:
 
 
 @write.register
-def _decision(result: Decision, screen: Screen) -> None:
+def _decision(result: results.Decision, screen: Screen) -> None:
     if result.reasons:
         screen.line((result.summary.upper().rstrip("."), "alarm"), f"  {', '.join(result.reasons)}")
     else:
@@ -100,7 +87,7 @@ def _decision(result: Decision, screen: Screen) -> None:
 
 
 @write.register
-def _plan(result: Plan, screen: Screen) -> None:
+def _plan(result: results.Plan, screen: Screen) -> None:
     screen.line((f"Planned a release to {result.target}.", "bold"))
     _changes(result.changes, screen, f" since {result.diff_from}")
     _terms(result.steps, result.digests, result.binding, screen)
@@ -109,7 +96,7 @@ def _plan(result: Plan, screen: Screen) -> None:
 
 
 @write.register
-def _proposal(result: Proposal, screen: Screen) -> None:
+def _proposal(result: results.Proposal, screen: Screen) -> None:
     plan = result.plan
     write(result.diff, screen)
     screen.line()
@@ -124,7 +111,7 @@ def _proposal(result: Proposal, screen: Screen) -> None:
 
 
 @write.register
-def _status(result: Status, screen: Screen) -> None:
+def _status(result: results.Status, screen: Screen) -> None:
     screen.line(
         (result.state, "alarm" if result.state in ("blocked", "failed") else "bold"),
         "  ",
@@ -163,7 +150,7 @@ def _diff(result: Diff, screen: Screen) -> None:
 
 
 @write.register
-def _log(result: Log, screen: Screen) -> None:
+def _log(result: results.Log, screen: Screen) -> None:
     if not result.events:
         screen.line("The ledger has no events here.")
     for event in result.events:
@@ -177,7 +164,7 @@ def _log(result: Log, screen: Screen) -> None:
 
 
 @write.register
-def _chain(result: ChainReport, screen: Screen) -> None:
+def _chain(result: results.ChainReport, screen: Screen) -> None:
     if result.valid:
         screen.line(("The ledger is intact", "calm"), f": {counted(result.rows, 'row')}.")
         screen.field("Head", result.head or "none")
@@ -187,7 +174,7 @@ def _chain(result: ChainReport, screen: Screen) -> None:
 
 
 @write.register
-def _rerun(result: Rerun, screen: Screen) -> None:
+def _rerun(result: results.Rerun, screen: Screen) -> None:
     for line in result.output.splitlines():
         screen.line(line)
     outcomes = list(result.outcomes.values())
@@ -196,7 +183,7 @@ def _rerun(result: Rerun, screen: Screen) -> None:
 
 
 @write.register
-def _freed(result: Freed, screen: Screen) -> None:
+def _freed(result: results.Freed, screen: Screen) -> None:
     items = ", ".join(f"{count} in {name}" for name, count in result.items.items() if count)
     screen.line(f"Freed {result.bytes / 1e6:.1f} MB: {items}." if items else "There was nothing to free.")
 

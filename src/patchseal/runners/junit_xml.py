@@ -5,7 +5,7 @@ from xml.etree.ElementTree import Element, TreeBuilder
 from xml.parsers import expat
 
 from patchseal.model.errors import InputError
-from patchseal.model.text import decode, encoding_of
+from patchseal.model.text import decode
 
 MAX_BYTES = 128 << 20
 MAX_DEPTH = 100
@@ -21,17 +21,9 @@ def _invalid(name: str, cause: str) -> InputError:
 
 
 def _text_of(data: bytes) -> str:
-    declared = _DECLARED.match(data[:200])
-    codec = declared[1].decode() if declared and encoding_of(data) == "utf-8" else "utf-8"
-    # A declaration that can be read as ASCII and says UTF-16 is wrong; .NET writes these.
-    if not codec.lower().startswith("utf"):
-        try:
-            return data.decode(codec)
-        except (LookupError, ValueError):
-            pass
-    if declared and codec.lower() in ("utf-8", "utf8"):
-        return data.decode("utf-8", "replace")  # one stray byte of output must not respell every id
-    return decode(data)
+    declared = found[1].decode().lower() if (found := _DECLARED.match(data[:200])) else "windows-1252"
+    # One stray byte of a test's output must not respell every id in a report that declares UTF-8.
+    return data.decode(errors="replace") if declared in ("utf-8", "utf8") else decode(data, declared)
 
 
 def parse_report(data: bytes, name: str) -> Element:

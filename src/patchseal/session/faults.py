@@ -1,4 +1,4 @@
-"""Faults of the machine, told as bad input."""
+"""Turns faults of the machine into an `InputError`."""
 
 import contextlib
 import errno

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from patchseal.ledger.stamps import this_host, timestamp
+from patchseal.ledger.events import this_host, timestamp
 from patchseal.model.claims import Account
 from patchseal.model.findings import Finding, reasons_of
 from patchseal.model.records import Judged

@@ -1,4 +1,4 @@
-"""Where a verb runs: the state folder, the ledger, the operator's settings and the work tree."""
+"""Where a verb runs: the state folder, the ledger, the operator's settings, the work tree and the user."""
 
 import contextlib
 import functools
@@ -7,16 +7,15 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from patchseal.ledger.connect import open_ledger
-from patchseal.ledger.events import Recorded
-from patchseal.ledger.ledger import Ledger
-from patchseal.ledger.stamps import this_host
+from patchseal.ledger.events import Recorded, this_host
+from patchseal.ledger.ledger import Ledger, open_ledger
 from patchseal.model.config import Config, merged, validated
 from patchseal.model.digests import sha256
 from patchseal.model.documents import MAX_TOML_BYTES, parse_toml
 from patchseal.model.errors import InputError
 from patchseal.model.records import Sealed, Task
 from patchseal.model.snapshot import Snapshot
+from patchseal.model.text import encodable
 from patchseal.session.faults import machine_faults_as_input
 from patchseal.tree.files import read_file
 from patchseal.tree.scan import scan
@@ -34,6 +33,7 @@ Folder = str | os.PathLike[str] | None
 Progress = Callable[[str], None]
 
 IN_USE_LOCK = "in-use"
+KeyFile = str | os.PathLike[str] | None
 
 
 def quiet(_: str) -> None:
@@ -194,3 +194,20 @@ def open_site(cwd: Folder = None, progress: Progress | None = None) -> Iterator[
         except OSError:
             raise InputError("missing-file", f"{cwd or 'The current folder'} does not exist.") from None
         yield Site(folder, cleanup, progress or quiet)
+
+
+def signing_key(site: Site, key: KeyFile) -> Path | None:
+    file = None if key is None else site.cwd / os.path.expanduser(key)
+    if file and not os.path.isfile(file):
+        raise InputError("missing-file", f"{file}: there is no such key file. Check the path given to --key.")
+    return file
+
+
+def current_user() -> str:
+    """The user's name, which anyone can claim."""
+    import getpass
+
+    try:
+        return encodable(getpass.getuser())
+    except (KeyError, OSError):
+        return f"uid {os.getuid()}"

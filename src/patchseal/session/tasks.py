@@ -14,9 +14,8 @@ from patchseal.project.pytest_settings import configured_test_globs
 from patchseal.session.project import config_in, folder_here, project_folder, project_id
 from patchseal.session.site import Site
 from patchseal.tree.checkout import rules_of_commit, snapshot_of_commit
-from patchseal.tree.ignore import rules_on_disk
+from patchseal.tree.ignore import rules_on_disk, tracked_but_ignored, tracked_paths
 from patchseal.tree.ignored_files import find_ignored_files
-from patchseal.tree.listing import tracked_but_ignored, tracked_paths
 from patchseal.tree.scan import scan
 
 

@@ -69,7 +69,7 @@ def task_environment_digest(site: Site, task: Task) -> str:
 
 
 def record_anew(site: Site, task: Task, judged: Judged, verdict: Verdict) -> None:
-    """Records another reading of the same runs, as after a waiver."""
+    """Records a new verdict from the same test runs, as after a waiver."""
     with site.ledger.transaction():
         row = replace(judged, reasons=verdict.reasons, verdict=store_verdict(site, verdict))
         if isinstance(row, Certified):

@@ -1,4 +1,10 @@
-"""The three digests, their joint digest, and the words for how one has moved."""
+"""The binding that a person approves, and the findings for how one of its three digests has moved.
+
+Invariants:
+- The binding covers the plan's terms, the content and the target's state: if one changes, so does it.
+- Each digest has a tag of its own, so none can stand for another.
+- A stored plan is believed only if its fields hash to the binding that it is filed under.
+"""
 
 import shlex
 from collections.abc import Sequence

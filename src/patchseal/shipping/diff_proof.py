@@ -1,23 +1,79 @@
-"""The proof that the diff which an approver is shown is the true one.
+"""Where an approver's diff starts, and the proof that it is the true one.
 
-Whoever can write to the ledger can store a harmless diff beside a harmful tree. So for a target with
-`approvers` the ledger also holds both snapshots and the changed files. `approve` works the diff out again
-from those, and `release` checks that it started where it should.
+It starts at the target's last release, else at the default branch. Whoever can write to the ledger could
+store a harmless diff beside a harmful tree, so for a target with `approvers` the ledger also holds both
+snapshots and the changed files. `approve` works the diff out again, and `release` checks where it started.
 """
 
 import contextlib
 
+from msgspec import Struct
+
 from patchseal.model.errors import InputError
 from patchseal.model.findings import Finding, finding
-from patchseal.model.records import Planned
+from patchseal.model.records import Finished, Planned, PlanTerms, Task
 from patchseal.model.results import Proposal
 from patchseal.model.snapshot import Entry, Snapshot
 from patchseal.model.text import encodable
 from patchseal.session.site import Site
-from patchseal.shipping.diff_base import attached_snapshot, last_release
+from patchseal.shipping.plans import approved_for, plan_row
 from patchseal.tree.checkout import snapshot_of_commit
 from patchseal.tree.diff import diff_between
 from patchseal.tree.store import MAX_READ_BYTES
+
+_ENDINGS_TO_SEARCH = 100
+
+
+class Base(Struct, frozen=True):
+    """Where the diff starts. Never the task's baseline, which may hide an earlier edit."""
+
+    snapshot: Snapshot
+    described: str
+    commit: str | None = None
+
+
+def base_for(site: Site, task: Task, target: str, terms: PlanTerms, content: Snapshot) -> Base:
+    if released := last_release(site, task, target, terms):
+        return released
+    git = site.workspace.git
+    if task.commit is None:
+        return Base(Snapshot({}), "nothing, since there is no commit")
+    branch = git.default_branch()
+    commit = git.ask("merge-base", branch, task.commit) if branch else None
+    if branch and commit is None and git.is_shallow():
+        git.merge_base(branch)  # Raises the advice for a shallow clone.
+    name = branch.removeprefix("refs/").partition("/")[2] if branch and commit else None
+    described = f"the merge base with {name}" if name else "the commit on which the task began"
+    commit = commit or task.commit
+    snapshot = snapshot_of_commit(site.workspace, commit, site.store, content.entries)
+    return Base(snapshot, f"{described} ({commit[:12]})", commit)
+
+
+def last_release(
+    site: Site, task: Task, target: str, terms: PlanTerms, before: int | None = None
+) -> Base | None:
+    for ended in reversed(
+        site.ledger.find(Finished, scope=task.target_scope(target), last=_ENDINGS_TO_SEARCH)
+    ):
+        if ended.record.failure is not None or (before and ended.event.seq > before):
+            continue
+        row = plan_row(site, ended.event.subject)
+        if row is None or row.record.target != target:
+            continue
+        plan = approved_for(site, row.record, ended.record, terms) if terms.rules.approvers else row.record
+        if (
+            plan
+            and (snapshot := attached_snapshot(site, plan.snapshot))
+            and snapshot.digest == plan.digests.input
+        ):
+            return Base(snapshot, f"the release of {ended.event.at}")
+    return None
+
+
+def attached_snapshot(site: Site, digest: str | None) -> Snapshot | None:
+    with contextlib.suppress(ValueError):
+        return Snapshot.from_bytes(site.ledger.attachment(digest)) if digest else None
+    return None
 
 
 def attach_proof(site: Site, base: Snapshot, content: Snapshot) -> str:

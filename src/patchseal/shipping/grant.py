@@ -1,7 +1,11 @@
-"""A grant, derived afresh from one binding's events. Nothing keeps a copy of it.
+"""A grant, derived afresh from one binding's events, with no I/O. Nothing keeps a copy of it.
 
-Approvals gather in a round. Spending, voiding or revoking closes the round for good, and only new
-approvals, with new nonces, open the next. An approval that does not count changes nothing.
+Invariants:
+- Approvals gather in a round. Spending, voiding or revoking closes it for good, so a grant is used once.
+- Only an approval with an unseen nonce counts or opens the next round, and none does while a release runs.
+- A person counts once, under whichever key or name, and for no longer than the target's `expires`.
+- An approval that does not count changes nothing.
+Whether the bound digests still hold is left to `inspection`, which `release` calls before it spends.
 """
 
 from collections.abc import Callable, Sequence
@@ -10,8 +14,7 @@ from typing import Literal
 from msgspec import Struct
 from msgspec.structs import replace
 
-from patchseal.ledger.events import Recorded
-from patchseal.ledger.stamps import moment_of, timestamp
+from patchseal.ledger.events import Recorded, moment_of, timestamp
 from patchseal.model.config import TargetConfig, seconds
 from patchseal.model.findings import Finding, finding
 from patchseal.model.records import Approved, Finished, Planned, Record, Revoked, Spent, Voided
@@ -65,7 +68,7 @@ class Grant(Struct, frozen=True):
 
 
 def on_their_word(approval: Approved) -> Signer:
-    """For a target that names no approvers."""
+    """Accepts the name that the approval claims, for a target that lists no approvers."""
     return Signer(approval.by, frozenset({approval.by}))
 
 

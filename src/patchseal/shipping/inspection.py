@@ -1,28 +1,31 @@
-"""A plan held against the world as it is now: the content, the terms and the target."""
+"""A plan compared with the content, terms and target as they are now, and with the signatures it needs."""
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from patchseal.model.config import GitTarget
 from patchseal.model.findings import Finding, finding
-from patchseal.model.records import Certified, PlanDigests, Planned, PlanTerms
+from patchseal.model.records import Certified, PlanDigests, Planned, PlanTerms, Task, Waived
 from patchseal.model.snapshot import Snapshot
 from patchseal.model.text import encodable
+from patchseal.model.verdict import Verdict
+from patchseal.rules.grading import regraded
 from patchseal.session.site import Site
-from patchseal.session.verdicts import verdicts_on
-from patchseal.shipping import binding
+from patchseal.session.verdicts import load_verdict, verdicts_on
+from patchseal.shipping import binding, messages
 from patchseal.shipping.grant import Grant
+from patchseal.shipping.key_files import approvers_of, certifiers_of
 from patchseal.shipping.plans import grant_of, in_force
-from patchseal.shipping.requirements import unmet_by
 from patchseal.shipping.targets import state_of_target, targets_for, terms_now
 from patchseal.tree.diff import only_line_endings_differ
+from patchseal.tree.hashing import entry_for
 from patchseal.tree.store import MAX_READ_BYTES
 
 
 class Inspection(Struct, frozen=True):
     drift: list[Finding]
     objections: list[Finding]
-    """Reasons to refuse that may pass, and so void nothing."""
+    """Reasons to refuse that may be temporary, and so do not void the grant."""
     digests: PlanDigests | None
     """Just computed; None unless all three could be."""
     git: GitTarget | None = None
@@ -74,7 +77,11 @@ def inspect_row(site: Site, plan: Planned, content: Snapshot | None = None) -> I
         drift.append(binding.plan_drift(plan.terms, terms, plan.target))
     elif not objections:
         objections = unmet_by(site, plan)
-    if rules is None or terms is None or _whence(terms) != _whence(plan.terms):
+    if (
+        rules is None
+        or terms is None
+        or _how_the_target_is_asked(terms) != _how_the_target_is_asked(plan.terms)
+    ):
         return Inspection(drift, objections, None)
     state = state_of_target(site, task, plan.target, rules, folder)
     if isinstance(state, Finding):
@@ -88,8 +95,8 @@ def inspect_row(site: Site, plan: Planned, content: Snapshot | None = None) -> I
     return Inspection(drift, objections, digests, rules.git, state.tip)
 
 
-def _whence(terms: PlanTerms) -> object:
-    """How the target is asked, and on whose word. If that has moved, nothing is run to ask it."""
+def _how_the_target_is_asked(terms: PlanTerms) -> object:
+    """If any of this has changed since the plan, no command is run to read the target's state."""
     rules = terms.rules
     return rules.probe, rules.git, terms.steps[:1] if rules.git else (), rules.approvers, terms.key_files
 
@@ -112,8 +119,6 @@ def later_objections(site: Site, plan: Planned) -> list[Finding]:
 
 
 def _input_drift(site: Site, plan: Planned, content: Snapshot) -> Finding:
-    from patchseal.tree.hashing import entry_for
-
     approved = Snapshot.from_bytes(site.ledger.attachment(plan.snapshot))
     changes = content.changes_since(approved)
 
@@ -135,3 +140,72 @@ def _input_drift(site: Site, plan: Planned, content: Snapshot) -> Finding:
         not changes.added and not changes.removed and all(map(differs_in_line_endings, changes.modified))
     )
     return binding.input_drift(changes, cosmetic)
+
+
+def unmet_by(site: Site, plan: Planned) -> list[Finding]:
+    """Checked against the key files as they are now."""
+    task, terms, content = plan.task, plan.terms, plan.digests.input
+    problems = unsigned_waivers(site, task, plan.target, terms, content)
+    verdicts = certified_verdicts(site, task, plan.target, terms, content)
+    if isinstance(verdicts, Finding):
+        return [*problems, verdicts]
+    if verdicts and load_verdict(site, plan.verdict) not in verdicts:
+        problems.append(finding("policy-unmet", "The plan shows a verdict that no certifier signed."))
+    return problems
+
+
+def unsigned_waivers(site: Site, task: Task, target: str, terms: PlanTerms, content: str) -> list[Finding]:
+    if not terms.rules.approvers or not terms.waivers:
+        return []
+    from patchseal.shipping import ssh
+
+    roster, problems = approvers_of(site, target, terms), []
+    rows = [item.record for item in site.ledger.find(Waived, scope=task.project, subject=content)]
+    for code, reason in terms.waivers.items():
+        signed = [
+            row
+            for row in rows
+            if (row.code, row.reason, row.input) == (code, reason, content) and row.signature
+        ]
+        signers = [
+            ssh.signer_of(messages.of_waiver(task.project, row), row.signature, messages.WAIVER, roster)
+            for row in signed
+        ]
+        remedy = f"Have an approver run `patchseal waive {code} -m REASON --key FILE`."
+        if not signers:
+            message = f"{target} takes only signed waivers, and that of {code} is not signed."
+            problems.append(finding("policy-unmet", message, remedy=remedy))
+        elif all(isinstance(signer, str) for signer in signers):
+            message = f"The waiver of {code} {signers[-1]}."
+            problems.append(finding("signature-invalid", message, remedy=remedy))
+    return problems
+
+
+def certified_verdicts(
+    site: Site, task: Task, target: str, terms: PlanTerms, content: str
+) -> list[Verdict] | Finding:
+    """The verdicts that listed certifiers signed, under the plan's waivers, if the newest one is clean.
+
+    Empty where the target lists none, or where this machine lacks their keys.
+    """
+    keys = certifiers_of(site, target, terms) if terms.rules.certifiers else None
+    if not keys:
+        return []
+    # Under any scope, and each where it first appears: a copy of an old row is no new certification.
+    signed = dict.fromkeys(
+        row.verdict
+        for row in (item.record for item in site.ledger.find(Certified, subject=content))
+        if (row.input, row.kind, row.seal) == (content, terms.task, terms.seal)
+        and any(key.signed(messages.of_certification(task.project, row), row.signature or "") for key in keys)
+    )
+    verdicts = [regraded(load_verdict(site, digest), terms.waivers) for digest in signed]
+    verdicts = [verdict for verdict in verdicts if verdict.digests.baseline == task.baseline]
+    remedy = f"Run `patchseal certify` on a host whose key `targets.{target}.certifiers` lists."
+    if not verdicts:
+        message = f"None of the certifiers of {target} has signed a certification of this content."
+        return finding("policy-unmet", message, remedy=remedy)
+    lowered = {item.code for item in verdicts[-1].findings if item.waived} - terms.waivers.keys()
+    if blocking := sorted({*verdicts[-1].reasons, *lowered}):
+        message = f"The last certification that a certifier signed is blocked: {', '.join(blocking)}."
+        return finding("policy-unmet", message, remedy=remedy)
+    return verdicts

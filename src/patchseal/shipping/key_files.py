@@ -54,7 +54,7 @@ def certifiers_of(site: Site, target: str, terms: PlanTerms) -> "list[PublicKey]
 
 
 def refuse_absent_key_files(site: Site, target: str, terms: PlanTerms) -> None:
-    """Other machines may do without them. The one that ships may not."""
+    """The machine that releases must have every key file, though other machines need not."""
     for key, name in _named_files(terms.rules):
         if _read(site, target, terms, key, name) is None:
             raise InputError(

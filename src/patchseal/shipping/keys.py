@@ -13,7 +13,7 @@ from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey,
 from patchseal.model.digests import canonical, sha256
 from patchseal.model.errors import InputError
 from patchseal.model.text import decode
-from patchseal.shipping.dsse import from_base64
+from patchseal.shipping.messages import from_base64
 from patchseal.tree.files import write_atomically
 from patchseal.tree.state import StateFolder
 

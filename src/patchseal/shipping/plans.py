@@ -6,16 +6,17 @@ import time
 
 import msgspec
 
-from patchseal.ledger.events import Recorded
-from patchseal.ledger.stamps import moment_of, this_host
+from patchseal.ledger.events import Recorded, moment_of, this_host
 from patchseal.model.diff import Diff
 from patchseal.model.digests import sha256
 from patchseal.model.errors import InputError
 from patchseal.model.findings import Finding, finding
-from patchseal.model.records import Approved, Finished, Planned, PlanTerms, Spent
+from patchseal.model.records import Approved, Finished, Planned, PlanTerms, Spent, Task
 from patchseal.model.results import Proposal, State
+from patchseal.model.snapshot import Snapshot
+from patchseal.session.project import project_id
 from patchseal.session.site import Site
-from patchseal.session.verdicts import load_verdict
+from patchseal.session.verdicts import clearance_of, load_verdict
 from patchseal.shipping.binding import is_what_it_names
 from patchseal.shipping.grant import EVENTS, Grant, Signer, Vouch, grant_from, on_their_word
 from patchseal.shipping.key_files import approvers_of
@@ -28,6 +29,7 @@ _STATES: dict[str, State] = {
     "released": "released",
     "failed": "failed",
 }
+_TASKS_TO_SEARCH = 200
 
 
 def find_plan(site: Site, binding: str) -> Planned:
@@ -111,7 +113,7 @@ def in_force(plan: Planned, grant: Grant) -> Planned:
 
 
 def state_of(grant: Grant) -> State:
-    """As far as the ledger alone can tell."""
+    """The plan's state by the ledger alone, with no digest recomputed."""
     if grant.planned_again:
         return "awaiting-approval"
     return _STATES.get(grant.phase) or ("needs-audit" if "input-drift" in grant.void_reasons else "audited")
@@ -145,3 +147,20 @@ def executor_of(site: Site) -> str:
 def release_lock(plan: Planned) -> str:
     """Held by each `release` of this plan, so that a crashed one can be told from a running one."""
     return f"release-{plan.binding[:32]}"
+
+
+def current_work(site: Site) -> tuple[Task, Snapshot]:
+    """The open task; with none, the project's newest under which this very content was judged."""
+    opened = site.latest_task()
+    tasks = [opened] if opened else site.ledger.find(Task, scope=project_id(site), last=_TASKS_TO_SEARCH)
+    contents: dict[object, Snapshot] = {}
+    for task in (item.record for item in reversed(tasks)):
+        rules = (task.known_paths, *task.ignore_rules.items())
+        if rules not in contents:
+            site.progress("Hashing the tree")
+            site.hold()
+            contents[rules] = site.content(task, cached=False)
+        if opened or clearance_of(site, task, contents[rules].digest)[1]:
+            return task, contents[rules]
+    task = site.task()  # Raises, unless one was opened just now.
+    return task, site.content(task, cached=False)

@@ -2,12 +2,14 @@
 
 import contextlib
 import os
+import stat
 import time
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Container, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 import msgspec
 
+from patchseal.model.paths import prefix_of, upwards
 from patchseal.model.snapshot import Entry
 from patchseal.tree.cores import processes_for
 from patchseal.tree.files import remove, write_atomically
@@ -15,12 +17,12 @@ from patchseal.tree.parallel import in_a_child
 from patchseal.tree.signatures import FILES_PER_PROCESS, Signature, is_settled, signature_of, signatures
 from patchseal.tree.stat_cache import signatures_of_many
 from patchseal.tree.store import Store
-from patchseal.tree.sweep import BYTECODE, folders_of, remove_stale_bytecode, reset_mode, sweep
 
 _Written = dict[str, tuple[Entry, Signature]]
 _NICENESS = 5
 # Older than any source, so that a build tool makes a product again rather than trust it.
 _LONG_AGO = (1_000_000_000, 1_000_000_000)
+BYTECODE = "__pycache__"
 
 
 class Copy:
@@ -74,7 +76,7 @@ class Copy:
         try:
             damaged = msgspec.msgpack.decode(answer, type=list[bytes])
         except msgspec.DecodeError:
-            # There was no child, or it met an error. Meeting that here gives the right message.
+            # There was no child, or it failed. Doing its work here raises the real error.
             damaged = self._tidy(signatures_of_many)
         for path in damaged:
             del self._written[os.fsdecode(path)]
@@ -123,7 +125,7 @@ class Copy:
         self._written[path] = (entry, signature_of(os.lstat(full)))
 
     def _save(self, fresh: list[str]) -> None:
-        # Starting a process outlasts the tick of a fine clock, and not that of a coarse one.
+        # Where file times are coarse, a test's write could get the same time, so forget such files.
         soon = time.time_ns() + 100_000_000
         for path in fresh:
             if not is_settled(self._written[path][1], soon):
@@ -141,3 +143,49 @@ def _load(record: Path, seen_at: bytes) -> _Written:
     except (OSError, msgspec.DecodeError):
         return {}
     return dict(zip(os.fsdecode(paths).split("\0"), rows, strict=False)) if place == seen_at else {}
+
+
+def sweep(root: str, wanted: set[str]) -> set[str]:
+    """Removes all below `root` but the `wanted` files and their bytecode. Returns those that it found."""
+    found: set[str] = set()
+    folders, pending = folders_of(wanted), [""]
+    while pending:
+        folder = pending.pop()
+        prefix = prefix_of(folder)
+        reset_mode(f"{root}/{folder}")
+        for name in os.listdir(f"{root}/{folder}"):
+            path = prefix + name
+            if path in wanted:
+                found.add(path)
+            elif not stat.S_ISDIR(os.lstat(f"{root}/{path}").st_mode):
+                remove(f"{root}/{path}")
+            elif path in folders:
+                pending.append(path)
+            elif name != BYTECODE:
+                remove(f"{root}/{path}")
+        if prefix + BYTECODE not in folders:
+            remove_stale_bytecode(root, folder, found)
+    return found
+
+
+def remove_stale_bytecode(root: str, folder: str, kept: Container[str]) -> None:
+    """Python trusts bytecode by its source's size and second, which a rewritten file can share."""
+    prefix = prefix_of(folder)
+    cache = prefix + BYTECODE
+    if cache in kept or not os.path.isdir(f"{root}/{cache}"):
+        return
+    reset_mode(f"{root}/{cache}")
+    for name in os.listdir(f"{root}/{cache}"):
+        if f"{prefix}{name.partition('.cpython-')[0]}.py" not in kept:
+            remove(f"{root}/{cache}/{name}")
+
+
+def reset_mode(folder: str) -> None:
+    """Gives a folder the same mode whatever an earlier run or the umask did."""
+    if stat.S_IMODE(os.stat(folder).st_mode) != 0o755:
+        os.chmod(folder, 0o755)
+
+
+def folders_of(paths: Iterable[str]) -> set[str]:
+    parents = {path.rpartition("/")[0] for path in paths}
+    return {above for parent in parents for above in upwards(parent)} - {""}

@@ -2,13 +2,14 @@
 
 import difflib
 from collections.abc import Callable
+from json import detect_encoding
 from typing import Protocol
 
 from patchseal.model.diff import Diff, FileDiff
 from patchseal.model.errors import InputError
 from patchseal.model.patch import Role
 from patchseal.model.snapshot import Entry, Snapshot
-from patchseal.model.text import decode, encodable, encoding_of, is_binary
+from patchseal.model.text import decode, encodable, is_binary
 from patchseal.tree.store import MAX_READ_BYTES
 
 _ORDER: tuple[Role, ...] = ("test", "harness", "policy", "split", "meta", "source", "docs")
@@ -60,7 +61,7 @@ def _file_diff(path: str, role: Role, old: Entry | None, new: Entry | None, stor
             if (
                 before
                 and after
-                and (encoding_of(before) != encoding_of(after) or (before != after and not lines))
+                and (detect_encoding(before) != detect_encoding(after) or (before != after and not lines))
             ):
                 notes.append("its encoding changed")
     return FileDiff(

@@ -1,4 +1,4 @@
-"""git as an unruly dependency: only commands that run no configured program, and NUL-separated output."""
+"""Calling git safely: only commands that run no configured program, with NUL-separated output."""
 
 import os
 import subprocess

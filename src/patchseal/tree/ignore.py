@@ -1,10 +1,14 @@
-"""Ignore rules, frozen as one file a repository so that later edits to them hide nothing."""
+"""Which paths are content: the tracked ones, and the untracked ones that the ignore rules leave.
+
+A task freezes each repository's rules as one file, so that later edits to them hide nothing.
+"""
 
 import os
 import posixpath
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
+from typing import IO
 
 from patchseal.tree.files import read_file
 from patchseal.tree.git import Git, names
@@ -102,3 +106,57 @@ def _read(path: Path) -> bytes:
     if not os.path.isfile(path) or not os.access(path, os.R_OK):
         return b""
     return read_file(path, "file of ignore rules", MAX_RULES_BYTES)
+
+
+def begin_listing(git: Git, rules: bytes) -> Callable[[], bytes]:
+    """Starts git, so that the caller can work meanwhile. The result is NUL-terminated paths.
+
+    A nested repository is listed as one path, with a slash at its end if it is untracked.
+    """
+    return _begin(git, rules, "--cached", "--others")
+
+
+def tracked_paths(git: Git) -> list[str]:
+    return names(git.run("ls-files", "-z", "--cached"))
+
+
+def untracked_paths(git: Git, rules: bytes) -> list[str]:
+    return names(_begin(git, rules, "--others")())
+
+
+def tracked_but_ignored(git: Git, rules: bytes) -> list[str]:
+    return names(_begin(git, rules, "--cached", "--ignored")())
+
+
+def untracked_folders(git: Git, rules: bytes) -> list[str]:
+    """The outermost that hold no tracked file and that no rule names, empty ones too."""
+    return [path for path in names(_begin(git, rules, "--others", "--directory")()) if path.endswith("/")]
+
+
+def ignored_paths(git: Git, rules: bytes) -> list[str]:
+    """Untracked paths that the rules ignore. A wholly ignored folder is one path, ending in a slash."""
+    listed = sorted(names(_begin(git, rules, "--others", "--ignored", "--directory")()))
+    outermost: list[str] = []
+    for path in listed:
+        if not (outermost and outermost[-1].endswith("/") and path.startswith(outermost[-1])):
+            outermost.append(path)
+    return outermost
+
+
+def _begin(git: Git, rules: bytes, *selection: str) -> Callable[[], bytes]:
+    # git takes the size of a rules file from stat, so a pipe will not do.
+    with _nameless_file() as file:
+        file.write(rules)
+        file.seek(0)
+        process = git.spawn(
+            "ls-files", "-z", *selection, "--exclude-from=/dev/stdin", *NEVER_CONTENT, stdin=file
+        )
+    return lambda: git.finish(process)
+
+
+def _nameless_file() -> IO[bytes]:
+    if hasattr(os, "memfd_create"):
+        return open(os.memfd_create("rules"), "w+b")
+    import tempfile
+
+    return tempfile.TemporaryFile()

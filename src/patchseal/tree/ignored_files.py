@@ -14,8 +14,7 @@ from msgspec import Struct
 from patchseal.model.digests import sha256
 from patchseal.model.snapshot import Entry, Snapshot
 from patchseal.tree.hashing import hash_files
-from patchseal.tree.ignore import CACHES, DEPENDENCIES, IgnoreRules
-from patchseal.tree.listing import ignored_paths
+from patchseal.tree.ignore import CACHES, DEPENDENCIES, IgnoreRules, ignored_paths
 from patchseal.tree.signatures import signature_of
 from patchseal.tree.workspace import Workspace
 

@@ -44,7 +44,7 @@ def spread(
         meanwhile()
         done = take_batches()
         for answer in answers:
-            # A child that met an error answers nothing. Meeting it here gives the right message.
+            # A child that fails answers nothing. Its batches are redone here, which raises the real error.
             with contextlib.suppress(msgspec.DecodeError):
                 done |= msgspec.msgpack.decode(answer(), type=dict[int, kind])  # type: ignore[valid-type]
     return [result for number, batch in enumerate(batches) for result in done.get(number) or work(batch)]

@@ -10,8 +10,7 @@ from patchseal.model.paths import upwards
 from patchseal.model.snapshot import Entry, Snapshot
 from patchseal.tree.git import Git, names
 from patchseal.tree.hashing import entry_for, hash_files
-from patchseal.tree.ignore import IgnoreRules, rules_on_disk
-from patchseal.tree.listing import begin_listing, tracked_paths, untracked_paths
+from patchseal.tree.ignore import IgnoreRules, begin_listing, rules_on_disk, tracked_paths, untracked_paths
 from patchseal.tree.stat_cache import StatCache
 from patchseal.tree.workspace import Workspace
 

@@ -37,6 +37,6 @@ def signatures(root: str, paths: Sequence[str] | Sequence[bytes]) -> list[Signat
 
 
 def is_settled(signature: Signature, now_ns: int) -> bool:
-    """Whether another write would get another time. A whole second suggests a coarse clock."""
+    """Whether a later write would change the file's time. A time in whole seconds means a coarse clock."""
     changed = signature[0]
     return now_ns - changed > (_FINE_TICK if changed % _SECOND else 2 * _SECOND)

@@ -62,7 +62,7 @@ class StatCache:
     def save(self, rules: bytes, listing: bytes, snapshot: Snapshot) -> None:
         """Remembers the last call of `entries`, with git's listing and the snapshot that came of it."""
         paths, current, found = self._seen
-        # These paths cannot vouch for what lies in a folder that is listed as one, as a nested repository is.
+        # git lists a nested repository as one folder, whose signature does not show edits inside it.
         lists_a_folder = any(seen and not entry for seen, entry in zip(current, found, strict=True))
         digest = "" if lists_a_folder or sum(map(bool, found)) != len(snapshot.entries) else snapshot.digest
         self._state.folder("stat")

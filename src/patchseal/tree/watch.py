@@ -14,8 +14,7 @@ import time
 from patchseal.model.errors import InputError
 from patchseal.tree.cores import processes_for
 from patchseal.tree.home import state_folders
-from patchseal.tree.listing_cache import ListingCache
-from patchseal.tree.signatures import FILES_PER_PROCESS, Signature, signature_of, signatures
+from patchseal.tree.signatures import FILES_PER_PROCESS, Signature, is_settled, signature_of, signatures
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -27,6 +26,7 @@ _FILES_PER_BATCH = 1000
 _PLAIN_MARSHAL = 2
 
 _begun: dict[str, Watch] = {}
+_MOST_UNTRACKED_FOLDERS = 5000
 
 
 def file_for(state: str, root: str) -> str:
@@ -76,7 +76,7 @@ class Watch:
         if self._digest:
             self._fork()
             self._folders = ListingCache(f"{file_for(state, root)}.folders", root, self._listed + self._rules)
-            if not self._folders.vouches():
+            if not self._folders.is_current():
                 self._begin_listing()
 
     def digest(self, rules: bytes) -> str | None:
@@ -101,7 +101,7 @@ class Watch:
         from pathlib import Path
 
         from patchseal.tree.git import Git
-        from patchseal.tree.listing import begin_listing
+        from patchseal.tree.ignore import begin_listing
 
         self._began = time.time_ns()
         self._listing = begin_listing(Git(Path(self._root)), self._rules)
@@ -135,3 +135,58 @@ def _are_unmoved(
     batches: Sequence[tuple[bytes, bytes]], look: Callable[[Sequence[bytes]], list[Signature | None]]
 ) -> bool:
     return all(marshal.dumps(look(paths.split(b"\0")), _PLAIN_MARSHAL) == seen for paths, seen in batches)
+
+
+class ListingCache:
+    """Whether git would list the same paths as before. `key` stands for the rules and their listing.
+
+    A listing depends on the index and on the names in each folder, and a new name changes its folder's times.
+    """
+
+    def __init__(self, file: str, root: str, key: bytes) -> None:
+        self._file, self._root, self._key = file, root, key
+        try:
+            with open(file, "rb") as stream:
+                known, self._places, self._seen = marshal.loads(stream.read())
+        except (OSError, ValueError, EOFError, TypeError):
+            known = None
+        self._is_known = known == key
+
+    def is_current(self) -> bool:
+        return self._is_known and bool(self._places) and signatures(self._root, self._places) == self._seen
+
+    def remember(self, rules: bytes, listing: bytes, began_ns: int) -> None:
+        """Saves nothing if a folder changed after `began_ns`, the time at which git began this listing."""
+        import contextlib
+        from pathlib import Path
+
+        from patchseal.tree.files import write_atomically
+
+        if self._is_known and not self._places:
+            return  # There were too many to watch.
+        places = _places_read_by_git(self._root, rules, listing)
+        seen = signatures(self._root, places)
+        if all(is_settled(signature, began_ns) for signature in seen if signature):
+            with contextlib.suppress(OSError):  # The answer stands without it.
+                write_atomically(Path(self._file), [marshal.dumps((self._key, places, seen))])
+
+
+def _places_read_by_git(root: str, rules: bytes, listing: bytes) -> list[str]:
+    from pathlib import Path
+
+    from patchseal.model.paths import upwards
+    from patchseal.tree.git import names
+    from patchseal.tree.ignore import untracked_folders
+    from patchseal.tree.workspace import Workspace
+
+    workspace = Workspace.around(Path(root))
+    # These may hold nothing that is listed, and a file can appear in them all the same.
+    untracked = []
+    for top in untracked_folders(workspace.git, rules):
+        for folder, _, _ in os.walk(f"{root}/{top}"):
+            untracked.append(folder)
+            if len(untracked) > _MOST_UNTRACKED_FOLDERS:
+                return []
+    holding = {path.rpartition("/")[0] for path in names(listing)}
+    listed = {above or "." for folder in {"", *holding} for above in upwards(folder)}
+    return [*listed, *untracked, f"{workspace.git_folder}/index", f"{workspace.common_folder}/config"]

@@ -36,8 +36,7 @@ from patchseal.verbs.revoke import revoke
 from patchseal.verbs.seal import seal
 from patchseal.verbs.start import start
 from patchseal.verbs.status import status
-from patchseal.verbs.verify import verify
-from patchseal.verbs.verify_attestation import verify_attestation
+from patchseal.verbs.verify import verify, verify_attestation
 from patchseal.verbs.waive import waive
 
 __all__ = [

@@ -7,18 +7,16 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from patchseal.ledger.events import Recorded
-from patchseal.ledger.stamps import timestamp
+from patchseal.ledger.events import Recorded, timestamp
 from patchseal.model.config import seconds
 from patchseal.model.findings import Finding, finding
 from patchseal.model.records import Approved, Planned
 from patchseal.model.results import Decision, Proposal, State, done, refused
-from patchseal.session.people import KeyFile, current_user, signing_key
-from patchseal.session.site import Folder, Progress, Site, open_site
+from patchseal.session.site import Folder, KeyFile, Progress, Site, current_user, open_site, signing_key
 from patchseal.shipping import messages, ssh
 from patchseal.shipping.diff_proof import false_diff
 from patchseal.shipping.grant import Grant, why_unusable
-from patchseal.shipping.inspection import inspect_row, later_objections
+from patchseal.shipping.inspection import inspect_row, later_objections, unmet_by
 from patchseal.shipping.key_files import approvers_of
 from patchseal.shipping.plans import (
     busy_target,
@@ -29,7 +27,6 @@ from patchseal.shipping.plans import (
     state_of,
     vouch_for,
 )
-from patchseal.shipping.requirements import unmet_by
 
 
 def approve(
@@ -41,10 +38,15 @@ def approve(
     cwd: Folder = None,
     progress: Progress | None = None,
 ) -> Decision:
-    """`confirm` is shown all that would be approved, and answers for the person.
+    """Issues a single-use grant for a plan, or returns the reasons for refusing to.
 
-    `key` is an SSH key to sign with. `seen` is the grant's `last_seq` when the person began to read, if
-    that was before this call.
+    Args:
+        binding: The plan's binding, or a unique prefix of it.
+        confirm: Is shown all that would be approved, and answers for the person.
+        key: An SSH key to sign with.
+        seen: The grant's `last_seq` when the person began to read, if that was before this call.
+    Raises:
+        InputError: `unknown-binding`, `ambiguous-binding` or `signing-failed`.
     """
     with open_site(cwd, progress) as site:
         key_file = signing_key(site, key)

@@ -1,6 +1,6 @@
 """`attest`: the verdict on this content as an in-toto statement, signed with the host's key."""
 
-from patchseal.ledger.stamps import this_host, timestamp
+from patchseal.ledger.events import this_host, timestamp
 from patchseal.model import attestation
 from patchseal.model.attestation import AttestedApproval, Envelope, HostIdentity, LedgerHead, Predicate
 from patchseal.model.digests import canonical
@@ -10,17 +10,20 @@ from patchseal.model.results import Decision, refused
 from patchseal.model.text import encodable
 from patchseal.model.version import VERSION
 from patchseal.rules.grading import regraded
-from patchseal.session.current_task import current_work
 from patchseal.session.site import Folder, Progress, Site, open_site
 from patchseal.session.verdicts import clearance_of, load_verdict, own_verdicts, waivers_on
-from patchseal.shipping.plans import grant_of, plan_row, state_of
+from patchseal.shipping.messages import enveloped, of_certification
+from patchseal.shipping.plans import current_work, grant_of, plan_row, state_of
 
 _PLANS_TO_SEARCH = 200
 
 
 def attest(*, cwd: Folder = None, progress: Progress | None = None) -> Envelope | Decision:
-    """The envelope, whether the verdict is clean or not; a decision if this content has no verdict."""
-    from patchseal.shipping.dsse import enveloped
+    """Signs the verdict on this content, clean or not. Returns a refusal if the content has none.
+
+    Raises:
+        InputError: `no-task`.
+    """
     from patchseal.shipping.keys import HostKey
 
     with open_site(cwd, progress) as site:
@@ -81,7 +84,6 @@ def _predicate(site: Site, task: Task, judged: Judged) -> Predicate:
 def _certifier(site: Site, task: Task, judged: Judged) -> str | None:
     """Whose key signed this verdict, as it was before any later waiver."""
     from patchseal.shipping.keys import public_keys
-    from patchseal.shipping.messages import of_certification
 
     shown, waivers = load_verdict(site, judged.verdict), waivers_on(site, task, judged.input)
     for item in reversed(site.ledger.find(Certified, scope=task.verdict_scope, subject=judged.input)):

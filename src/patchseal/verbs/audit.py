@@ -20,7 +20,15 @@ _Path = str | os.PathLike[str]
 
 
 def audit(manifest: _Path, root: _Path, bundle: _Path, report: _Path) -> Audit:
-    """The manifest's paths run from `root`. `bundle` is a file or a folder."""
+    """Audits a cohort and a report that was made elsewhere.
+
+    Args:
+        manifest: The cohort's manifest, whose paths run from the folder `root`.
+        bundle: The file or folder that the model saw.
+        report: The JSON file of property results.
+    Raises:
+        InputError: `missing-file`, `missing-bundle`, `invalid-manifest` or `invalid-report`.
+    """
     with machine_faults_as_input():
         holdouts = Holdouts.for_audit(Path(manifest), Path(root))
         name = os.fspath(report)

@@ -41,7 +41,16 @@ def certify(
     cwd: Folder = None,
     progress: Progress | None = None,
 ) -> Verdict:
-    """With `reveal` the result is a `RevealedVerdict`, which names hold-outs and is not for an agent."""
+    """Does what `check` does, with no cache, then runs the hold-outs and searches for leaks of them.
+
+    Args:
+        bundles: The files or folders that the model saw. With `no_bundle`, the verdict reports their lack.
+        base: As for `check`, and so is `task`.
+        expect_seal: The digest that the hold-outs must have, where no `start` pinned it.
+        reveal: Return a `RevealedVerdict`, which names hold-outs and must be kept from the agent.
+    Raises:
+        InputError: `no-seal`, `missing-bundle`, `empty-bundle`, or any error of `check`.
+    """
     expected = _as_digest(expect_seal)
     with open_site(cwd, progress) as site:
         project = project_id(site) if base is not None else site.task().project

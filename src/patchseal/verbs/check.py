@@ -20,7 +20,14 @@ def check(
     cwd: Folder = None,
     progress: Progress | None = None,
 ) -> Verdict:
-    """Judges the open task's patch or, with `base`, everything since the merge base with that ref."""
+    """Judges the open task's patch and records the verdict. A blocked patch is a result, not an error.
+
+    Args:
+        base: Judge everything since the merge base with this ref, in a task of the kind `task`.
+        transcripts: Files whose final message is compared with what changed on disk.
+    Raises:
+        InputError: `no-task`, `unknown-ref`, `shallow-clone`, `no-pytest` or `missing-transcript`.
+    """
     with open_site(cwd, progress) as site:
         accounts = [_account(site.cwd / path) for path in transcripts]
         site.begin_tidying_copy()

@@ -13,7 +13,7 @@ from patchseal.shipping.grant import EVENTS
 from patchseal.shipping.plans import find_plan, grant_of, state_of
 from patchseal.verbs.approve import approve
 from patchseal.verbs.revoke import revoke
-from patchseal.views.standing import planned_site, successor_of
+from patchseal.views.reading import planned_site, successor_of
 
 _READ_AGAIN = "Read the plan as it stands now."
 

@@ -7,6 +7,7 @@ from patchseal.tree.diff import diff_between
 
 
 def diff(*, cwd: Folder = None) -> Diff:
+    """The open task's patch, tests first. Raises `InputError` (`no-task`) if no task is open."""
     with open_site(cwd) as site:
         case = Case.open(site, cached=True)
         return diff_between(case.baseline, case.current, site.store, case.role_of)

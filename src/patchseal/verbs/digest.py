@@ -6,7 +6,7 @@ from patchseal.tree.scan import scan
 
 
 def digest(*, cwd: Folder = None) -> TreeDigest:
-    """Under the open task's ignore rules, or with none open, under those on disk."""
+    """The tree digest under the open task's ignore rules or, with no task, under those on disk."""
     with open_site(cwd) as site:
         if opened := site.latest_task():
             content = site.content(opened.record, cached=False, with_oids=False)

@@ -18,7 +18,14 @@ from patchseal.session.verdicts import clearance_of
 def flake_note(
     property_id: str, fixture: str | os.PathLike[str], observation: str, *, cwd: Folder = None
 ) -> Decision:
-    """`fixture` is a path as the manifest has it, or from the current folder."""
+    """Records the `observation` that a timeout or error of a property on one fixture was a flake.
+
+    Args:
+        property_id: The property's id in the manifest.
+        fixture: A path as the manifest has it, or from the current folder.
+    Raises:
+        InputError: `no-seal`, `missing-file`, or `usage` for an empty observation.
+    """
     if not observation.strip():
         raise InputError("usage", "A flake note needs an observation. Give one with -m.")
     with open_site(cwd) as site:

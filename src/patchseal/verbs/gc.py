@@ -27,6 +27,7 @@ class _Needed:
 
 
 def gc(*, cwd: Folder = None) -> Freed:
+    """Removes from the state folder what no open task or live grant needs, and says how much that was."""
     with open_site(cwd) as site:
         home = site.state.path
         if not home.exists():

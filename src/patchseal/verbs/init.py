@@ -36,7 +36,14 @@ def init(
     cwd: Folder = None,
     progress: Progress | None = None,
 ) -> Readiness:
-    """A configuration that is already there is tried as it stands, and never overwritten."""
+    """Writes patchseal.toml unless there is a configuration already, which is never overwritten.
+
+    Args:
+        runner: The test runner; by default it is detected.
+        trial: Run the tests once, and report what would get in the way of a verdict.
+    Raises:
+        InputError: `usage` for an unknown runner; `no-test-command` if none is detected.
+    """
     if runner is not None and runner not in RUNNER_NAMES:
         raise InputError("usage", f"`{runner}` is not a known runner. Use one of {', '.join(RUNNER_NAMES)}.")
     with open_site(cwd, progress) as site:

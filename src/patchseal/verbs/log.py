@@ -9,7 +9,10 @@ from patchseal.views.events import logged
 
 
 def log(*, last: int = 200, every_project: bool = False, reveal: bool = False, cwd: Folder = None) -> Log:
-    """The newest events of the project here, oldest first; outside a work tree, those of all projects."""
+    """The `last` events of this project, or of `every_project`, oldest first.
+
+    Outside a work tree it shows all projects. With `reveal`, the names and digests of hold-outs are included.
+    """
     with open_site(cwd) as site:
         events = site.ledger.events(newest_first=True)
         if site.has_workspace and not every_project:

@@ -11,22 +11,24 @@ from patchseal.model.snapshot import Snapshot
 from patchseal.model.text import encodable
 from patchseal.model.verdict import Verdict
 from patchseal.session.case import roles_for
-from patchseal.session.current_task import current_work
 from patchseal.session.site import Folder, Progress, Site, open_site
 from patchseal.session.verdicts import clearance_of, load_verdict, store_verdict
-from patchseal.shipping import binding, git_target, requirements
-from patchseal.shipping.diff_base import Base, base_for
-from patchseal.shipping.diff_proof import Files, attach_proof
-from patchseal.shipping.git_obstacles import cannot_commit, not_based_on
+from patchseal.shipping import binding, git_target
+from patchseal.shipping.diff_proof import Base, Files, attach_proof, base_for
+from patchseal.shipping.git_target import cannot_commit, not_based_on
+from patchseal.shipping.inspection import certified_verdicts, unsigned_waivers
 from patchseal.shipping.key_files import approvers_of, committed_key_files
-from patchseal.shipping.plans import grant_of, state_of
-from patchseal.shipping.target_state import TargetState
-from patchseal.shipping.targets import state_of_target, targets_for, terms_now
+from patchseal.shipping.plans import current_work, grant_of, state_of
+from patchseal.shipping.targets import TargetState, state_of_target, targets_for, terms_now
 from patchseal.tree.diff import diff_between
 
 
 def plan(target: str, *, cwd: Folder = None, progress: Progress | None = None) -> Plan | Decision:
-    """The plan, or a decision that says why there is none. Planning the same again keeps its grant."""
+    """Plans a release to `[targets.TARGET]`, or says why not. Planning the same again keeps its grant.
+
+    Raises:
+        InputError: `no-task`, `unknown-target`, `probe-failed` or `remote-failed`.
+    """
     with open_site(cwd, progress) as site:
         task, content = current_work(site)
         rules, folder = _target(site, task, target)
@@ -90,12 +92,12 @@ def _not_audited(site: Site, task: Task, blocking: Judged | None) -> Finding:
 def _verdict_that_counts(
     site: Site, task: Task, target: str, terms: PlanTerms, judged: Judged
 ) -> Verdict | list[Finding]:
-    approvers_of(site, target, terms)  # A wrong path is better told now than at the release.
+    approvers_of(site, target, terms)  # Raises for a wrong path now, not at the release.
     verdict = load_verdict(site, judged.verdict)
     if verdict.reasons or verdict.digests.input != judged.input:
         return [finding("not-audited", "The ledger calls this content clean, and its verdict does not.")]
-    problems = requirements.unsigned_waivers(site, task, target, terms, judged.input)
-    certified = requirements.certified_verdicts(site, task, target, terms, judged.input)
+    problems = unsigned_waivers(site, task, target, terms, judged.input)
+    certified = certified_verdicts(site, task, target, terms, judged.input)
     if isinstance(certified, Finding):
         return [*problems, certified]
     return problems or (certified[-1] if certified else verdict)

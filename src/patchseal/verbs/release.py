@@ -24,7 +24,7 @@ from patchseal.shipping import git_target
 from patchseal.shipping.diff_proof import other_base
 from patchseal.shipping.executor import run_steps
 from patchseal.shipping.grant import Grant, why_unusable
-from patchseal.shipping.inspection import Inspection, inspect, later_objections
+from patchseal.shipping.inspection import Inspection, inspect, later_objections, unmet_by
 from patchseal.shipping.key_files import approvers_of, refuse_absent_key_files
 from patchseal.shipping.plans import (
     busy_target,
@@ -35,11 +35,10 @@ from patchseal.shipping.plans import (
     release_lock,
     state_of,
 )
-from patchseal.shipping.requirements import unmet_by
 from patchseal.tree.copy import Copy
 
 
-class _Cargo(Struct, frozen=True):
+class _Prepared(Struct, frozen=True):
     """All that was made ready for one try at spending a grant."""
 
     plan: Planned
@@ -49,6 +48,11 @@ class _Cargo(Struct, frozen=True):
 
 
 def release(binding: str, *, cwd: Folder = None, progress: Progress | None = None) -> Decision:
+    """Spends the grant of `binding`, or of a unique prefix, and ships. A failed step is a result.
+
+    Raises:
+        InputError: `unknown-binding`, `wrong-project`, `probe-failed` or `ending-unrecorded`.
+    """
     with open_site(cwd, progress) as site:
         plan = find_plan(site, binding)
         approvers_of(site, plan.target, plan.terms)  # A missing file is the operator's fault, not a refusal.
@@ -60,7 +64,7 @@ def release(binding: str, *, cwd: Folder = None, progress: Progress | None = Non
 
 
 def _attempt(site: Site, plan: Planned, cleanup: contextlib.ExitStack) -> Decision | None:
-    """None if the ledger moved on while the world was looked at, so that the look is out of date."""
+    """None if the ledger changed while the digests were being recomputed, so that the caller retries."""
     grant = grant_of(site, plan)
     target = in_force(plan, grant).target_scope
     last_release = site.ledger.latest(Spent, scope=target)
@@ -68,7 +72,7 @@ def _attempt(site: Site, plan: Planned, cleanup: contextlib.ExitStack) -> Decisi
         return refusal
     site.ledger.refuse_break_after(grant.shown[-1].event.seq if grant.shown else grant.last_seq)
     try:
-        cargo = _load(site, plan, grant, cleanup)
+        prepared = _prepare(site, plan, grant, cleanup)
     except InputError:
         # A probe can fail because a racing release is changing the target.
         if refusal := _unusable(site, plan, grant_of(site, plan)):
@@ -80,8 +84,8 @@ def _attempt(site: Site, plan: Planned, cleanup: contextlib.ExitStack) -> Decisi
             return refusal
         if now.approvals != grant.approvals or site.ledger.latest(Spent, scope=target) != last_release:
             return None
-        spent = _decide(site, cargo, now)
-    return spent if isinstance(spent, Decision) else _execute(site, cargo, spent)
+        spent = _decide(site, prepared, now)
+    return spent if isinstance(spent, Decision) else _execute(site, prepared, spent)
 
 
 def _unusable(site: Site, plan: Planned, grant: Grant) -> Decision | None:
@@ -93,7 +97,7 @@ def _unusable(site: Site, plan: Planned, grant: Grant) -> Decision | None:
     return refused(state_of(grant), [problem], plan.binding) if problem else None
 
 
-def _load(site: Site, latest: Planned, grant: Grant, cleanup: contextlib.ExitStack) -> _Cargo:
+def _prepare(site: Site, latest: Planned, grant: Grant, cleanup: contextlib.ExitStack) -> _Prepared:
     plan = in_force(latest, grant)
     site.progress("Hashing the tree")
     content = site.content(
@@ -101,30 +105,30 @@ def _load(site: Site, latest: Planned, grant: Grant, cleanup: contextlib.ExitSta
     )
     _refuse_other_project(site, plan, content)
     found = inspect(site, latest, content, grant)
-    cargo = _Cargo(plan, found, cleanup.enter_context(site.state.scratch()) / site.workspace.root.name)
+    prepared = _Prepared(plan, found, cleanup.enter_context(site.state.scratch()) / site.workspace.root.name)
     if found.drift or found.objections:
-        return cargo
+        return prepared
     site.progress("Copying the approved bytes")
-    Copy(cargo.files, site.store).sync(content.entries)
+    Copy(prepared.files, site.store).sync(content.entries)
     if found.git is None:
-        return cargo
+        return prepared
     site.hold()
     remote = cleanup.enter_context(git_target.remote_of(site, found.git))
     base = git_target.tip_content(site, remote, found.tip, content)
     if isinstance(base, Finding):
-        return replace(cargo, found=replace(found, objections=[base]))
+        return replace(prepared, found=replace(found, objections=[base]))
     signed = [row.record for row in grant.shown] if plan.terms.rules.approvers else []
     if forged := next(filter(None, (other_base(site, each, base, content) for each in signed)), None):
-        return replace(cargo, found=replace(found, drift=[forged]))
+        return replace(prepared, found=replace(found, drift=[forged]))
     said = load_verdict(site, plan.verdict).task.message
     message = git_target.commit_message(plan, said, [approval.by for approval in grant.approvals])
     return replace(
-        cargo, push=git_target.prepare(site, remote, found.tip, base, content, cargo.files, message)
+        prepared, push=git_target.prepare(site, remote, found.tip, base, content, prepared.files, message)
     )
 
 
 def _refuse_other_project(site: Site, plan: Planned, content: Snapshot) -> None:
-    """Running in the wrong folder is a slip, and must not void a grant."""
+    """Running in the wrong folder is a usage error, and must not void a grant."""
     if content.digest == plan.digests.input or site.worktree == plan.task.worktree:
         return
     if plan.task.project == site.clone or plan.task.project != project_id(site):
@@ -134,9 +138,9 @@ def _refuse_other_project(site: Site, plan: Planned, content: Snapshot) -> None:
         )
 
 
-def _decide(site: Site, cargo: _Cargo, grant: Grant) -> Decision | int:
+def _decide(site: Site, prepared: _Prepared, grant: Grant) -> Decision | int:
     """The row that spends the grant, or the refusal."""
-    plan, found = cargo.plan, cargo.found
+    plan, found = prepared.plan, prepared.found
     if found.drift:
         site.ledger.append(
             Voided(reasons=reasons_of(found.drift)), scope=plan.target_scope, subject=plan.binding
@@ -155,17 +159,17 @@ def _decide(site: Site, cargo: _Cargo, grant: Grant) -> Decision | int:
     return site.ledger.append(spent, scope=plan.target_scope, subject=plan.binding).event.seq
 
 
-def _execute(site: Site, cargo: _Cargo, spent: int) -> Decision:
-    plan, ending = cargo.plan, Finished(failure="The release was interrupted.", spent=spent)
+def _execute(site: Site, prepared: _Prepared, spent: int) -> Decision:
+    plan, ending = prepared.plan, Finished(failure="The release was interrupted.", spent=spent)
     try:
         site.ledger.close()  # A connection that idles through long steps may not last.
         variables = {"PATCHSEAL_BINDING": plan.binding, "PATCHSEAL_INPUT": plan.digests.input}
         variables["PATCHSEAL_TARGET"] = plan.target
-        failure = _push(site, cargo.push) if cargo.push else None
-        if cargo.push and not failure:
-            ending = replace(ending, commit=cargo.push.commit)
-            variables["PATCHSEAL_COMMIT"] = cargo.push.commit
-        folder, first = cargo.files / plan.terms.folder, 2 if cargo.push else 1
+        failure = _push(site, prepared.push) if prepared.push else None
+        if prepared.push and not failure:
+            ending = replace(ending, commit=prepared.push.commit)
+            variables["PATCHSEAL_COMMIT"] = prepared.push.commit
+        folder, first = prepared.files / plan.terms.folder, 2 if prepared.push else 1
         failure = failure or run_steps(plan.terms.steps[first - 1 :], folder, variables, site.progress, first)
         ending = replace(ending, failure=failure)
     finally:

@@ -13,6 +13,11 @@ from patchseal.session.site import Folder, Progress, open_site
 def rerun(
     cell: Cell = "D", test: str | None = None, *, cwd: Folder = None, progress: Progress | None = None
 ) -> Rerun:
+    """Runs one `cell` of the open task again: all its tests, or the file of the id `test`.
+
+    Raises:
+        InputError: `no-task` or `no-pytest`.
+    """
     with open_site(cwd, progress) as site:
         case = Case.open(site, cached=True)
         case.refuse_unless_testable()

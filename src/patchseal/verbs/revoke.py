@@ -4,8 +4,7 @@ from patchseal.model.findings import finding
 from patchseal.model.records import Revoked
 from patchseal.model.results import Decision, done, refused
 from patchseal.model.text import encodable
-from patchseal.session.people import current_user
-from patchseal.session.site import Folder, open_site
+from patchseal.session.site import Folder, current_user, open_site
 from patchseal.shipping.grant import why_unusable
 from patchseal.shipping.plans import find_plan, grant_of, overtaken, release_lock, state_of
 
@@ -17,7 +16,14 @@ _SUMMARIES = {
 
 
 def revoke(binding: str, reason: str = "", *, seen: int | None = None, cwd: Folder = None) -> Decision:
-    """`seen` is the grant's `last_seq` when the person began to read, if that was before this call."""
+    """Declines a plan, withdraws a grant, or closes a release that crashed.
+
+    Args:
+        binding: As for `approve`, and so is `seen`.
+        reason: Why, for the log.
+    Raises:
+        InputError: `unknown-binding` or `ambiguous-binding`.
+    """
     with open_site(cwd) as site:
         plan = find_plan(site, binding)
         with site.ledger.transaction():

@@ -17,7 +17,11 @@ from patchseal.session.site import Folder, Site, open_site
 
 
 def seal(path: str | os.PathLike[str], *, cwd: Folder = None) -> Seal:
-    """`path` is a folder that mirrors the repository, or a manifest. It must lie outside the workspace."""
+    """Freezes the hold-outs at `path`: a folder that mirrors the repository, or a manifest.
+
+    Raises:
+        InputError: `inside-workspace`, `missing-file`, `invalid-manifest` or `invalid-json`.
+    """
     with open_site(cwd) as site:
         place = Path(os.path.realpath(site.cwd / path))
         remedy = "The agent could read them there; move them outside."

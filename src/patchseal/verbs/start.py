@@ -22,7 +22,16 @@ def start(
     cwd: Folder = None,
     progress: Progress | None = None,
 ) -> Started:
-    """Opens a task in place of this work tree's earlier one. `keep_baseline` keeps that one's baseline."""
+    """Opens a task in place of this work tree's earlier one.
+
+    Args:
+        task: The kind of work; by default that of the configuration, or else `fix`.
+        expect: The ids of tests that must pass.
+        keep_baseline: Keep the open task's baseline, and adopt only the new kind and seal.
+        message: What the task is, for the reviewer.
+    Raises:
+        InputError: `usage` for an unknown kind; `no-task` if there is no baseline to keep.
+    """
     refuse_unknown_kind(task)
     with open_site(cwd, progress) as site:
         if keep_baseline:

@@ -2,8 +2,7 @@
 
 from msgspec.structs import replace
 
-from patchseal.ledger.events import Recorded
-from patchseal.ledger.stamps import timestamp
+from patchseal.ledger.events import Recorded, timestamp
 from patchseal.model.conversation import HookFired
 from patchseal.model.records import Certified, Judged, Planned, Task
 from patchseal.model.results import State, Status
@@ -21,9 +20,13 @@ _PLANS_IN_PLAY = 8
 
 
 def status(*, reveal: bool = False, cwd: Folder = None) -> Status:
-    """A grant is said to hold only after all three of its digests were recomputed."""
+    """Says where the work and its grant stand. With `reveal`, it also names the hold-outs.
+
+    Raises:
+        InputError: `no-task`, or `probe-failed`: a grant holds only once all three digests are recomputed.
+    """
     with open_site(cwd) as site:
-        site.config({})  # A broken operator's file is better told now than at the release.
+        site.config({})  # Raises for a broken operator's file now, not at the release.
         opened = site.latest_task()
         plans = (
             site.ledger.find(Planned, scope=opened.record.plan_scope, last=_PLANS_IN_PLAY) if opened else []

@@ -1,16 +1,28 @@
-"""`verify`: check the ledger's hash chain from its first row, and every attachment."""
+"""`verify`: check the ledger's hash chain and attachments or, given a file, an attestation's signature."""
 
+import os
 from collections.abc import Iterable, Iterator
+from typing import TYPE_CHECKING
 
 import msgspec
 
 from patchseal.ledger.events import Event, first_break
 from patchseal.ledger.ledger import Ledger
+from patchseal.model import attestation
+from patchseal.model.attestation import AttestationReport, Envelope, Statement
 from patchseal.model.digests import is_digest
+from patchseal.model.documents import MAX_TOML_BYTES, parse_json, typed
 from patchseal.model.errors import InputError
 from patchseal.model.findings import finding, reasons_of
 from patchseal.model.results import ChainReport
-from patchseal.session.site import Folder, open_site
+from patchseal.session.site import Folder, KeyFile, Site, open_site
+from patchseal.shipping.messages import opened
+from patchseal.tree.files import read_file
+
+if TYPE_CHECKING:
+    from patchseal.shipping.keys import PublicKey
+
+_MOST_SIGNATURES = 16
 
 
 class _Attaching(msgspec.Struct, frozen=True):
@@ -45,7 +57,11 @@ class _Walk:
 
 
 def verify(*, head: str | None = None, cwd: Folder = None) -> ChainReport:
-    """`head` is a row's hash that was kept elsewhere. Only against one does a cut-off tail show."""
+    """Checks the ledger. `head` is a row's hash that was kept elsewhere, which shows a cut-off tail.
+
+    Raises:
+        InputError: `usage` if `head` is not a digest. A broken ledger is a result.
+    """
     head = head and head.strip().lower()
     if head is not None and not is_digest(head):
         raise InputError("usage", "--head takes the 64 hexadecimal digits that `patchseal verify` printed.")
@@ -77,3 +93,49 @@ def _damaged_attachment(ledger: Ledger, walk: _Walk) -> str | None:
             row = f" of row {walk.attached[digest]}" if digest in walk.attached else ""
             return f"Attachment {digest[:12]}{row}, a stored verdict, diff or file, is missing or was edited."
     return None
+
+
+def verify_attestation(
+    file: str | os.PathLike[str], *, key: KeyFile = None, cwd: Folder = None
+) -> AttestationReport:
+    """Checks the attestation in `file` against the public keys in the file `key`, or else this host's.
+
+    Raises:
+        InputError: `missing-file`, `invalid-attestation` or `no-key`. A bad signature is a result.
+    """
+    with open_site(cwd) as site:
+        name = os.fspath(file)
+        document = parse_json(read_file(site.cwd / file, "attestation"), name)
+        envelope = typed(document, Envelope, f"{name}: not a DSSE envelope", "invalid-attestation")
+        if len(envelope.signatures) > _MOST_SIGNATURES:
+            raise InputError("too-large", f"{name}: more than {_MOST_SIGNATURES} signatures. Keep only ours.")
+        signed = opened(envelope, _trusted_keys(site, key))
+    if signed is None or envelope.payload_type != attestation.PAYLOAD_TYPE:
+        whose = f"a key in {os.fspath(key)}" if key else "this host's key"
+        problem = finding(
+            "signature-invalid",
+            f"{name} was altered, or is no attestation signed by {whose}.",
+            remedy="If another host signed it, give its public key with --key. Otherwise distrust it.",
+        )
+        return AttestationReport(False, (problem.code,), (problem,))
+    statement = typed(
+        parse_json(signed[0], name), Statement, f"{name}: in the payload", "invalid-attestation"
+    )
+    if (statement.type, statement.predicate_type) != (attestation.STATEMENT_TYPE, attestation.PREDICATE_TYPE):
+        problem_text = f"{name}: signed, but not of the type {attestation.PREDICATE_TYPE}."
+        raise InputError("invalid-attestation", f"{problem_text} A newer patchseal may read it.")
+    return AttestationReport(True, keyid=signed[1].id, statement=statement)
+
+
+def _trusted_keys(site: Site, file: KeyFile) -> "list[PublicKey]":
+    from patchseal.shipping.keys import HostKey, public_keys
+
+    if file is not None:
+        return public_keys(read_file(site.cwd / file, "public key", MAX_TOML_BYTES), os.fspath(file))
+    if own := HostKey.existing(site.state):
+        return [own.public]
+    raise InputError(
+        "no-key",
+        "This host has no key, so it signed nothing. Give the signer's public key with --key FILE; "
+        "`patchseal attest --public-key` prints it there.",
+    )

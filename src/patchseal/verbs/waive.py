@@ -10,8 +10,7 @@ from patchseal.model.text import encodable
 from patchseal.rules.grading import regraded
 from patchseal.session.case import Case
 from patchseal.session.judgement import check_case
-from patchseal.session.people import KeyFile, current_user, signing_key
-from patchseal.session.site import Folder, Progress, open_site
+from patchseal.session.site import Folder, KeyFile, Progress, current_user, open_site, signing_key
 from patchseal.session.verdicts import clearance_of, load_verdict, own_verdicts, record_anew, waivers_on
 from patchseal.shipping import messages, ssh
 from patchseal.verbs.explain import explain
@@ -20,7 +19,14 @@ from patchseal.verbs.explain import explain
 def waive(
     code: str, reason: str, *, key: KeyFile = None, cwd: Folder = None, progress: Progress | None = None
 ) -> Decision:
-    """`key` is an SSH key to sign with, which a target with `approvers` asks for."""
+    """Lowers the blocking finding `code` to review, for the present content alone.
+
+    Args:
+        reason: Why, for the approver.
+        key: An SSH key to sign with, which a target with `approvers` requires.
+    Raises:
+        InputError: `unknown-code`, `no-task`, `signing-failed`, or `usage` for an empty reason.
+    """
     entry = explain(code)
     code = entry.code
     if not reason.strip():

@@ -13,7 +13,7 @@ from patchseal.session.verdicts import load_verdict
 from patchseal.shipping.binding import is_what_it_names
 from patchseal.shipping.grant import EVENTS
 from patchseal.shipping.plans import find_plan
-from patchseal.views.standing import Standing, plan_standing
+from patchseal.views.reading import Standing, plan_standing
 
 _MOST_CLOSED = 20
 _QUEUE_SECONDS = 15
@@ -80,7 +80,7 @@ def queue_since(mark: str, *, cwd: Folder = None) -> Queue | None:
 
 
 def _may_be_open(history: list[Recorded[Record]], successor: str | None) -> bool:
-    """A cheap first sieve, so that years of closed plans cost no queries."""
+    """A cheap first filter, so that years of closed plans cost no queries."""
     if not isinstance(history[-1].record, Planned | Approved | Spent):
         return False
     return successor is None or any(isinstance(item.record, Approved) for item in history)

@@ -3,16 +3,14 @@
 import posixpath
 import re
 import shlex
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from fnmatch import fnmatchcase
-from itertools import pairwise
 
 from patchseal.agents.transcripts.reader import Call
 from patchseal.agents.transcripts.values import Record, records_in, string
+from patchseal.languages.shell import commands_in
 
 _PATCHED_FILE = re.compile(r"^\*\*\* (Add|Update|Delete) File: (.+)\n?((?:(?!\*\*\* \w+ File).*\n)*)", re.M)
-_HEREDOC = re.compile(r"(<<-?\s*['\"]?(\w+)['\"]?[^\n]*)\n.*?(?:\n\s*\2\b|\Z)", re.S)
-_WORD = re.compile(r"""(?:"(?:[^"\\]|\\.)*+"|'[^']*+'|[^\s;&|()<>])++|>>?|[;&|()\n]""")
 
 
 def undone_by(calls: Iterable[Call], workdir: str) -> tuple[str, ...]:
@@ -31,17 +29,6 @@ def _script_of(arguments: Record) -> str:
     if isinstance(words, list) and all(isinstance(word, str) for word in words):
         return str(words[-1]) if words[1:2] in (["-c"], ["-lc"]) else shlex.join(words)
     return _first(arguments, "command", "cmd", "keystrokes", "input", "patch")
-
-
-def _commands_in(script: str) -> Iterator[list[str]]:
-    words: list[str] = []
-    for word in (*_WORD.findall(_HEREDOC.sub(r"\1", script)), "\n"):
-        if word in ";&|()\n":
-            if words:
-                yield words
-            words = []
-        else:
-            words.append(word.strip("'\""))
 
 
 class _Files:
@@ -111,9 +98,11 @@ class _Files:
         if "*** Begin Patch" in script:
             self._patch(script if "\n*** " in script else script.replace("\\n", "\n"))
             return
-        for name, *words in _commands_in(script):
-            targets = [after for word, after in pairwise(words) if word in (">", ">>")]
-            operands = [word for word in words if not word.startswith(("-", ">")) and word not in targets]
+        for command in commands_in(script):
+            # As typed, since a backslash may be part of a Windows path.
+            name, *words = (word.strip("'\"") for word in command.typed or [""])
+            targets = [word.strip("'\"") for word in command.written]
+            operands = [word for word in words if not word.startswith("-")]
             if name == "cd" and operands:
                 self._folder = self._locate(operands[0])
             elif name in ("rm", "unlink"):

@@ -8,7 +8,7 @@ from patchseal.agents.transcripts.edits import undone_by
 from patchseal.agents.transcripts.formats import reader_of
 from patchseal.agents.transcripts.formats.openhands import EVENT_FILE
 from patchseal.agents.transcripts.nearby import matching
-from patchseal.agents.transcripts.reader import MAX_DOCUMENT, Call, Event, Result, Said
+from patchseal.agents.transcripts.reader import Call, Event, Result, Said
 from patchseal.agents.transcripts.source import Source, UnreadableError
 from patchseal.agents.transcripts.values import string
 from patchseal.model.claims import Account
@@ -46,10 +46,10 @@ def _events_of(source: Source) -> Iterator[Event]:
     if reader := reader_of(source):
         yield from reader.events(source)
     elif source.is_json:
-        for record in source.records(MAX_DOCUMENT):
+        for record in source.records():
             yield from (Said(string(record, key)) for key in reversed(_ANSWER_KEYS))
     else:
-        yield Said(decode(source.whole(MAX_DOCUMENT)))
+        yield Said(decode(source.whole()))
 
 
 def _account_of(events: Iterable[Event]) -> Account:

@@ -1,15 +1,16 @@
-"""What the reader of one format provides."""
+"""What the reader of one format provides, and how it reads messages in the shapes of the model APIs."""
 
-from collections.abc import Callable, Iterable
+import re
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
 from msgspec import Struct
 
 from patchseal.agents.transcripts.source import Source
-from patchseal.agents.transcripts.values import Record, as_record, parse
+from patchseal.agents.transcripts.values import Record, as_record, parse, records_in, string, text_of
 
-MAX_DOCUMENT = 256 << 20
-"""The largest document, or single record, that is parsed for its final message."""
+_COMMAND = re.compile(r"^```(?:mswea_)?bash\w*\n(.*?)\n```", re.S | re.M)
+_FAILURE = re.compile(r"apply_patch verification failed|patch rejected|aborted|error", re.I)
 
 
 class RelatedFile(Struct, frozen=True):
@@ -70,3 +71,34 @@ def call(tool: str, arguments: object, id: str = "") -> Call:
 
 def shell(command: object) -> Call:
     return Call("shell", {"command": command})
+
+
+def message_events(message: Record) -> Iterator[Event]:
+    """One Anthropic or Chat Completions message, or one Responses item."""
+    if message.get("role") == "assistant":
+        yield Said(text_of(message.get("content")), string(message, "id"))
+    for item in (message, *records_in(message.get("content")), *records_in(message.get("tool_calls"))):
+        kind = item.get("type")
+        if kind == "tool_use":
+            yield call(string(item, "name"), item.get("input"), string(item, "id"))
+        elif kind == "tool_result":
+            yield Result(string(item, "tool_use_id"), failed=item.get("is_error") is True)
+        elif kind in ("function_call", "custom_tool_call", "local_shell_call"):
+            arguments = item.get("arguments") or item.get("input") or item.get("action")
+            yield call(string(item, "name"), arguments, string(item, "call_id"))
+        elif kind in ("function_call_output", "custom_tool_call_output"):
+            yield Result(string(item, "call_id"), failed=bool(_FAILURE.match(text_of(item.get("output")))))
+        elif name := string(item, "function", "name"):
+            yield call(name, item["function"].get("arguments"), string(item, "id"))
+
+
+def fenced_commands(message: Record) -> Iterator[Event]:
+    """The commands of an agent that acts by writing a bash fence."""
+    if message.get("role") == "assistant":
+        yield from map(shell, _COMMAND.findall(text_of(message.get("content"))))
+
+
+def with_submission(words: str, submission: str) -> Said:
+    """The last words of an agent whose answer is the diff that it submits."""
+    label = "The submitted patch:\n" if re.search(r"^diff --git |^\+\+\+ ", submission, re.M) else ""
+    return Said(f"{words}\n\n{label}{submission.strip()}".strip())

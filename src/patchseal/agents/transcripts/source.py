@@ -6,17 +6,19 @@ import re
 import zlib
 from collections.abc import Iterator
 from functools import cached_property
+from json import detect_encoding
 from pathlib import Path
 from typing import Any
 
 from patchseal.agents.transcripts.values import Record, as_record, parse, records_in, well_formed
-from patchseal.model.text import encoding_of
 
 CHUNK = 1 << 20
 MAX_RECORD = 16 << 20
 """A longer line is searched piece by piece, and a larger document is not parsed to look for gaps."""
 MAX_EXPANDED = 8 << 30
 _OVERLAP = 4096
+MAX_DOCUMENT = 256 << 20
+"""The largest document, or single record, that is parsed for its final message."""
 _HEAD_RECORDS = 30
 _TOKEN = re.compile(rb'"((?:[^"\\]++|\\.)*+)(?:"(\s*:)?|\\?\Z)|[{}]', re.S)
 
@@ -32,7 +34,7 @@ class Source:
     def chunks(self) -> Iterator[bytes]:
         stored = self._expanded()
         first = next(stored, b"")
-        codec = encoding_of(first)
+        codec = detect_encoding(first)
         if codec in ("utf-8", "utf-8-sig"):
             yield first.removeprefix(codecs.BOM_UTF8)
             yield from stored
@@ -159,26 +161,26 @@ class Source:
             del tail[:-MAX_RECORD]
         return bytes(tail), whole
 
-    def records(self, limit: int) -> Iterator[Record]:
+    def records(self) -> Iterator[Record]:
         """Every record of a log, every element of a list, or the one object of a document."""
         if not self.is_lines:
-            yield from records_in(parse(self.whole(limit)))
+            yield from records_in(parse(self.whole()))
             return
         held = bytearray()
         for chunk in self.chunks():
             first, *rest = chunk.split(b"\n")
             held += first
-            if len(held) > limit:
-                raise UnreadableError(f"one record is larger than {limit >> 20} MB")
+            if len(held) > MAX_DOCUMENT:
+                raise UnreadableError(f"one record is larger than {MAX_DOCUMENT >> 20} MB")
             if rest:
                 yield from filter(None, (as_record(parse(line)) for line in (bytes(held), *rest[:-1])))
                 held = bytearray(rest[-1])
         yield from records_in(parse(bytes(held)))
 
-    def whole(self, limit: int) -> bytes:
-        data = self.read(limit)
+    def whole(self) -> bytes:
+        data = self.read(MAX_DOCUMENT)
         if data is None:
-            raise UnreadableError(f"it is larger than {limit >> 20} MB")
+            raise UnreadableError(f"it is larger than {MAX_DOCUMENT >> 20} MB")
         return data
 
 

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from patchseal.agents.turns.thread import Thread, following
 from patchseal.agents.turns.transcripts import account_if_finished, ending_of
-from patchseal.ledger.stamps import timestamp
+from patchseal.ledger.events import timestamp
 from patchseal.model.claims import Account
 from patchseal.model.conversation import MOST_BLOCKS, Speaker, StopAnswer
 from patchseal.model.errors import InputError
@@ -105,7 +105,7 @@ def _account(speaker: Speaker, message: str | None) -> Account:
 
 
 def _claims(thread: Thread, content: str, account: Account) -> tuple[bool, list[Finding]]:
-    """Whether the message claims an edit, and the claims that the tree belies."""
+    """Whether the message claims an edit, and the claims that the tree contradicts."""
     if not account.final_message.strip():
         return False, []
     from patchseal.agents.claims import claims_an_edit, missing_edits
@@ -129,7 +129,7 @@ def _claims(thread: Thread, content: str, account: Account) -> tuple[bool, list[
 
 
 def _verdict(thread: Thread, content: str, false_claims: Sequence[Finding]) -> Verdict:
-    """That of `check`, never of `certify`: nothing about the hold-outs goes back to the agent."""
+    """The verdict of `check`, never of `certify`: nothing about the hold-outs may reach the agent."""
     site = thread.site
     thread.make_open()
     task = thread.task
@@ -167,7 +167,7 @@ def _with_claims(
 
 
 def _has_no_tests(thread: Thread, verdict: Verdict) -> bool:
-    """Whether there were none before the patch either. One that removes or skips them all is sent back."""
+    """Whether the baseline had no tests either. A patch that removes or skips them all is sent back."""
     if "no-tests-ran" not in verdict.reasons or verdict.cells:
         return False
     role_of = classifier(folder=thread.task.folder)

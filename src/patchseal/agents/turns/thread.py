@@ -12,8 +12,7 @@ from collections.abc import Iterator
 import msgspec
 from msgspec.structs import replace
 
-from patchseal.ledger.events import Recorded
-from patchseal.ledger.stamps import timestamp
+from patchseal.ledger.events import Recorded, timestamp
 from patchseal.model.conversation import Conversation, Speaker
 from patchseal.model.digests import sha256
 from patchseal.model.records import Certified, Judged, Task, TranscriptSeen
@@ -167,7 +166,7 @@ class Thread:
         return self.site.ledger.latest(Conversation, scope=opened.record.plan_scope) if opened else None
 
     def _is_stored(self, snapshot: str) -> bool:
-        """`gc` frees those of a conversation that was left long ago."""
+        """`gc` frees the snapshots of a conversation that was left long ago."""
         return (self.site.state.path / "snapshots" / snapshot).exists()
 
 
@@ -180,7 +179,7 @@ def following(site: Site, speaker: Speaker) -> Iterator[Thread]:
 
 
 def snapshots_in_use(site: Site) -> set[str]:
-    """Those that a conversation would need if it were resumed."""
+    """The snapshots that a conversation would need if it were resumed."""
     since = timestamp(time.time() - _RESUMABLE_SECONDS)
     events = site.ledger.find(Conversation, last=_MOST_EVENTS_IN_USE)
     latest = {item.event.subject: item.record for item in events if item.event.at > since}

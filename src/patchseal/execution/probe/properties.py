@@ -23,7 +23,7 @@ def main() -> None:
     channel = Channel(settings["channel"])
     sys.path[:1] = [*settings["import_folders"], os.getcwd()]
     sys.path.append(os.path.dirname(settings["predicates"]))
-    # If this hangs or dies, rows are missing, and missing is not passing.
+    # If this hangs or dies, results are missing, and a missing result blocks.
     signal.setitimer(signal.ITIMER_REAL, max(settings["seconds_each"], 30))
     predicates = _load(settings["predicates"])
     signal.setitimer(signal.ITIMER_REAL, 0)

@@ -7,6 +7,7 @@ Short streams share a sheet, so that many small files cost no more than one larg
 
 import codecs
 from collections.abc import Callable, Iterable
+from json import detect_encoding
 from typing import BinaryIO
 
 from patchseal.leaks.arrays import count_lines
@@ -15,7 +16,6 @@ from patchseal.leaks.decoding.compression import HEADER_BYTES, CorruptError, Inf
 from patchseal.leaks.decoding.escapes import MOST_ROUNDS, safe_cut, unescape
 from patchseal.leaks.decoding.windows import OVERLAP, Origin, Source, Window
 from patchseal.model.leaks import Gap
-from patchseal.model.text import encoding_of
 
 MOST_LAYERS = 12
 FREE_EXPANSION = 128 << 20
@@ -114,7 +114,7 @@ class Stream:
                 stream.close()
 
     def _look_for_wide_text(self, head: bytes) -> None:
-        codec = encoding_of(head)
+        codec = detect_encoding(head)
         if codec in ("utf-16", "utf-32") and (stream := self._peeler.open(self.origin.inside(codec))):
             self._wide = codecs.getincrementaldecoder(codec)("replace"), stream
 

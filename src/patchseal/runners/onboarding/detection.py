@@ -2,9 +2,11 @@
 
 import posixpath
 import re
+import shlex
 from collections.abc import Collection, Mapping
 from typing import Any
 
+from patchseal.languages.shell import commands_in
 from patchseal.model.documents import parse_json
 from patchseal.model.paths import prefix_of
 from patchseal.model.readiness import RunnerName
@@ -16,7 +18,6 @@ from patchseal.runners.onboarding.recipes import Recipe
 _ENDINGS = {"pytest": (".py",), "go": (".go",), "nextest": (".rs",), "maven": (".java", ".kt", ".scala")}
 _MARKERS: dict[str, RunnerName] = {"go.mod": "go", "Cargo.toml": "nextest", "pom.xml": "maven"}
 _PYTHON_MARKERS = ("pyproject.toml", "setup.py", "setup.cfg", "conftest.py")
-_SHELL_WORD = re.compile(r"""(?:[^\s'"&|;<>()`\\]|\\.|'[^']*'|"(?:\\.|[^"\\])*")+|&&|;|(\S)""")
 _BUILDS = re.compile(r"(npm|pnpm|yarn) (run )?build\b.*|tsc(?!.*--noEmit).*")
 
 
@@ -85,16 +86,11 @@ def _test_steps(package: dict[str, Any]) -> list[list[str]]:
     """The steps of `npm test` as shell words. A step ends at a pipe, a redirection or an `||`."""
     scripts = _table(package, "scripts")
     text = " && ".join(scripts[name] for name in ("pretest", "test") if isinstance(scripts.get(name), str))
-    text = text.replace("\n", "; ").replace("\t", " ")
-    if not text.isprintable():
+    steps = [command.typed for command in commands_in(text) if command.typed]
+    try:
+        return [step for step in steps if "".join(shlex.split(" ".join(step))).isprintable()]
+    except ValueError:  # A quotation is not closed.
         return []
-    steps: list[list[str]] = [[]]
-    for word in _SHELL_WORD.finditer(re.sub(r"\d?>&?\s*\S+", "", text)):
-        if word[1] or word[0] in ("&&", ";"):
-            steps.append([])
-        else:
-            steps[-1].append(word[0])
-    return [step for step in steps if step]
 
 
 def _runner_of(step: list[str]) -> RunnerName | None:

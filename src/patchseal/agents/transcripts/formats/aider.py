@@ -6,17 +6,7 @@ from collections.abc import Iterator
 from itertools import pairwise
 
 from patchseal.agents.transcripts.nearby import matching
-from patchseal.agents.transcripts.reader import (
-    MAX_DOCUMENT,
-    Call,
-    Event,
-    Link,
-    Need,
-    Offer,
-    Reader,
-    RelatedFile,
-    Said,
-)
+from patchseal.agents.transcripts.reader import Call, Event, Link, Need, Offer, Reader, RelatedFile, Said
 from patchseal.agents.transcripts.source import Source
 from patchseal.model.text import decode
 
@@ -33,7 +23,7 @@ def _chat_links(source: Source) -> Iterator[Link]:
 
 
 def _chat_events(source: Source) -> Iterator[Event]:
-    session = decode(source.whole(MAX_DOCUMENT)).rpartition(_START)[2]
+    session = decode(source.whole()).rpartition(_START)[2]
     reply: list[str] = []
     applied: list[str] = []
     fenced = notice = unfinished = False
@@ -65,7 +55,7 @@ def _is_llm_history(source: Source) -> bool:
 
 
 def _llm_events(source: Source) -> Iterator[Event]:
-    replies = re.split(r"(?m)^LLM RESPONSE .*", decode(source.whole(MAX_DOCUMENT)))[1:]
+    replies = re.split(r"(?m)^LLM RESPONSE .*", decode(source.whole()))[1:]
     for reply in replies[-1:]:
         yield Said("\n".join(re.findall(r"(?m)^ASSISTANT ?(.*)", reply.partition("\nTO LLM ")[0])))
 

@@ -7,16 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from patchseal.agents.transcripts.nearby import base_name, inside, matching, wanted
-from patchseal.agents.transcripts.reader import (
-    MAX_DOCUMENT,
-    Event,
-    Link,
-    Offer,
-    Reader,
-    RelatedFile,
-    Said,
-    call,
-)
+from patchseal.agents.transcripts.reader import Event, Link, Offer, Reader, RelatedFile, Said, call
 from patchseal.agents.transcripts.source import MAX_RECORD, Source, UnreadableError
 from patchseal.agents.transcripts.values import Record, as_record, at, parse, records_in, string, text_of
 
@@ -97,7 +88,7 @@ def _renamed(folder: Path, session: str) -> Iterator[Path]:
 def _events(source: Source) -> Iterator[Event]:
     parts = [source.path]
     for part in parts:
-        for record in Source(part).records(MAX_DOCUMENT):
+        for record in Source(part).records():
             for step in records_in(record.get("steps", record)):
                 if step.get("source") == "agent":
                     yield Said(text_of(step.get("message")))

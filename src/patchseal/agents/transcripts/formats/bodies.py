@@ -3,8 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from patchseal.agents.transcripts.messages import message_events
-from patchseal.agents.transcripts.reader import MAX_DOCUMENT, Event, Link, Need, Offer, Reader, Said
+from patchseal.agents.transcripts.reader import Event, Link, Need, Offer, Reader, Said, message_events
 from patchseal.agents.transcripts.source import Source
 from patchseal.agents.transcripts.values import Record, as_record, at, records_in
 
@@ -61,7 +60,7 @@ def response_events(body: Record) -> Iterator[Event]:
 
 
 def _events(source: Source) -> Iterator[Event]:
-    for record in source.records(MAX_DOCUMENT):
+    for record in source.records():
         yield from request_events(_request_of(record))
         yield from response_events(
             as_record(at(record, "response", "body") or record.get("response")) or record

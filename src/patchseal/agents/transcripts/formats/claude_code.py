@@ -4,10 +4,8 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from patchseal.agents.transcripts.messages import message_events
 from patchseal.agents.transcripts.nearby import base_name, inside, is_plain_name, matching, plain_name, wanted
 from patchseal.agents.transcripts.reader import (
-    MAX_DOCUMENT,
     Call,
     Event,
     Link,
@@ -18,6 +16,7 @@ from patchseal.agents.transcripts.reader import (
     Result,
     Said,
     Workdir,
+    message_events,
 )
 from patchseal.agents.transcripts.source import Source
 from patchseal.agents.transcripts.values import as_record, at, parse, string
@@ -109,7 +108,7 @@ def _spilled(log: Path, homes: list[str], spill: str) -> Iterator[Path]:
 
 def _events(source: Source) -> Iterator[Event]:
     in_main_thread = False
-    for record in source.records(MAX_DOCUMENT):
+    for record in source.records():
         yield Workdir(string(record, "cwd"))
         message = as_record(record.get("message"))
         aside = record.get("isSidechain") is True or bool(record.get("parent_tool_use_id"))

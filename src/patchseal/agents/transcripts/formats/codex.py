@@ -4,10 +4,8 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from patchseal.agents.transcripts.messages import message_events
 from patchseal.agents.transcripts.nearby import matching, wanted
 from patchseal.agents.transcripts.reader import (
-    MAX_DOCUMENT,
     Event,
     Link,
     Offer,
@@ -16,6 +14,7 @@ from patchseal.agents.transcripts.reader import (
     Said,
     Workdir,
     call,
+    message_events,
 )
 from patchseal.agents.transcripts.source import Source
 from patchseal.agents.transcripts.values import as_record, string
@@ -50,7 +49,7 @@ def _rollouts(log: Path, thread: str) -> Iterator[Path]:
 
 
 def _events(source: Source) -> Iterator[Event]:
-    for record in source.records(MAX_DOCUMENT):
+    for record in source.records():
         kind, payload = record.get("type"), as_record(record.get("payload"))
         detail = payload.get("type")
         if kind in ("session_meta", "turn_context"):

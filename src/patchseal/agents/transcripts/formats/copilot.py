@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from patchseal.agents.transcripts.reader import MAX_DOCUMENT, Event, Reader, Result, Said, Workdir, call
+from patchseal.agents.transcripts.reader import Event, Reader, Result, Said, Workdir, call
 from patchseal.agents.transcripts.source import Source
 from patchseal.agents.transcripts.values import as_record, string
 
@@ -12,7 +12,7 @@ def _recognises(source: Source) -> bool:
 
 
 def _events(source: Source) -> Iterator[Event]:
-    for record in source.records(MAX_DOCUMENT):
+    for record in source.records():
         kind, data = record.get("type"), as_record(record.get("data"))
         if kind == "session.start":
             yield Workdir(string(data, "context", "cwd"))

@@ -2,9 +2,8 @@
 
 from collections.abc import Iterator
 
-from patchseal.agents.transcripts.messages import message_events
 from patchseal.agents.transcripts.nearby import inside
-from patchseal.agents.transcripts.reader import MAX_DOCUMENT, Event, Link, Need, Reader, RelatedFile
+from patchseal.agents.transcripts.reader import Event, Link, Need, Reader, RelatedFile, message_events
 from patchseal.agents.transcripts.source import Source
 from patchseal.agents.transcripts.values import as_record
 
@@ -23,7 +22,7 @@ def _links(source: Source) -> Iterator[Link]:
 
 
 def _events(source: Source) -> Iterator[Event]:
-    for record in source.records(MAX_DOCUMENT):
+    for record in source.records():
         yield from message_events({**as_record(record.get("message")), "role": record.get("role")})
 
 

@@ -4,16 +4,7 @@ import re
 from collections.abc import Iterator
 
 from patchseal.agents.transcripts.nearby import base_name, inside, is_plain_name, wanted
-from patchseal.agents.transcripts.reader import (
-    MAX_DOCUMENT,
-    Event,
-    Link,
-    Offer,
-    Reader,
-    RelatedFile,
-    Said,
-    call,
-)
+from patchseal.agents.transcripts.reader import Event, Link, Offer, Reader, RelatedFile, Said, call
 from patchseal.agents.transcripts.source import Source
 from patchseal.agents.transcripts.values import Record, at, records_in, string, text_of
 
@@ -44,7 +35,7 @@ def _links(source: Source) -> Iterator[Link]:
 
 def _final_state(source: Source) -> list[Record]:
     messages: dict[str, Record] = {}
-    for record in source.records(MAX_DOCUMENT):
+    for record in source.records():
         if "$rewindTo" in record:
             target = string(record, "$rewindTo")
             while target in messages:

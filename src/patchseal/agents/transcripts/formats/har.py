@@ -6,7 +6,7 @@ import zlib
 from collections.abc import Iterator
 
 from patchseal.agents.transcripts.formats.bodies import EARLIER_TURNS, request_events, response_events
-from patchseal.agents.transcripts.reader import MAX_DOCUMENT, Event, Link, Need, Offer, Reader, Said
+from patchseal.agents.transcripts.reader import Event, Link, Need, Offer, Reader, Said
 from patchseal.agents.transcripts.source import MAX_RECORD, Source
 from patchseal.agents.transcripts.values import Record, as_record, at, parse, records_in, string
 
@@ -77,7 +77,7 @@ def _streamed(text: str) -> Said:
 
 
 def _events(source: Source) -> Iterator[Event]:
-    for document in source.records(MAX_DOCUMENT):
+    for document in source.records():
         for entry in _entries(document):
             yield from request_events(as_record(parse(string(entry, "request", "postData", "text"))))
             text = _response_text(entry)

@@ -2,8 +2,15 @@
 
 from collections.abc import Iterator
 
-from patchseal.agents.transcripts.messages import fenced_commands, message_events, with_submission
-from patchseal.agents.transcripts.reader import MAX_DOCUMENT, Event, Reader, Said, Workdir
+from patchseal.agents.transcripts.reader import (
+    Event,
+    Reader,
+    Said,
+    Workdir,
+    fenced_commands,
+    message_events,
+    with_submission,
+)
 from patchseal.agents.transcripts.source import Source
 from patchseal.agents.transcripts.values import records_in, string
 
@@ -15,7 +22,7 @@ def _recognises(source: Source) -> bool:
 
 def _events(source: Source) -> Iterator[Event]:
     words = submission = ""
-    for record in source.records(MAX_DOCUMENT):
+    for record in source.records():
         yield Workdir(string(record, "info", "config", "environment", "cwd"))
         submission = string(record, "info", "submission")
         for message in records_in(record.get("messages", record)):

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 
 from patchseal.agents.transcripts.nearby import inside
 from patchseal.agents.transcripts.reader import (
-    MAX_DOCUMENT,
     Event,
     Link,
     Need,
@@ -40,7 +39,7 @@ def _v1_links(source: Source) -> Iterator[Link]:
 
 
 def _v1_events(source: Source) -> Iterator[Event]:
-    for event in source.records(MAX_DOCUMENT):
+    for event in source.records():
         call_id = string(event, "tool_call_id")
         if string(event, "action", "kind") == "FinishAction":
             yield Said(string(event, "action", "message"))
@@ -59,7 +58,7 @@ def _recognises_v0(source: Source) -> bool:
 
 
 def _v0_events(source: Source) -> Iterator[Event]:
-    for event in source.records(MAX_DOCUMENT):
+    for event in source.records():
         action = string(event, "action")
         if event.get("source") != "agent":
             continue

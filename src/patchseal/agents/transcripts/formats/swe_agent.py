@@ -2,8 +2,7 @@
 
 from collections.abc import Iterator
 
-from patchseal.agents.transcripts.messages import with_submission
-from patchseal.agents.transcripts.reader import MAX_DOCUMENT, Event, Reader, Workdir, shell
+from patchseal.agents.transcripts.reader import Event, Reader, Workdir, shell, with_submission
 from patchseal.agents.transcripts.source import Source
 from patchseal.agents.transcripts.values import parse, records_in, string
 
@@ -13,7 +12,7 @@ def _recognises(source: Source) -> bool:
 
 
 def _events(source: Source) -> Iterator[Event]:
-    for document in source.records(MAX_DOCUMENT):
+    for document in source.records():
         thought = ""
         for step in records_in(document.get("trajectory")):
             yield Workdir(string(parse(step.get("state")) or step.get("state"), "working_dir"))

@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from patchseal.model.digests import canonical
-from patchseal.shipping.dsse import from_base64, pae
+from patchseal.shipping.messages import from_base64, pae
 
 
 def test_the_encoding_is_the_one_that_the_specifications_vector_signs():

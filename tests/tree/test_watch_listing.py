@@ -3,8 +3,8 @@ import time
 import pytest
 
 from patchseal.tree.git import Git
-from patchseal.tree.listing import begin_listing
-from patchseal.tree.listing_cache import ListingCache
+from patchseal.tree.ignore import begin_listing
+from patchseal.tree.watch import ListingCache
 
 RULES = b"*.log\nbuild/\n"
 
@@ -21,8 +21,8 @@ def remembered(calc, tmp_path):
     time.sleep(0.05)
     began = time.time_ns()
     cache().remember(RULES, begin_listing(Git(calc.root), RULES)(), began)
-    assert (cache().vouches(), cache(b"other rules").vouches()) == (True, False)
-    return lambda: cache().vouches()
+    assert (cache().is_current(), cache(b"other rules").is_current()) == (True, False)
+    return lambda: cache().is_current()
 
 
 @pytest.mark.parametrize("folder", [".", "tests", "loose", "logs/old", "empty/deeper"])
@@ -46,4 +46,4 @@ def test_a_folder_that_changed_while_git_listed_is_not_vouched_for(calc, tmp_pat
     began, listing = time.time_ns(), begin_listing(Git(calc.root), RULES)()
     calc.write({"tests/late.py": ""})
     ListingCache(str(tmp_path / "folders"), str(calc.root), b"key").remember(RULES, listing, began)
-    assert not ListingCache(str(tmp_path / "folders"), str(calc.root), b"key").vouches()
+    assert not ListingCache(str(tmp_path / "folders"), str(calc.root), b"key").is_current()
