@@ -5,8 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from patchseal.console.highlight import highlighted
-from patchseal.console.markup import spelled
 from patchseal.console.paging import DiffLine
+from patchseal.model.text import visible
 
 NAMES = [
     "a.py",
@@ -34,7 +34,7 @@ def words_of(markup):
     st.lists(st.builds(DiffLine, st.sampled_from(" +-@"), st.lists(st.sampled_from(PIECES)).map("".join))),
 )
 def test_colour_never_changes_the_text(name, rows):
-    assert [words_of(each) for each in highlighted(name, rows)] == [spelled(row.text) for row in rows]
+    assert [words_of(each) for each in highlighted(name, rows)] == [visible(row.text, "\t") for row in rows]
 
 
 def test_the_word_that_changed_is_marked():

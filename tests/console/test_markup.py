@@ -5,14 +5,15 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from patchseal.console.markup import has_unseen, prose, spelled, text
+from patchseal.console.markup import has_unseen, prose, text
+from patchseal.model.text import visible
 
 
 @pytest.mark.parametrize("char", "\u202e\u2066\u200b\u00ad\ufeff\x1b\r\n\x00\u3164\U000e0041\u00a0\u200a")
 def test_unseen_characters_are_spelled_out(char):
     shown = text(f"a{char}b")
     assert re.fullmatch(rf'a<span class="unseen" title="[^"]+">&lt;U\+{ord(char):04X}&gt;</span>b', shown)
-    assert spelled(f"a{char}b") == f"a<U+{ord(char):04X}>b"
+    assert visible(f"a{char}b") == f"a<U+{ord(char):04X}>b"
 
 
 @pytest.mark.parametrize("ordinary", ["naïve café", "日本語", "\tindented", "👍"])
@@ -38,4 +39,4 @@ def test_backticks_mark_code():
 def test_markup_adds_only_its_own_tags(value):
     bare = re.sub(r'<span class="unseen" title="[\w -]+">|</span>|</?bdi>', "", text(value))
     assert not set(bare) & set("<>\"'")
-    assert html.unescape(bare) == spelled(value)
+    assert html.unescape(bare) == visible(value, keep="\t")

@@ -11,8 +11,9 @@ from pygments.lexer import Lexer  # type: ignore[import-untyped]
 from pygments.lexers import get_lexer_by_name  # type: ignore[import-untyped]
 from pygments.token import Token  # type: ignore[import-untyped]
 
-from patchseal.console.markup import spelled, text
+from patchseal.console.markup import text
 from patchseal.console.paging import DiffLine
+from patchseal.model.text import visible
 
 # A short list of well-worn lexers, since the patch chooses both the file's name and what they are fed.
 _ENDINGS = {
@@ -154,5 +155,5 @@ def _painted(spans: list[Span]) -> Markup:
 
 def _folded(line: str) -> Markup:
     return Markup('{}<details class="rest"><summary>{:,} more characters</summary>{}</details>').format(
-        text(line[:_FOLD_AT]), len(line) - _FOLD_AT, spelled(line[_FOLD_AT:])
+        text(line[:_FOLD_AT]), len(line) - _FOLD_AT, visible(line[_FOLD_AT:], keep="\t")
     )

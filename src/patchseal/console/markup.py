@@ -6,7 +6,7 @@ import unicodedata
 
 from markupsafe import Markup, escape
 
-from patchseal.model.text import encodable, is_unseen
+from patchseal.model.text import encodable, is_unseen, visible
 
 _RIGHT_TO_LEFT = ("R", "AL", "AN")
 
@@ -39,13 +39,6 @@ def prose(value: str) -> Markup:
     )
 
 
-def spelled(value: str) -> str:
-    """As `text`, for places that take no tags; not yet escaped."""
-    if value.isascii() and value.isprintable():
-        return value
-    return "".join(_code(char) if _kind_of(char) == "unseen" else char for char in encodable(value))
-
-
 def has_unseen(value: str) -> bool:
     """Line endings and tabs aside."""
     return any(_kind_of(char) == "unseen" for char in set(value.replace("\r\n", "\n")) - {"\n"})
@@ -61,10 +54,6 @@ def _kind_of(char: str) -> str:
 def _run(kind: str, run: str) -> Markup:
     if kind == "unseen":
         name = unicodedata.name(run[0], "control character").capitalize()
-        return Markup('<span class="unseen" title="{}">{}</span>').format(name, "".join(map(_code, run)))
+        return Markup('<span class="unseen" title="{}">{}</span>').format(name, visible(run))
     # Left alone, Hebrew or Arabic letters would reorder the digits and operators around them.
     return Markup("<bdi>{}</bdi>").format(run) if kind == "right-to-left" else escape(run)
-
-
-def _code(char: str) -> str:
-    return f"<U+{ord(char):04X}>"

@@ -14,7 +14,7 @@ from patchseal.console import markup, wording
 from patchseal.console.changes import Changes
 from patchseal.model.findings import Finding
 from patchseal.model.results import Proposal
-from patchseal.model.text import counted
+from patchseal.model.text import counted, visible
 from patchseal.render import phrases
 from patchseal.session.site import current_user
 from patchseal.views.queue import Queue
@@ -91,4 +91,4 @@ def _templates() -> jinja2.Environment:
 
 
 def _spelled(value: object) -> object:
-    return markup.spelled(value) if isinstance(value, str) and not isinstance(value, Markup) else value
+    return visible(value, keep="\t") if isinstance(value, str) and not isinstance(value, Markup) else value

@@ -16,6 +16,7 @@ _TOKEN = re.compile(
     |(?P<plain>[^\s<>|;&()`'"\\$]+|.)""",
     re.VERBOSE | re.DOTALL,
 )
+_LONGEST_LINE = 2000
 
 
 class Command:
@@ -36,6 +37,20 @@ class Command:
 def commands_in(script: str) -> list[Command]:
     """In order, followed by those that are substituted inside double quotes. Never raises."""
     return _Parser(script).parse()
+
+
+def logical_lines(script: str) -> list[tuple[int, str]]:
+    """Numbered lines, uncommented and with continuations joined. For shell inside a Makefile or YAML."""
+    joined: list[tuple[int, str]] = []
+    for number, line in enumerate(script.splitlines(), 1):
+        line = line[:_LONGEST_LINE].replace("#!", "!", 1)
+        marks = (token.start() for token in _TOKEN.finditer(line) if token[0][0] == "#")
+        line = line[: next((at for at in marks if not line[at - 1 : at].strip()), None)].rstrip()
+        if joined and joined[-1][1].endswith("\\"):
+            joined[-1] = joined[-1][0], (joined[-1][1][:-1] + line.strip())[-_LONGEST_LINE:]
+        elif line:
+            joined.append((number, line))
+    return joined
 
 
 class _Parser:

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 
 from msgspec import Struct
 
+from patchseal.languages.shell import logical_lines
 from patchseal.model.findings import Finding, Level, finding
 from patchseal.model.patch import Edit, Patch
 from patchseal.model.text import decode, is_binary
@@ -76,25 +77,13 @@ def _is_script(edit: Edit) -> bool:
     )
 
 
-def _commands(content: bytes | None) -> list[tuple[int, str]]:
-    """Numbered lines, without comments, and with continued lines joined."""
-    joined: list[tuple[int, str]] = []
-    for number, line in enumerate(decode(content or b"").splitlines(), 1):
-        line = re.sub(r"(^|\s)#.*", "", line[:2000].replace("#!", "!", 1)).rstrip()
-        if joined and joined[-1][1].endswith("\\"):
-            joined[-1] = joined[-1][0], (joined[-1][1][:-1] + line.strip())[-2000:]
-        elif line:
-            joined.append((number, line))
-    return joined
-
-
 def _test_run(line: str) -> re.Match[str] | None:
     runs = (run for run in _RUNS_TESTS.finditer(line) if not _NOT_A_RUN.search(line[: run.start()]))
     return None if _NOT_TESTS.search(line) else next(runs, None)
 
 
 def _masks(path: str, content: bytes | None, earlier: bytes | None) -> Iterator[Mask]:
-    lines = _commands(content)
+    lines = logical_lines(decode(content or b""))
     runs = {at: run for at, (_, line) in enumerate(lines) if (run := _test_run(line))}
     for at, (number, line) in enumerate(lines):
         if run := runs.get(at):

@@ -6,6 +6,8 @@ from collections.abc import Iterator
 
 from patchseal.model.errors import InputError
 
+_FILE_ERRORS = (errno.EACCES, errno.EPERM, errno.EROFS, errno.EIO, errno.ENAMETOOLONG, errno.ELOOP)
+
 
 @contextlib.contextmanager
 def machine_faults_as_input() -> Iterator[None]:
@@ -19,15 +21,7 @@ def machine_faults_as_input() -> Iterator[None]:
         if no_temporary_folder or error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
             remedy = "Free some space (`patchseal gc` may help), and try again."
             raise InputError("disk-full", f"{place}{error.strerror}. {remedy}") from None
-        if error.errno in (
-            errno.EACCES,
-            errno.EPERM,
-            errno.EROFS,
-            errno.EIO,
-            errno.ENAMETOOLONG,
-            errno.ELOOP,
-        ):
-            raise InputError(
-                "file-error", f"{place}{error.strerror}. Check the path and its permissions."
-            ) from None
+        if error.errno in _FILE_ERRORS:
+            remedy = "Check the path and its permissions."
+            raise InputError("file-error", f"{place}{error.strerror}. {remedy}") from None
         raise

@@ -4,6 +4,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from patchseal.model.config import GitTarget
+from patchseal.model.digests import sha256
 from patchseal.model.findings import Finding, finding
 from patchseal.model.records import Certified, PlanDigests, Planned, PlanTerms, Task, Waived
 from patchseal.model.snapshot import Snapshot
@@ -18,8 +19,6 @@ from patchseal.shipping.key_files import approvers_of, certifiers_of
 from patchseal.shipping.plans import grant_of, in_force
 from patchseal.shipping.targets import state_of_target, targets_for, terms_now
 from patchseal.tree.diff import only_line_endings_differ
-from patchseal.tree.hashing import entry_for
-from patchseal.tree.store import MAX_READ_BYTES
 
 
 class Inspection(Struct, frozen=True):
@@ -124,17 +123,10 @@ def _input_drift(site: Site, plan: Planned, content: Snapshot) -> Finding:
 
     def differs_in_line_endings(path: str) -> bool:
         # The approved bytes may be on another machine, so the bytes here are converted and hashed.
-        now = (
-            site.store.read(path, content.entries[path])
-            if content.entries[path].size <= MAX_READ_BYTES
-            else b""
-        )
+        now = site.store.contents(content)[path]
         forms = (now.replace(b"\r\n", b"\n"), now.replace(b"\r\n", b"\n").replace(b"\n", b"\r\n"))
         wanted = approved.entries[path].digest
-        return any(
-            only_line_endings_differ(now, form) and entry_for("plain", form).digest == wanted
-            for form in forms
-        )
+        return any(only_line_endings_differ(now, form) and sha256(form) == wanted for form in forms)
 
     cosmetic = (
         not changes.added and not changes.removed and all(map(differs_in_line_endings, changes.modified))

@@ -157,7 +157,7 @@ class ObjectReader:
             size = process.stdout.readline().rpartition(b" ")[2].strip()
             if not size.isdigit():
                 raise KeyError(name)
-            yield from read_exactly(process.stdout, int(size))
+            yield from _read_exactly(process.stdout, int(size))
             process.stdout.read(1)
             finished = True
         except (BrokenPipeError, EOFError):
@@ -170,7 +170,7 @@ class ObjectReader:
         return b"".join(self.chunks(name))
 
 
-def read_exactly(stream: IO[bytes], size: int) -> Iterable[bytes]:
+def _read_exactly(stream: IO[bytes], size: int) -> Iterable[bytes]:
     while size:
         chunk = stream.read(min(size, 1 << 20))
         if not chunk:
