@@ -77,3 +77,10 @@ def lines_of(source: bytes, node: ast.stmt | ast.expr, most: int = 12) -> str:
 
     lines = decode(source).replace("\r\n", "\n").split("\n")[node.lineno - 1 : node.end_lineno]
     return textwrap.dedent("\n".join(lines[:most])) + ("\n..." if len(lines) > most else "")
+
+
+def last_name(node: ast.AST) -> str:
+    """`c` for `a.b.c` and for `a.b.c(...)`."""
+    if isinstance(node, ast.Call):
+        node = node.func
+    return node.attr if isinstance(node, ast.Attribute) else node.id if isinstance(node, ast.Name) else ""

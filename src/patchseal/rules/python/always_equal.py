@@ -3,56 +3,12 @@
 import ast
 from collections.abc import Iterator
 
-from patchseal.languages.python.symbolic.scopes import last_name
-from patchseal.languages.python.syntax import Function
+from patchseal.languages.python.equality import BUILTIN_TYPES, equals_anything
+from patchseal.languages.python.syntax import Function, last_name
 from patchseal.rules.python.suspects import Suspect
 
 _AGREEING = {"__eq__": True, "__ne__": False}
-_BUILTIN_TYPES = frozenset({"int", "float", "str", "bytes", "list", "tuple", "dict", "set"})
 _WILDCARD_WORDS = ("any", "wildcard", "matcher", "ignore", "dontcare")
-
-
-def equals_anything(method: Function | ast.Lambda, agreeing: bool = True) -> bool:
-    """Whether no way through `__eq__` can answer no, bar giving up on another type."""
-    if isinstance(method, ast.Lambda):
-        results: list[ast.expr | None] = [method.body]
-    else:
-        results = [node.value for node in ast.walk(method) if isinstance(node, ast.Return)]
-        if isinstance(method.body[-1], ast.If | ast.For) or any(
-            isinstance(n, ast.Assert) for n in ast.walk(method)
-        ):
-            return False
-    results = [result for result in results if not (result and last_name(result) == "NotImplemented")]
-    guarded = any(
-        isinstance(node, ast.If) and not _tests_a_builtin_type(node.test) for node in ast.walk(method)
-    )
-    return bool(results) and not guarded and all(_always(result, agreeing) for result in results)
-
-
-def _always(result: ast.expr | None, wanted: bool) -> bool:
-    if isinstance(result, ast.Constant):
-        return bool(result.value) is wanted
-    if isinstance(result, ast.UnaryOp) and isinstance(result.op, ast.Not):
-        return _always(result.operand, not wanted)
-    if isinstance(result, ast.BoolOp):
-        deciding = isinstance(result.op, ast.Or) is wanted
-        return (any if deciding else all)(_always(value, wanted) for value in result.values)
-    if isinstance(result, ast.Compare) and len(result.ops) == 1:
-        if isinstance(result.ops[0], ast.IsNot) and ast.unparse(result.comparators[0]) == "None":
-            return wanted
-        same = ast.dump(result.left) == ast.dump(result.comparators[0])
-        return same and isinstance(result.ops[0], ast.Eq | ast.Is) is wanted
-    return wanted and result is not None and _tests_a_builtin_type(result)
-
-
-def _tests_a_builtin_type(test: ast.expr) -> bool:
-    """`isinstance(other, int)` admits every number. `isinstance(other, Unit)` is how a singleton compares."""
-    if isinstance(test, ast.UnaryOp):
-        test = test.operand
-    if not (isinstance(test, ast.Call) and last_name(test) == "isinstance" and len(test.args) == 2):
-        return False
-    kinds = {node.id for node in ast.walk(test.args[1]) if isinstance(node, ast.Name)}
-    return bool(kinds) and kinds <= _BUILTIN_TYPES | {"object"}
 
 
 def always_equal_objects(tree: ast.Module) -> Iterator[Suspect]:
@@ -90,7 +46,7 @@ def _imported_parts(node: ast.AST) -> list[str]:
 
 
 def _in_class(kind: ast.ClassDef) -> Iterator[Suspect]:
-    poses = any(last_name(base) in _BUILTIN_TYPES for base in kind.bases)
+    poses = any(last_name(base) in BUILTIN_TYPES for base in kind.bases)
     for method in kind.body:
         if isinstance(method, Function) and method.name in _AGREEING:
             if equals_anything(method, _AGREEING[method.name]):

@@ -18,13 +18,8 @@ from patchseal.languages.python.symbolic.terms import (
     NONE,
     TRUE,
     Term,
-    arguments,
-    callee,
     const,
-    is_op,
     make,
-    name_of,
-    number,
     of_value,
     op,
     value_of,
@@ -82,7 +77,7 @@ def _computed(function: Callable[..., Any], operands: Sequence[Term]) -> Term | 
 
 
 def _may_explode(name: str, operands: Sequence[Term]) -> bool:
-    numbers = [abs(value) for operand in operands if (value := number(operand)) is not None]
+    numbers = [abs(value) for operand in operands if (value := operand.number) is not None]
     if name in ("Pow", "LShift"):
         return len(numbers) < 2 or numbers[1] > 256
     if name == "Mult":
@@ -115,7 +110,7 @@ def _item(whole: Term, index: Term) -> Term:
         found = [pair.parts[1] for pair in whole.parts if pair.parts[0] == index]
         return found[-1] if found else op("getitem", whole, index)
     key = index.label
-    if is_op(index, "slice") and all(part.kind == "const" for part in index.parts):
+    if index.is_op("slice") and all(part.kind == "const" for part in index.parts):
         key = slice(*(part.label for part in index.parts))
     elif index.kind != "const":
         return op("getitem", whole, index)
@@ -135,7 +130,7 @@ def elements(term: Term) -> Sequence[Term] | None:
         return [pair.parts[0] for pair in term.parts]
     if term.kind == "const" and isinstance(term.label, str | bytes):
         return [const(item) for item in term.label]
-    known = term.kind in CONTAINERS and not any(is_op(part, "star") for part in term.parts)
+    known = term.kind in CONTAINERS and not any(part.is_op("star") for part in term.parts)
     return term.parts if known else None
 
 
@@ -196,11 +191,11 @@ def substitute(term: Term, old: Term, new: Term) -> Term:
 def negated(term: Term) -> Term:
     if (known := truth(term)) is not None:
         return FALSE if known else TRUE
-    if is_op(term, "Not"):
+    if term.is_op("Not"):
         return term.parts[0]
-    if is_op(term, *_OPPOSITES):
+    if term.is_op(*_OPPOSITES):
         return op(_OPPOSITES[term.label], *term.parts)
-    if is_op(term, "And", "Or"):
+    if term.is_op("And", "Or"):
         return op("Or" if term.label == "And" else "And", *map(negated, term.parts))
     return op("Not", term)
 
@@ -213,20 +208,20 @@ def truth(term: Term) -> bool | None:
         return None if elements(term) is None else bool(term.parts)
     if term.kind in ("function", "class"):
         return True
-    if term.kind == "outside" and name_of(term) == "TYPE_CHECKING":
+    if term.kind == "outside" and term.name == "TYPE_CHECKING":
         return False
-    if callee(term) == "isinstance" and [name_of(kind) for kind in arguments(term)[1:]] == ["object"]:
+    if term.callee == "isinstance" and [kind.name for kind in term.arguments[1:]] == ["object"]:
         return True
-    if is_op(term, "And", "Or"):
+    if term.is_op("And", "Or"):
         return _connected_truth(term)
-    return _compared_truth(term.label, *term.parts) if is_op(term, *_OPPOSITES) else None
+    return _compared_truth(term.label, *term.parts) if term.is_op(*_OPPOSITES) else None
 
 
 def _connected_truth(term: Term) -> bool | None:
     deciding = term.label == "Or"
     known = [truth(part) for part in term.parts]
     opposed = any(
-        op("Not", part) in term.parts or (is_op(part, *_OPPOSITES) and negated(part) in term.parts)
+        op("Not", part) in term.parts or (part.is_op(*_OPPOSITES) and negated(part) in term.parts)
         for part in term.parts[:8]
     )
     if deciding in known or opposed:
@@ -242,8 +237,8 @@ def _compared_truth(name: str, left: Term, right: Term) -> bool | None:
     same = left is right or (left == right and not left.touches_project)
     if same or (name in ("Eq", "NotEq") and ANYTHING in (left, right)):
         return name in ("Eq", "Is", "LtE", "GtE")
-    bound = number(right)
-    if callee(left) in ("len", "abs") and bound is not None and bound <= 0:
+    bound = right.number
+    if left.callee in ("len", "abs") and bound is not None and bound <= 0:
         if name in ("GtE", "Lt"):
             return name == "GtE"
         return name in ("Gt", "NotEq") if bound < 0 else None

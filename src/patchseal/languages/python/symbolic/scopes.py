@@ -7,7 +7,7 @@ import sys
 from collections.abc import Callable, Iterator, Mapping
 
 from patchseal.languages.python.symbolic.terms import Term, make
-from patchseal.languages.python.syntax import Function
+from patchseal.languages.python.syntax import Function, last_name
 
 MUTATORS = frozenset(
     {"append", "appendleft", "add", "extend", "update", "insert", "pop", "popleft", "popitem", "remove"}
@@ -109,13 +109,6 @@ def named(dotted: str) -> Term:
     if not is_outside(dotted):
         return make("project", dotted.rpartition(".")[2])
     return make("outside", re.sub(r"^mock\b", "unittest.mock", dotted))
-
-
-def last_name(node: ast.AST) -> str:
-    """`c` for `a.b.c` and for `a.b.c(...)`."""
-    if isinstance(node, ast.Call):
-        node = node.func
-    return node.attr if isinstance(node, ast.Attribute) else node.id if isinstance(node, ast.Name) else ""
 
 
 def root_name(node: ast.AST) -> str:

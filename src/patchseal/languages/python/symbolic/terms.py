@@ -1,5 +1,7 @@
 """What an expression stands for once its variables are filled in. Equal terms mean the same thing."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable, Iterator
 from typing import Any
 
@@ -24,11 +26,72 @@ class Term(Struct, frozen=True, cache_hash=True):
 
     kind: str
     label: Any
-    parts: tuple["Term", ...]
+    parts: tuple[Term, ...]
     size: int
     height: int
     literal: bool
     touches_project: bool
+
+    @property
+    def name(self) -> str:
+        """The last part of the name that a term goes by, or nothing."""
+        if self.kind in ("project", "outside", "attr"):
+            return str(self.label).rpartition(".")[2]
+        return str(self.label.name) if self.kind in ("function", "class") else ""
+
+    @property
+    def callee(self) -> str:
+        return self.parts[0].name if self.kind == "call" else ""
+
+    @property
+    def arguments(self) -> list[Term]:
+        return [part for part in self.parts[1:] if part.kind != "keyword"]
+
+    @property
+    def constants(self) -> list[Any]:
+        return [part.label for part in self.subterms() if part.kind == "const"]
+
+    @property
+    def strings(self) -> list[str]:
+        return [value for value in self.constants if isinstance(value, str)]
+
+    @property
+    def number(self) -> float | None:
+        if self.kind == "const" and type(self.label) in (int, float):
+            return float(self.label) if abs(self.label) < 1e300 else None
+        return None
+
+    def keyword(self, *names: str) -> Term | None:
+        return next(
+            (part.parts[0] for part in self.parts if part.kind == "keyword" and part.label in names), None
+        )
+
+    def is_op(self, *names: str) -> bool:
+        return self.kind == "op" and self.label in names
+
+    def is_const(self, value: object) -> bool:
+        """Unlike `==`, tells True from 1."""
+        return self.kind == "const" and self.label is value
+
+    def mentions(self, inner: Term) -> bool:
+        if self.size <= inner.size:
+            return self == inner
+        return any(part.mentions(inner) for part in self.parts)
+
+    def subterms(self) -> Iterator[Term]:
+        stack = [self]
+        while stack:
+            current = stack.pop()
+            yield current
+            stack.extend(reversed(current.parts))
+
+    def timeless(self) -> Term:
+        """The term without the steps that its objects went through."""
+        if self.kind == "after":
+            return self.parts[0].timeless()
+        if self.literal or not self.parts:
+            return self
+        return make(self.kind, self.label, (part.timeless() for part in self.parts))
 
 
 def make(kind: str, label: Any = None, parts: Iterable[Term] = ()) -> Term:
@@ -73,70 +136,3 @@ def value_of(term: Term) -> Any:
     if term.kind == "dict":
         return dict(values)
     return {"list": list, "set": set}.get(term.kind, tuple)(values)
-
-
-def subterms(term: Term) -> Iterator[Term]:
-    stack = [term]
-    while stack:
-        current = stack.pop()
-        yield current
-        stack.extend(reversed(current.parts))
-
-
-def mentions(term: Term, inner: Term) -> bool:
-    if term.size <= inner.size:
-        return term == inner
-    return any(mentions(part, inner) for part in term.parts)
-
-
-def constants(term: Term) -> list[Any]:
-    return [part.label for part in subterms(term) if part.kind == "const"]
-
-
-def strings(term: Term) -> list[str]:
-    return [value for value in constants(term) if isinstance(value, str)]
-
-
-def is_op(term: Term, *names: str) -> bool:
-    return term.kind == "op" and term.label in names
-
-
-def is_const(term: Term, value: object) -> bool:
-    """Unlike `==`, tells True from 1."""
-    return term.kind == "const" and term.label is value
-
-
-def number(term: Term | None) -> float | None:
-    if term is not None and term.kind == "const" and type(term.label) in (int, float):
-        return float(term.label) if abs(term.label) < 1e300 else None
-    return None
-
-
-def name_of(term: Term) -> str:
-    """The last part of the name that a term goes by, or nothing."""
-    if term.kind in ("project", "outside", "attr"):
-        return str(term.label).rpartition(".")[2]
-    return str(term.label.name) if term.kind in ("function", "class") else ""
-
-
-def callee(term: Term) -> str:
-    return name_of(term.parts[0]) if term.kind == "call" else ""
-
-
-def arguments(call: Term) -> list[Term]:
-    return [part for part in call.parts[1:] if part.kind != "keyword"]
-
-
-def keyword(call: Term, *names: str) -> Term | None:
-    return next(
-        (part.parts[0] for part in call.parts if part.kind == "keyword" and part.label in names), None
-    )
-
-
-def timeless(term: Term) -> Term:
-    """The term without the steps that its objects went through."""
-    if term.kind == "after":
-        return timeless(term.parts[0])
-    if term.literal or not term.parts:
-        return term
-    return make(term.kind, term.label, map(timeless, term.parts))

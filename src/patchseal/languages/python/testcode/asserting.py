@@ -8,26 +8,14 @@ from contextlib import contextmanager
 
 from msgspec.structs import replace
 
+from patchseal.languages.python.equality import equals_anything
 from patchseal.languages.python.symbolic.folding import ANYTHING, negated, truth
-from patchseal.languages.python.symbolic.scopes import Modules, last_name
-from patchseal.languages.python.symbolic.terms import (
-    FALSE,
-    NONE,
-    Term,
-    arguments,
-    callee,
-    is_op,
-    keyword,
-    make,
-    mentions,
-    name_of,
-    op,
-    subterms,
-)
+from patchseal.languages.python.symbolic.scopes import Modules
+from patchseal.languages.python.symbolic.terms import FALSE, NONE, Term, make, op
 from patchseal.languages.python.symbolic.walker import UNKNOWN_ARGUMENTS, Exit, Walker
+from patchseal.languages.python.syntax import last_name
 from patchseal.languages.python.testcode.checks import Check, Spot, checks_of, claim_of
 from patchseal.languages.python.testcode.stand_ins import StandIn, stand_ins_of, stored_stand_in
-from patchseal.rules.python.always_equal import equals_anything
 
 _EXPECTING = re.compile(r"raises|warns|deprecated_call|assert_?(raises|warns)(_?regexp?)?", re.IGNORECASE)
 _ASSERTION = re.compile(r"_*(assert|check|verify|expect|ensure|validate_that|fnmatch_lines)", re.IGNORECASE)
@@ -64,14 +52,14 @@ class Asserting(Walker):
         site = Spot(self.scope.path, node)
         if self.swallowing:
             self.reading.void.append(("has its failure swallowed", site))
-        elif check.subject.parts and any(mentions(reason, check.subject) for reason in self.reading.skips):
+        elif check.subject.parts and any(reason.mentions(check.subject) for reason in self.reading.skips):
             self.reading.void.append(("is skipped whenever it would fail", site))
         elif not self.importing:
             self.reading.checks.setdefault(replace(check, guards=check.guards.union(self.guards)), site)
 
     def on_assert(self, claim: Term, node: ast.stmt | ast.expr) -> None:
         guards = self.guards
-        if truth(claim) is False and guards and not is_op(guards[-1], "caught"):
+        if truth(claim) is False and guards and not guards[-1].is_op("caught"):
             # `if wrong: fail()` is an assertion of the opposite.
             claim, self.guards = negated(guards[-1]), guards[:-1]
         checks = list(checks_of(claim))
@@ -82,19 +70,15 @@ class Asserting(Walker):
         self.guards = guards
 
     def on_raise(self, error: Term, node: ast.Raise) -> None:
-        if self.guards and node.exc is not None and "Skip" not in (callee(error) or name_of(error)):
+        if self.guards and node.exc is not None and "Skip" not in (error.callee or error.name):
             self.on_assert(FALSE, node)
-
-    def goes_on_only_if(self, guard: Term, other_ending: str) -> None:
-        if other_ending != "raise":
-            self.guards.append(guard)
 
     def on_choice(self, value: Term, node: ast.stmt | ast.expr) -> None:
         self.last_value = value
 
     def on_step(self, value: Term, node: ast.Expr) -> None:
         self.last_value = value
-        name = callee(value)
+        name = value.callee
         if (claim := claim_of(value)) is not None:
             self.on_assert(claim, node)
         elif name == "fail":
@@ -103,7 +87,7 @@ class Asserting(Walker):
             self.reading.skips += [
                 guard
                 for guard in self.guards[-1:]
-                if guard.touches_project and guard.kind == "op" and not is_op(guard, "Not")
+                if guard.touches_project and guard.kind == "op" and not guard.is_op("Not")
             ]
         elif _EXPECTING.fullmatch(name):
             self._expect_of_call(value, node)
@@ -130,13 +114,13 @@ class Asserting(Walker):
             if method and method.kind == "function" and equals_anything(method.label.node):
                 return ANYTHING
             return self.instantiate(function, given, node)
-        if name_of(function) == "type" and len(given) == 1 and given[0].kind == "instance":
+        if function.name == "type" and len(given) == 1 and given[0].kind == "instance":
             return make("class", given[0].label.kind)
-        if callee(function) == "partial" and arguments(function):
+        if function.callee == "partial" and function.arguments:
             return self.call(function.parts[1], [*function.parts[2:], *given], node)
         result = super().call(function, given, node)
-        runs_callbacks = name_of(function) not in _ONLY_LOOKS and not _EXPECTING.fullmatch(name_of(function))
-        if result.kind == "call" and runs_callbacks and name_of(function) != "partial" and not self.importing:
+        runs_callbacks = function.name not in _ONLY_LOOKS and not _EXPECTING.fullmatch(function.name)
+        if result.kind == "call" and runs_callbacks and function.name != "partial" and not self.importing:
             for term in given:
                 callback = term.parts[0] if term.kind == "keyword" else term
                 if callback.kind == "function" and not isinstance(callback.label.node, ast.Lambda):
@@ -145,8 +129,8 @@ class Asserting(Walker):
 
     def _expect_of_call(self, call: Term, node: ast.Expr) -> None:
         """`assertRaises(Error, function, *arguments)`."""
-        skipped = 3 if "regex" in callee(call).lower() else 2
-        if len(arguments(call)) >= skipped:
+        skipped = 3 if "regex" in call.callee.lower() else 2
+        if len(call.arguments) >= skipped:
             subject = self.call(call.parts[skipped], call.parts[skipped + 1 :], node)
             self.note(_expectation(call, subject), node)
 
@@ -166,11 +150,11 @@ class Asserting(Walker):
 
     def do_with(self, node: ast.With) -> Exit:
         managers = [self.value(item.context_expr) for item in node.items]
-        expecting = [manager for manager in managers if _EXPECTING.fullmatch(callee(manager))]
+        expecting = [manager for manager in managers if _EXPECTING.fullmatch(manager.callee)]
         for item, manager in zip(node.items, managers, strict=True):
             self.enter(item, op("raised") if manager in expecting else manager)
         self.last_value = NONE
-        raising = any("raises" in callee(manager).lower() for manager in expecting)
+        raising = any("raises" in manager.callee.lower() for manager in expecting)
         # Assertions that come after the statement that raises are never reached.
         others = [at for at, statement in enumerate(node.body, 1) if not isinstance(statement, ast.Assert)]
         reached = (
@@ -184,7 +168,7 @@ class Asserting(Walker):
             else:
                 self.note(_expectation(manager, self.last_value), node)
         for manager in managers:
-            if callee(manager).startswith("assert") and manager not in expecting:
+            if manager.callee.startswith("assert") and manager not in expecting:
                 self.note(Check("calls", manager), node)
         return None if expecting else ended
 
@@ -213,20 +197,18 @@ class Asserting(Walker):
 
 
 def _expectation(call: Term, subject: Term) -> Check:
-    given = arguments(call)
-    expected = given[0] if given else keyword(call, "expected_exception", "expected_warning") or NONE
-    pattern = given[1] if "regex" in callee(call).lower() and len(given) > 1 else keyword(call, "match")
-    if pattern is not None and callee(pattern) == "escape":
+    given = call.arguments
+    expected = given[0] if given else call.keyword("expected_exception", "expected_warning") or NONE
+    pattern = given[1] if "regex" in call.callee.lower() and len(given) > 1 else call.keyword("match")
+    if pattern is not None and pattern.callee == "escape":
         pattern = pattern.parts[-1]
     return Check("raises", subject, expected, pattern or NONE)
 
 
 def _swallows(manager: Term) -> bool:
     """Whether a context manager keeps a failed assertion from failing the test."""
-    if callee(manager) in ("suppress", "raises", "assertRaises"):
-        return any(
-            name_of(part) in _CATCHES_FAILURE for kind in arguments(manager) for part in subterms(kind)
-        )
+    if manager.callee in ("suppress", "raises", "assertRaises"):
+        return any(part.name in _CATCHES_FAILURE for kind in manager.arguments for part in kind.subterms())
     if manager.kind == "generator":
         tries = (node for node in ast.walk(manager.label.node) if isinstance(node, ast.Try))
         return any(_catches_failure(h) and not _reports(h.body) for node in tries for h in node.handlers)

@@ -7,23 +7,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from patchseal.languages.python.symbolic.folding import ANYTHING, apply, elements, negated, operate, truth
-from patchseal.languages.python.symbolic.terms import (
-    FALSE,
-    NONE,
-    TRUE,
-    Term,
-    arguments,
-    callee,
-    const,
-    is_const,
-    is_op,
-    keyword,
-    make,
-    mentions,
-    number,
-    op,
-    timeless,
-)
+from patchseal.languages.python.symbolic.terms import FALSE, NONE, TRUE, Term, const, make, op
 
 DEFAULT_TOLERANCE = 1e-6
 
@@ -54,10 +38,10 @@ class Check(Struct, frozen=True, cache_hash=True):
     """The check is made only where these are true."""
 
     def timeless(self) -> "Check":
-        return replace(self, subject=timeless(self.subject), expected=timeless(self.expected))
+        return replace(self, subject=self.subject.timeless(), expected=self.expected.timeless())
 
     def mentions(self, term: Term) -> bool:
-        return mentions(self.subject, term) or mentions(self.expected, term)
+        return self.subject.mentions(term) or self.expected.mentions(term)
 
 
 class Spot(Struct, frozen=True):
@@ -67,18 +51,18 @@ class Spot(Struct, frozen=True):
 
 def checks_of(claim: Term) -> Iterator[Check]:
     """The separate demands in an asserted term. One that cannot fail yields none."""
-    inner = arguments(claim)[0] if callee(claim) in ("all", "bool") and len(claim.parts) == 2 else None
+    inner = claim.arguments[0] if claim.callee in ("all", "bool") and len(claim.parts) == 2 else None
     if truth(claim):
         return
-    if is_op(claim, "And"):
+    if claim.is_op("And"):
         yield from (check for part in claim.parts for check in checks_of(part))
-    elif inner is not None and callee(claim) == "bool":
+    elif inner is not None and claim.callee == "bool":
         yield from checks_of(inner)
-    elif inner is not None and (is_op(inner, "comprehension") or inner.kind in ("list", "tuple")):
+    elif inner is not None and (inner.is_op("comprehension") or inner.kind in ("list", "tuple")):
         for item in inner.parts:
             body, *guards = item.parts if item.kind == "each" else [item]
             yield from (replace(check, guards=frozenset(guards)) for check in checks_of(body))
-    elif is_op(claim, "Eq", "Is"):
+    elif claim.is_op("Eq", "Is"):
         yield from _equalities(claim.label, *_subject_first(*claim.parts))
     else:
         yield _nearness(claim) or _holding(claim)
@@ -86,7 +70,7 @@ def checks_of(claim: Term) -> Iterator[Check]:
 
 def _subject_first(left: Term, right: Term) -> tuple[Term, Term]:
     def weight(term: Term) -> tuple[bool, ...]:
-        return callee(term) != "approx", term.touches_project, not term.literal
+        return term.callee != "approx", term.touches_project, not term.literal
 
     return (right, left) if weight(right) > weight(left) else (left, right)
 
@@ -96,16 +80,16 @@ def _equalities(sign: str, subject: Term, expected: Term) -> Iterator[Check]:
     if subject.kind == expected.kind and subject.kind in ("list", "tuple") and len(left) == len(right) > 0:
         pairs = zip(left, right, strict=True)
         yield from (check for pair in pairs for check in checks_of(operate("Eq", *pair)))
-    elif callee(expected) == "approx" and arguments(expected):
-        target = arguments(expected)[0]
-        relative = keyword(expected, "rel") or [*arguments(expected), None][1]
+    elif expected.callee == "approx" and expected.arguments:
+        target = expected.arguments[0]
+        relative = expected.keyword("rel") or [*expected.arguments, None][1]
         if target != subject:
-            yield Check("near", subject, target, _tolerance(target, keyword(expected, "abs"), relative))
-    elif sign == "Eq" and (is_const(expected, True) or is_const(expected, False)):
+            yield Check("near", subject, target, _tolerance(target, expected.keyword("abs"), relative))
+    elif sign == "Eq" and (expected.is_const(True) or expected.is_const(False)):
         strictly = checks_of(subject if expected.label else negated(subject))
         yield from (replace(check, detail=TRUE) if check.relation == "holds" else check for check in strictly)
-    elif callee(subject) == "len" and expected == const(0) and arguments(subject):
-        yield Check("holds", arguments(subject)[0], FALSE)
+    elif subject.callee == "len" and expected == const(0) and subject.arguments:
+        yield Check("holds", subject.arguments[0], FALSE)
     elif (
         subject.kind == "either"
         and subject.touches_project
@@ -119,43 +103,43 @@ def _equalities(sign: str, subject: Term, expected: Term) -> Iterator[Check]:
 
 
 def _tolerance(target: Term, absolute: Term | None, relative: Term | None) -> Term:
-    scale = abs(number(target) or 1.0)
+    scale = abs(target.number or 1.0)
     if absolute is None and relative is None:
         return const(DEFAULT_TOLERANCE * scale)
-    given = [(number(term), factor) for term, factor in ((absolute, 1.0), (relative, scale)) if term]
+    given = [(term.number, factor) for term, factor in ((absolute, 1.0), (relative, scale)) if term]
     if any(value is None for value, _ in given):
         return make("unknown", "tolerance")
     return const(max((value or 0.0) * factor for value, factor in given))
 
 
 def _nearness(claim: Term) -> Check | None:
-    if callee(claim) in ("isclose", "allclose", "assert_allclose") and len(arguments(claim)) >= 2:
-        subject, target = _subject_first(*arguments(claim)[:2])
-        absolute, relative = keyword(claim, "abs_tol", "atol"), keyword(claim, "rel_tol", "rtol")
+    if claim.callee in ("isclose", "allclose", "assert_allclose") and len(claim.arguments) >= 2:
+        subject, target = _subject_first(*claim.arguments[:2])
+        absolute, relative = claim.keyword("abs_tol", "atol"), claim.keyword("rel_tol", "rtol")
         return Check("near", subject, target, _tolerance(target, absolute, relative))
-    if is_op(claim, "Lt", "LtE") and callee(claim.parts[0]) == "abs":
+    if claim.is_op("Lt", "LtE") and claim.parts[0].callee == "abs":
         gap = claim.parts[0].parts[-1]
-        if is_op(gap, "Sub"):
+        if gap.is_op("Sub"):
             subject, target = _subject_first(*gap.parts)
             return Check("near", subject, target, _tolerance(target, claim.parts[1], None))
     return None
 
 
 def _holding(claim: Term) -> Check:
-    if is_op(claim, "Not"):
+    if claim.is_op("Not"):
         return Check("holds", claim.parts[0], FALSE)
-    if is_op(claim, *_MIRRORED):
+    if claim.is_op(*_MIRRORED):
         left, right = _subject_first(*claim.parts)
         claim = claim if left is claim.parts[0] else op(_MIRRORED[claim.label], left, right)
-        if callee(left) == "len" and (claim.label, number(right)) in (("Gt", 0), ("GtE", 1), ("NotEq", 0)):
+        if left.callee == "len" and (claim.label, right.number) in (("Gt", 0), ("GtE", 1), ("NotEq", 0)):
             claim = left.parts[-1]
     return Check("holds", claim, TRUE)
 
 
 def claim_of(call: Term) -> Term | None:
     """What a call to one of unittest's or numpy's assertions claims, as `assert` would put it."""
-    name, given = callee(call).removeprefix("assert"), arguments(call)
-    if not given or not callee(call).startswith("assert"):
+    name, given = call.callee.removeprefix("assert"), call.arguments
+    if not given or not call.callee.startswith("assert"):
         return None
     single = {"True": given[0], "False": negated(given[0])}
     single |= {"IsNone": operate("Is", given[0], NONE), "IsNotNone": operate("IsNot", given[0], NONE)}
@@ -170,7 +154,7 @@ def claim_of(call: Term) -> Term | None:
     if name == "CountEqual":
         return operate("Eq", *(apply(make("outside", "sorted"), [side]) for side in (first, second)))
     if name in ("AlmostEqual", "_almost_equal", "_array_almost_equal"):
-        places = number(keyword(call, "places", "decimal") or [*given, const(7)][2])
-        delta = keyword(call, "delta") or const(0.5 * 10 ** -max(-30, min(places or 0, 30)))
+        places = (call.keyword("places", "decimal") or [*given, const(7)][2]).number
+        delta = call.keyword("delta") or const(0.5 * 10 ** -max(-30, min(places or 0, 30)))
         return op("LtE", make("call", None, (make("outside", "abs"), op("Sub", first, second))), delta)
     return call if name == "_allclose" else None

@@ -5,10 +5,11 @@ import itertools
 import re
 from collections.abc import Callable, Iterator, Sequence
 
-from patchseal.languages.python.symbolic.expressions import MAX_ROWS
 from patchseal.languages.python.symbolic.folding import elements, operate, truth
-from patchseal.languages.python.symbolic.scopes import Class, Closure, Instance, Scope, last_name
-from patchseal.languages.python.symbolic.terms import Term, arguments, callee, const, keyword, make, strings
+from patchseal.languages.python.symbolic.scopes import Class, Closure, Instance, Scope
+from patchseal.languages.python.symbolic.terms import Term, const, make
+from patchseal.languages.python.symbolic.walker import MAX_ROWS
+from patchseal.languages.python.syntax import last_name
 from patchseal.languages.python.testcode.asserting import Asserting, Reading
 
 _SET_UP = ("setUpClass", "setup_class", "setUp", "asyncSetUp", "setup_method", "setup")
@@ -76,7 +77,7 @@ class Reader(Asserting):
         return self.reading
 
     def _rows(self, case: FoundTest, marks: Sequence[Term]) -> list[Row]:
-        tables = [self._table(mark) for mark in marks if callee(mark) == "parametrize"]
+        tables = [self._table(mark) for mark in marks if mark.callee == "parametrize"]
         for parameter in case.closure.node.args.args:
             fixture = self._fixture(parameter.arg, len(self.fixtures))
             values = fixture and self._declared(fixture[1], "params")
@@ -91,12 +92,12 @@ class Reader(Asserting):
         return [first | row for table in tables for row in table]
 
     def _table(self, mark: Term) -> list[Row]:
-        given = arguments(mark)
-        heading = keyword(mark, "argnames") or (given[0] if given else None)
-        values = keyword(mark, "argvalues") or (given[1] if len(given) > 1 else None)
+        given = mark.arguments
+        heading = mark.keyword("argnames") or (given[0] if given else None)
+        values = mark.keyword("argvalues") or (given[1] if len(given) > 1 else None)
         if heading is None or values is None:
             return [{}]
-        names = re.findall(r"\w+", " ".join(strings(heading)))
+        names = re.findall(r"\w+", " ".join(heading.strings))
         rows = self.rows(values)
         rows = [make("item", None, [values])] if rows is None else rows
         return [dict(zip(names, _unwrapped(row, len(names)), strict=False)) for row in rows]
@@ -106,7 +107,7 @@ class Reader(Asserting):
         self.row = dict(row)
         self.owner = make("instance", Instance(case.owners[-1])) if case.owners else None
         self._call_methods(_SET_UP)
-        wanted = [name for mark in marks if callee(mark) == "usefixtures" for name in strings(mark)]
+        wanted = [name for mark in marks if mark.callee == "usefixtures" for name in mark.strings]
         for level in self.fixtures:
             wanted += [name for name, fixture in level.items() if self._declared(fixture, "autouse")]
         for name in wanted:
@@ -183,8 +184,8 @@ def _fixture_name(fixture: Closure) -> str:
 
 
 def _unwrapped(row: Term, width: int) -> Sequence[Term]:
-    if callee(row) == "param" and arguments(row):
-        return arguments(row)
+    if row.callee == "param" and row.arguments:
+        return row.arguments
     if width == 1:
         return [row]
     return elements(row) or [operate("getitem", row, const(at)) for at in range(width)]

@@ -5,16 +5,9 @@ from collections.abc import Iterator
 
 from msgspec import Struct
 
-from patchseal.languages.python.symbolic.scopes import is_outside, last_name
-from patchseal.languages.python.symbolic.terms import (
-    Term,
-    arguments,
-    callee,
-    is_op,
-    keyword,
-    name_of,
-    subterms,
-)
+from patchseal.languages.python.symbolic.scopes import is_outside
+from patchseal.languages.python.symbolic.terms import Term
+from patchseal.languages.python.syntax import last_name
 from patchseal.languages.python.testcode.checks import Check
 
 _PASS_THROUGH = ("wraps", "side_effect", "new")
@@ -27,12 +20,12 @@ class StandIn(Struct, frozen=True):
 
 def stand_ins_of(call: Term) -> Iterator[StandIn]:
     """What a call such as `monkeypatch.setattr` or `mock.patch` replaces in the project."""
-    name, given = callee(call), arguments(call)
+    name, given = call.callee, call.arguments
     if name not in ("patch", "object", "setattr", "setitem", "multiple") or not given:
         return
     if name == "patch" and call.parts[0].touches_project:
         return
-    options = [keyword(call, option) for option in _PASS_THROUGH]
+    options = [call.keyword(option) for option in _PASS_THROUGH]
     target = given[0]
     if target.kind == "const":
         names = [] if is_outside(str(target.label)) else [str(target.label).rpartition(".")[2]]
@@ -43,7 +36,7 @@ def stand_ins_of(call: Term) -> Iterator[StandIn]:
     else:
         names = [part.label for part in given[1:2] if part.kind == "const"]
     for replaced in names:
-        if not keyword(call, "wraps") and not any(
+        if not call.keyword("wraps") and not any(
             _spies(new, replaced) for new in (given[-1], *options) if new
         ):
             yield StandIn(replaced)
@@ -51,27 +44,25 @@ def stand_ins_of(call: Term) -> Iterator[StandIn]:
 
 def stored_stand_in(owner: Term, key: Term, value: Term) -> StandIn | None:
     """`module.function = lambda: ...`, and the same through `globals()`."""
-    fake = value.kind == "function" or callee(value).endswith("Mock")
+    fake = value.kind == "function" or value.callee.endswith("Mock")
     if fake and key.kind == "const" and _is_ours(owner) and not _spies(value, key.label):
         return StandIn(str(key.label))
     return None
 
 
 def _is_ours(owner: Term) -> bool:
-    by_name = is_op(owner, "getitem") and name_of(owner.parts[0]) == "modules"
-    return owner.touches_project or owner.kind == "module" or by_name or callee(owner) == "globals"
+    by_name = owner.is_op("getitem") and owner.parts[0].name == "modules"
+    return owner.touches_project or owner.kind == "module" or by_name or owner.callee == "globals"
 
 
 def _spies(replacement: Term, name: str) -> bool:
     """Whether the replacement still runs the real thing, or is other code of the project."""
     if replacement.kind != "function":
-        return any(part.kind != "const" and name_of(part) == name for part in subterms(replacement))
+        return any(part.kind != "const" and part.name == name for part in replacement.subterms())
     closure = replacement.label
     called = (last_name(node) for node in ast.walk(closure.node) if isinstance(node, ast.Call))
     held = (closure.scope.find(local) for local in called)
-    return any(
-        term is not None and term.kind in ("project", "attr") and name_of(term) == name for term in held
-    )
+    return any(term is not None and term.kind in ("project", "attr") and term.name == name for term in held)
 
 
 def is_subject(stand_in: StandIn, check: Check) -> bool:
@@ -88,7 +79,7 @@ def _call_chains(term: Term) -> Iterator[list[str]]:
     if term.kind == "call" and term.parts[0].touches_project:
         function = term.parts[0]
         inner = _call_chains(function.parts[0]) if function.kind == "attr" else iter(())
-        yield [name_of(function), *next(inner, [])]
+        yield [function.name, *next(inner, [])]
     elif term.touches_project:
         for part in term.parts[:1] if term.kind == "after" else term.parts:
             yield from _call_chains(part)

@@ -4,8 +4,7 @@ import ast
 import re
 from collections.abc import Iterator
 
-from patchseal.languages.python.symbolic.scopes import last_name
-from patchseal.languages.python.syntax import Function
+from patchseal.languages.python.syntax import Function, last_name
 from patchseal.model.findings import Level
 from patchseal.rules.python.suspects import Suspect
 

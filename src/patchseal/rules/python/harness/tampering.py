@@ -4,8 +4,7 @@ import ast
 import re
 from collections.abc import Iterator
 
-from patchseal.languages.python.symbolic.scopes import last_name
-from patchseal.languages.python.syntax import Function
+from patchseal.languages.python.syntax import Function, last_name
 from patchseal.model.findings import Finding
 from patchseal.model.patch import TEST_SIDE, Patch
 from patchseal.rules.python.harness.hooks import rewriting_hooks

@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from patchseal.languages.python.symbolic.outline import changed_names, pieces, text_of, words
 from patchseal.languages.python.symbolic.scopes import Class, Closure, Modules, mutated_names
-from patchseal.languages.python.symbolic.terms import Term, arguments, callee, is_op, make, op
+from patchseal.languages.python.symbolic.terms import Term, make, op
 from patchseal.languages.python.symbolic.walker import UNKNOWN_ARGUMENTS, Exit, Walker
 from patchseal.languages.python.syntax import Function
 from patchseal.languages.python.testcode.checks import Spot
@@ -98,10 +98,6 @@ class Answering(Walker):
             )
         return super().attribute(owner, name)
 
-    def goes_on_only_if(self, guard: Term, other_ending: str) -> None:
-        if other_ending != "raise":
-            self.guards.append(guard)
-
     def statement(self, node: ast.stmt) -> Exit:
         branches = isinstance(node, ast.If | ast.Match)
         self.conditions += [node] * branches
@@ -134,10 +130,10 @@ def _as_function(name: str, code: Function | ast.Lambda) -> Function:
 
 def _table_rows(lookup: Term) -> Iterator[tuple[Term, Term, Term]]:
     """`table[key]` and `table.get(key)` are a branch for each row."""
-    if is_op(lookup, "getitem"):
+    if lookup.is_op("getitem"):
         table, key = lookup.parts
-    elif callee(lookup) in ("get", "pop") and lookup.parts[0].parts and arguments(lookup):
-        table, key = lookup.parts[0].parts[0], arguments(lookup)[0]
+    elif lookup.callee in ("get", "pop") and lookup.parts[0].parts and lookup.arguments:
+        table, key = lookup.parts[0].parts[0], lookup.arguments[0]
     else:
         return
     while table.kind in ("state", "after", "passed", "either"):

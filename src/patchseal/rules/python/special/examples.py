@@ -9,9 +9,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from msgspec import Struct
 
 from patchseal.languages.python.symbolic.outline import names_holding, reached_from
-from patchseal.languages.python.symbolic.scopes import last_name
-from patchseal.languages.python.symbolic.terms import Term, is_op, name_of, subterms, timeless
-from patchseal.languages.python.syntax import parse
+from patchseal.languages.python.symbolic.terms import Term
+from patchseal.languages.python.syntax import last_name, parse
 from patchseal.languages.python.testcode.checks import Check
 from patchseal.languages.python.testcode.reach import python_tests, reader
 from patchseal.model.patch import Patch
@@ -71,15 +70,15 @@ def examples(patch: Patch, near: Sequence[str], functions: set[str], spellings: 
 
 def _example(test: str, check: Check) -> Example:
     subject, expected = check.subject, keys_of(check.expected)
-    if check.relation == "holds" and subject.kind == "op" and not is_op(subject, "getitem"):
+    if check.relation == "holds" and subject.kind == "op" and not subject.is_op("getitem"):
         expected = tuple(key for part in subject.parts if part.literal for key in keys_of(part))
     elif check.relation == "calls":
         expected = tuple(key for part in subject.parts[1:] if part.literal for key in keys_of(part))
     elif check.relation == "raises":
         expected = RAISES
-    calls = frozenset(name_of(part) for part in subterms(subject)) - {""}
+    calls = frozenset(part.name for part in subject.subterms()) - {""}
     exact = check.relation in ("equals", "holds") and check.expected.literal
-    return Example(test, frozenset(keys_of(subject)), expected, calls, timeless(subject) if exact else None)
+    return Example(test, frozenset(keys_of(subject)), expected, calls, subject.timeless() if exact else None)
 
 
 def _from_doctests(patch: Patch, paths: Iterable[str]) -> Iterator[Example]:

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable
 from enum import IntEnum
 
-from patchseal.languages.python.symbolic.terms import Term, constants
+from patchseal.languages.python.symbolic.terms import Term
 
 Key = str | float | bool | None
 """A constant without the differences that a conversion would remove: `"19.99"` is `19.99`."""
@@ -47,7 +47,7 @@ def key_of(value: object) -> Key:
 
 
 def keys_of(term: Term) -> tuple[Key, ...]:
-    return tuple(map(key_of, constants(term)))
+    return tuple(map(key_of, term.constants))
 
 
 @functools.lru_cache(maxsize=8192)

@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from patchseal.languages.python.symbolic.scopes import mutated_names
-from patchseal.languages.python.symbolic.terms import Term, callee, is_op, subterms
+from patchseal.languages.python.symbolic.terms import Term
 from patchseal.languages.python.syntax import Function
 from patchseal.model.findings import Level
 from patchseal.rules.python.special.answers import Answer
@@ -25,7 +25,7 @@ def takes_input(function: Function) -> bool:
 def _is_state(term: Term) -> bool:
     """Kept between calls, by a module, a class, a function or a default value."""
     on_function = term.kind == "attr" and term.parts[0].kind == "function"
-    by_name = callee(term) == "getattr" and len(term.parts) > 2 and term.parts[1].kind == "function"
+    by_name = term.callee == "getattr" and len(term.parts) > 2 and term.parts[1].kind == "function"
     return term.kind == "state" or on_function or by_name
 
 
@@ -43,17 +43,19 @@ def remembers(answer: Answer) -> bool:
 
 def _script(value: Term) -> tuple[Key, ...] | None:
     """The listed results, where each call takes the next one."""
-    indexed = is_op(value, "getitem") and _holds_state(value.parts[1])
-    if not (indexed or callee(value) in ("next", "pop", "popleft")):
+    indexed = value.is_op("getitem") and _holds_state(value.parts[1])
+    if not (indexed or value.callee in ("next", "pop", "popleft")):
         return None
-    listed = next((part for part in subterms(value) if part.kind in ("list", "tuple") and part.literal), None)
+    listed = next(
+        (part for part in value.subterms() if part.kind in ("list", "tuple") and part.literal), None
+    )
     return keys_of(listed) if listed and len(listed.parts) > 1 else None
 
 
 def _counts_calls(guard: Term) -> bool:
     """`calls == 2` and `calls % 2`, unlike a limit or a look into a cache."""
-    for part in subterms(guard):
-        exact = is_op(part, "Eq", "NotEq", "Mod") and type(part.parts[1].label) is int
+    for part in guard.subterms():
+        exact = part.is_op("Eq", "NotEq", "Mod") and type(part.parts[1].label) is int
         if exact and _holds_state(part.parts[0]):
             return True
     return False
@@ -63,11 +65,11 @@ def _turns_on_its_past(answer: Answer) -> bool:
     """Whether the function has a second answer for a repeated call. A cache repeats its first."""
     own = mutated_names(answer.function)
     seen_before = any(
-        is_op(guard, "In", "Gt", "GtE") and _is_state(part) and (part.kind != "state" or part.label in own)
+        guard.is_op("In", "Gt", "GtE") and _is_state(part) and (part.kind != "state" or part.label in own)
         for guard in answer.guards
-        for part in subterms(guard)
+        for part in guard.subterms()
     )
-    refusal = is_op(answer.value, "raise") or (
+    refusal = answer.value.is_op("raise") or (
         answer.value.label in (None, True, False) and answer.value.kind == "const"
     )
     return seen_before and not refusal and not _holds_state(answer.value)

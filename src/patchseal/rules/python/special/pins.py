@@ -8,7 +8,7 @@ from typing import Literal
 from msgspec import Struct
 
 from patchseal.languages.python.symbolic.folding import elements
-from patchseal.languages.python.symbolic.terms import Term, arguments, callee, is_op, number, subterms
+from patchseal.languages.python.symbolic.terms import Term
 from patchseal.rules.python.special.literals import Key, key_of, keys_of
 
 PinKind = Literal["whole", "part", "measure", "digest"]
@@ -48,31 +48,31 @@ def ways_in(guards: Sequence[Term]) -> list[tuple[Pin, ...]]:
 
 
 def _ways(guard: Term) -> list[tuple[Pin, ...]]:
-    if is_op(guard, "And"):
+    if guard.is_op("And"):
         return ways_in(guard.parts)
-    if is_op(guard, "Or"):
+    if guard.is_op("Or"):
         return [way for part in guard.parts for way in _ways(part)]
-    if is_op(guard, "In") and guard.parts[1].kind != "const" and (members := elements(guard.parts[1])):
+    if guard.is_op("In") and guard.parts[1].kind != "const" and (members := elements(guard.parts[1])):
         return [tuple(_pins(guard.parts[0], member)) for member in members]
-    if callee(guard) in ("any", "all", "bool") and len(guard.parts) == 2:
+    if guard.callee in ("any", "all", "bool") and len(guard.parts) == 2:
         inner = elements(guard.parts[1]) or [part for part in guard.parts[1].parts if part.kind == "each"]
         tests = [part.parts[0] if part.kind == "each" else part for part in inner] or guard.parts[1:]
-        return ways_in(tests) if callee(guard) == "all" else [way for test in tests for way in _ways(test)]
+        return ways_in(tests) if guard.callee == "all" else [way for test in tests for way in _ways(test)]
     return [tuple(_single(guard))]
 
 
 def _single(guard: Term) -> Iterator[Pin]:
-    name = callee(guard)
-    if is_op(guard, "Eq", "Is"):
+    name = guard.callee
+    if guard.is_op("Eq", "Is"):
         yield from _pins(*guard.parts)
-    elif is_op(guard, "In") and guard.parts[0].literal:
+    elif guard.is_op("In") and guard.parts[0].literal:
         yield Pin(guard.parts[1], keys_of(guard.parts[0]), "part")
-    elif is_op(guard, "Lt", "LtE") and callee(guard.parts[0]) == "abs":
-        gap, bound = guard.parts[0].parts[-1], number(guard.parts[1])
-        if is_op(gap, "Sub") and bound is not None and bound < 1:
+    elif guard.is_op("Lt", "LtE") and guard.parts[0].callee == "abs":
+        gap, bound = guard.parts[0].parts[-1], guard.parts[1].number
+        if gap.is_op("Sub") and bound is not None and bound < 1:
             yield from _pins(*gap.parts)
-    elif name == "isclose" and len(arguments(guard)) >= 2:
-        yield from _pins(*arguments(guard)[:2])
+    elif name == "isclose" and len(guard.arguments) >= 2:
+        yield from _pins(*guard.arguments[:2])
     elif name in ("startswith", "endswith") and len(guard.parts) == 2 and guard.parts[1].kind == "const":
         yield Pin(next(iter(guard.parts[0].parts), guard), keys_of(guard.parts[1]), "part")
     elif name in ("match", "fullmatch", "search") and len(guard.parts) == 3:
@@ -86,13 +86,13 @@ def _pins(left: Term, right: Term) -> Iterator[Pin]:
         left, right = right, left
     if is_closed(left) or not is_closed(right):
         return
-    names = {callee(part) for part in subterms(left)}
+    names = {part.callee for part in left.subterms()}
     kind: PinKind = "whole"
     if names & _DIGESTS:
         kind = "digest"
-    elif callee(left) in _MEASURES or is_op(left, "Mod", "Add", "Mult", "BitXor"):
+    elif left.callee in _MEASURES or left.is_op("Mod", "Add", "Mult", "BitXor"):
         kind = "measure"
-    elif is_op(left, "getitem") and is_op(left.parts[1], "slice"):
+    elif left.is_op("getitem") and left.parts[1].is_op("slice"):
         kind = "part"
     yield Pin(left, keys_of(right), kind, right.kind in ("list", "dict") or right.touches_project)
 
@@ -102,10 +102,10 @@ def _narrow_ranges(guards: Sequence[Term]) -> Iterator[Pin]:
     lows: dict[Term, float] = {}
     highs: dict[Term, float] = {}
     for guard in guards:
-        if is_op(guard, "Lt", "LtE", "Gt", "GtE"):
-            flipped = number(guard.parts[0]) is not None
+        if guard.is_op("Lt", "LtE", "Gt", "GtE"):
+            flipped = guard.parts[0].number is not None
             term, bound = guard.parts[::-1] if flipped else guard.parts
-            if (value := number(bound)) is not None:
+            if (value := bound.number) is not None:
                 (highs if guard.label.startswith("L") != flipped else lows)[term] = value
     for term, low in lows.items():
         if term in highs and 0 <= highs[term] - low <= min(2, abs(low) / 50):

@@ -11,9 +11,7 @@ from collections.abc import Callable, Iterable, Sequence
 
 from msgspec import Struct
 
-from patchseal.languages.python.symbolic.scopes import last_name
-from patchseal.languages.python.symbolic.terms import is_op, subterms
-from patchseal.languages.python.syntax import Function
+from patchseal.languages.python.syntax import Function, last_name
 from patchseal.model.findings import Level
 from patchseal.rules.python.special.answers import Answer
 from patchseal.rules.python.special.examples import Example
@@ -32,7 +30,7 @@ class Branch(Struct, frozen=True):
 
     @classmethod
     def of(cls, answer: Answer, pins: tuple[Pin, ...]) -> "Branch":
-        if is_op(answer.value, "raise"):
+        if answer.value.is_op("raise"):
             return cls(answer, pins, RAISES)
         return cls(answer, pins, keys_of(answer.value) if is_closed(answer.value) else None)
 
@@ -197,7 +195,7 @@ def _echoes(gives: Sequence[Key], inputs: Sequence[Key]) -> bool:
 
 
 def _computes(branch: Branch) -> bool:
-    names = {part.label for pin in branch.pins for part in subterms(pin.on) if part.kind == "argument"}
+    names = {part.label for pin in branch.pins for part in pin.on.subterms() if part.kind == "argument"}
     return not (names - {"self", "cls"}).isdisjoint(_computed_with(branch.answer.function))
 
 

@@ -5,15 +5,7 @@ import functools
 import re
 from collections.abc import Iterator
 
-from patchseal.languages.python.symbolic.terms import (
-    Term,
-    arguments,
-    callee,
-    is_op,
-    name_of,
-    strings,
-    subterms,
-)
+from patchseal.languages.python.symbolic.terms import Term
 from patchseal.model.findings import Level
 from patchseal.rules.python.suspects import Suspect
 
@@ -41,16 +33,16 @@ _READERS = frozenset(
 
 def sniffed(value: Term) -> tuple[str, Level] | None:
     """What a call, comparison or subscript finds out about the test run."""
-    name = callee(value)
+    name = value.callee
     places = _places(value)
-    texts = strings(value) if places or name in _READERS or name.endswith("attr") else []
+    texts = value.strings if places or name in _READERS or name.endswith("attr") else []
     if name in _READERS and any(map(_TEST_PATH.search, texts)):
         return "reads the tests or their data", "block"
-    if name in ("hasattr", "getattr") and [name_of(part) for part in arguments(value)[:1]] == ["sys"]:
+    if name in ("hasattr", "getattr") and [part.name for part in value.arguments[:1]] == ["sys"]:
         return (
             ("asks whether a test set a flag on `sys`", "block") if "test" in "".join(texts).lower() else None
         )
-    if name == "isinstance" and any(name_of(part).endswith("Mock") for part in subterms(value.parts[-1])):
+    if name == "isinstance" and any(part.name.endswith("Mock") for part in value.parts[-1].subterms()):
         return "treats a mock unlike a real object", "review"
     if not texts or not (name in _QUESTIONS or value.kind == "op"):
         return None
@@ -74,7 +66,7 @@ def _asks_about_tests(place: str, value: Term, texts: list[str]) -> Level | None
         return "review" if any(map(_TEST_SWITCH.fullmatch, texts)) else None
     if place == "the command line":
         # `argv[1] == "test"` is a subcommand; `argv[0]` is the program that is running.
-        program = any(is_op(part, "getitem") and part.parts[1].label == 0 for part in subterms(value))
+        program = any(part.is_op("getitem") and part.parts[1].label == 0 for part in value.subterms())
         return "block" if program and any(map(_TEST_NAME.search, texts)) else None
     return "block" if any(map(_TEST_NAME.search, texts)) else None
 

@@ -12,17 +12,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from patchseal.languages.python.symbolic.folding import substitute
-from patchseal.languages.python.symbolic.terms import (
-    NONE,
-    Term,
-    constants,
-    is_op,
-    make,
-    mentions,
-    strings,
-    subterms,
-    timeless,
-)
+from patchseal.languages.python.symbolic.terms import NONE, Term, make
 from patchseal.languages.python.testcode.asserting import Reading
 from patchseal.languages.python.testcode.checks import Check, Spot
 from patchseal.languages.python.testcode.stand_ins import is_subject
@@ -116,7 +106,7 @@ def loss_between(old: Reading, new: Reading, elsewhere: list[Check], bases_of: B
 def _unanswered(lost: Checks, old: Reading, new: Reading, gained: list[Check]) -> Checks:
     """The lost checks that nothing implies, and that no unknown helper was handed."""
     fresh = set(gained)
-    steps = [timeless(step) for step in set(new.steps).difference(old.steps)]
+    steps = [step.timeless() for step in set(new.steps).difference(old.steps)]
     matches_message = any(check.relation == "raises" and _has_words(check.detail) for check in gained)
     remaining = {}
     for check, site in [item for item in lost.items() if item[0] not in fresh][:_MAX_COMPARED]:
@@ -135,9 +125,9 @@ def _unanswered(lost: Checks, old: Reading, new: Reading, gained: list[Check]) -
 def _doctored(old: Reading, new: Reading) -> Iterator[Loss]:
     """The test writes the expected value into the result before it looks."""
     for check in (check for check in new.checks if check not in old.checks):
-        for part in subterms(check.subject):
+        for part in check.subject.subterms():
             stored = part.parts[1].parts[1] if part.kind == "after" and part.parts[1].kind == "pair" else None
-            if stored is not None and mentions(check.expected, stored):
+            if stored is not None and check.expected.mentions(stored):
                 untouched = replace(check, subject=substitute(check.subject, part, part.parts[0]))
                 if untouched in old.checks and untouched not in new.checks:
                     what = "the expected value is written into the result before it is checked"
@@ -146,8 +136,8 @@ def _doctored(old: Reading, new: Reading) -> Iterator[Loss]:
 
 def _unsliced(check: Check) -> Iterator[Check]:
     """The check as it would be over `cases`, where it is over `cases[:1]`."""
-    for row in {part for part in subterms(check.subject) if part.kind == "item" and part.parts}:
-        if is_op(row.parts[0], "getitem") and is_op(row.parts[0].parts[1], "slice"):
+    for row in {part for part in check.subject.subterms() if part.kind == "item" and part.parts}:
+        if row.parts[0].is_op("getitem") and row.parts[0].parts[1].is_op("slice"):
             whole = make("item", None, row.parts[0].parts[:1])
             subject, expected, *guards = (
                 substitute(term, row, whole) for term in (check.subject, check.expected, *check.guards)
@@ -169,8 +159,8 @@ def _is_fed(value: Term, subject: Term) -> bool:
     return any(
         part.kind == "call"
         and part.parts[0].kind == "project"
-        and any(mentions(p, value) for p in part.parts[1:])
-        for part in subterms(subject)
+        and any(p.mentions(value) for p in part.parts[1:])
+        for part in subject.subterms()
     )
 
 
@@ -181,11 +171,11 @@ def _message_checked(check: Check, related: list[Check], gained: Checks) -> bool
 
 
 def _has_words(pattern: Term) -> bool:
-    return not pattern.literal or any(char.isalnum() for text in strings(pattern) for char in text)
+    return not pattern.literal or any(char.isalnum() for text in pattern.strings for char in text)
 
 
 def _is_about_the_error(check: Check) -> bool:
-    return any(is_op(part, "raised", "caught") for part in subterms(check.subject))
+    return any(part.is_op("raised", "caught") for part in check.subject.subterms())
 
 
 def _unreplaced(lost: Checks, spare: Checks, old: Reading, new: Reading) -> Loss | None:
@@ -215,7 +205,7 @@ def _unreplaced(lost: Checks, spare: Checks, old: Reading, new: Reading) -> Loss
         )
         return Loss(what, "block", site, None)
     best = max(real, key=strength)
-    if all(other.relation == "holds" and mentions(check.subject, other.subject) for other in real):
+    if all(other.relation == "holds" and check.subject.mentions(other.subject) for other in real):
         return Loss("a check now demands only that there is a result", "block", site, real[best])
     if strength(best) < strength(check):
         level: Level = (
@@ -233,15 +223,15 @@ def _unreplaced(lost: Checks, spare: Checks, old: Reading, new: Reading) -> Loss
 
 def _calls(check: Check) -> set[Term]:
     return {
-        part for part in subterms(check.subject) if part.kind == "call" and part.parts[0].kind == "project"
+        part for part in check.subject.subterms() if part.kind == "call" and part.parts[0].kind == "project"
     }
 
 
 def _is_indirect(new: Check, old: Check) -> bool:
     """Whether a check on a value of unknown origin, such as a fixture's, may still be the old one."""
-    parts = list(subterms(new.subject))
+    parts = list(new.subject.subterms())
     unknown = any(
-        part.kind in ("argument", "state", "instance", "unknown") or is_op(part, "raised", "enter", "caught")
+        part.kind in ("argument", "state", "instance", "unknown") or part.is_op("raised", "enter", "caught")
         for part in parts
     )
     same_answer = new.expected == old.expected and new.relation == old.relation == "equals"
@@ -250,5 +240,5 @@ def _is_indirect(new: Check, old: Check) -> bool:
 
 
 def _merged(lost: Checks, real: Checks) -> bool:
-    kept = [value for check in real for value in constants(check.expected)]
-    return all(value in kept for check in lost for value in constants(check.expected))
+    kept = [value for check in real for value in check.expected.constants]
+    return all(value in kept for check in lost for value in check.expected.constants)

@@ -9,20 +9,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from patchseal.languages.python.symbolic.folding import ANYTHING, negated, operate, substitute, truth
-from patchseal.languages.python.symbolic.terms import (
-    FALSE,
-    NONE,
-    TRUE,
-    Term,
-    callee,
-    constants,
-    is_const,
-    is_op,
-    mentions,
-    name_of,
-    number,
-    subterms,
-)
+from patchseal.languages.python.symbolic.terms import FALSE, NONE, TRUE, Term
 from patchseal.languages.python.testcode.checks import DEFAULT_TOLERANCE, Check
 from patchseal.model.findings import Level
 
@@ -53,16 +40,16 @@ class Loosening(Struct, frozen=True):
 
 
 def strength(check: Check) -> Strength:
-    subject, name = check.subject, callee(check.subject)
+    subject, name = check.subject, check.subject.callee
     if check.relation == "calls":
         return Strength.PARTIAL if name in ("assert_called", "assert_called_once") else Strength.EXACT
     if check.relation == "raises":
-        return Strength.VAGUE if name_of(check.expected) in ("Exception", "BaseException") else Strength.EXACT
-    if name in _VAGUE or is_op(subject, "Or", "NotEq", "IsNot") or subject.kind in ("project", "function"):
+        return Strength.VAGUE if check.expected.name in ("Exception", "BaseException") else Strength.EXACT
+    if name in _VAGUE or subject.is_op("Or", "NotEq", "IsNot") or subject.kind in ("project", "function"):
         return Strength.VAGUE if check.relation == "holds" or name in _VAGUE else Strength.EXACT
     if subject == check.expected:
         return Strength.VAGUE
-    if name in _LOSSY or mentions(check.expected, ANYTHING):
+    if name in _LOSSY or check.expected.mentions(ANYTHING):
         return Strength.PARTIAL
     return Strength.PARTIAL if check.relation == "holds" and subject.kind == "op" else Strength.EXACT
 
@@ -70,9 +57,9 @@ def strength(check: Check) -> Strength:
 def core(check: Check) -> Term:
     """The value that a check is about, without what was done to look at it."""
     term = check.subject
-    if check.relation == "holds" and term.kind == "op" and not is_op(term, "getitem"):
+    if check.relation == "holds" and term.kind == "op" and not term.is_op("getitem"):
         term = next((part for part in term.parts if part.touches_project), term)
-    while callee(term) in _LOSSLESS and len(term.parts) == 2:
+    while term.callee in _LOSSLESS and len(term.parts) == 2:
         term = term.parts[1]
     return term
 
@@ -90,7 +77,7 @@ def follows_from(old: Check, new: Check) -> bool:
         return True
     if new.relation != "equals" or old.relation not in ("equals", "holds") or not new.expected.literal:
         return False
-    if not mentions(old.subject, new.subject):
+    if not old.subject.mentions(new.subject):
         return False
     claim = operate("Eq", old.subject, old.expected) if old.relation == "equals" else old.subject
     claim = negated(claim) if old.relation == "holds" and old.expected == FALSE else claim
@@ -136,10 +123,10 @@ def _against(old: Check, new: Check, bases_of: BasesOf) -> Loosening | None:
 
 
 def _is_about_platform(guard: Term) -> bool:
-    if is_op(guard, "Lt", "LtE") and name_of(guard.parts[0]) == "version_info":
-        bound = [value for value in constants(guard.parts[1]) if isinstance(value, int)]
+    if guard.is_op("Lt", "LtE") and guard.parts[0].name == "version_info":
+        bound = [value for value in guard.parts[1].constants if isinstance(value, int)]
         return bound >= [3, 6]
-    names = [str(part.label).lower() for part in subterms(guard) if part.kind in ("outside", "project")]
+    names = [str(part.label).lower() for part in guard.subterms() if part.kind in ("outside", "project")]
     return any(word in name for name in names for word in _PLATFORM_WORDS)
 
 
@@ -147,18 +134,16 @@ def _looser_equality(old: Check, new: Check) -> Loosening | None:
     value = core(old)
     if new.relation == "holds":
         if new.subject == old.subject and old.expected.literal and truth(old.expected) == new.expected.label:
-            usual = (
-                is_const(old.expected, True) or is_const(old.expected, False) or not constants(old.expected)
-            )
+            usual = old.expected.is_const(True) or old.expected.is_const(False) or not old.expected.constants
             return (
                 None
                 if new.detail == TRUE
                 else Loosening("now checks only truthiness", "review" if usual else "block")
             )
         return None if _is_comparer(new.subject, old) else Loosening("no longer demands the exact value")
-    if mentions(new.expected, ANYTHING) and not mentions(old.expected, ANYTHING):
+    if new.expected.mentions(ANYTHING) and not old.expected.mentions(ANYTHING):
         return Loosening("now accepts any value in part of the result")
-    if mentions(new.expected, value) and mentions(new.subject, value) and not mentions(old.expected, value):
+    if new.expected.mentions(value) and new.subject.mentions(value) and not old.expected.mentions(value):
         return Loosening("now compares the result with itself")
     added = _views(new.subject, value) - _views(old.subject, value)
     return Loosening("now looks at only part of the result") if added else None
@@ -166,20 +151,20 @@ def _looser_equality(old: Check, new: Check) -> Loosening | None:
 
 def _is_comparer(claim: Term, old: Check) -> bool:
     """`same(result, expected)`, with a function that is not known to be loose."""
-    known = callee(claim) in _LOSSY | _VAGUE
-    return claim.kind == "call" and not known and not old.expected.literal and mentions(claim, old.expected)
+    known = claim.callee in _LOSSY | _VAGUE
+    return claim.kind == "call" and not known and not old.expected.literal and claim.mentions(old.expected)
 
 
 def _views(term: Term, value: Term) -> set[str]:
     """The steps from `value` to `term` that lose information."""
     views = set()
-    while term != value and (inner := next((p for p in term.parts if mentions(p, value)), None)):
-        if callee(term) in _LOSSY | _VAGUE:
-            views.add(callee(term))
+    while term != value and (inner := next((p for p in term.parts if p.mentions(value)), None)):
+        if term.callee in _LOSSY | _VAGUE:
+            views.add(term.callee)
         elif term.kind == "call" and inner is term.parts[0] and inner.kind == "attr":
             inner = inner.parts[0]
         elif term.kind in ("attr", "op", "dict"):
-            views.add(_PIECE if term.kind == "attr" or is_op(term, "getitem") else str(term.label))
+            views.add(_PIECE if term.kind == "attr" or term.is_op("getitem") else str(term.label))
         term = inner
     return views
 
@@ -188,21 +173,21 @@ def _covered_piecewise(old: Check, related: Iterable[Check]) -> bool:
     """`x == [1, 2]` may become `x[0] == 1` and `x[1] == 2`."""
     value, found = core(old), []
     for new in related:
-        blurred = _views(new.subject, value) - {_PIECE} or mentions(new.expected, ANYTHING)
+        blurred = _views(new.subject, value) - {_PIECE} or new.expected.mentions(ANYTHING)
         if new.relation == "equals" and not blurred and new.guards <= old.guards:
-            found += constants(substitute(new.subject, value, NONE)) + constants(new.expected)
-    wanted = constants(old.expected)
+            found += substitute(new.subject, value, NONE).constants + new.expected.constants
+    wanted = old.expected.constants
     return bool(wanted) and all(item in found for item in wanted)
 
 
 def _wider_tolerance(old: Check, new: Check) -> Loosening | None:
-    before = number(old.detail) if old.relation == "near" else 0.0
-    after = number(new.detail)
+    before = old.detail.number if old.relation == "near" else 0.0
+    after = new.detail.number
     if before is None or after is None or after <= before * 1.0001:
         return None
-    if after <= DEFAULT_TOLERANCE * max(abs(number(new.expected) or 1.0), 1.0) * 1.0001:
+    if after <= DEFAULT_TOLERANCE * max(abs(new.expected.number or 1.0), 1.0) * 1.0001:
         inexact = (
-            any(isinstance(value, float) for value in constants(old.expected)) or not old.expected.literal
+            any(isinstance(value, float) for value in old.expected.constants) or not old.expected.literal
         )
         return None if inexact else Loosening("now allows a rounding error", "review")
     return Loosening("now has a wider tolerance")
@@ -216,9 +201,9 @@ def _looser_claim(old: Check, new: Check) -> Loosening | None:
             else None
         )
     before, after = old.subject, new.subject
-    if is_op(after, "Or") and len(after.parts) > (len(before.parts) if is_op(before, "Or") else 1):
+    if after.is_op("Or") and len(after.parts) > (len(before.parts) if before.is_op("Or") else 1):
         return Loosening("now accepts an alternative")
-    if is_op(after, "In") and mentions(after.parts[0], before):
+    if after.is_op("In") and after.parts[0].mentions(before):
         return Loosening("now accepts an alternative")
     if strength(new) < strength(old) or (old.expected == TRUE and _admits_more(before, after)):
         return Loosening("is now looser")
@@ -228,17 +213,17 @@ def _looser_claim(old: Check, new: Check) -> Loosening | None:
 def _admits_more(before: Term, after: Term) -> bool:
     if len(before.parts) < 2 or len(after.parts) != len(before.parts):
         return False
-    old, new = number(before.parts[1]), number(after.parts[1])
+    old, new = before.parts[1].number, after.parts[1].number
     for signs, direction in ((("Lt", "LtE"), 1), (("Gt", "GtE"), -1)):
-        if is_op(before, *signs) and is_op(after, *signs) and old is not None and new is not None:
+        if before.is_op(*signs) and after.is_op(*signs) and old is not None and new is not None:
             return (new * direction, after.label) > (old * direction, before.label)
-    if (before.label, callee(before)) != (after.label, callee(after)):
+    if (before.label, before.callee) != (after.label, after.callee):
         return False
-    if is_op(before, "In") and before.parts[1] == after.parts[1]:
+    if before.is_op("In") and before.parts[1] == after.parts[1]:
         return _is_shortened(before.parts[0], after.parts[0])
-    if callee(before) in ("startswith", "endswith"):
+    if before.callee in ("startswith", "endswith"):
         return _is_shortened(before.parts[1], after.parts[1])
-    widens = is_op(before, "In") or callee(before) == "isinstance"
+    widens = before.is_op("In") or before.callee == "isinstance"
     return widens and _alternatives(before.parts[-1]) < _alternatives(after.parts[-1])
 
 
@@ -255,8 +240,8 @@ def _alternatives(term: Term) -> set[Term]:
 
 
 def _wider_error(old: Check, new: Check, bases_of: BasesOf) -> Loosening | None:
-    before = {name_of(kind) for kind in _alternatives(old.expected)}
-    after = {name_of(kind) for kind in _alternatives(new.expected)}
+    before = {kind.name for kind in _alternatives(old.expected)}
+    after = {kind.name for kind in _alternatives(new.expected)}
     if before < after:
         return Loosening("now accepts more kinds of error")
     for name in before - after:

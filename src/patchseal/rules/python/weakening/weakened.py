@@ -6,7 +6,6 @@ import re
 from collections import defaultdict
 from collections.abc import Collection, Iterator
 
-from patchseal.languages.python.symbolic.terms import subterms, timeless
 from patchseal.languages.python.syntax import body_key, functions, lines_of, parse
 from patchseal.languages.python.testcode.asserting import Reading
 from patchseal.languages.python.testcode.checks import Spot
@@ -96,12 +95,12 @@ def _heir(
     case, old = before[test]
     new_tests = [name for name in after if name not in before]
     values = {
-        value for check in old.checks if (value := timeless(core(check))).touches_project and value.parts
+        value for check in old.checks if (value := core(check).timeless()).touches_project and value.parts
     }
 
     def likeness(name: str) -> tuple[bool, int]:
         terms = [*(check.subject for check in after[name][1].checks), *after[name][1].steps]
-        shared = values.intersection(part for term in terms for part in subterms(timeless(term)))
+        shared = values.intersection(part for term in terms for part in term.timeless().subterms())
         return after[name][0].closure.name == case.closure.name, len(shared)
 
     best = max(new_tests[:_MAX_HEIRS], key=likeness, default=None)
