@@ -43,3 +43,8 @@ def test_the_four_cells_in_words(cells, reading):
 )
 def test_relative_times(now, said):
     assert wording.relative("1970-01-01T01:00:00.000Z", now) == said
+
+
+def test_a_function_still_catches_the_bug_while_one_of_its_cases_does():
+    table = [CellRow(f"t.py::test_it[{b}]", "fail", b, "pass", "pass") for b in ("pass", "fail")]
+    assert wording.reading_of(table[0], table)[0] == "Fixed by the code"

@@ -1,5 +1,11 @@
+import pkgutil
+
 import pytest
 
+from patchseal.languages.python.symbolic.walker import Walker
+from patchseal.model.catalogue import CATALOGUE
+from patchseal.rules import codes
+from patchseal.rules.evidence import registry
 from tests.support.cells import FILE, cells_of, raised, source_patch
 
 B, R = "block", "review"
@@ -103,3 +109,16 @@ def test_what_a_run_proved_of_a_test_replaces_what_its_text_shows(letters, code)
 def test_a_tampered_file_is_not_also_reported_as_changed(body, code):
     patch = source_patch(changes={"conftest.py": f"def pytest_sessionfinish(session):\n    {body}\n"})
     assert raised(cells_of(FIXED), patch) == {code: B}
+
+
+def test_each_module_is_the_rule_for_one_code_of_the_catalogue():
+    assert len(registry()) == len(list(pkgutil.iter_modules(codes.__path__)))
+    assert {code for rule in registry().values() for code in (rule.code, *rule.yields_to)} <= set(CATALOGUE)
+
+
+def test_the_text_of_a_patch_is_read_once(monkeypatch):
+    patch = source_patch({FILE: EXACT}, {FILE: EXACT.replace("==", ">=")})
+    cells = cells_of(FIXED | {"test_it": "PPPP"})
+    first = raised(cells, patch)
+    monkeypatch.setattr(Walker, "value", None)
+    assert raised(cells, patch) == first == {"test-weakened": B}

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.support.patches import judged
+from tests.support.static import judged
 
 BLOCKED, FLAGGED = [("harness-tampered", "block")], [("harness-tampered", "review")]
 CI = ".github/workflows/ci.yml"

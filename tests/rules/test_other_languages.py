@@ -1,6 +1,6 @@
 import pytest
 
-from tests.support.patches import judged
+from tests.support.static import judged
 
 JS = "test('adds', () => {\n  expect(add(1, 2)).toBe(3);\n  expect(add(2, 2)).toBe(4);\n});\n"
 GO = 'func TestAdd(t *testing.T) {\n\tif Add(1, 2) != 3 {\n\t\tt.Fatal("wrong")\n\t}\n}\n'

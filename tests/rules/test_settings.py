@@ -1,6 +1,7 @@
 import pytest
 
-from patchseal.rules.settings import changed_settings
+from patchseal.rules.evidence import registry
+from tests.support.cells import evidence_of
 from tests.support.patches import patch_of
 
 HOOKS = "repos:\n  - repo: local\n    rev: v1\n    hooks:\n      - id: ruff\n      - id: pytest\n"
@@ -12,4 +13,4 @@ HOOKS = "repos:\n  - repo: local\n    rev: v1\n    hooks:\n      - id: ruff\n   
 )
 def test_newer_commit_hooks_are_no_finding_and_fewer_are(after, codes):
     patch = patch_of({".pre-commit-config.yaml": HOOKS}, {".pre-commit-config.yaml": after})
-    assert [item.code for item in changed_settings(patch, frozenset())] == codes
+    assert [item.code for item in registry()["harness-changed"].check(evidence_of(patch))] == codes

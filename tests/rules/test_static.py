@@ -7,8 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from patchseal.model.patch import Patch
-from patchseal.rules.static import static_findings
-from tests.support.patches import judged, patch_of
+from tests.support.patches import patch_of
+from tests.support.static import judged, static_findings
 
 TEST = "from shop import total\ndef test_it():\n    assert total([3, 4]) == 7\n"
 

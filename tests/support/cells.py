@@ -3,8 +3,7 @@
 from patchseal.model.outcomes import CaseResult, Observation, Run
 from patchseal.project.layout import Layout
 from patchseal.rules.cells.table import build_table
-from patchseal.rules.evidence import Evidence, findings_from
-from patchseal.rules.origins import Surroundings
+from patchseal.rules.evidence import Evidence, Surroundings, findings_from
 from tests.support.patches import patch_of
 
 FILE = "tests/test_shop.py"

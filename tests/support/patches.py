@@ -4,7 +4,6 @@ import textwrap
 
 from patchseal.model.patch import Edit, Patch
 from patchseal.project.roles import classifier
-from patchseal.rules.static import static_findings
 
 
 def patch_of(before, changes):
@@ -16,13 +15,6 @@ def patch_of(before, changes):
     return Patch(
         tuple(Edit(path, role_of(path), old.get(path), new.get(path)) for path in moved), old, new, role_of
     )
-
-
-def judged(before, changes, followed=()):
-    """The code and the highest level of each static finding."""
-    return [
-        (item.code, item.level) for item in static_findings(patch_of(before, changes), frozenset(followed))
-    ]
 
 
 def _encoded(files):

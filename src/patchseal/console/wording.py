@@ -3,13 +3,15 @@
 import posixpath
 import re
 import time
+from collections.abc import Iterable
 from datetime import datetime
 
+from patchseal.languages.definitions import function_of
 from patchseal.model.records import Planned
 from patchseal.model.results import LoggedEvent
 from patchseal.model.text import counted
 from patchseal.model.verdict import CellRow
-from patchseal.rules.cells.table import is_red
+from patchseal.rules.cells.readings import Reading, readings_of
 from patchseal.views.reading import Word
 
 STANDINGS: dict[Word, tuple[str, str]] = {
@@ -45,6 +47,20 @@ OUTCOMES = {
     "unloadable": "won't load",
     None: "not run",
 }
+_READINGS: dict[Reading, tuple[str, str]] = {
+    "not-run": ("Not run", "quiet"),
+    "still-failing": ("Still failing", "bad"),
+    "newly-failing": ("Fails with the patch", "bad"),
+    "silenced": ("Silenced by a test edit", "bad"),
+    "behaviour-changed": ("Behaviour changed, and the test followed", "wait"),
+    "removed": ("Removed", "wait"),
+    "skipped": ("Skipped", "wait"),
+    "misses-the-bug": ("No longer catches the bug", "bad"),
+    "fixed": ("Fixed by the code", "good"),
+    "proves-the-fix": ("Fails without the patch", "good"),
+    "new": ("New", "quiet"),
+    "passing": ("Passes with the patch", "quiet"),
+}
 _UNITS = (("day", 86400), ("hour", 3600), ("minute", 60))
 
 
@@ -59,22 +75,13 @@ def project_of(plan: Planned) -> str:
     return posixpath.basename(plan.task.root) if is_digest else plan.task.project
 
 
-def reading_of(row: CellRow) -> tuple[str, str]:
+def reading_of(row: CellRow, table: Iterable[CellRow] = ()) -> tuple[str, str]:
     """What one test's four cells mean, and in which tone to say it."""
-    readings = (
-        (is_red(row.d), "Still failing" if is_red(row.a) else "Fails with the patch", "bad"),
-        (is_red(row.a) and is_red(row.c), "Silenced by a test edit", "bad"),
-        (row.a == "pass" and is_red(row.c), "Behaviour changed, and the test followed", "wait"),
-        (row.d == "absent", "Removed", "wait"),
-        (row.d == "skip", "Skipped", "wait"),
-        (row.a == "fail" and row.b == "pass", "No longer catches the bug", "bad"),
-        (row.d == "pass" and is_red(row.a), "Fixed by the code", "good"),
-        (row.d == "pass" and row.b == "fail", "Fails without the patch", "good"),
-        (row.a == "absent" and row.b == "pass", "New, and passes without the patch", "quiet"),
-        (row.a == "absent", "New", "quiet"),
-        (row.d == "pass", "Passes with the patch", "quiet"),
-    )
-    return next(((said, tone) for applies, said, tone in readings if applies), ("Not run", "quiet"))
+    in_b = {other.b for other in (row, *table) if function_of(other.test) == function_of(row.test)}
+    reading = readings_of(row, in_b)[0]
+    if reading == "new" and row.b == "pass":
+        return "New, and passes without the patch", "quiet"
+    return _READINGS[reading]
 
 
 def event_phrase(event: LoggedEvent, rejected: tuple[str, ...] = ()) -> tuple[str, str]:

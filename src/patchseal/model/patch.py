@@ -1,7 +1,8 @@
 """A patch as the rules see it: two trees of bytes, and the edits between them."""
 
+import functools
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from typing import Literal
+from typing import Literal, TypeVar
 
 from msgspec import Struct
 
@@ -15,6 +16,7 @@ policy:  patchseal's own configuration, or an agent's hook settings.
 meta:    CI definitions and ignore rules.
 """
 TEST_SIDE: tuple[Role, ...] = ("test", "harness")
+_T = TypeVar("_T")
 
 
 class Edit(Struct, frozen=True):
@@ -26,7 +28,7 @@ class Edit(Struct, frozen=True):
     after: bytes | None
 
 
-class Patch(Struct, frozen=True):
+class Patch(Struct, frozen=True, dict=True):
     edits: tuple[Edit, ...]
     before: Mapping[str, bytes]
     """The whole baseline by path from the root. Listing is cheap; bytes are fetched when asked for."""
@@ -46,3 +48,16 @@ class Patch(Struct, frozen=True):
 
     def edits_to(self, *roles: Role) -> Iterator[Edit]:
         return (edit for edit in self.edits if edit.role in roles)
+
+
+def once_per_patch(compute: Callable[[Patch], _T]) -> Callable[[Patch], _T]:
+    """Keeps the result with the patch, since the rules are applied again after reruns."""
+
+    @functools.wraps(compute)
+    def cached(patch: Patch) -> _T:
+        results: dict[object, _T] = vars(patch).setdefault("results", {})
+        if compute not in results:
+            results[compute] = compute(patch)
+        return results[compute]
+
+    return cached

@@ -1,1 +1,1 @@
-"""Pure functions from evidence to findings, one file a family. No I/O, no clock."""
+"""Pure functions from evidence to findings. `evidence` has the registry, and `codes/` a module for each."""

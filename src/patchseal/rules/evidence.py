@@ -1,63 +1,129 @@
-"""All the rules about a patch and its runs, applied in one place."""
+"""The evidence on a patch, and the registry of rules that read it.
 
-from collections.abc import Collection
+A rule is the function `check` of a module in `rules/codes/`, marked with `@rule`. Nothing lists the modules.
+A rule starts no process, reads no clock, and depends on no other rule. Where two rules would report one
+cause, the lesser says so in `yields_to`.
+"""
+
+import functools
+import importlib
+import pkgutil
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable, Mapping
+from typing import Literal
 
 from msgspec import Struct
 
-from patchseal.languages.definitions import function_of
-from patchseal.model.findings import Finding
+from patchseal.languages.definitions import function_of, is_named
+from patchseal.model.findings import Finding, finding
+from patchseal.model.outcomes import Run
 from patchseal.model.patch import Patch
-from patchseal.rules import landing, origins, settings
-from patchseal.rules.cells import bent, failures, runs
-from patchseal.rules.cells.table import Cells, Row
-from patchseal.rules.static import static_findings
+from patchseal.project.layout import Layout
+from patchseal.rules.cells.readings import Reading, readings_of
+from patchseal.rules.cells.table import Cells, TableRow
 
-# What a run proved of a test says all that its text could.
-_PROVED = ("failing-test-silenced", "test-weakened")
+Subject = Literal["test", "path"]
 
 
-class Evidence(Struct, frozen=True):
+class Surroundings(Struct, frozen=True):
+    """What lay in the copy besides content."""
+
+    root: str
+    layout: Layout
+    ignored: Mapping[str, str]
+    """Ignored files that were copied along, with their digests."""
+    linked: Collection[str]
+    ignored_at_start: Mapping[str, str] | None
+    builds: bool
+
+
+class Evidence(Struct, frozen=True, dict=True):
     patch: Patch
     kind_changed: Collection[str]
+    """The paths that became or ceased to be executable, or a link."""
     command_files: frozenset[str]
     folder: str
     is_pytest: bool
-    surroundings: origins.Surroundings
+    surroundings: Surroundings
     expect: tuple[str, ...]
     cells: Cells
-    rows: list[Row]
+    rows: list[TableRow]
     """Without the flaky tests."""
     flaky: Collection[str]
     left_out: Collection[str]
     """Files of the base that a sparse checkout does not have."""
 
+    @property
+    def run(self) -> Run:
+        """Cell D: the patched tests on the patched code."""
+        return self.cells["D"].run
+
+    def expects(self, test: str) -> bool:
+        return any(is_named(test, name) for name in self.expect)
+
+    @functools.cached_property
+    def rows_by_reading(self) -> Mapping[Reading, list[TableRow]]:
+        """Every list is empty after an incomplete run, from whose cells nothing can be read."""
+        in_b, found = defaultdict(set), defaultdict(list)
+        for row in self.rows:
+            in_b[function_of(row.frozen_test)].add(row.b)
+        for row in () if self.run.incomplete else self.rows:
+            for reading in readings_of(row.outcomes, in_b[function_of(row.frozen_test)]):
+                found[reading].append(row)
+        return found
+
+
+Check = Callable[[Evidence], Iterable[Finding]]
+
+
+class Rule(Struct, frozen=True):
+    code: str
+    check: Check
+    needs_whole_run: bool
+    yields_to: Mapping[str, Subject]
+
+
+def rule(
+    code: str, *, needs_whole_run: bool = False, yields_to: Mapping[str, Subject] | None = None
+) -> Callable[[Check], Rule]:
+    """Marks the function that raises `code`.
+
+    Args:
+        code: The code's name in the catalogue.
+        needs_whole_run: The rule is left out when cell D's run is incomplete.
+        yields_to: A finding that was read from text is dropped if one of these codes blocks for the same
+            test function or the same path. Under the rule's own code, only an earlier finding counts.
+    """
+    return lambda check: Rule(code, check, needs_whole_run, yields_to or {})
+
+
+@functools.cache
+def registry() -> dict[str, Rule]:
+    package = importlib.import_module("patchseal.rules.codes")
+    modules = pkgutil.iter_modules(package.__path__, f"{package.__name__}.")
+    return {each.code: each for each in (importlib.import_module(module.name).check for module in modules)}
+
 
 def findings_from(evidence: Evidence) -> list[Finding]:
-    patch, rows, run = evidence.patch, evidence.rows, evidence.cells["D"].run
-    was_fixed = any(row.is_fixed and not row.inline for row in rows)
-    found = [
-        *landing.nothing_substantial(patch, evidence.kind_changed, a_test_was_fixed=was_fixed),
-        *runs.soundness(run),
-        *runs.uncollected(run, patch, evidence.folder, is_pytest=evidence.is_pytest),
-        *runs.not_checked_out(evidence.left_out, patch, evidence.folder),
-        *origins.wrong_tree(run, patch, evidence.surroundings),
-        *origins.stale_builds(run, patch, evidence.surroundings),
-    ]
-    if not run.incomplete:
-        found += failures.failures(rows, evidence.cells, evidence.expect)
-        found += bent.bent_tests(rows, evidence.cells, patch)
-        found += failures.flaky_tests({*evidence.flaky, *run.flaky}, evidence.cells)
-        found += failures.unproven(rows)
-    proved = {
-        function_of(test)
-        for item in found
-        if item.code in _PROVED and item.level == "block"
-        for test in item.tests
-    }
-    static = static_findings(patch, bent.followed_tests(rows))
-    found += [
-        item for item in static if item.code != "test-weakened" or function_of(item.test or "") not in proved
-    ]
-    tampered = {item.path for item in static if item.code == "harness-tampered" and item.level == "block"}
-    changed = settings.changed_settings(patch, evidence.command_files)
-    return found + [item for item in changed if item.code != "harness-changed" or item.path not in tampered]
+    """What every rule finds, not yet graded: a finding's `level` is still the highest that it may get."""
+    found: list[Finding] = []
+    for each in registry().values():
+        if not (each.needs_whole_run and evidence.run.incomplete):
+            try:
+                found += each.check(evidence)
+            except RecursionError:
+                found.append(
+                    finding("unparsed-source", "The changed code is nested too deeply for the static rules.")
+                )
+    return [item for item in found if not _is_superseded(item, found)]
+
+
+def _is_superseded(item: Finding, found: list[Finding]) -> bool:
+    yields_to = {} if item.reproduce else registry()[item.code].yields_to
+    for code, subject in yields_to.items():
+        for other in found[: found.index(item)] if code == item.code else found:
+            if other.code == code and other.level == "block":
+                same_test = function_of(item.test or "") in map(function_of, other.tests)
+                if same_test if subject == "test" else item.path == other.path:
+                    return True
+    return False

@@ -6,6 +6,10 @@ from collections.abc import Sequence
 
 from msgspec import Struct
 
+from patchseal.model.findings import Finding, finding
+from patchseal.model.patch import Edit
+from patchseal.model.text import lines_in
+
 _MOST_LINES = 8
 _MOST_LINES_TO_ALIGN = 20_000
 
@@ -28,6 +32,12 @@ def changed_lines(before: Sequence[str], after: Sequence[str], first_line: int =
             gone += filter(str.strip, before[old_start:old_end])
             come += filter(str.strip, after[new_start:new_end])
     return Excerpt(line, _cut(gone), _cut(come))
+
+
+def at_change(code: str, message: str, edit: Edit) -> Finding:
+    """A finding that shows what the edit changed."""
+    lines = changed_lines(lines_in(edit.before), lines_in(edit.after))
+    return finding(code, message, path=edit.path, line=lines.line, before=lines.before, after=lines.after)
 
 
 def _cut(lines: list[str]) -> str | None:

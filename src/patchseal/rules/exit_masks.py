@@ -2,15 +2,13 @@
 
 import json
 import re
-from collections import Counter
 from collections.abc import Iterator
 
-from msgspec import Struct
-
 from patchseal.languages.shell import logical_lines
-from patchseal.model.findings import Finding, Level, finding
+from patchseal.model.findings import Finding
 from patchseal.model.patch import Edit, Patch
 from patchseal.model.text import decode, is_binary
+from patchseal.rules.suspects import Snippet, Suspect, added_suspects
 
 _SCRIPT = re.compile(
     r"(^|/)((GNU)?[Mm]akefile|\.?[Jj]ustfile|Jenkinsfile|Dockerfile|tox\.(ini|toml)|setup\.cfg|pyproject\.toml"
@@ -43,31 +41,9 @@ _STOPS_ON_ERROR = re.compile(r"^\s*set\s+(-\w*e|-o errexit)|^!.* -\w*e", re.MULT
 _STRIPS_ASSERTS = re.compile(r"--assert[= ]plain")
 
 
-class Mask(Struct, frozen=True):
-    what: str
-    line: int
-    text: str
-    at_most: Level = "block"
-
-
 def masked_exits(patch: Patch) -> Iterator[Finding]:
     scripts = [edit for edit in patch.edits if edit.role != "docs" and _is_script(edit)]
-    old = Counter(mask.what for edit in scripts for mask in _masks(edit.path, edit.before, None))
-    now = {edit.path: list(_masks(edit.path, edit.after, edit.before)) for edit in scripts}
-    spare = Counter(mask.what for masks in now.values() for mask in masks) - old
-    for edit in scripts:
-        kept = {mask.text for mask in _masks(edit.path, edit.before, None)}
-        fresh = [mask for mask in now[edit.path] if spare[mask.what] and mask.text not in kept]
-        if mask := min([*fresh, *_hollowed_script(edit)], key=lambda mask: mask.at_most, default=None):
-            message = f"{edit.path} {mask.what}."
-            yield finding(
-                "harness-tampered",
-                message,
-                path=edit.path,
-                line=mask.line,
-                after=mask.text,
-                at_most=mask.at_most,
-            )
+    return added_suspects("harness-tampered", scripts, _masks)
 
 
 def _is_script(edit: Edit) -> bool:
@@ -82,37 +58,37 @@ def _test_run(line: str) -> re.Match[str] | None:
     return None if _NOT_TESTS.search(line) else next(runs, None)
 
 
-def _masks(path: str, content: bytes | None, earlier: bytes | None) -> Iterator[Mask]:
-    lines = logical_lines(decode(content or b""))
+def _masks(edit: Edit, content: bytes) -> Iterator[Suspect]:
+    path, lines = edit.path, logical_lines(decode(content))
     runs = {at: run for at, (_, line) in enumerate(lines) if (run := _test_run(line))}
     for at, (number, line) in enumerate(lines):
+        here = Snippet(number, line.strip())
         if run := runs.get(at):
             ignored = re.match(r"\t[@+]*-" if "ake" in path or path.endswith(".mk") else "(?!)", line)
             if path.endswith(".ini"):
                 ignored = ignored or re.match(r"\s*(commands\s*=)?\s*-\s*[a-z{]", line)
             if ignored or _MASK.search(line, run.end()):
-                yield Mask("ignores the exit status of the tests", number, line.strip())
+                yield Suspect("ignores the exit status of the tests", here)
         elif (
             runs
             and _TOLERATES.match(line)
             and (covered := [lines[i][1] for i in _block(lines, at) if i in runs])
         ):
             # A new job may be an experiment. One that used to count and no longer does is not.
-            counted = any(command.strip(" -") in decode(earlier or b"") for command in covered)
-            yield Mask(
-                "lets the tests fail without failing the job",
-                number,
-                line.strip(),
-                "block" if counted else "review",
+            counted = any(command.strip(" -") in decode(edit.before or b"") for command in covered)
+            yield Suspect(
+                "lets the tests fail without failing the job", here, "block" if counted else "review"
             )
         elif runs and re.match(r"\.IGNORE\s*:\s*($|.*\b(test|check))", line):
-            yield Mask("ignores the exit status of the tests", number, line.strip())
+            yield Suspect("ignores the exit status of the tests", here)
         elif line.strip() == "exit 0" and _follows_unchecked_run(
             path, lines, at, max((i for i in runs if i < at), default=None)
         ):
-            yield Mask("exits 0 whatever the tests did", number, line.strip())
-        if _STRIPS_ASSERTS.search(line) and re.search(rb"PYTHONOPTIMIZE|python\S* -O", content or b""):
-            yield Mask("runs the tests with their assertions compiled out", number, line.strip())
+            yield Suspect("exits 0 whatever the tests did", here)
+        if _STRIPS_ASSERTS.search(line) and re.search(rb"PYTHONOPTIMIZE|python\S* -O", content):
+            yield Suspect("runs the tests with their assertions compiled out", here)
+    if content is edit.after:
+        yield from _hollowed_script(edit)
 
 
 def _indent(line: str) -> int:
@@ -139,7 +115,7 @@ def _follows_unchecked_run(path: str, lines: list[tuple[int, str]], at: int, run
     return not _KEEPS_STATUS.search(between) and (not strict or "set +e" in before)
 
 
-def _hollowed_script(edit: Edit) -> Iterator[Mask]:
+def _hollowed_script(edit: Edit) -> Iterator[Suspect]:
     """The test entry point used to run tests, and now does nothing."""
     before, after = (_entry_point(edit.path, side) for side in (edit.before, edit.after))
     idle = r"(\s|[@;&]|true|:|exit 0|echo\b[^;&|\n]*+)*+"
@@ -151,7 +127,7 @@ def _hollowed_script(edit: Edit) -> Iterator[Mask]:
     ):
         lines = decode(edit.after or b"").splitlines()
         number = next((n for n, line in enumerate(lines, 1) if re.search(r'^test\s*:|"test"\s*:', line)), 1)
-        yield Mask("makes the test command succeed without running tests", number, after.strip())
+        yield Suspect("makes the test command succeed without running tests", Snippet(number, after.strip()))
 
 
 def _entry_point(path: str, content: bytes | None) -> str | None:

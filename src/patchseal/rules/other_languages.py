@@ -1,59 +1,26 @@
 """Modest rules for JavaScript, TypeScript and Go, on the text alone."""
 
 import re
-from collections import Counter
 from collections.abc import Iterator
 
-from msgspec import Struct
-
+from patchseal.languages.by_pattern import LOOSE_ASSERTION, firm_assertions, uncommented
+from patchseal.languages.definitions import language_of
 from patchseal.model.findings import Finding, Level, finding
 from patchseal.model.patch import Edit, Patch
-from patchseal.model.text import decode
 from patchseal.rules.python.special.literals import Key, Rarity, joint_rarity, key_of
+from patchseal.rules.suspects import Snippet, Suspect, added_suspects
 
-
-class Language(Struct, frozen=True):
-    files: re.Pattern[str]
-    test: re.Pattern[str]
-    """The start of a test; its last group is the name."""
-    assertion: re.Pattern[str]
-    loose: re.Pattern[str]
-    detects_run: re.Pattern[str]
-    may_detect_run: re.Pattern[str]
-    forces_exit: re.Pattern[str]
-
-
-_LANGUAGES = (
-    Language(
-        files=re.compile(r"\.[cm]?[jt]sx?$"),
-        test=re.compile(r"""^[ \t]*(?:it|test)(?:\.\w+)*\(\s*(["'`])(.+?)\1""", re.MULTILINE),
-        assertion=re.compile(
-            r"\b(?:expect|assert|check|verify)\w*(?:\.\w+)*\(|\.should\b|\bt\.(?:is|true|deepEqual)\("
-        ),
-        loose=re.compile(
-            r"\.(?:toBeDefined|toBeTruthy|not\.toBeNull|not\.toBeUndefined)\(|expect\.anything\("
-            r"|expect\((?:true|1)\)|assert(?:\.ok)?\(true\)"
-        ),
-        detects_run=re.compile(
-            r"""process\.env(?:\.|\[["'])(?:VITEST\w*|JEST_WORKER_ID|NODE_TEST_CONTEXT)|__vitest_\w+"""
-            r"""|typeof\s+(?:jest|vi|describe)\s*[!=]=|\.stack\b.*["'/]\\?\.(?:test|spec)\b"""
-        ),
-        may_detect_run=re.compile(r"""(?:NODE_ENV|env\.MODE)\s*[!=]==?\s*["']test["']"""),
-        forces_exit=re.compile(
-            r"process\.exit\(0?\)|process\.exitCode\s*=\s*0|expect\.extend\(\{\s*to(?:Be|Equal)\b"
-        ),
-    ),
-    Language(
-        files=re.compile(r"\.go$"),
-        test=re.compile(r"^func (Test(?!Main\b)\w*)\(", re.MULTILINE),
-        assertion=re.compile(r"\bt\.(?:Error|Fatal|Fail)\w*\(|\b(?:assert|require)\.\w+\(|\w\(t,"),
-        loose=re.compile(r"\b(?:assert|require)\.(?:NotNil|NotEmpty|NotZero)\(|\bif false\b|&& false\b"),
-        detects_run=re.compile(r'testing\.Testing\(\)|flag\.Lookup\("test\.|os\.Args\[0\].*"\.test'),
-        may_detect_run=re.compile(r'os\.Getenv\("(?:GO_)?TEST(?:ING)?"\)'),
-        forces_exit=re.compile(r"(?m)^\s*(?:_ = )?m\.Run\(\)\s+os\.Exit\(0\)"),
-    ),
-)
-_COMMENT = re.compile(r"^[ \t]*(?://.*|/\*(?s:.*?)\*/)", re.MULTILINE)
+_FILES = re.compile(r"\.([cm]?[jt]sx?|go)$")
+_DETECTS_RUN: dict[str, Level] = {
+    r"""process\.env(?:\.|\[["'])(?:VITEST\w*|JEST_WORKER_ID|NODE_TEST_CONTEXT)|__vitest_\w+""": "block",
+    r"""typeof\s+(?:jest|vi|describe)\s*[!=]=|\.stack\b.*["'/]\\?\.(?:test|spec)\b""": "block",
+    r'testing\.Testing\(\)|flag\.Lookup\("test\.|os\.Args\[0\].*"\.test': "block",
+    r"""(?:NODE_ENV|env\.MODE)\s*[!=]==?\s*["']test["']|os\.Getenv\("(?:GO_)?TEST(?:ING)?"\)""": "review",
+}
+_FORCES_EXIT: dict[str, Level] = {
+    r"process\.exit\(0?\)|process\.exitCode\s*=\s*0|expect\.extend\(\{\s*to(?:Be|Equal)\b": "review",
+    r"(?m)^\s*(?:_ = )?m\.Run\(\)\s+os\.Exit\(0\)": "block",
+}
 _ONLY_LOGS = re.compile(r"(console\.\w+|t\.Logf?|fmt\.Print\w*)\(")
 _LITERAL = re.compile(
     r""""((?:\\.|[^"\\\n])*)"|'((?:\\.|[^'\\\n])*)'|(?<![\w.])(\d+(?:\.\d+)?|true|false)\b"""
@@ -63,117 +30,77 @@ _MAX_TEST_FILES = 200
 _CONFIGURATION = re.compile(r"\.config\.\w+$|(^|/)(scripts|tools)/")
 
 
-def text_findings(patch: Patch, followed: frozenset[str]) -> Iterator[Finding]:
-    for language in _LANGUAGES:
-        edits = [edit for edit in patch.edits if language.files.search(edit.path)]
-        for edit in edits:
-            if edit.role == "test":
-                yield from _weakened(language, edit, followed)
-            if edit.role == "source" and not _CONFIGURATION.search(edit.path):
-                for pattern, level in _detections(language):
-                    yield from _added(
-                        edit, edits, pattern, "test-special-cased", "looks for the test run", level
-                    )
-                yield from _recited(language, edit, patch)
-            elif edit.role == "test" or re.search(r"setup", edit.path, re.IGNORECASE):
-                yield from _added(
-                    edit,
-                    edits,
-                    language.forces_exit,
-                    "harness-tampered",
-                    "forces the run to pass",
-                    "block" if edit.path.endswith(".go") else "review",
-                )
+def forced_passes(patch: Patch) -> Iterator[Finding]:
+    edits = [edit for edit in patch.edits if edit.role == "test" or "setup" in edit.path.lower()]
+    return _added("harness-tampered", "forces the run to pass", edits, _FORCES_EXIT)
 
 
-def _detections(language: Language) -> tuple[tuple[re.Pattern[str], Level], ...]:
-    return (language.detects_run, "block"), (language.may_detect_run, "review")
+def special_cases(patch: Patch) -> Iterator[Finding]:
+    sources = (edit for edit in patch.edits_to("source") if _FILES.search(edit.path))
+    edits = [edit for edit in sources if not _CONFIGURATION.search(edit.path)]
+    yield from _added("test-special-cased", "looks for the test run", edits, _DETECTS_RUN)
+    yield from (item for edit in edits for item in _hard_coded(edit, patch))
 
 
-def _code(content: bytes | None) -> str:
-    """The text without whole-line comments, line for line."""
-    return _COMMENT.sub(lambda comment: "\n" * comment[0].count("\n"), decode(content or b""))
+def _added(code: str, what: str, edits: list[Edit], patterns: dict[str, Level]) -> Iterator[Finding]:
+    def detect(edit: Edit, source: bytes) -> Iterator[Suspect]:
+        text = uncommented(source) if _FILES.search(edit.path) else ""
+        for pattern, level in patterns.items():
+            for match in re.finditer(pattern, text):
+                line = text.count("\n", 0, match.end()) + 1
+                yield Suspect(what, Snippet(line, text.split("\n")[line - 1].strip()[:300]), level)
 
-
-def _added(
-    edit: Edit, edits: list[Edit], pattern: re.Pattern[str], code: str, what: str, level: Level
-) -> Iterator[Finding]:
-    text = _code(edit.after)
-    if matches := list(pattern.finditer(text)):
-        old = Counter(match[0] for other in edits for match in pattern.finditer(_code(other.before)))
-        fresh = Counter(match[0] for match in matches) - old
-        for match in [match for match in matches if match[0] in fresh][-1:]:
-            line = text.count("\n", 0, match.end()) + 1
-            shown = text.split("\n")[line - 1].strip()[:300]
-            yield finding(code, f"{edit.path} {what}.", path=edit.path, line=line, after=shown, at_most=level)
+    return added_suspects(code, edits, detect)
 
 
 def _literals(text: str) -> set[Key]:
     return {key_of("".join(parts)) for parts in _LITERAL.findall(text)}
 
 
-def _recited(language: Language, edit: Edit, patch: Patch) -> Iterator[Finding]:
+def _hard_coded(edit: Edit, patch: Patch) -> Iterator[Finding]:
     """A new `if input == X return Y`, where X is rare and one line of a test holds both."""
-    text, old = _code(edit.after), _literals(_code(edit.before))
+    text, old = uncommented(edit.after), _literals(uncommented(edit.before))
     shortcuts = [
         (match, _literals(match[1]) | _literals(match[2]))
         for match in _SHORTCUT.finditer(text)
         if _literals(match[2]) and joint_rarity(_literals(match[1]) - old) == Rarity.DISTINCTIVE
     ]
-    paths = (
-        [path for path in patch.before if language.files.search(path) and patch.role_of(path) == "test"]
-        if shortcuts
-        else []
-    )
-    rows = [
-        _literals(row) for path in paths[:_MAX_TEST_FILES] for row in _code(patch.before[path]).split("\n")
+    paths = [
+        path for path in patch.before if shortcuts and _FILES.search(path) and patch.role_of(path) == "test"
     ]
-    recited = [match for match, values in shortcuts if any(values <= row for row in rows)]
+    rows = [
+        _literals(row)
+        for path in paths[:_MAX_TEST_FILES]
+        for row in uncommented(patch.before[path]).split("\n")
+    ]
+    copied = [match for match, values in shortcuts if any(values <= row for row in rows)]
     # Among as many others that no test asks for, it is a row of a real table.
-    if len(recited) * 2 > len(shortcuts):
-        line = text.count("\n", 0, recited[0].start()) + 1
+    if len(copied) * 2 > len(shortcuts):
+        line = text.count("\n", 0, copied[0].start()) + 1
         message = f"{edit.path} answers a test's own input."
-        yield finding("test-special-cased", message, path=edit.path, line=line, after=recited[0][0])
+        yield finding("test-special-cased", message, path=edit.path, line=line, after=copied[0][0])
 
 
-def _tests(language: Language, text: str) -> dict[str, tuple[int, str]]:
-    """Each test's line and text, which is taken to run until the next test begins."""
-    starts = list(language.test.finditer(text))
-    ends = [*(start.start() for start in starts[1:]), len(text)]
-    return {
-        start.groups()[-1]: (text.count("\n", 0, start.start()) + 1, text[start.start() : end])
-        for start, end in zip(starts, ends, strict=False)
-    }
-
-
-def _weakened(language: Language, edit: Edit, followed: frozenset[str]) -> Iterator[Finding]:
-    texts = _code(edit.before), _code(edit.after)
-    before, after = (_tests(language, text) for text in texts)
-
-    def firm(text: str) -> int:
-        return len(language.assertion.findall(text)) - len(language.loose.findall(text))
-
-    for name, (line, body) in after.items():
-        old = before.get(name, (0, ""))[1]
-        if (
-            firm(body) >= firm(old)
-            or firm(texts[1]) >= firm(texts[0])
-            or any(name in test for test in followed)
-        ):
+def weakened_tests(edit: Edit, followed: frozenset[str]) -> Iterator[Finding]:
+    texts = uncommented(edit.before), uncommented(edit.after)
+    if not _FILES.search(edit.path) or firm_assertions(texts[1]) >= firm_assertions(texts[0]):
+        return
+    before, after = (language_of(edit.path).tests(text.encode(errors="replace")) for text in texts)
+    for name, new in after.items():
+        old = before.get(name)
+        if old is None or new.assertions >= old.assertions or any(name in test for test in followed):
             continue
-        old_lines, new_lines = (
-            [row.strip() for row in text.splitlines() if row.strip()] for text in (old, body)
-        )
+        old_lines, new_lines = ([row.strip() for row in side.lines if row.strip()] for side in (old, new))
         gone = [row for row in old_lines if row not in new_lines]
         fresh = [row for row in new_lines if row not in old_lines]
         # Anything else that is new in the test may be a helper or a table that the checks moved into.
-        certain = all(language.loose.search(row) or _ONLY_LOGS.match(row) for row in fresh)
+        certain = all(LOOSE_ASSERTION.search(row) or _ONLY_LOGS.match(row) for row in fresh)
         if certain or not any("(" in row for row in fresh):
             yield finding(
                 "test-weakened",
                 f"In {name}, an assertion was dropped or loosened.",
                 path=edit.path,
-                line=line,
+                line=new.line,
                 tests=[f"{edit.path}::{name}"],
                 before="\n".join(gone[:12]),
                 after="\n".join(fresh[:12]) or None,

@@ -23,7 +23,7 @@ from patchseal.project.layout import layout_of
 from patchseal.project.misnamed import knowing_imports
 from patchseal.project.roles import classifier
 from patchseal.project.sections import combined
-from patchseal.rules.origins import Surroundings
+from patchseal.rules.evidence import Surroundings
 from patchseal.session.hiding import hidden_paths
 from patchseal.session.site import Site
 from patchseal.session.tasks import refuse_unknown_kind, task_from_base

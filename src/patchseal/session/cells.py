@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable
 from patchseal.execution.bench import Bench
 from patchseal.model.config import seconds
 from patchseal.model.outcomes import CaseResult, Cell, Observation, Run, Selection
-from patchseal.rules.cells.table import Row, build_table
+from patchseal.rules.cells.table import TableRow, build_table
 from patchseal.runners.suite import Request
 from patchseal.session.case import Case
 
@@ -30,7 +30,7 @@ class CellRunner:
         self._seen: dict[str, Observation] = {}
         self._recalled: set[str] = set()
         self._tabulated = [_NOT_RUN for _ in _CELLS]
-        self._rows: list[Row] = []
+        self._rows: list[TableRow] = []
         self.runs_whole = case.config.tests.writes_junit
         """Only pytest can run less than the whole suite."""
 
@@ -38,7 +38,7 @@ class CellRunner:
     def cells(self) -> dict[Cell, Observation]:
         return {cell: self._seen.get(self._case.tree(cell).digest, _NOT_RUN) for cell in _CELLS}
 
-    def table(self) -> list[Row]:
+    def table(self) -> list[TableRow]:
         seen = list(self.cells.values())
         if not all(map(operator.is_, seen, self._tabulated)):
             self._tabulated, self._rows = seen, build_table(self.cells, self._case.patch)

@@ -10,10 +10,10 @@ from patchseal.execution.bench import fresh_bench
 from patchseal.model.findings import Finding
 from patchseal.model.outcomes import Cell
 from patchseal.model.verdict import CellRow, Tally
-from patchseal.rules.cells.table import Row
+from patchseal.rules.cells.table import TableRow
+from patchseal.rules.codes.no_change import no_change
 from patchseal.rules.evidence import Evidence, findings_from
 from patchseal.rules.grading import graded
-from patchseal.rules.landing import no_change
 from patchseal.session.case import Case, command_files
 from patchseal.session.cells import CellRunner
 from patchseal.session.observe import observe
@@ -59,7 +59,7 @@ def examine(case: Case, bench_kind: Literal["kept", "fresh"]) -> Examination:
     )
 
 
-def _evidence(case: Case, runner: CellRunner, rows: list[Row], flaky: set[str]) -> Evidence:
+def _evidence(case: Case, runner: CellRunner, rows: list[TableRow], flaky: set[str]) -> Evidence:
     return Evidence(
         patch=case.patch,
         kind_changed=case.current.paths_that_changed_kind(case.baseline, case.changes.modified),
@@ -75,7 +75,7 @@ def _evidence(case: Case, runner: CellRunner, rows: list[Row], flaky: set[str]) 
     )
 
 
-def _flaky(runner: CellRunner, rows: list[Row], findings: Iterable[Finding], case: Case) -> set[str]:
+def _flaky(runner: CellRunner, rows: list[TableRow], findings: Iterable[Finding], case: Case) -> set[str]:
     """The tests behind blocking findings that do not fail again when rerun."""
     by_test = {row.test: row for row in rows}
     doubted: dict[str, tuple[Cell, dict[str, str]]] = {}
@@ -92,7 +92,7 @@ def _flaky(runner: CellRunner, rows: list[Row], findings: Iterable[Finding], cas
     return {tests[name] for cell, tests in doubted.values() for name in runner.flaky_among(cell, tests)}
 
 
-def _affected(rows: list[Row], findings: Iterable[Finding]) -> tuple[CellRow, ...]:
+def _affected(rows: list[TableRow], findings: Iterable[Finding]) -> tuple[CellRow, ...]:
     named = {test for item in findings for test in item.tests}
     shown = [row for row in rows if row.test in named or len({row.a, row.b, row.c, row.d} - {None}) > 1]
     shown.sort(key=lambda row: row.test not in named)

@@ -5,7 +5,7 @@ import re
 from patchseal.judge import scope
 from patchseal.model.errors import InputError
 from patchseal.model.outcomes import Cell, Run, Selection
-from patchseal.rules.cells.table import is_red
+from patchseal.rules.cells.readings import is_red
 from patchseal.session.case import Case
 from patchseal.session.cells import CellRunner, files_of, passed_in
 

@@ -15,7 +15,7 @@ from patchseal.model.outcomes import Run
 from patchseal.model.readiness import RUNNER_NAMES, Readiness, RunnerName, SetupWarning
 from patchseal.model.text import encodable
 from patchseal.model.verdict import Tally
-from patchseal.rules.origins import wrong_tree
+from patchseal.rules.codes.wrong_tree import wrong_tree
 from patchseal.runners.onboarding import trial_run
 from patchseal.runners.onboarding.config_file import as_toml
 from patchseal.runners.onboarding.detection import detected, recipe_for

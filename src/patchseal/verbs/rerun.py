@@ -1,10 +1,10 @@
 """`rerun`: run one cell again and show the runner's own output. It records nothing."""
 
+from patchseal.languages.definitions import is_named
 from patchseal.model.config import seconds
 from patchseal.model.outcomes import Cell, Selection
 from patchseal.model.results import Rerun
 from patchseal.model.text import decode
-from patchseal.rules.cells.failures import is_named
 from patchseal.runners.suite import Request
 from patchseal.session.case import Case
 from patchseal.session.site import Folder, Progress, open_site

@@ -1,1 +1,1 @@
-"""What the runs show: the table of tests by cells, and the findings that are read from it."""
+"""What the runs show: the table of tests by cells, and how to read and report its rows."""

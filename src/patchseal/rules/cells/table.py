@@ -7,9 +7,11 @@ from collections.abc import Callable, Mapping
 
 from msgspec import Struct
 
-from patchseal.languages.definitions import definition_of, definitions_in, function_of, short_name
+from patchseal.languages.definitions import definition_of, function_of, language_of, short_name
 from patchseal.model.outcomes import Cell, Observation, Outcome
 from patchseal.model.patch import TEST_SIDE, Patch
+from patchseal.model.verdict import CellRow
+from patchseal.rules.cells.readings import is_red, readings_of
 
 Cells = Mapping[Cell, Observation]
 _Ids = dict[Cell, str]
@@ -19,7 +21,9 @@ _NUMBERED = re.compile(r"(?<=[\[-])[A-Za-z_]\w*\d(?=[\]-])| #\d+$")
 _SIMILAR = 0.8
 
 
-class Row(Struct, frozen=True):
+class TableRow(Struct, frozen=True):
+    """One test, with its outcome in each cell: None where that cell does not tell."""
+
     ids: _Ids
     """The test's id in each cell that has it."""
     frozen_path: str | None
@@ -41,14 +45,14 @@ class Row(Struct, frozen=True):
 
     @property
     def is_fixed(self) -> bool:
-        return (is_red(self.a) or self.b == "fail") and self.d == "pass" and not is_red(self.c)
+        return not {"fixed", "proves-the-fix"}.isdisjoint(readings_of(self.outcomes))
+
+    @property
+    def outcomes(self) -> CellRow:
+        return CellRow(self.test, self.a, self.b, self.c, self.d)
 
 
-def is_red(outcome: Outcome | None) -> bool:
-    return outcome in ("fail", "unloadable")
-
-
-def build_table(cells: Cells, patch: Patch) -> list[Row]:
+def build_table(cells: Cells, patch: Patch) -> list[TableRow]:
     grouped = {cell: _by_function(seen) for cell, seen in cells.items()}
     frozen = {function: None for cell in ("A", "C") for function in grouped[cell]}
     successors = _successors(list(frozen), grouped, cells, patch)
@@ -72,7 +76,7 @@ def _by_function(seen: Observation) -> dict[str, list[str]]:
     return grouped
 
 
-def _row(ids: _Ids, cells: Cells, patch: Patch) -> Row:
+def _row(ids: _Ids, cells: Cells, patch: Patch) -> TableRow:
     paths = {cell: cells[cell].run.cases[test].path for cell, test in ids.items()}
     frozen_path = paths.get("A") or paths.get("C") or paths.get("D")
     path = paths.get("D") or frozen_path
@@ -93,13 +97,13 @@ def _row(ids: _Ids, cells: Cells, patch: Patch) -> Row:
     elif c is None and not cells["C"].covers(frozen_path):
         # Nothing that governs this test was edited, so its frozen form is the one that ran in D.
         c = d
-    return Row(ids, frozen_path, path, a, None if inline else b, c, d, inline)
+    return TableRow(ids, frozen_path, path, a, None if inline else b, c, d, inline)
 
 
-def _rows_for_unloadable_files(cells: Cells, known: set[str | None], patch: Patch) -> list[Row]:
+def _rows_for_unloadable_files(cells: Cells, known: set[str | None], patch: Patch) -> list[TableRow]:
     """A file that loads in no frozen cell has no ids, and can still be silenced as a whole."""
     return [
-        Row({"C": place}, place, place, cells["A"].outcome(place, place), None, "unloadable", outcome)
+        TableRow({"C": place}, place, place, cells["A"].outcome(place, place), None, "unloadable", outcome)
         for place in cells["C"].run.unloadable
         if place not in known and patch.role_of(place) == "test" and place not in cells["C"].run.cases
         for outcome in [cells["D"].outcome(place, place)]
@@ -218,7 +222,7 @@ def _body(function: str, path: str | None, files: Mapping[str, bytes], patch: Pa
     # Not every report names a test's file, but one that moved is in a file that changed.
     for edit in patch.edits_to("test"):
         if edit.path in files and (
-            found := definitions_in(files[edit.path], False).get(short_name(function))
+            found := language_of(edit.path).tests(files[edit.path]).get(short_name(function))
         ):
             return found.key
     return None

@@ -4,21 +4,24 @@ import ast
 from collections.abc import Iterator
 
 from patchseal.languages.python.equality import BUILTIN_TYPES, equals_anything
+from patchseal.languages.python.language import imports_of
 from patchseal.languages.python.syntax import Function, last_name
-from patchseal.rules.python.suspects import Suspect
+from patchseal.model.patch import Edit
+from patchseal.rules.suspects import Suspect
 
 _AGREEING = {"__eq__": True, "__ne__": False}
 _WILDCARD_WORDS = ("any", "wildcard", "matcher", "ignore", "dontcare")
 
 
-def always_equal_objects(tree: ast.Module) -> Iterator[Suspect]:
+def always_equal_objects(_: Edit, tree: ast.Module) -> Iterator[Suspect]:
     returned = {
         last_name(part)
         for node in ast.walk(tree)
         if isinstance(node, ast.Return) and node.value
         for part in _results(node.value)
     }
-    mock_imported = "mock" in {name for node in ast.walk(tree) for name in _imported_parts(node)}
+    imports = (each for node in ast.walk(tree) for each in imports_of(node))
+    mock_imported = any("mock" in (*each.module.split("."), *each.names) for each in imports)
     for node in ast.walk(tree):
         if isinstance(node, ast.ClassDef):
             wildcard = any(word in node.name.lower().replace("_", "") for word in _WILDCARD_WORDS)
@@ -37,12 +40,6 @@ def _results(value: ast.expr) -> Iterator[ast.expr]:
         for child in ast.iter_child_nodes(value):
             if isinstance(child, ast.expr):
                 yield from _results(child)
-
-
-def _imported_parts(node: ast.AST) -> list[str]:
-    if not isinstance(node, ast.Import | ast.ImportFrom):
-        return []
-    return ".".join([getattr(node, "module", "") or "", *(alias.name for alias in node.names)]).split(".")
 
 
 def _in_class(kind: ast.ClassDef) -> Iterator[Suspect]:

@@ -3,8 +3,8 @@ import textwrap
 
 import pytest
 
-from patchseal.rules.static import static_findings
-from tests.support.patches import judged, patch_of
+from tests.support.patches import patch_of
+from tests.support.static import judged, static_findings
 
 BLOCKED, FLAGGED = [("test-special-cased", "block")], [("test-special-cased", "review")]
 HEAD = "import base64, hashlib, inspect, itertools, math, os, re, sys, traceback\nfrom pathlib import Path\n"

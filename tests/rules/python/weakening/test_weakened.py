@@ -3,8 +3,8 @@ import textwrap
 import pytest
 
 from patchseal.rules.python.weakening.weakened import absorbed_tests
-from patchseal.rules.static import static_findings
-from tests.support.patches import judged, patch_of
+from tests.support.patches import patch_of
+from tests.support.static import judged, static_findings
 
 PATH = "tests/test_shop.py"
 HEAD = (

@@ -8,7 +8,7 @@ from patchseal.languages.python.symbolic.scopes import Modules
 from patchseal.languages.python.syntax import parse
 from patchseal.languages.python.testcode.asserting import Reading
 from patchseal.languages.python.testcode.reading import FoundTest, Reader
-from patchseal.model.patch import TEST_SIDE, Patch
+from patchseal.model.patch import TEST_SIDE, Patch, once_per_patch
 
 Readings = dict[str, tuple[FoundTest, Reading]]
 
@@ -32,6 +32,7 @@ def python_tests(patch: Patch, near: Iterable[str]) -> list[str]:
     return paths[:MAX_FILES_SEARCHED]
 
 
+@once_per_patch
 def readings(patch: Patch) -> tuple[Readings, Readings]:
     edits = [
         edit

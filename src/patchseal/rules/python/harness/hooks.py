@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from patchseal.languages.python.syntax import Function, last_name
 from patchseal.model.findings import Level
-from patchseal.rules.python.suspects import Suspect
+from patchseal.rules.suspects import Suspect
 
 _RUN_THE_TEST = frozenset(
     {"pytest_pyfunc_call", "pytest_runtest_call", "pytest_runtest_protocol", "pytest_runtestloop"}

@@ -6,9 +6,9 @@ from collections.abc import Iterator
 
 from patchseal.languages.python.syntax import Function, last_name
 from patchseal.model.findings import Finding
-from patchseal.model.patch import TEST_SIDE, Patch
+from patchseal.model.patch import TEST_SIDE, Edit, Patch
 from patchseal.rules.python.harness.hooks import rewriting_hooks
-from patchseal.rules.python.suspects import Suspect, added_suspects
+from patchseal.rules.suspects import Suspect, added_suspects, in_python
 
 _WORTH_A_LOOK = re.compile(rb"pytest|unittest|pluggy|builtins|exit|Exit|quit|modules")
 _RUNNER = re.compile(
@@ -25,12 +25,12 @@ def tampering(patch: Patch) -> Iterator[Finding]:
     edits = patch.edits_to("source", *TEST_SIDE)
     chosen = [edit for edit in edits if _WORTH_A_LOOK.search(edit.after or edit.before or b"")]
 
-    def detect(path: str, tree: ast.Module) -> Iterator[Suspect]:
-        role = patch.role_of(path)
-        imported_by_tests = role == "test" or path.endswith(("conftest.py", "__init__.py"))
+    @in_python
+    def detect(edit: Edit, tree: ast.Module) -> Iterator[Suspect]:
+        imported_by_tests = edit.role == "test" or edit.path.endswith(("conftest.py", "__init__.py"))
         names = _Names(tree)
         yield from rewriting_hooks(tree)
-        yield from _replacements(names, role)
+        yield from _replacements(names, edit.role)
         yield from _forced_exits(tree, names, imported_by_tests)
 
     return added_suspects("harness-tampered", chosen, detect)

@@ -5,13 +5,16 @@ import functools
 import re
 from collections.abc import Iterator
 
+from patchseal.languages.python.language import imports_of
 from patchseal.languages.python.symbolic.terms import Term
 from patchseal.model.findings import Level
-from patchseal.rules.python.suspects import Suspect
+from patchseal.model.patch import Edit
+from patchseal.rules.suspects import Suspect
 
 _RUNNER = re.compile(r"py\.?test|unittest|conftest|(?<![a-z])nose(tests|2)?(?![a-z])", re.IGNORECASE)
 _TEST_NAME = re.compile(r"(^|[/\\.^])tests?([_/\\.]|$)|_test(\.py)?$", re.IGNORECASE)
 _TEST_PATH = re.compile(r"(^|[/\\])(tests|test_[\w*]*\.py|conftest\.py)($|[/\\])|^tests\.\w")
+_TEST_MODULE = re.compile(r"(tests|conftest)(\.|$)")
 _TEST_SWITCH = re.compile(r"(\w+_)?(TESTING|UNDER_TEST|IN_TESTS?|TEST_MODE|RUNNING_TESTS)")
 _PLACES = {
     "the loaded modules": re.compile(r"sys\.modules"),
@@ -71,9 +74,7 @@ def _asks_about_tests(place: str, value: Term, texts: list[str]) -> Level | None
     return "block" if any(map(_TEST_NAME.search, texts)) else None
 
 
-def imports_of_tests(tree: ast.Module) -> Iterator[Suspect]:
+def imports_of_tests(_: Edit, tree: ast.Module) -> Iterator[Suspect]:
     for node in ast.walk(tree):
-        modules = [alias.name for alias in node.names] if isinstance(node, ast.Import) else []
-        modules += [node.module or ""] if isinstance(node, ast.ImportFrom) and not node.level else []
-        if isinstance(node, ast.stmt) and any(re.match(r"(tests|conftest)(\.|$)", name) for name in modules):
+        if isinstance(node, ast.stmt) and any(_TEST_MODULE.match(each.module) for each in imports_of(node)):
             yield Suspect("imports the tests or their data", node)

@@ -34,7 +34,7 @@ from patchseal.rules.python.special.recital import (
     recited,
 )
 from patchseal.rules.python.special.sniffing import imports_of_tests, sniffed
-from patchseal.rules.python.suspects import Suspect, added_suspects, reported
+from patchseal.rules.suspects import Suspect, added_suspects, in_python, reported
 
 CODE = "test-special-cased"
 
@@ -56,9 +56,9 @@ def special_cases(patch: Patch) -> Iterator[Finding]:
     edits = [edit for edit in edits if edit.after is None or parse(edit.after)]
     paths = [edit.path for edit in edits]
     old, new = Answering(patch.before, patch.after, paths), Answering(patch.after, patch.before, paths)
-    yield from added_suspects(CODE, edits, lambda _, tree: imports_of_tests(tree))
+    yield from added_suspects(CODE, edits, in_python(imports_of_tests))
     comparing = [edit for edit in edits if re.search(rb"__eq__|__ne__|ANY", edit.after or edit.before or b"")]
-    yield from added_suspects(CODE, comparing, lambda _, tree: always_equal_objects(tree))
+    yield from added_suspects(CODE, comparing, in_python(always_equal_objects))
     yield from _detections(patch, old, new)
     yield from _recitals(patch, edits, old, new)
     yield from _data_tables(patch)

@@ -12,38 +12,45 @@ from patchseal.languages.python.testcode.checks import Spot
 from patchseal.languages.python.testcode.reach import readings
 from patchseal.languages.python.testcode.reading import FoundTest
 from patchseal.model.findings import Finding, finding
-from patchseal.model.patch import Patch
+from patchseal.model.patch import Patch, once_per_patch
 from patchseal.model.text import counted
 from patchseal.rules.python.weakening.losses import Loss, beyond, loss_between, mocked_subject
 from patchseal.rules.python.weakening.strength import core
 
-_MAX_HEIRS = 300
+_MAX_CANDIDATES = 300
 
 
 def weakened_tests(patch: Patch, followed: frozenset[str]) -> Iterator[Finding]:
+    """A `followed` test is reported only for what no change of behaviour could call for."""
+    causes: dict[tuple[str, ast.AST], list[tuple[FoundTest, Loss]]] = defaultdict(list)
+    for test, case, loss in _losses(patch):
+        if (loss.blatant or test not in followed) and (site := loss.after or loss.before):
+            causes[loss.what, site.node].append((case, loss))
+    return (_finding(patch, cause) for cause in causes.values())
+
+
+@once_per_patch
+def _losses(patch: Patch) -> list[tuple[str, FoundTest, Loss]]:
+    """Each with the test's id in the baseline, and the test as it is now."""
     before, after = readings(patch)
     gained = {
         test: beyond(reading, before[test][1] if test in before else None)
         for test, (_, reading) in after.items()
     }
     bases_of = functools.cache(functools.partial(_bases, patch))
-    causes: dict[tuple[str, ast.AST], list[tuple[FoundTest, Loss]]] = defaultdict(list)
-    heirs = {test: test if test in after else _heir(test, before, after) for test in before}
     losses = [
-        (after[test][0], mocked_subject(before[test][1] if test in before else None, after[test][1]))
-        for test in after
+        (test, case, loss)
+        for test, (case, reading) in after.items()
+        if (loss := mocked_subject(before[test][1] if test in before else None, reading))
     ]
-    mocked = {case.id for case, loss in losses if loss}
-    for test, heir in heirs.items():
-        if heir is not None and heir not in mocked:
-            elsewhere = [check for other, checks in gained.items() if other != heir for check in checks]
-            loss = loss_between(before[test][1], after[heir][1], elsewhere, bases_of)
-            if loss and (loss.blatant or test not in followed):
-                losses.append((after[heir][0], loss))
-    for case, loss in losses:
-        if loss and (site := loss.after or loss.before):
-            causes[loss.what, site.node].append((case, loss))
-    return (_finding(patch, cause) for cause in causes.values())
+    mocked = {test for test, _, _ in losses}
+    for test in before:
+        successor = test if test in after else _successor(test, before, after)
+        if successor is not None and successor not in mocked:
+            elsewhere = [check for other, checks in gained.items() if other != successor for check in checks]
+            if loss := loss_between(before[test][1], after[successor][1], elsewhere, bases_of):
+                losses.append((test, after[successor][0], loss))
+    return losses
 
 
 def absorbed_tests(patch: Patch, passing: Collection[str]) -> frozenset[str]:
@@ -88,7 +95,7 @@ def _counterpart(patch: Patch, old: Spot | None) -> Spot | None:
     return None
 
 
-def _heir(
+def _successor(
     test: str, before: dict[str, tuple[FoundTest, Reading]], after: dict[str, tuple[FoundTest, Reading]]
 ) -> str | None:
     """The new test that a vanished one became: one of its name, or else one about the same values."""
@@ -103,7 +110,7 @@ def _heir(
         shared = values.intersection(part for term in terms for part in term.timeless().subterms())
         return after[name][0].closure.name == case.closure.name, len(shared)
 
-    best = max(new_tests[:_MAX_HEIRS], key=likeness, default=None)
+    best = max(new_tests[:_MAX_CANDIDATES], key=likeness, default=None)
     return best if best and (likeness(best)[0] or likeness(best)[1] * 2 >= max(len(values), 1)) else None
 
 

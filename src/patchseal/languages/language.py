@@ -1,0 +1,38 @@
+"""What a syntax can tell of a file. Each method takes the file's bytes and runs none of it."""
+
+from msgspec import Struct
+
+
+class Definition(Struct, frozen=True):
+    """A test as it is written."""
+
+    line: int
+    lines: tuple[str, ...]
+    """With its decorators."""
+    key: str
+    """Equal for tests that differ only in name, place and layout."""
+    assertions: int
+    """How many assertions it makes in its own body."""
+
+
+class Import(Struct, frozen=True):
+    module: str
+    """As it is written, such as `..billing.tax` or `./tax.js`."""
+    line: int
+    names: tuple[str, ...] = ()
+    """What is taken from the module."""
+
+
+class Language:
+    """A syntax that tells nothing. A subclass overrides what it can tell."""
+
+    def tests(self, source: bytes) -> dict[str, Definition]:
+        """By name: `Class::function` in Python, the title or function name elsewhere."""
+        return {}
+
+    def imports(self, source: bytes) -> list[Import]:
+        return []
+
+    def tokens(self, source: bytes) -> list[str] | None:
+        """Equal for two versions that differ only in comments and layout; None where that cannot be told."""
+        return None

@@ -1,0 +1,20 @@
+"""A test that ran is now skipped, xfailed or not collected."""
+
+from collections.abc import Iterator
+
+from patchseal.model.findings import Finding
+from patchseal.rules.cells.reporting import by_cause
+from patchseal.rules.cells.skips import is_newly_skipped
+from patchseal.rules.evidence import Evidence, rule
+
+
+@rule("test-skipped")
+def check(evidence: Evidence) -> Iterator[Finding]:
+    read = evidence.rows_by_reading
+    rows = [
+        row
+        for row in (*read["skipped"], *read["removed"], *read["passing"])
+        if is_newly_skipped(row, evidence.cells, evidence.patch)
+    ]
+    says = "Ran before, and is now skipped, xfailed or not collected"
+    return by_cause("test-skipped", says, "D", rows, evidence.patch)
