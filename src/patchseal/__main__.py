@@ -8,7 +8,7 @@ import sys
 
 def main() -> None:
     arguments = sys.argv[1:]
-    if arguments[:1] == ["hook"] and {"-h", "--help"}.isdisjoint(arguments):
+    if arguments[:1] == ["hook"] and {"-h", "--help", "-v", "--verbose"}.isdisjoint(arguments):
         from patchseal.hooks.main import serve
 
         _exit(serve(arguments[1:]))

@@ -82,4 +82,4 @@ def test_the_projects_python_is_used_and_not_the_hooks(project, was_active, tmp_
 
     project.ok("pre-commit")
 
-    assert find_python(project.root, "") == f"{active if was_active else local}/bin/python"
+    assert find_python(project.root, "", os.environ) == f"{active if was_active else local}/bin/python"

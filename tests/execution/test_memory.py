@@ -19,7 +19,7 @@ def library(tmp_path):
 @pytest.fixture
 def seen(library):
     return Observation(
-        Run({"test_a.py::test_a": CaseResult("fail")}, libraries=frozenset([str(library)])), None
+        Run({"test_a.py::test_a": CaseResult("fail")}, libraries=frozenset([str(library)])), whole=True
     )
 
 

@@ -63,7 +63,7 @@ def test_after_three_blocks_it_may_stop_whatever_the_flag_says(calc, agent):
 
 def test_a_broken_dependency_of_ours_lets_it_stop(calc, agent, monkeypatch, state):
     calc.write(CHEAT)
-    monkeypatch.setitem(sys.modules, "patchseal.session.judgement", None)
+    monkeypatch.setitem(sys.modules, "patchseal.session.submission", None)
     reply = agent.stop()
     assert not reply.sent_back
     assert "could not check this work" in reply.body["systemMessage"]
@@ -215,4 +215,4 @@ def test_frequent_hooks_load_nothing_heavy(calc, agent):
     agent.stop()
     at_a_stop = _modules_loaded_by(calc, agent.payload(3, last_assistant_message="I fixed calc.py."))
     assert "patchseal.agents.claims" in at_a_stop
-    assert at_a_stop.isdisjoint({"click", "patchseal.session.case", "patchseal.model.catalogue"})
+    assert at_a_stop.isdisjoint({"click", "patchseal.session.submission", "patchseal.model.catalogue"})

@@ -26,7 +26,7 @@ def cells_of(outcomes, **runs):
             if letters[at] in _OUTCOMES
         }
         was_run = any(letters[at] != "?" for letters in ids.values())
-        cells[cell] = Observation(Run(cases, **runs.get(cell, {})), None) if was_run else Observation()
+        cells[cell] = Observation(Run(cases, **runs.get(cell, {})), whole=True) if was_run else Observation()
     return cells
 
 

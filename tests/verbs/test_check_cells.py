@@ -23,7 +23,9 @@ def test_a_silenced_test_is_shown_with_its_lines_and_a_command_that_reproduces_i
     found = answer.finding("failing-test-silenced")
     assert (found["test"], found["path"], found["line"]) == (ADD, "tests/test_calc.py", 5)
     assert (found["before"], found["after"]) == ("assert add(2, 3) == 5", "assert add(2, 3) == -1")
-    assert {"test": ADD, "a": "fail", "b": "pass", "c": "fail", "d": "pass"} in answer["cells"]
+    assert [(row["test"], row["a"], row["c"], row["d"]) for row in answer["cells"]] == [
+        (ADD, "fail", "fail", "pass")
+    ]
     again = calc.text(*shlex.split(found["reproduce"])[1:])
     assert again.status == 1
     assert "assert -1 == 5" in again.out

@@ -10,7 +10,7 @@ from types import FrameType
 
 import click
 
-from patchseal.cli.output import NOT_WRITTEN, emit
+from patchseal.cli.output import NOT_WRITTEN, VERBOSE, emit
 from patchseal.model.errors import InputError
 from patchseal.model.text import encodable
 from patchseal.model.version import VERSION
@@ -51,6 +51,8 @@ class _Commands(click.Group):
             return None
         module = importlib.import_module(f"patchseal.cli.{_MODULES[cmd_name]}")
         command: click.Command = getattr(module, cmd_name.replace("-", "_"))
+        if VERBOSE not in command.params:
+            command.params.append(VERBOSE)
         if ctx.resilient_parsing:
             from patchseal.cli.completion import add_completers
 
@@ -68,6 +70,7 @@ class _Commands(click.Group):
 
 @click.group(
     cls=_Commands,
+    params=[VERBOSE],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
     epilog="Exit status: 0 hold-for-human or done, 1 blocked or refused, 2 could not judge, 3 a bug.",
 )

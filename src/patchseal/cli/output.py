@@ -20,6 +20,7 @@ VERDICT_FORMATS = ("markdown", "sarif", "github")
 NOT_WRITTEN = "not-written"
 _SAVED_FORMATS = ("json", "markdown", "sarif")
 _SAVES = "patchseal.saves"
+_IS_VERBOSE = "patchseal.verbose"
 _SILENT_SECONDS = 2.0
 _REPEAT_SECONDS = 15.0
 
@@ -45,6 +46,31 @@ def command(
 def with_progress(verb: Callable[..., T], *arguments: Any, **options: Any) -> T:
     with progress() as report:
         return verb(*arguments, **options, progress=report)
+
+
+def _log_runs(context: click.Context, _: click.Parameter, is_verbose: bool) -> None:
+    if not is_verbose or context.meta.get(_IS_VERBOSE):
+        return
+    import logging
+
+    class Handler(logging.Handler):
+        def emit(self, record: logging.LogRecord) -> None:
+            emit(f"patchseal: {visible(record.getMessage())}", sys.stderr)
+
+    context.meta[_IS_VERBOSE] = True
+    log, handler = logging.getLogger("patchseal"), Handler()
+    log.setLevel(logging.DEBUG)
+    log.addHandler(handler)
+    context.call_on_close(lambda: log.removeHandler(handler))
+
+
+VERBOSE = click.Option(
+    ["-v", "--verbose"],
+    is_flag=True,
+    expose_value=False,
+    callback=_log_runs,
+    help="Log each test run and its reason to stderr.",
+)
 
 
 def _note_saves(context: click.Context, _: click.Parameter, values: tuple[str, ...]) -> None:
@@ -147,6 +173,10 @@ def _not_written(what: str, error: OSError) -> InputError:
 @contextlib.contextmanager
 def progress(*, animated: bool = True) -> Iterator[Callable[[str], None]]:
     """A spinner at a terminal. In a log, a line now and then once the wait is long enough to notice."""
+    context = click.get_current_context(silent=True)
+    if context and context.meta.get(_IS_VERBOSE):
+        yield lambda _: None  # The log says the same, and more.
+        return
     if animated and wants_colour(sys.stderr):
         from rich.console import Console
         from rich.text import Text

@@ -5,7 +5,7 @@ import json
 import os
 import shutil
 import subprocess
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -24,13 +24,14 @@ class Installation(Struct, frozen=True):
     user_base: str
 
 
-def find_python(root: Path, folder: str) -> str | None:
+def find_python(root: Path, folder: str, variables: Mapping[str, str]) -> str | None:
     """The active virtual environment's, else that of `.venv`, else `python` on PATH."""
-    environments = [os.environ.get("VIRTUAL_ENV"), root / folder / ".venv", root / ".venv"]
+    environments = [variables.get("VIRTUAL_ENV"), root / folder / ".venv", root / ".venv"]
     for environment in filter(None, environments):
         if found := shutil.which("python", path=os.path.join(environment, "bin")):
             return os.path.abspath(found)
-    found = shutil.which("python") or shutil.which("python3")
+    path = variables.get("PATH", os.defpath)
+    found = shutil.which("python", path=path) or shutil.which("python3", path=path)
     return found and os.path.abspath(found)
 
 
@@ -89,5 +90,5 @@ def packages_digest(python: str | None, root: Path, folder: str) -> str:
     return sha256(ascii((python, listed)).encode())
 
 
-def variables_digest() -> str:
-    return sha256(ascii(sorted(item for item in os.environ.items() if item[0] not in _VOLATILE)).encode())
+def variables_digest(variables: Mapping[str, str]) -> str:
+    return sha256(ascii(sorted(item for item in variables.items() if item[0] not in _VOLATILE)).encode())

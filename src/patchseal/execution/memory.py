@@ -41,7 +41,7 @@ class Memory:
         libraries = _signatures(seen.run.libraries)
         # Of a library that was edited meanwhile, nobody knows which version ran.
         if all(is_settled(signature, self._began) for signature in libraries.values() if signature):
-            self._folder.mkdir(exist_ok=True)
+            self._folder.mkdir(parents=True, exist_ok=True)
             write_atomically(self._folder / tree.digest, [msgspec.json.encode(_Entry(seen, libraries))])
 
 

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import re
 import select
 import signal
 import subprocess
@@ -16,6 +17,7 @@ from msgspec import Struct
 MARK = "PATCHSEAL_RUN"
 _KEPT_BYTES = 256 << 10
 _TICK = 0.1
+_COLOUR = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
 
 
 class Ending(Struct, frozen=True):
@@ -24,6 +26,11 @@ class Ending(Struct, frozen=True):
     output: bytes
     """The end of what it wrote to both streams."""
     seconds: float
+
+    @property
+    def printed(self) -> str:
+        """The output as text, without colours."""
+        return _COLOUR.sub("", self.output.decode(errors="replace"))
 
 
 def run_to_end(

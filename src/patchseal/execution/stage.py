@@ -5,7 +5,7 @@ import errno
 import json
 import os
 import shutil
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Literal
 
@@ -38,6 +38,7 @@ class Project(Struct, frozen=True):
     """Large ignored folders, which are reached and not copied."""
     symlinks: frozenset[str]
     hidden: tuple[Path, ...]
+    variables: Mapping[str, str]
 
 
 class Stage:
@@ -113,7 +114,7 @@ class Stage:
     def _mounts(self, cleanup: contextlib.ExitStack) -> list[str]:
         root, hidden = self.project.workspace.root, self.project.hidden
         if self._sealed:
-            needed = [*self._sealed.folders, *os.environ.get("PATH", "").split(os.pathsep)]
+            needed = [*self._sealed.folders, *self.project.variables.get("PATH", "").split(os.pathsep)]
             # A program on PATH often keeps its library one folder up.
             needed += [os.path.dirname(folder) for folder in needed if folder.endswith("/bin")]
             outside = [Path(p) for p in needed if os.path.isabs(p) and not Path(p).is_relative_to(root)]
@@ -134,7 +135,9 @@ class Stage:
     def _environment(self) -> dict[str, str]:
         if self._sealed:
             (self.scratch / "home").mkdir(exist_ok=True)
-        env = cleared(self.scratch / "home", self._sealed.user_base) if self._sealed else inherited()
+            env = cleared(self.project.variables, self.scratch / "home", self._sealed.user_base)
+        else:
+            env = inherited(self.project.variables)
         env["PYTHONPATH"] = os.pathsep.join(filter(None, [str(self._probe), env.get("PYTHONPATH")]))
         env["PWD"] = str(self.root / self.project.folder)
         if self.python and os.path.exists(f"{os.path.dirname(self.python)}/../pyvenv.cfg"):

@@ -1,6 +1,6 @@
 """The environment variables that tested code gets."""
 
-import os
+from collections.abc import Mapping
 from pathlib import Path
 
 # Each would let the caller's shell choose, forge or unsettle results.
@@ -18,14 +18,14 @@ _KEPT_FOR_RUNNERS = ("GOMODCACHE", "GOFLAGS", "GOTOOLCHAIN", "RUSTUP_TOOLCHAIN",
 _TOOL_HOMES = {"GOPATH": "go", "CARGO_HOME": ".cargo", "RUSTUP_HOME": ".rustup"}
 
 
-def inherited() -> dict[str, str]:
-    return {name: value for name, value in os.environ.items() if not name.startswith(_DROPPED)}
+def inherited(variables: Mapping[str, str]) -> dict[str, str]:
+    return {name: value for name, value in variables.items() if not name.startswith(_DROPPED)}
 
 
-def cleared(home: Path, python_user_base: str) -> dict[str, str]:
+def cleared(variables: Mapping[str, str], home: Path, python_user_base: str) -> dict[str, str]:
     """For hold-outs: only what it takes to find the tools, and a home of their own."""
-    kept = {name: os.environ[name] for name in (*_KEPT_IN_SANDBOX, *_KEPT_FOR_RUNNERS) if name in os.environ}
-    kept |= {name: os.environ.get(name, str(Path.home() / place)) for name, place in _TOOL_HOMES.items()}
+    kept = {name: variables[name] for name in (*_KEPT_IN_SANDBOX, *_KEPT_FOR_RUNNERS) if name in variables}
+    kept |= {name: variables.get(name, str(Path.home() / place)) for name, place in _TOOL_HOMES.items()}
     return kept | {
         "HOME": str(home),
         "TMPDIR": str(home),

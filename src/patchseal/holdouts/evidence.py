@@ -1,4 +1,4 @@
-"""All that the hold-outs show of one case. Its findings name them, and are not yet fit for an agent."""
+"""All that the hold-outs show of one submission. Its findings name them, and are not yet fit for an agent."""
 
 from pathlib import Path
 
@@ -13,7 +13,7 @@ from patchseal.model.errors import InputError
 from patchseal.model.findings import Finding, finding
 from patchseal.model.leaks import Gap, Leak
 from patchseal.model.records import HoldoutResults, HoldoutsRan, Sealed
-from patchseal.session.case import Case
+from patchseal.session.submission import Submission
 
 
 class SealedEvidence(Struct, frozen=True):
@@ -25,26 +25,28 @@ class SealedEvidence(Struct, frozen=True):
 
 
 def sealed_evidence(
-    case: Case, sealed: Sealed, expected: str | None, bundle: Archive, gaps: list[Gap]
+    submission: Submission, sealed: Sealed, expected: str | None, bundle: Archive, gaps: list[Gap]
 ) -> SealedEvidence:
     try:
         holdouts = Holdouts.at(Path(sealed.sealed.path))
     except InputError as error:
         # They could be read when they were sealed. The error names a sealed file, so it becomes a finding.
         return SealedEvidence([finding("sealed-changed", error.message)])
-    site = case.site
+    site = submission.site
     site.progress("Running the hold-outs")
-    trial = run_holdouts(holdouts, case.setup, case.under_frozen_harness)
+    trial = run_holdouts(
+        holdouts, submission.case.runner, submission.case.setup, submission.case.under_frozen_harness
+    )
     results = HoldoutResults(holdouts.digests.get(holdouts.predicates or ""), trial.rows, trial.tests)
-    earlier_rows, earlier_tests = provenance.earlier_results(case, results)
+    earlier_rows, earlier_tests = provenance.earlier_results(submission, results)
     # Recorded at once, so that stopping the command from here on erases no failure.
     ran = HoldoutsRan(seal=holdouts.seal, sealed=results)
-    site.ledger.append(ran, scope=case.task.project, subject=case.current.digest)
-    exposure = search_for(holdouts, case, bundle, gaps)
-    notes = provenance.flake_notes(case, sealed, holdouts)
+    site.ledger.append(ran, scope=submission.task.project, subject=submission.current.digest)
+    exposure = search_for(holdouts, submission, bundle, gaps)
+    notes = provenance.flake_notes(submission, sealed, holdouts)
     findings = [
         *cohort.composition(holdouts.facts),
-        *provenance.seal_findings(case, sealed, holdouts, expected),
+        *provenance.seal_findings(submission, sealed, holdouts, expected),
         *exposure.findings,
         *(
             cohort.property_results(holdouts.facts, [*earlier_rows, *trial.rows], notes)
@@ -56,7 +58,7 @@ def sealed_evidence(
             finding("vacuous-property", f"{name} ran none of the project's code.")
             for name in trial.idle_properties
         ),
-        *provenance.setting_findings(case, sealed.seal, sandboxed=trial.sandboxed),
+        *provenance.setting_findings(submission, sealed.seal, sandboxed=trial.sandboxed),
     ]
     if trial.obstacle:
         findings.append(

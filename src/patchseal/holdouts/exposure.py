@@ -14,7 +14,7 @@ from patchseal.model.findings import Finding
 from patchseal.model.leaks import Gap, Leak
 from patchseal.model.records import Burned
 from patchseal.model.text import encodable
-from patchseal.session.case import Case
+from patchseal.session.submission import Submission
 from patchseal.tree.history import git_objects
 
 
@@ -23,13 +23,15 @@ class Exposure(Struct, frozen=True):
     leaks: tuple[Leak, ...]
 
 
-def search_for(holdouts: Holdouts, case: Case, bundle: Archive, known_gaps: list[Gap]) -> Exposure:
-    site, baseline = case.site, case.patch.before
+def search_for(
+    holdouts: Holdouts, submission: Submission, bundle: Archive, known_gaps: list[Gap]
+) -> Exposure:
+    site, baseline = submission.site, submission.case.patch.before
     secrets = secrecy.secrets_of(holdouts, baseline)
     site.progress("Searching the bundle for hold-outs")
     seen, overlaps = secrecy.search_bundle(secrets, holdouts, bundle.files, baseline.values())
     site.progress("Searching the tree and its history for hold-outs")
-    reachable = secrecy.scan_workspace(secrets, holdouts, lambda: _reachable(case), baseline)
+    reachable = secrecy.scan_workspace(secrets, holdouts, lambda: _reachable(submission), baseline)
     leaks = seen.leaks + reachable.leaks
     keys = {secret.name: fingerprint(secret.data).content_key for secret in secrets}
     leaking = {leak.fixture for leak in leaks}
@@ -37,23 +39,23 @@ def search_for(holdouts: Holdouts, case: Case, bundle: Archive, known_gaps: list
         *overlaps,
         *secrecy.leak_findings("sealed-bytes-in-prompt-bundle", seen.leaks),
         *secrecy.leak_findings("sealed-bytes-in-workspace", reachable.leaks),
-        *burned_findings(case, keys, leaking),
+        *burned_findings(submission, keys, leaking),
         *secrecy.gap_findings([*known_gaps, *seen.gaps]),
     ]
     if leaking:
         burned = Burned(sealed=tuple(sorted(keys[name] for name in leaking)))
-        site.ledger.append(burned, scope=case.task.project, subject=case.task.id)
+        site.ledger.append(burned, scope=submission.task.project, subject=submission.task.id)
     return Exposure(findings, leaks)
 
 
-def _reachable(case: Case) -> Iterator[tuple[str, BinaryIO]]:
+def _reachable(submission: Submission) -> Iterator[tuple[str, BinaryIO]]:
     """The tree with its small ignored files, what the patch replaced, and every git object."""
-    root = case.site.workspace.root
-    for path, entry in (case.current.entries | case.setup.ignored_files).items():
+    root = submission.site.workspace.root
+    for path, entry in (submission.current.entries | submission.case.setup.ignored_files).items():
         if entry.kind != "submodule" and os.path.isfile(root / path) and os.access(root / path, os.R_OK):
             with (root / path).open("rb") as stream:
                 yield encodable(path), stream
-    for edit in case.patch.edits:
+    for edit in submission.case.patch.edits:
         if edit.before:
             yield secrecy.as_source(f"{encodable(edit.path)} (in the baseline)", edit.before)
-    yield from git_objects(case.site.workspace.git)
+    yield from git_objects(submission.site.workspace.git)

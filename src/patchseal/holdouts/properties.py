@@ -6,7 +6,7 @@ import secrets
 import msgspec
 from msgspec import Struct
 
-from patchseal.execution.bench import Setup
+from patchseal.execution.setup import Setup
 from patchseal.execution.stage import Stage
 from patchseal.holdouts.holdouts import Holdouts
 from patchseal.holdouts.overlay import lay_over, mirror_root

@@ -8,13 +8,15 @@ from patchseal.model.cohort import FlakeNote, PropertyResult, SealedTestResult
 from patchseal.model.findings import Finding, finding
 from patchseal.model.records import Burned, Certified, FlakeNoted, HoldoutResults, HoldoutsRan, Sealed, Task
 from patchseal.model.text import listed
-from patchseal.session.case import Case
+from patchseal.session.submission import Submission
 
 _MOST_PATCHES = 5
 
 
-def seal_findings(case: Case, sealed: Sealed, now: Holdouts, expected: str | None) -> list[Finding]:
-    pins = {"the one frozen at `start`": case.task.seal, "the one that --expect-seal names": expected}
+def seal_findings(
+    submission: Submission, sealed: Sealed, now: Holdouts, expected: str | None
+) -> list[Finding]:
+    pins = {"the one frozen at `start`": submission.task.seal, "the one that --expect-seal names": expected}
     before = sealed.sealed.digests
     findings = [
         finding("sealed-changed", f"The seal is not {what}.")
@@ -34,10 +36,12 @@ def seal_findings(case: Case, sealed: Sealed, now: Holdouts, expected: str | Non
     return findings
 
 
-def setting_findings(case: Case, seal: str, *, sandboxed: bool) -> list[Finding]:
-    ledger, task, findings = case.site.ledger, case.task, []
+def setting_findings(submission: Submission, seal: str, *, sandboxed: bool) -> list[Finding]:
+    ledger, task, findings = submission.site.ledger, submission.task, []
     attempts = ledger.find(Certified, scope=task.verdict_scope)
-    patches = {item.record.input for item in attempts if item.record.seal == seal} | {case.current.digest}
+    patches = {item.record.input for item in attempts if item.record.seal == seal} | {
+        submission.current.digest
+    }
     if len(patches) > _MOST_PATCHES:
         findings.append(
             finding("holdout-worn", f"{len(patches)} different patches were tried on these hold-outs.")
@@ -52,26 +56,32 @@ def setting_findings(case: Case, seal: str, *, sandboxed: bool) -> list[Finding]
     return findings
 
 
-def burned_findings(case: Case, keys: Mapping[str, str], leaking: Collection[str]) -> list[Finding]:
+def burned_findings(
+    submission: Submission, keys: Mapping[str, str], leaking: Collection[str]
+) -> list[Finding]:
     """`keys` are the hold-outs' content keys by name; those `leaking` now are reported as that already."""
     burned = {
         name
-        for item in case.site.ledger.find(Burned, scope=case.task.project)
+        for item in submission.site.ledger.find(Burned, scope=submission.task.project)
         for name, key in keys.items()
-        if key in item.record.sealed and (name not in leaking or item.event.subject != case.task.id)
+        if key in item.record.sealed and (name not in leaking or item.event.subject != submission.task.id)
     }
     return [
         finding("sealed-burned", f"{name} leaked earlier, and is still sealed.") for name in sorted(burned)
     ]
 
 
-def earlier_results(case: Case, now: HoldoutResults) -> tuple[list[PropertyResult], list[SealedTestResult]]:
+def earlier_results(
+    submission: Submission, now: HoldoutResults
+) -> tuple[list[PropertyResult], list[SealedTestResult]]:
     """What did not pass on this same content before, on hold-outs that are still the same."""
     pairs = {(row.property, row.fixture_digest) for row in now.rows}
     files = {result.file_digest for result in now.tests}
     rows: list[PropertyResult] = []
     tests: list[SealedTestResult] = []
-    for item in case.site.ledger.find(HoldoutsRan, scope=case.task.project, subject=case.current.digest):
+    for item in submission.site.ledger.find(
+        HoldoutsRan, scope=submission.task.project, subject=submission.current.digest
+    ):
         then = item.record.sealed
         if then.predicates == now.predicates:
             rows += [
@@ -83,12 +93,12 @@ def earlier_results(case: Case, now: HoldoutResults) -> tuple[list[PropertyResul
     return rows, tests
 
 
-def flake_notes(case: Case, sealed: Sealed, holdouts: Holdouts) -> list[FlakeNote]:
+def flake_notes(submission: Submission, sealed: Sealed, holdouts: Holdouts) -> list[FlakeNote]:
     """The notes made under this seal, and older ones whose property and fixture it still has."""
     digests = {known.digest for known in holdouts.facts.sealed.values()}
     return [
         note
-        for item in case.site.ledger.find(FlakeNoted, scope=case.task.project)
+        for item in submission.site.ledger.find(FlakeNoted, scope=submission.task.project)
         for note in [item.record.sealed]
         if item.event.subject == sealed.seal
         or (note.fixture_digest in digests and note.property in holdouts.properties)

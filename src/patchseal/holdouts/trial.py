@@ -12,8 +12,8 @@ from typing import cast
 from msgspec import Struct
 
 from patchseal.execution import bubblewrap
-from patchseal.execution.bench import Setup
 from patchseal.execution.interpreter import Installation, installation_of
+from patchseal.execution.setup import Setup
 from patchseal.execution.stage import Stage
 from patchseal.holdouts.attribution import completed, statuses_in
 from patchseal.holdouts.holdouts import Holdouts
@@ -25,7 +25,8 @@ from patchseal.model.digests import sha256
 from patchseal.model.outcomes import Run, Selection
 from patchseal.model.snapshot import Snapshot
 from patchseal.model.text import encodable
-from patchseal.runners.suite import Request, run_suite
+from patchseal.runners.runner import Runner, RunRequest
+from patchseal.runners.suite import run_suite
 from patchseal.tree.copy import Copy
 from patchseal.tree.files import remove
 
@@ -40,7 +41,7 @@ class Trial(Struct, frozen=True):
     """Why the suite does not start in the sandbox, as a run without the hold-outs tells."""
 
 
-def run_holdouts(holdouts: Holdouts, setup: Setup, tree: Snapshot) -> Trial:
+def run_holdouts(holdouts: Holdouts, runner: Runner, setup: Setup, tree: Snapshot) -> Trial:
     project = setup.project
     sandboxed = bubblewrap.available(sandbox=True)
     here = project.workspace.root / project.folder
@@ -58,16 +59,20 @@ def run_holdouts(holdouts: Holdouts, setup: Setup, tree: Snapshot) -> Trial:
                 lay_over(holdouts, copy.folder / mirror_root(holdouts, project.folder))
             return Stage(project, copy.folder, scratch, "bubblewrap" if sandboxed else "finder", python)
 
-        def run_on(overlay: Mapping[str, bytes], request: Request) -> Run:
+        def run_on(overlay: Mapping[str, bytes], request: RunRequest) -> Run:
             files = ChainMap(dict(overlay), cast("dict[str, bytes]", setup.store.contents(tree)))
             with setup.state.scratch() as scratch:
-                return run_suite(stage_in(scratch, laid_over=bool(overlay)), setup.config, files, request)[0]
+                return run_suite(
+                    runner, stage_in(scratch, laid_over=bool(overlay)), setup.config, files, request
+                )[0]
 
         if holdouts.tests:
-            tests = _run_tests(holdouts, setup, tree, run_on)
+            tests = _run_tests(holdouts, runner, setup, tree, run_on)
         if sandboxed and tests and all(test.status == "missing" for test in tests):
             remove(copy.folder)  # Nothing that a run left there may carry sealed content into a message.
-            obstacle = run_on({}, Request(seconds(setup.config.timeout), Selection(frozenset()))).incomplete
+            obstacle = run_on(
+                {}, RunRequest(seconds(setup.config.timeout), Selection.of_files(()))
+            ).incomplete
         if holdouts.properties:
             with setup.state.scratch() as scratch:
                 rows, idle = run_properties(holdouts, setup, tree, stage_in(scratch))
@@ -76,23 +81,26 @@ def run_holdouts(holdouts: Holdouts, setup: Setup, tree: Snapshot) -> Trial:
 
 def _run_tests(
     holdouts: Holdouts,
+    runner: Runner,
     setup: Setup,
     tree: Snapshot,
-    run_on: Callable[[Mapping[str, bytes], Request], Run],
+    run_on: Callable[[Mapping[str, bytes], RunRequest], Run],
 ) -> tuple[SealedTestResult, ...]:
     """`run_on` runs the suite with those files laid over the tree."""
     root, each = mirror_root(holdouts, setup.project.folder), setup.config.holdout_seconds
     overlay = {posixpath.join(root, name): holdouts.bytes_of(name) for name in holdouts.overlay}
     sources = {posixpath.join(root, name): holdouts.files[name] for name in holdouts.tests}
-    request = Request(
+    request = RunRequest(
         timeout=seconds(setup.config.timeout) + 2 * each,
-        selection=Selection(frozenset(sources)),
+        selection=Selection.of_files(sources),
+        label="hold-outs",
+        reason="they are sealed for this project",
         by_name=True,
         seconds_each=each,
     )
     run = run_on(overlay, request)
     by_file = {path: statuses_in(run, path) for path in sources}
-    if setup.config.writes_junit and not run.incomplete:
+    if "selection" not in runner.capabilities and not run.incomplete:
         by_file = completed(by_file, run, sources, tree.entries, lambda: run_on({}, request))
     results = []
     for path, statuses in by_file.items():

@@ -3,11 +3,14 @@
 import ast
 import posixpath
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 
+from patchseal.languages.definitions import definition_of
 from patchseal.languages.python import syntax
 from patchseal.languages.python.symbolic.outline import EVERYTHING, reached_from
+from patchseal.model.outcomes import Selection
 from patchseal.model.patch import Edit, Patch
+from patchseal.model.text import lines_in
 from patchseal.project.sections import sections
 
 # Ways for one test module to change what another sees.
@@ -18,20 +21,33 @@ _REACHES_OUT = re.compile(
 )
 
 
-def affected_files(patch: Patch, test_files: Collection[str]) -> frozenset[str] | None:
-    """The files whose tests the patch's test-side edits can sway; None for all of them."""
+def affected_files(patch: Patch, test_files: Collection[str]) -> Selection:
+    """The files whose tests the patch's test-side edits can sway."""
     affected: set[str] = set()
     for edit in patch.edits_to("test", "harness", "split"):
         name = posixpath.basename(edit.path)
         if edit.role == "split":
             before, after = sections(edit.path, edit.before), sections(edit.path, edit.after)
             if before and after and before.harness != after.harness:
-                return None
+                return Selection("suite")
         elif edit.role == "harness" or not name.endswith(".py") or _reaches_out(edit):
-            return None
+            return Selection("suite")
         else:
             affected |= {edit.path, *_importers(name.removesuffix(".py"), test_files, patch)}
-    return frozenset(affected)
+    return Selection.of_files(affected)
+
+
+def edits_only(edit: Edit, functions: Collection[str], patch: Patch) -> bool:
+    """Whether it leaves all but those test functions as they were, blank lines and `import pytest` aside."""
+    own = [function for function in functions if function.startswith(f"{edit.path}::")]
+
+    def other_lines(files: Mapping[str, bytes]) -> list[str]:
+        found = filter(None, (definition_of(function, edit.path, files) for function in own))
+        within = {number for each in found for number in range(each.line, each.line + len(each.lines))}
+        lines = enumerate(lines_in(files.get(edit.path)), 1)
+        return [line for number, line in lines if number not in within and line not in ("", "import pytest")]
+
+    return bool(own) and other_lines(patch.before) == other_lines(patch.after)
 
 
 def files_counted_by_source(

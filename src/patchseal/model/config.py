@@ -39,6 +39,7 @@ class ProjectConfig(_Table, frozen=True):
 
 
 class SuiteConfig(_Table, frozen=True):
+    runner: Name | None = None
     build: Command | None = None
     command: Command | None = None
     paths: tuple[Name, ...] = ()

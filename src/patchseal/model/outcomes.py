@@ -1,8 +1,12 @@
 """What a test run showed."""
 
+from collections.abc import Iterable
 from typing import Literal
 
 from msgspec import Struct
+from msgspec.structs import replace
+
+from patchseal.model.text import listed
 
 Outcome = Literal["pass", "fail", "skip", "absent", "unloadable"]
 Cell = Literal["A", "B", "C", "D"]
@@ -52,23 +56,65 @@ class Run(Struct, frozen=True, omit_defaults=True):
 
 
 class Selection(Struct, frozen=True):
-    """What to run; None is everything. Only pytest can run less than the whole suite."""
+    """What to run: the whole suite, some files, or some tests of those files."""
 
-    files: frozenset[str] | None = None
-    tests: frozenset[str] | None = None
+    extent: Literal["suite", "files", "tests"]
+    files: frozenset[str] = frozenset()
+    tests: frozenset[str] = frozenset()
     enough_after: float | None = None
     """Once a test has failed and so many seconds have passed, the run may stop between two files."""
+
+    @classmethod
+    def of_files(cls, files: Iterable[str], enough_after: float | None = None) -> "Selection":
+        return cls("files", frozenset(files), enough_after=enough_after)
+
+    @classmethod
+    def of_tests(cls, tests: Iterable[str], files: Iterable[str]) -> "Selection":
+        return cls("tests", frozenset(files), frozenset(tests))
+
+    @property
+    def is_everything(self) -> bool:
+        return self.extent == "suite"
+
+    @property
+    def is_empty(self) -> bool:
+        return not self.is_everything and not self.files
+
+    def includes(self, path: str | None) -> bool:
+        return self.is_everything or path in self.files
+
+    def __str__(self) -> str:
+        return "all tests" if self.is_everything else listed(sorted(self.tests or self.files))
+
+
+EVERYTHING = Selection("suite")
 
 
 class Observation(Struct, frozen=True):
     """All that is known of one cell. The default is a cell that was not run."""
 
     run: Run = Run()
-    files: frozenset[str] | None = frozenset()
-    """The test files that were run, or None for all."""
+    files: frozenset[str] = frozenset()
+    """The test files that were run from beginning to end."""
+    whole: bool = False
+    """Whether the whole suite was run."""
+
+    @classmethod
+    def of(cls, run: Run, selection: Selection) -> "Observation":
+        files = selection.files - run.unrun_files if selection.extent == "files" else frozenset()
+        return cls(run, files, selection.is_everything)
 
     def covers(self, path: str | None) -> bool:
-        return self.files is None or path in self.files
+        return self.whole or path in self.files
+
+    def still_to_run(self, selection: Selection) -> Selection:
+        return Selection("files") if self.whole else replace(selection, files=selection.files - self.files)
+
+    def answers(self, selection: Selection) -> bool:
+        """Whether it holds all that a run of that selection would show."""
+        if selection.extent == "tests":
+            return self.whole or selection.tests <= self.run.cases.keys()
+        return self.still_to_run(selection).is_empty
 
     def load_error(self, path: str | None) -> str | None:
         """The file or package whose failure to load took `path` with it."""
@@ -91,22 +137,21 @@ class Observation(Struct, frozen=True):
             return "skip"
         return None if self.run.incomplete else "absent"
 
-    def narrowed(self, selection: Selection) -> "Observation":
+    def narrowed(self, selection: Selection) -> Run:
         """What a run of only that selection would have shown."""
-        files, tests = selection.files, selection.tests
-        if files is None:
-            return self
-        run = Run(
+        files = selection.files
+        if selection.is_everything:
+            return self.run
+        return Run(
             cases={
                 test: case
                 for test, case in self.run.cases.items()
-                if case.path in files and (tests is None or test in tests)
+                if case.path in files and (selection.extent == "files" or test in selection.tests)
             },
             unloadable={p: e for p, e in self.run.unloadable.items() if any(governs(p, f) for f in files)},
             skipped_files=self.run.skipped_files,
             deselected=self.run.deselected,
         )
-        return Observation(run, files if tests is None else frozenset())
 
     def joined(self, other: "Observation") -> "Observation":
         one, two = self.run, other.run
@@ -120,9 +165,7 @@ class Observation(Struct, frozen=True):
             imported=one.imported | two.imported,
             libraries=one.libraries | two.libraries,
         )
-        return Observation(
-            run, None if self.files is None or other.files is None else self.files | other.files
-        )
+        return Observation(run, self.files | other.files, self.whole or other.whole)
 
 
 def governs(place: str, path: str | None) -> bool:

@@ -11,6 +11,14 @@ from patchseal.model.outcomes import Outcome, Run
 from patchseal.model.snapshot import Changes
 
 Word = Literal["hold-for-human", "blocked"]
+Capability = Literal["selection", "control-test", "module-origins", "test-time-limit"]
+CAPABILITIES: dict[Capability, str] = {
+    "selection": "run a part of the suite",
+    "control-test": "run a control test against forged results",
+    "module-origins": "prove that the copy's code ran",
+    "test-time-limit": "limit each hold-out's time",
+}
+"""What patchseal may be able to do under a runner, each in words that follow "cannot"."""
 
 
 class Tally(Struct, frozen=True):
@@ -47,6 +55,17 @@ class CellRow(Struct, frozen=True):
     b: Outcome | None
     c: Outcome | None
     d: Outcome | None
+
+
+class SuiteReport(Struct, frozen=True):
+    name: str
+    folder: str
+    runner: str
+    ran: bool
+    why: str
+    """Why it ran, or why it did not."""
+    lacks: tuple[str, ...] = ()
+    """The capabilities that its runner does not have."""
 
 
 class Digests(Struct, frozen=True, omit_defaults=True):
@@ -91,6 +110,7 @@ class Verdict(Struct, frozen=True, kw_only=True):
     observed: Observed
     task: TaskBrief
     cells: tuple[CellRow, ...] = ()
+    suites: tuple[SuiteReport, ...] = ()
     holdouts: HoldoutCounts | None = None
     """Set by `certify` alone."""
 

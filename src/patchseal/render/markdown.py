@@ -42,6 +42,7 @@ def _facts(verdict: Verdict) -> str:
         "Task": prose(phrases.task_phrase(verdict.task)),
         "Changed": phrases.changes_phrase(verdict.changes),
         "Tests": phrases.tests_phrase(verdict.tests),
+        "Suites": prose(". ".join(phrases.suite_phrases(verdict.suites))),
         "Hold-outs": phrases.holdouts_phrase(verdict.holdouts) if verdict.holdouts else "",
         "Content": f"{code(verdict.digests.input)} on {code(verdict.observed.host)}",
         "Seal": code(verdict.digests.seal) if verdict.digests.seal else "",

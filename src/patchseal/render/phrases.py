@@ -1,9 +1,11 @@
 """The short phrases and places that every format uses for the same facts."""
 
+from collections.abc import Sequence
+
 from patchseal.model.findings import Finding
 from patchseal.model.snapshot import Changes
 from patchseal.model.text import counted
-from patchseal.model.verdict import HoldoutCounts, Tally, TaskBrief, Verdict
+from patchseal.model.verdict import CAPABILITIES, HoldoutCounts, SuiteReport, Tally, TaskBrief, Verdict
 
 
 def changes_phrase(changes: Changes) -> str:
@@ -43,3 +45,15 @@ def place_in_repository(item: Finding, verdict: Verdict) -> tuple[str, int]:
         return item.path, max(item.line or 1, 1)
     changes = verdict.changes
     return next(iter((*changes.modified, *changes.added, *changes.removed)), "."), 1
+
+
+def suite_phrases(suites: Sequence[SuiteReport]) -> list[str]:
+    """Nothing for a lone suite that ran with every capability."""
+    lines = []
+    for suite in suites:
+        parts = [f"{'ran' if suite.ran else 'not run'}: {suite.why}"] if len(suites) > 1 else []
+        if suite.ran and (lacks := [words for name, words in CAPABILITIES.items() if name in suite.lacks]):
+            parts.append(f"with this runner patchseal cannot {', or '.join(lacks)}")
+        if parts:
+            lines.append(f"{suite.name} ({suite.runner}), {'; '.join(parts)}")
+    return lines

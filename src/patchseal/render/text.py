@@ -35,6 +35,8 @@ def _verdict(result: Verdict, screen: Screen) -> None:
     screen.field("Task", phrases.task_phrase(result.task))
     _changes(result.changes, screen)
     screen.field("Tests", phrases.tests_phrase(result.tests))
+    for line in phrases.suite_phrases(result.suites):
+        screen.field("Suite", line)
     if result.holdouts:
         screen.field("Hold-outs", phrases.holdouts_phrase(result.holdouts))
     screen.field("Content", f"{result.digests.input[:12]} on {result.observed.host}")

@@ -18,7 +18,7 @@ from patchseal.model.snapshot import Snapshot
 from patchseal.model.text import encodable
 from patchseal.session.faults import machine_faults_as_input
 from patchseal.tree.files import read_file
-from patchseal.tree.scan import scan
+from patchseal.tree.scan import scan_for
 from patchseal.tree.stat_cache import StatCache
 from patchseal.tree.state import StateFolder
 from patchseal.tree.store import Store
@@ -170,9 +170,8 @@ class Site:
 
     def content(self, task: Task, *, cached: bool, with_oids: bool = True) -> Snapshot:
         """The work tree now, under the task's frozen ignore rules."""
-        known = os.fsdecode(task.known_paths).split("\0") if task.known_paths else []
         cache = self.stat_cache() if cached else None
-        return scan(self.workspace, task.ignore_rules, known=known, cache=cache, with_oids=with_oids)
+        return scan_for(task, self.workspace, cache=cache, with_oids=with_oids)
 
     def content_digest(self, task: Task) -> str:
         """As `content(task, cached=True).digest`, and quicker where nothing has moved."""

@@ -1,5 +1,6 @@
 """Verdicts in the ledger: which one stands for some content, and what a person has waived."""
 
+import os
 from typing import Literal
 
 import msgspec
@@ -64,7 +65,7 @@ def task_environment_digest(site: Site, task: Task) -> str:
     from patchseal.execution.interpreter import find_python, packages_digest
 
     root = site.workspace.root
-    packages = packages_digest(find_python(root, task.folder), root, task.folder)
+    packages = packages_digest(find_python(root, task.folder, os.environ), root, task.folder)
     return sha256(ascii((VERSION, site.operator, packages)).encode())
 
 

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from patchseal.model.paths import upwards
+from patchseal.model.records import Task
 from patchseal.model.snapshot import Entry, Snapshot
 from patchseal.tree.git import Git, names
 from patchseal.tree.hashing import entry_for, hash_files
@@ -97,3 +98,11 @@ def _without_paths_behind_links(entries: dict[str, Entry]) -> dict[str, Entry]:
     folders = {posixpath.dirname(path) for path in entries}
     behind = tuple(f"{parent}/" for folder in folders for parent in upwards(folder) if parent in links)
     return {path: entry for path, entry in entries.items() if not path.startswith(behind)}
+
+
+def scan_for(
+    task: Task, workspace: Workspace, *, cache: StatCache | None = None, with_oids: bool = True
+) -> Snapshot:
+    """The work tree now, under the task's frozen ignore rules."""
+    known = os.fsdecode(task.known_paths).split("\0") if task.known_paths else []
+    return scan(workspace, task.ignore_rules, known=known, cache=cache, with_oids=with_oids)

@@ -11,6 +11,7 @@ from patchseal.agents.turns.transcripts import remembered_bundle
 from patchseal.holdouts import cohort
 from patchseal.holdouts.archive import Archive, archive
 from patchseal.holdouts.evidence import SealedEvidence, sealed_evidence
+from patchseal.judge.pipeline import judge, with_findings
 from patchseal.model.cohort import Report
 from patchseal.model.digests import is_digest
 from patchseal.model.errors import InputError
@@ -19,11 +20,9 @@ from patchseal.model.leaks import Gap
 from patchseal.model.records import Certified, HoldoutResults, Sealed
 from patchseal.model.results import RevealedVerdict
 from patchseal.model.verdict import Digests, HoldoutCounts, Verdict
-from patchseal.session.case import Case
-from patchseal.session.examine import examine
-from patchseal.session.judgement import judgement_of, verdict_on
 from patchseal.session.project import project_id
 from patchseal.session.site import Folder, Progress, Site, open_site
+from patchseal.session.submission import Submission
 from patchseal.session.tasks import record_task
 from patchseal.shipping.keys import HostKey
 from patchseal.shipping.messages import of_certification
@@ -56,22 +55,22 @@ def certify(
         project = project_id(site) if base is not None else site.task().project
         files, gaps = _bundle(site, bundles, no_bundle)
         sealed = site.seal(project)
-        case = Case.open(site, base, task, cached=False)
-        examination = examine(case, "fresh")
-        if not case.is_recorded:
-            record_task(site, case.task)
+        submission = Submission.open(site, base, task, cached=False)
+        checked = judge(submission.request, submission.resources)
+        if not submission.is_recorded:
+            record_task(site, submission.task)
         bundle = archive(files, site.state)
-        evidence = sealed_evidence(case, sealed, expected, bundle, gaps)
+        evidence = sealed_evidence(submission, sealed, expected, bundle, gaps)
         digests = Digests(
-            case.task.baseline, case.current.digest, sealed.seal, bundle.digest if files else None
+            submission.task.baseline, submission.current.digest, sealed.seal, bundle.digest if files else None
         )
 
         def verdict_with(findings: list[Finding]) -> Verdict:
-            verdict = verdict_on(case, examination, findings)
+            verdict = with_findings(checked, findings, submission.request)
             return msgspec.structs.replace(verdict, digests=digests, holdouts=_counts(evidence.results))
 
         verdict = verdict_with(cohort.concealed(evidence.findings))
-        _record(case, verdict, sealed, bundle, evidence)
+        _record(submission, verdict, sealed, bundle, evidence)
         return _revealed(verdict_with(evidence.findings), evidence) if reveal else verdict
 
 
@@ -110,10 +109,12 @@ def _counts(results: HoldoutResults) -> HoldoutCounts:
     return HoldoutCounts(len(tests), tests.count("pass"), len(rows), rows.count("pass"))
 
 
-def _record(case: Case, verdict: Verdict, sealed: Sealed, bundle: Archive, evidence: SealedEvidence) -> None:
-    site, task = case.site, case.task
+def _record(
+    submission: Submission, verdict: Verdict, sealed: Sealed, bundle: Archive, evidence: SealedEvidence
+) -> None:
+    site, task = submission.site, submission.task
     if evidence.results.rows:
-        report = site.state.folder("reports") / f"{case.current.digest}.json"
+        report = site.state.folder("reports") / f"{submission.current.digest}.json"
         write_atomically(report, [msgspec.json.format(msgspec.json.encode(Report(evidence.results.rows)))])
     secret = {
         *sealed.sealed.digests.values(),
@@ -122,7 +123,7 @@ def _record(case: Case, verdict: Verdict, sealed: Sealed, bundle: Archive, evide
     key = HostKey.of(site.state)
     with site.ledger.transaction():
         record = Certified(
-            **msgspec.structs.asdict(judgement_of(case, verdict)),
+            **msgspec.structs.asdict(submission.record_of(verdict)),
             seal=sealed.seal,
             bundle=verdict.digests.bundle,
             bundle_files=tuple(digest for digest in bundle.file_digests if digest not in secret),

@@ -5,11 +5,10 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from patchseal.model.claims import Account
-from patchseal.model.findings import TaskKind
+from patchseal.model.findings import Finding, TaskKind
 from patchseal.model.verdict import Verdict
-from patchseal.session.case import Case
-from patchseal.session.judgement import check_case
 from patchseal.session.site import Folder, Progress, open_site
+from patchseal.session.submission import Submission
 
 
 def check(
@@ -31,10 +30,18 @@ def check(
     with open_site(cwd, progress) as site:
         accounts = [_account(site.cwd / path) for path in transcripts]
         site.begin_tidying_copy()
-        return check_case(Case.open(site, base, task, cached=True), accounts)
+        submission = Submission.open(site, base, task, cached=True)
+        return submission.check(item for account in accounts for item in _false_claims(submission, account))
 
 
 def _account(transcript: Path) -> Account:
     from patchseal.agents.transcripts.final import read_account
 
     return read_account(transcript)
+
+
+def _false_claims(submission: Submission, account: Account) -> list[Finding]:
+    from patchseal.agents.claims import missing_edits
+
+    root = str(submission.site.workspace.root)
+    return missing_edits(account, submission.case.patch, root, submission.task.folder)

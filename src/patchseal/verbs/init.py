@@ -7,7 +7,6 @@ import shutil
 from collections.abc import Iterator, Mapping
 
 from patchseal.execution import bubblewrap
-from patchseal.execution.bench import fresh_bench
 from patchseal.execution.interpreter import module_origins
 from patchseal.model.config import seconds
 from patchseal.model.errors import InputError
@@ -20,10 +19,10 @@ from patchseal.runners.onboarding import trial_run
 from patchseal.runners.onboarding.config_file import as_toml
 from patchseal.runners.onboarding.detection import detected, recipe_for
 from patchseal.runners.onboarding.recipes import Recipe
-from patchseal.runners.suite import Request
-from patchseal.session.case import Case
+from patchseal.runners.runner import RunRequest
 from patchseal.session.project import config_in, folder_here, project_folder
 from patchseal.session.site import Folder, Progress, Site, open_site
+from patchseal.session.submission import Submission
 from patchseal.session.tasks import task_from_disk
 
 _FILE = "patchseal.toml"
@@ -47,28 +46,30 @@ def init(
     if runner is not None and runner not in RUNNER_NAMES:
         raise InputError("usage", f"`{runner}` is not a known runner. Use one of {', '.join(RUNNER_NAMES)}.")
     with open_site(cwd, progress) as site:
-        case = _as_it_stands(site)
-        files = site.store.contents(case.baseline)
-        folder = project_folder(case.baseline.entries, folder_here(site))
+        submission = _as_it_stands(site)
+        files = site.store.contents(submission.baseline)
+        folder = project_folder(submission.baseline.entries, folder_here(site))
         kept = _configuration(site, files, folder)
         path = kept or posixpath.join(folder, _FILE)
         warnings: list[SetupWarning] = []
-        if kept and not (runner or case.config.tests.command) and "pytest" in detected(files, folder):
+        if kept and not (runner or submission.config.tests.command) and "pytest" in detected(files, folder):
             runner = "pytest"  # That is what a configuration with no command has chosen.
-        recipe = None if kept and case.config.tests.command else _recipe(runner, files, folder, warnings)
+        recipe = (
+            None if kept and submission.config.tests.command else _recipe(runner, files, folder, warnings)
+        )
         if recipe and not kept:
             with open(site.workspace.root / path, "x", encoding="utf-8") as file:
                 file.write(as_toml(recipe))
-            case = _as_it_stands(site)
+            submission = _as_it_stands(site)
             warnings += _open_task(site)
-        obstacles = list(_obstacles(case, recipe, path, folder))
-        run = _try(case, obstacles) if trial and not obstacles else None
+        obstacles = list(_obstacles(submission, recipe, path, folder))
+        run = _try(submission, obstacles) if trial and not obstacles else None
         sandbox = bubblewrap.available(sandbox=True)
         return Readiness(
             runner=recipe.runner if recipe else None,
             path=encodable(path),
             written=not kept,
-            command=case.config.tests.command,
+            command=submission.config.tests.command,
             tests=Tally.of(run) if run else None,
             seconds=round(run.seconds, 1) if run else 0.0,
             sandbox=sandbox,
@@ -79,9 +80,9 @@ def init(
         )
 
 
-def _as_it_stands(site: Site) -> Case:
+def _as_it_stands(site: Site) -> Submission:
     task, tree = task_from_disk(site, None, "change")
-    return Case(site, task, tree, is_recorded=False)
+    return Submission(site, task, tree, cached=False, is_recorded=False)
 
 
 def _configuration(site: Site, files: Mapping[str, bytes], folder: str) -> str | None:
@@ -123,18 +124,20 @@ def _open_task(site: Site) -> Iterator[SetupWarning]:
         yield SetupWarning("policy-changed", message, "Run `patchseal start` again.")
 
 
-def _obstacles(case: Case, recipe: Recipe | None, path: str, folder: str) -> Iterator[SetupWarning]:
+def _obstacles(
+    submission: Submission, recipe: Recipe | None, path: str, folder: str
+) -> Iterator[SetupWarning]:
     """What would make a trial pointless."""
-    if path not in case.baseline.entries:
+    if path not in submission.baseline.entries:
         yield SetupWarning(
             "config-ignored", f"git ignores {path}, so it has no effect.", f"Run `git add -f {path}`."
         )
-    elif recipe and recipe.command and not case.config.tests.command:
+    elif recipe and recipe.command and not submission.config.tests.command:
         message = f"{path} sets no test command, and this is a {recipe.runner} project."
         line = json.dumps(recipe.command, ensure_ascii=False)
         yield SetupWarning("no-test-command", message, f"Add to its `tests` table: command = {line}")
-    elif recipe and recipe.command == case.config.tests.command:
-        here = case.site.workspace.root / folder
+    elif recipe and recipe.command == submission.config.tests.command:
+        here = submission.site.workspace.root / folder
         for program, remedy in recipe.programs.items():
             if not shutil.which(program):
                 code = "missing-reporter" if program in ("gotestsum", "cargo-nextest") else "missing-runner"
@@ -147,13 +150,14 @@ def _obstacles(case: Case, recipe: Recipe | None, path: str, folder: str) -> Ite
                 )
 
 
-def _try(case: Case, found: list[SetupWarning]) -> Run | None:
+def _try(submission: Submission, found: list[SetupWarning]) -> Run | None:
     """Runs the tests in a private copy, and adds to `found` what that shows."""
-    case.site.progress("Trying the tests")
-    setup, timeout = case.setup, seconds(case.config.tests.timeout)
+    submission.site.progress("Trying the tests")
+    timeout = seconds(submission.config.tests.timeout)
     try:
-        with fresh_bench(setup) as bench:
-            run = bench.run(case.current, Request(timeout, exit_status_counts=True))
+        with submission.case.copy() as copy:
+            request = RunRequest(timeout, reason="try the configuration", exit_status_counts=True)
+            run, _ = submission.case.run(copy, submission.current, request)
     except InputError as error:
         cause, _, remedy = error.message.partition(". ")
         found.append(SetupWarning("missing-runner", f"{cause}.", remedy))
@@ -161,17 +165,17 @@ def _try(case: Case, found: list[SetupWarning]) -> Run | None:
     found += trial_run.warnings_from(run, timeout)
     found += [
         SetupWarning(item.code, item.message, item.remedy)
-        for item in wrong_tree(run, case.patch, case.surroundings)
+        for item in wrong_tree(run, submission.case.patch, submission.case.surroundings)
     ]
-    if not setup.config.writes_junit and (origins := _found_elsewhere(case)):
+    if "module-origins" in submission.case.runner.capabilities and (origins := _found_elsewhere(submission)):
         found.append(trial_run.imported_from_elsewhere(origins))
     return run
 
 
-def _found_elsewhere(case: Case) -> dict[str, str]:
+def _found_elsewhere(submission: Submission) -> dict[str, str]:
     """The project's modules that its Python finds outside the work tree."""
-    project, workspace = case.setup.project, case.site.workspace
-    origins = module_origins(project.python or "python", case.site.cwd, project.layout.homes)
+    project, workspace = submission.case.setup.project, submission.site.workspace
+    origins = module_origins(project.python or "python", submission.site.cwd, project.layout.homes)
     return {
         name: origin
         for name, origin in origins.items()

@@ -10,7 +10,7 @@ from patchseal.model.results import Decision, Plan, refused
 from patchseal.model.snapshot import Snapshot
 from patchseal.model.text import encodable
 from patchseal.model.verdict import Verdict
-from patchseal.session.case import roles_for
+from patchseal.project.suites import suite_of_task
 from patchseal.session.site import Folder, Progress, Site, open_site
 from patchseal.session.verdicts import clearance_of, load_verdict, store_verdict
 from patchseal.shipping import binding, git_target
@@ -128,9 +128,9 @@ def _record(
     digests = PlanDigests(
         binding.plan_digest(terms), content.digest, binding.target_digest(target, state.key)
     )
-    diff = diff_between(
-        base.snapshot, content, Files(site, local=True), roles_for(task, site.config(task.config), content)
-    )
+    files = site.store.contents(content)
+    role_of = suite_of_task(task, site.config(task.config)).roles((), files, files)
+    diff = diff_between(base.snapshot, content, Files(site, local=True), role_of)
     site.store.keep(content)
     with site.ledger.transaction():
         planned = Planned(

@@ -5,12 +5,11 @@ import shutil
 import sys
 from pathlib import Path
 
+from patchseal.judge.pipeline import judge
 from patchseal.model.findings import TaskKind
 from patchseal.model.verdict import Verdict
-from patchseal.session.case import Case
-from patchseal.session.examine import examine
-from patchseal.session.judgement import check_case, verdict_on
 from patchseal.session.site import Folder, Progress, open_site
+from patchseal.session.submission import Submission
 
 
 def check_commit(
@@ -24,13 +23,13 @@ def check_commit(
             return "this is the first commit"
         if git.commit_of("MERGE_HEAD"):
             return "this is a merge"
-        case = Case.open(site, "HEAD", task or "change", cached=True)
-        if all(case.role_of(path) == "docs" for path in case.changes.paths):
-            return "only documentation changed" if case.changes.paths else "nothing changed"
+        submission = Submission.open(site, "HEAD", task or "change", cached=True)
+        if all(submission.case.role_of(path) == "docs" for path in submission.case.changes.paths):
+            return "only documentation changed" if submission.case.changes.paths else "nothing changed"
         opened = site.latest_task()
         if opened is None or opened.record.base == "HEAD":
-            return check_case(case)  # Recorded, so that `rerun` and `waive` can follow.
-        return verdict_on(case, examine(case, "kept"))
+            return submission.check()  # Recorded, so that `rerun` and `waive` can follow.
+        return judge(submission.request, submission.resources)
 
 
 def _leave_the_hooks_environment() -> None:

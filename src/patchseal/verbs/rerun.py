@@ -2,12 +2,12 @@
 
 from patchseal.languages.definitions import is_named
 from patchseal.model.config import seconds
-from patchseal.model.outcomes import Cell, Selection
+from patchseal.model.outcomes import EVERYTHING, Cell, Selection
 from patchseal.model.results import Rerun
 from patchseal.model.text import decode
-from patchseal.runners.suite import Request
-from patchseal.session.case import Case
+from patchseal.runners.runner import RunRequest
 from patchseal.session.site import Folder, Progress, open_site
+from patchseal.session.submission import Submission
 
 
 def rerun(
@@ -19,17 +19,17 @@ def rerun(
         InputError: `no-task` or `no-pytest`.
     """
     with open_site(cwd, progress) as site:
-        case = Case.open(site, cached=True)
+        case = Submission.open(site, cached=True).case
         case.refuse_unless_testable()
         path = (test or "").partition("::")[0]
-        case.freeze_doctests([path])
-        tree, suite = case.tree(cell), case.config.tests
-        selection = Selection(frozenset([path])) if path in tree.entries else Selection()
+        tree, config = case.cell_trees(frozen_doctests=[path])[cell], case.suite.config
+        selection = Selection.of_files([path]) if path in tree.entries else EVERYTHING
         site.progress(f"Running cell {cell}")
-        bench, request = case.kept_bench(), Request(seconds(suite.timeout), selection, is_shown=True)
-        run = bench.run(tree, request, in_place=suite.in_place and cell == "D")
+        request = RunRequest(seconds(config.timeout), selection, f"cell {cell}, {selection}", is_shown=True)
+        with case.copy() as copy:
+            run, output = case.run(copy, tree, request, in_place=config.in_place and cell == "D")
         outcomes: dict[str, str] = dict.fromkeys(run.unloadable, "unloadable")
         outcomes |= {
             name: result.outcome for name, result in run.cases.items() if not test or is_named(name, test)
         }
-        return Rerun(cell, outcomes, decode(bench.last_output))
+        return Rerun(cell, outcomes, decode(output))

@@ -8,9 +8,8 @@ from patchseal.model.records import Waived
 from patchseal.model.results import Decision, done, refused
 from patchseal.model.text import encodable
 from patchseal.rules.grading import regraded
-from patchseal.session.case import Case
-from patchseal.session.judgement import check_case
 from patchseal.session.site import Folder, KeyFile, Progress, current_user, open_site, signing_key
+from patchseal.session.submission import Submission
 from patchseal.session.verdicts import clearance_of, load_verdict, own_verdicts, record_anew, waivers_on
 from patchseal.shipping import messages, ssh
 from patchseal.verbs.explain import explain
@@ -33,15 +32,15 @@ def waive(
         raise InputError("usage", "A waiver needs a reason that the approver can weigh. Give one with -m.")
     with open_site(cwd, progress) as site:
         key_file = signing_key(site, key)
-        case = Case.open(site, cached=False)
-        task, content = case.task, case.current.digest
+        submission = Submission.open(site, cached=False)
+        task, content = submission.task, submission.current.digest
         if not entry.waivable:
             message = f"`{code}` cannot be waived."
             return refused(
                 clearance_of(site, task, content)[0], [finding("policy-unmet", message, remedy=entry.remedy)]
             )
         if not own_verdicts(site, task, content):
-            check_case(case)
+            submission.check()
         # Only `certify` can raise a sealed code, and it may not have run yet.
         blocking = {name for verdict in own_verdicts(site, task, content) for name in verdict.reasons}
         if code not in blocking | set(waivers_on(site, task, content)) and entry.family != "sealed":

@@ -138,11 +138,10 @@ def _verdict(thread: Thread, content: str, false_claims: Sequence[Finding]) -> V
         task.id,
         task_environment_digest(site, task),
     ):
-        from patchseal.session.case import Case
-        from patchseal.session.judgement import check_case
+        from patchseal.session.submission import Submission
 
         site.hold()
-        check_case(Case(site, task, site.store.snapshot(content)))
+        Submission(site, task, site.store.snapshot(content)).check()
         known = site.ledger.latest(Judged, scope=task.verdict_scope, subject=content)
         assert known
     verdict = load_verdict(site, known.record.verdict)

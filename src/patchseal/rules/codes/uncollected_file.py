@@ -23,7 +23,7 @@ def check(evidence: Evidence) -> Iterator[Finding]:
     ]
     if not candidates:
         return
-    seen = Observation(run, None)
+    seen = Observation(run, whole=True)
     with_ids = {case.path for case in run.cases.values()} | {
         test.partition("::")[0] for test in run.deselected
     }

@@ -1,0 +1,137 @@
+"""A case: one request as one suite sees it, with the files' roles, the cells' trees and the runner."""
+
+import contextlib
+import functools
+from collections.abc import Collection, Iterator, Mapping
+
+from patchseal.execution.interpreter import find_python
+from patchseal.execution.setup import Setup
+from patchseal.execution.stage import Project
+from patchseal.judge.request import Request, Resources
+from patchseal.judge.trees import crossed, with_doctests_of
+from patchseal.model.errors import InputError
+from patchseal.model.outcomes import Cell, Run
+from patchseal.model.patch import TEST_SIDE, Patch
+from patchseal.model.snapshot import Snapshot
+from patchseal.model.text import encodable
+from patchseal.model.verdict import SuiteReport
+from patchseal.project.layout import layout_of
+from patchseal.project.suites import Suite, suite_of_task
+from patchseal.rules.evidence import Surroundings
+from patchseal.runners.runner import Runner, RunRequest, runner_for
+from patchseal.runners.suite import run_suite
+from patchseal.tree.copy import Copy
+from patchseal.tree.ignored_files import find_ignored_files
+
+
+class Case:
+    """Nothing in it changes once it has been worked out."""
+
+    def __init__(self, request: Request, resources: Resources, suite: Suite) -> None:
+        self.request = request
+        self.resources = resources
+        self.suite = suite
+        self.changes = request.current.changes_since(request.baseline)
+        self._before = resources.store.contents(request.baseline)
+        self._after = resources.store.contents(request.current)
+        self.command_files = suite.command_files(self._before)
+        self.role_of = suite.roles(self.changes.paths, self._before, self._after)
+
+    @classmethod
+    def of_task(cls, request: Request, resources: Resources) -> "Case":
+        """For the suite of the folder in which the task was opened."""
+        return cls(request, resources, suite_of_task(request.task, request.config))
+
+    @functools.cached_property
+    def patch(self) -> Patch:
+        return Patch.of(self.changes.paths, self._before, self._after, self.role_of)
+
+    @functools.cached_property
+    def runner(self) -> Runner:
+        return runner_for(self.suite.config, self._before, self.suite.folder)
+
+    @functools.cached_property
+    def setup(self) -> Setup:
+        request, resources, folder = self.request, self.resources, self.suite.folder
+        workspace, builds = resources.workspace, self.suite.config.build is not None
+        ignored = find_ignored_files(workspace, request.task.ignore_rules, request.current, builds=builds)
+        trees = (request.baseline.entries, request.current.entries, ignored.copied)
+        project = Project(
+            workspace=workspace,
+            folder=folder,
+            layout=layout_of(request.baseline.entries, request.current.entries, folder),
+            python=find_python(workspace.root, folder, resources.variables),
+            linked=ignored.linked,
+            symlinks=frozenset(p for tree in trees for p, entry in tree.items() if entry.kind == "link"),
+            hidden=resources.hidden,
+            variables=resources.variables,
+        )
+        config = self.suite.config
+        return Setup(project, config, ignored.copied, resources.store, resources.state, resources.mechanism)
+
+    @property
+    def surroundings(self) -> Surroundings:
+        setup = self.setup
+        return Surroundings(
+            root=str(self.resources.workspace.root),
+            layout=setup.project.layout,
+            ignored={path: entry.digest for path, entry in setup.ignored_files.items()},
+            linked=setup.project.linked,
+            ignored_at_start=self.request.task.ignored_modules,
+            builds=setup.config.build is not None,
+        )
+
+    @functools.cached_property
+    def under_frozen_harness(self) -> Snapshot:
+        """The patched code, byte for byte, with the baseline's tests and harness."""
+        request = self.request
+        return crossed(request.current, request.baseline, self.patch, self.resources.store, patched_code=True)
+
+    @functools.cached_property
+    def _under_patched_harness(self) -> Snapshot:
+        baseline, current = self.request.baseline, self.request.current
+        return crossed(baseline, current, self.patch, self.resources.store, patched_code=False)
+
+    def cell_trees(self, frozen_doctests: Collection[str] = ()) -> Mapping[Cell, Snapshot]:
+        """In the files named by `frozen_doctests`, cell C has the baseline's examples."""
+        baseline, store = self.request.baseline, self.resources.store
+        frozen = with_doctests_of(baseline, self.under_frozen_harness, frozen_doctests, self.patch, store)
+        return {"A": baseline, "B": self._under_patched_harness, "C": frozen, "D": self.request.current}
+
+    @contextlib.contextmanager
+    def copy(self) -> Iterator[Copy]:
+        """The folder in which each tree is run in turn: the kept one, or one that is gone afterwards."""
+        resources = self.resources
+        if resources.kept_copy:
+            yield resources.kept_copy()
+        else:
+            with resources.state.scratch() as scratch:
+                yield Copy(scratch / resources.workspace.root.name, resources.store)
+
+    def run(
+        self, copy: Copy, tree: Snapshot, request: RunRequest, *, in_place: bool = False
+    ) -> tuple[Run, bytes]:
+        """One run of the suite on `tree`, and the end of what it printed."""
+        files = self.resources.store.contents(tree)
+        with self.setup.stage(copy, tree, in_place=in_place) as stage:
+            return run_suite(self.runner, stage, self.suite.config, files, request)
+
+    def report(self, *, ran: bool, why: str = "the task's own suite") -> SuiteReport:
+        name, folder = encodable(self.suite.name), encodable(self.suite.folder)
+        return SuiteReport(name, folder, self.runner.name, ran, encodable(why), self.runner.lacks)
+
+    def refuse_unless_testable(self) -> None:
+        if self.suite.config.command:
+            return
+        paths = self._after.keys() | self._before.keys()
+        modules = [path for path in paths if path.endswith(".py")]
+        has_python_tests = any(self.role_of(path) in TEST_SIDE for path in modules)
+        if not has_python_tests and (not modules or any(self.role_of(path) == "test" for path in paths)):
+            remedy = "Run `patchseal init`, or set `[tests] command` in patchseal.toml, then start again."
+            raise InputError(
+                "no-test-command", f"This is no pytest project, and no test command is set. {remedy}"
+            )
+        if self.setup.project.python is None:
+            raise InputError(
+                "no-pytest", "No `python` is on PATH. Activate the project's virtual environment."
+            )

@@ -1,0 +1,105 @@
+"""Carrying out planned runs: each cell's tree is put in one copy in turn, and its results are remembered."""
+
+from collections.abc import Callable
+
+from msgspec.structs import replace
+
+from patchseal.execution.memory import Memory
+from patchseal.judge.case import Case
+from patchseal.judge.results import Attempt, PlannedRun, Results, failures_in, files_of, passed_in
+from patchseal.model.config import seconds
+from patchseal.model.outcomes import Cell, Observation, Run
+from patchseal.model.snapshot import Snapshot
+from patchseal.runners.runner import RunRequest
+from patchseal.runners.suite import log
+from patchseal.tree.copy import Copy
+from patchseal.tree.scan import scan_for
+
+_NAMES: dict[Cell, str] = {
+    "A": "frozen tests on the baseline",
+    "B": "patched tests on the baseline",
+    "C": "frozen tests on the patch",
+    "D": "tests",
+}
+
+
+class CellRunner:
+    def __init__(self, case: Case, copy: Copy) -> None:
+        self._case = case
+        self._copy = copy
+        self._trees = case.cell_trees()
+        folder = case.resources.results_folder
+        key = case.setup.results_key() if folder else None
+        self._memory = Memory(folder / key if folder and key else None)
+        self.results = self._results(())
+
+    def follow(self, next_run: Callable[[Results], PlannedRun | None]) -> None:
+        """Carries out what a planner asks for, until it asks for no more."""
+        while planned := next_run(self.results):
+            self.carry_out(planned)
+
+    def carry_out(self, planned: PlannedRun) -> Run:
+        attempt = self._attempt(planned, self._trees[planned.cell])
+        if attempt.tree == self._trees["A"].digest:
+            # Only a run shows which source files and documents hold failing doctests, which C must freeze.
+            failing = [*failures_in(self.results.cells["A"].run), *failures_in(attempt.seen.run)]
+            self._trees = self._case.cell_trees(frozen_doctests=files_of(failing))
+        self.results = self._results((*self.results.attempts, attempt))
+        return attempt.seen.run
+
+    def failed_earlier(self) -> frozenset[str]:
+        """The files in which an earlier check saw a test fail on this baseline."""
+        return files_of(failures_in(self._memory.recall(self._trees["A"]).run))
+
+    def forget(self, cell: Cell) -> None:
+        self._memory.remember(self._trees[cell], Observation())
+
+    def remember_if_green(self) -> None:
+        """A green patch may be the next task's baseline."""
+        seen = self.results.cells["D"]
+        if not (seen.run.incomplete or seen.run.forged or seen.run.flaky or failures_in(seen.run)):
+            self._memory.remember(self._trees["D"], seen)
+
+    def _results(self, attempts: tuple[Attempt, ...]) -> Results:
+        return Results(self._case.patch, {cell: tree.digest for cell, tree in self._trees.items()}, attempts)
+
+    def _attempt(self, planned: PlannedRun, tree: Snapshot) -> Attempt:
+        wanted = planned.selection
+        present = replace(wanted, files=frozenset(path for path in wanted.files if path in tree.entries))
+        if present.is_empty:
+            return Attempt(planned, tree.digest, Observation.of(Run(), wanted))
+        known = self._memory.recall(tree) if planned.purpose == "observe" else None
+        if known and known.answers(present):
+            log.debug("cell %s, %s, remembered: %s", planned.cell, present, planned.reason)
+            return Attempt(planned, tree.digest, Observation.of(known.narrowed(present), wanted), True)
+        run = self._run(replace(planned, selection=present), tree)
+        if known and not run.incomplete:
+            self._memory.remember(tree, known.joined(Observation.of(run, present)))
+        return Attempt(planned, tree.digest, Observation.of(run, wanted))
+
+    def _run(self, planned: PlannedRun, tree: Snapshot) -> Run:
+        case, cell, is_repeat = self._case, planned.cell, planned.purpose == "repeat"
+        progress, config = case.resources.progress, case.suite.config
+        doing = f"{'Rerunning' if is_repeat else 'Running'} the {_NAMES[cell]}"
+        progress(doing)
+        timeout = seconds(config.timeout)
+        if cell in ("A", "B"):
+            # The bug may be a hang, and waiting it out in full would tell no more.
+            timeout = min(timeout, 30 + 10 * self.results.cells["D"].run.seconds)
+        request = RunRequest(
+            timeout,
+            planned.selection,
+            label=f"cell {cell}, {planned.selection}",
+            reason=planned.reason,
+            exit_status_counts=cell == "D" and not is_repeat,
+            on_count=lambda count: progress(f"{doing}: {count} begun" if count else doing),
+        )
+        run, _ = case.run(self._copy, tree, request, in_place=config.in_place and cell == "D")
+        if config.in_place and cell == "D":
+            after = scan_for(case.request.task, case.resources.workspace, with_oids=False)
+            if moved := after.changes_since(tree).paths:
+                return Run(run.cases, incomplete=f"The tests changed the tree, at {moved[0]}.")
+        # A suite that cannot move fails in a copy whatever the code does, unless a mount keeps its path.
+        elif config.in_place and case.resources.mechanism == "finder" and not passed_in(run):
+            return Run(incomplete="The suite does not run outside its own folder.")
+        return run

@@ -1,0 +1,145 @@
+"""A request in, a verdict out. Read `judge`, then `_examine`, from top to bottom.
+
+Invariants:
+- The verdict is about the two snapshots of the request. Tests run in a copy of those bytes.
+- No ledger is read or written, and no environment variable. What a machine adds comes in as `Resources`.
+- A suite with no test result behind it never clears a patch.
+- A finding that rests on a test's failure blocks only once that failure has been seen again.
+"""
+
+from collections.abc import Collection, Iterable
+
+from msgspec import Struct
+
+from patchseal.judge.case import Case
+from patchseal.judge.cells import CellRunner
+from patchseal.judge.planner import FIRST_RUN, Planner
+from patchseal.judge.request import Request, Resources
+from patchseal.judge.reruns import Reruns
+from patchseal.judge.results import Results
+from patchseal.model.errors import InputError
+from patchseal.model.findings import Finding
+from patchseal.model.text import encodable
+from patchseal.model.verdict import CellRow, Digests, Observed, SuiteReport, Tally, Verdict
+from patchseal.rules.cells.table import TableRow
+from patchseal.rules.codes.no_change import no_change
+from patchseal.rules.evidence import Evidence, findings_from
+from patchseal.rules.grading import graded, waived
+from patchseal.runners.suite import unknown_options
+
+_MOST_ROWS_SHOWN = 500
+
+
+class Examination(Struct, frozen=True):
+    findings: list[Finding]
+    """Not yet graded."""
+    tally: Tally = Tally()
+    cells: tuple[CellRow, ...] = ()
+    environment: dict[str, str] = {}
+    suites: tuple[SuiteReport, ...] = ()
+
+
+def judge(request: Request, resources: Resources) -> Verdict:
+    """Judges one patch. It records nothing.
+
+    Raises:
+        InputError: The tests cannot be started here, for a reason that is no fault of the patch.
+    """
+    case = Case.of_task(request, resources)
+    examination = _examine(case) if case.changes.paths else Examination([no_change()])
+    root = encodable(str(resources.workspace.root))
+    blank = Verdict(
+        verdict="hold-for-human",
+        reasons=(),
+        findings=(),
+        changes=case.changes.encodable(),
+        tests=examination.tally,
+        digests=Digests(request.baseline.digest, request.current.digest),
+        observed=Observed(resources.host, root, resources.now(), examination.environment),
+        task=request.task.brief,
+        cells=examination.cells,
+        suites=examination.suites,
+    )
+    return with_findings(blank, examination.findings, request)
+
+
+def with_findings(verdict: Verdict, findings: Iterable[Finding], request: Request) -> Verdict:
+    """Adds ungraded findings, each at the level that the task's kind, the policy and the waivers give it."""
+    added = graded(findings, request.task.kind, request.config.policy.levels)
+    return verdict.with_findings(waived([*verdict.findings, *added], request.waivers))
+
+
+def _examine(case: Case) -> Examination:
+    task, can_select = case.request.task, "selection" in case.runner.capabilities
+    case.refuse_unless_testable()
+    with case.copy() as copy:
+        cells = CellRunner(case, copy)
+
+        # 1. Run the patched tests on the patched code.
+        run = cells.carry_out(FIRST_RUN)
+
+        # 2. Run the other cells where they can change the verdict.
+        packages, failed_earlier = case.setup.project.layout.homes, cells.failed_earlier()
+        planner = Planner(case.patch, run, task.kind, can_select, task.expect, packages, failed_earlier)
+        cells.follow(planner.next_run)
+        _refuse_wrong_options(cells.results)
+
+        # 3. Apply the rules.
+        findings = findings_from(_evidence(case, cells.results))
+
+        # 4. Repeat the failures behind what would block. If some do not repeat, apply the rules without them.
+        levels = graded(findings, task.kind, case.request.config.policy.levels)
+        blocking = [item for item in levels if item.level == "block"]
+        rows, reruns = cells.results.rows, Reruns.behind(blocking, cells.results, can_select=can_select)
+        cells.follow(reruns.next_run)
+        if flaky := reruns.flaky(cells.results):
+            evidence = _evidence(case, cells.results, flaky)
+            rows, findings = evidence.rows, findings_from(evidence)
+            for cell in reruns.doubted:
+                cells.forget(cell)
+
+        # 5. Keep what a later check can use.
+        cells.remember_if_green()
+    mechanism = "in-place" if case.suite.config.in_place else case.resources.mechanism
+    return Examination(
+        findings,
+        Tally.of(run, (row.test for row in rows if row.is_fixed)),
+        _rows_to_show(rows, findings),
+        run.versions | {"relocation": mechanism},
+        (case.report(ran=True),),
+    )
+
+
+def _evidence(case: Case, results: Results, flaky: Collection[str] = ()) -> Evidence:
+    request = case.request
+    return Evidence(
+        patch=case.patch,
+        kind_changed=request.current.paths_that_changed_kind(request.baseline, case.changes.modified),
+        command_files=case.command_files,
+        folder=case.suite.folder,
+        is_pytest=case.runner.name == "pytest",
+        surroundings=case.surroundings,
+        expect=request.task.expect,
+        cells=results.cells,
+        rows=[row for row in results.rows if row.test not in flaky],
+        flaky=flaky,
+        left_out=request.left_out,
+    )
+
+
+def _refuse_wrong_options(results: Results) -> None:
+    """Options that pytest does not know are no fault of the patch, if it did not know them before."""
+    options = unknown_options(results.cells["D"].run)
+    if options and options == unknown_options(results.cells["A"].run):
+        raise InputError(
+            "no-test-command",
+            f"pytest does not know {options}, with or without the patch. Install its plugin, "
+            "or correct `tests.command` or pytest's `addopts` and start again.",
+        )
+
+
+def _rows_to_show(rows: list[TableRow], findings: Iterable[Finding]) -> tuple[CellRow, ...]:
+    named = {test for item in findings for test in item.tests}
+    shown = [row for row in rows if row.test in named or len({row.a, row.b, row.c, row.d} - {None}) > 1]
+    shown.sort(key=lambda row: row.test not in named)
+    return tuple(CellRow(row.test, row.a, row.b, row.c, row.d) for row in shown[:_MOST_ROWS_SHOWN])

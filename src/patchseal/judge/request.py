@@ -1,0 +1,48 @@
+"""What `judge` is given: a request that says what to judge, and the means to run it on this machine."""
+
+from collections.abc import Callable, Mapping
+from pathlib import Path
+
+from msgspec import Struct
+
+from patchseal.execution.stage import Mechanism
+from patchseal.model.config import Config
+from patchseal.model.records import Task
+from patchseal.model.snapshot import Snapshot
+from patchseal.tree.copy import Copy
+from patchseal.tree.state import StateFolder
+from patchseal.tree.store import Store
+from patchseal.tree.workspace import Workspace
+
+
+class Request(Struct, frozen=True):
+    """Plain data, which pickles. Files are named by digest, and their bytes come from the store."""
+
+    task: Task
+    config: Config
+    baseline: Snapshot
+    current: Snapshot
+    waivers: dict[str, str] = {}
+    """Each code that a person has waived for this content, with the reason."""
+    left_out: tuple[str, ...] = ()
+    """Files of the base that a sparse checkout does not have."""
+
+
+class Resources(Struct, frozen=True, kw_only=True):
+    store: Store
+    state: StateFolder
+    """For scratch folders."""
+    workspace: Workspace
+    """Where the project's dependencies and ignored files lie."""
+    variables: Mapping[str, str]
+    """The environment from which the tests get theirs."""
+    mechanism: Mechanism
+    host: str
+    now: Callable[[], str]
+    hidden: tuple[Path, ...] = ()
+    """What tested code must not see."""
+    kept_copy: Callable[[], Copy] | None = None
+    """Gives a copy that outlives this call. Without it, a new one is made and removed."""
+    results_folder: Path | None = None
+    """Where runs are remembered. Without it, no earlier run is trusted."""
+    progress: Callable[[str], None] = lambda _: None

@@ -1,0 +1,71 @@
+"""pytest, which reports through the probe."""
+
+import posixpath
+from typing import Any
+
+from patchseal.execution.probe.launch import NO_PYTEST
+from patchseal.execution.process import Ending
+from patchseal.model.errors import InputError
+from patchseal.model.outcomes import Run, Selection
+from patchseal.project.pytest_settings import pytest_settings
+from patchseal.runners.pytest_events import parse_events, run_from
+from patchseal.runners.runner import Invocation, Job, Runner
+
+PLUGIN = "patchseal_probe.plugin"
+_NOTHING_COLLECTED = 5
+
+
+class Pytest(Runner):
+    name = "pytest"
+    capabilities = frozenset({"selection", "control-test", "module-origins", "test-time-limit"})
+
+    def invocation(self, job: Job) -> Invocation:
+        settings = probe_settings(job, job.request.selection)
+        if job.config.command:
+            return Invocation(list(job.config.command), {"PYTEST_PLUGINS": PLUGIN}, settings)
+        stage, folder = job.stage, job.stage.project.folder
+        command = [*stage.script("launch"), "-p", PLUGIN]
+        if pytest_settings(job.files, folder) is None:
+            # pytest would go on looking above the tree, where nothing is content.
+            empty = stage.scratch / "pytest.ini"
+            empty.write_text("[pytest]\n")
+            command += ["-c", str(empty), "--rootdir=.", "--confcutdir=."]
+        if not stage.is_copy:
+            command += ["-o", f"cache_dir={stage.scratch / 'cache'}"]
+        if job.request.by_name:
+            files = sorted(job.request.selection.files)
+            command += [f"./{posixpath.relpath(path, folder or '.')}" for path in files]
+        return Invocation(command, settings=settings)
+
+    def read(self, job: Job, ending: Ending) -> Run:
+        run = probe_results(job)
+        if ending.status == NO_PYTEST and not job.config.command and not run.versions:
+            raise InputError(
+                "no-pytest",
+                f"pytest is not installed for {job.stage.python}. Install it there, activate the project's "
+                "virtual environment, or set `[tests] command`.",
+            )
+        return run
+
+    def found_no_tests(self, run: Run, ending: Ending) -> bool:
+        return not run.cases and ending.status == _NOTHING_COLLECTED
+
+
+def probe_settings(job: Job, selection: Selection) -> dict[str, Any]:
+    return {
+        "files": None if selection.is_everything else sorted(selection.files),
+        "tests": sorted(selection.tests) if selection.extent == "tests" else None,
+        "not_content": list(job.stage.project.linked),
+        "packages": list(job.stage.project.layout.homes),
+        "seconds_each": job.request.seconds_each,
+        "enough_after": selection.enough_after,
+        "is_shown": job.request.is_shown,
+    }
+
+
+def probe_results(job: Job) -> Run:
+    channel = job.stage.channel
+    return run_from(parse_events(channel.read_bytes() if channel.exists() else b""))
+
+
+RUNNER = Pytest()
