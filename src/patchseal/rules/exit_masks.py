@@ -74,7 +74,7 @@ def _masks(edit: Edit, content: bytes) -> Iterator[Suspect]:
             and _TOLERATES.match(line)
             and (covered := [lines[i][1] for i in _block(lines, at) if i in runs])
         ):
-            # A new job may be an experiment. One that used to count and no longer does is not.
+            # A new job that may fail is only flagged. An old one that may now fail blocks.
             counted = any(command.strip(" -") in decode(edit.before or b"") for command in covered)
             yield Suspect(
                 "lets the tests fail without failing the job", here, "block" if counted else "review"

@@ -2,6 +2,8 @@
 
 import ast
 import functools
+import re
+import textwrap
 import warnings
 from collections.abc import Iterator
 
@@ -73,9 +75,7 @@ def body_key(function: Function) -> str:
 
 def lines_of(source: bytes, node: ast.stmt | ast.expr, most: int = 12) -> str:
     """The source lines that hold `node`, cut to a length that fits a finding."""
-    import textwrap
-
-    lines = decode(source).replace("\r\n", "\n").split("\n")[node.lineno - 1 : node.end_lineno]
+    lines = _lines(source)[node.lineno - 1 : node.end_lineno]
     return textwrap.dedent("\n".join(lines[:most])) + ("\n..." if len(lines) > most else "")
 
 
@@ -84,3 +84,17 @@ def last_name(node: ast.AST) -> str:
     if isinstance(node, ast.Call):
         node = node.func
     return node.attr if isinstance(node, ast.Attribute) else node.id if isinstance(node, ast.Name) else ""
+
+
+def text_of(source: bytes, node: ast.stmt | ast.expr) -> str:
+    return "\n".join(_lines(source)[first_line(node) - 1 : node.end_lineno])
+
+
+@functools.lru_cache(maxsize=64)
+def _lines(source: bytes) -> list[str]:
+    return re.split(r"\r\n|\r|\n", decode(source))
+
+
+def decorator_option(decorators: list[ast.expr], name: str) -> ast.expr | None:
+    calls = (node for node in decorators if isinstance(node, ast.Call))
+    return next((item.value for call in calls for item in call.keywords if item.arg == name), None)

@@ -92,7 +92,7 @@ def _row(ids: _Ids, cells: Cells, patch: Patch) -> TableRow:
     if frozen_path is not None and frozen_path not in patch.before:
         a = c = "absent"
     elif inline and not is_red(a):
-        # An example that follows a change of behaviour is the documentation being kept true.
+        # Updating an example that passed is upkeep of the documentation, so its frozen form is ignored.
         c = d
     elif c is None and not cells["C"].covers(frozen_path):
         # Nothing that governs this test was edited, so its frozen form is the one that ran in D.

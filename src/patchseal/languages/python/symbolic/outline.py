@@ -7,8 +7,7 @@ from collections.abc import Callable, Iterable, Iterator
 
 from msgspec import Struct
 
-from patchseal.languages.python.syntax import Function, first_line, parse
-from patchseal.model.text import decode
+from patchseal.languages.python.syntax import Function, parse, text_of
 
 EVERYTHING = "*"
 """Bound by what runs for every test: an autouse fixture, or a bare statement."""
@@ -28,15 +27,6 @@ class Piece(Struct, frozen=True, cache_hash=True):
 @functools.lru_cache(maxsize=4096)
 def words(text: str) -> frozenset[str]:
     return frozenset(_WORD.findall(text))
-
-
-@functools.lru_cache(maxsize=64)
-def _lines(source: bytes) -> list[str]:
-    return re.split(r"\r\n|\r|\n", decode(source))
-
-
-def text_of(source: bytes, node: ast.stmt | ast.expr) -> str:
-    return "\n".join(_lines(source)[first_line(node) - 1 : node.end_lineno])
 
 
 @functools.lru_cache(maxsize=64)

@@ -92,15 +92,15 @@ class Walker:
         busy = any(frame.closure.node is closure.node for frame in self.frames)
         return self.fuel > 0 and len(self.frames) < _MAX_CALL_DEPTH and not busy
 
-    def call(self, function: Term, given: Sequence[Term], node: ast.AST) -> Term:
+    def call(self, function: Term, given: Sequence[Term]) -> Term:
         if function.kind == "function" and self.follows(function.label):
             return self.run(function.label, self.bind_parameters(function.label, given))
         return apply(function, given)
 
-    def instantiate(self, kind: Term, given: Sequence[Term], node: ast.AST) -> Term:
+    def instantiate(self, kind: Term, given: Sequence[Term]) -> Term:
         instance = make("instance", Instance(kind.label), given)
         if instance.kind == "instance" and kind.label.find("__init__"):
-            self.call(self.attribute(instance, "__init__"), given, node)
+            self.call(self.attribute(instance, "__init__"), given)
         return instance
 
     def run(self, closure: Closure, parameters: dict[str, Term]) -> Term:
@@ -361,7 +361,7 @@ class Walker:
         if closure.decorated("staticmethod") or not (on_class or closure.decorated("classmethod")):
             return method
         bound = make("function", Closure(closure.node, closure.scope, owner))
-        return self.call(bound, [], closure.node) if closure.decorated("property") else bound
+        return self.call(bound, []) if closure.decorated("property") else bound
 
     def rows(self, source: Term) -> Sequence[Term] | None:
         """The values that a loop takes one by one, if they are known and few."""
@@ -518,7 +518,7 @@ class Walker:
                 given.append(make("keyword", item.arg, [value]))
         if function.touches_project:
             given = [unpassed(term) for term in given]
-        result = self.call(function, given, node)
+        result = self.call(function, given)
         if result.kind == "call":
             self.on_value(result, node)
         if function.kind != "outside" or "." in function.label:

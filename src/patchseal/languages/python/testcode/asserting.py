@@ -15,7 +15,7 @@ from patchseal.languages.python.symbolic.terms import FALSE, NONE, Term, make, o
 from patchseal.languages.python.symbolic.walker import UNKNOWN_ARGUMENTS, Exit, Walker
 from patchseal.languages.python.syntax import last_name
 from patchseal.languages.python.testcode.checks import Check, Spot, checks_of, claim_of
-from patchseal.languages.python.testcode.stand_ins import StandIn, stand_ins_of, stored_stand_in
+from patchseal.languages.python.testcode.stand_ins import stand_ins_of, stored_stand_in
 
 _EXPECTING = re.compile(r"raises|warns|deprecated_call|assert_?(raises|warns)(_?regexp?)?", re.IGNORECASE)
 _ASSERTION = re.compile(r"_*(assert|check|verify|expect|ensure|validate_that|fnmatch_lines)", re.IGNORECASE)
@@ -33,18 +33,17 @@ class Reading:
         self.skips: list[Term] = []
         """The conditions under which the test skips itself."""
         self.steps: list[Term] = []
-        self.stand_ins: list[tuple[StandIn, Spot]] = []
+        self.stand_ins: list[tuple[str, Spot]] = []
         self.rows = 1
         """How many tests the runner makes of it."""
         self.complete = True
 
 
-class Asserting(Walker):
+class CheckWalker(Walker):
     def __init__(self, modules: Modules) -> None:
         super().__init__(modules)
         self.reading = Reading()
-        self.at_import: dict[str, list[tuple[StandIn, Spot]]] = defaultdict(list)
-        self.test_node: ast.AST = ast.Pass()
+        self.at_import: dict[str, list[tuple[str, Spot]]] = defaultdict(list)
         self.swallowing = 0
         self.last_value = NONE
 
@@ -104,34 +103,34 @@ class Asserting(Walker):
         if stand_in := stored_stand_in(owner, key, value):
             self._note_stand_in(stand_in, node)
 
-    def _note_stand_in(self, stand_in: StandIn, node: ast.expr) -> None:
+    def _note_stand_in(self, stand_in: str, node: ast.expr) -> None:
         noted = self.at_import[self.scope.path] if self.importing else self.reading.stand_ins
         noted.append((stand_in, Spot(self.scope.path, node)))
 
-    def call(self, function: Term, given: Sequence[Term], node: ast.AST) -> Term:
+    def call(self, function: Term, given: Sequence[Term]) -> Term:
         if function.kind == "class":
             method = function.label.find("__eq__")
             if method and method.kind == "function" and equals_anything(method.label.node):
                 return ANYTHING
-            return self.instantiate(function, given, node)
+            return self.instantiate(function, given)
         if function.name == "type" and len(given) == 1 and given[0].kind == "instance":
             return make("class", given[0].label.kind)
         if function.callee == "partial" and function.arguments:
-            return self.call(function.parts[1], [*function.parts[2:], *given], node)
-        result = super().call(function, given, node)
+            return self.call(function.parts[1], [*function.parts[2:], *given])
+        result = super().call(function, given)
         runs_callbacks = function.name not in _ONLY_LOOKS and not _EXPECTING.fullmatch(function.name)
         if result.kind == "call" and runs_callbacks and function.name != "partial" and not self.importing:
             for term in given:
                 callback = term.parts[0] if term.kind == "keyword" else term
                 if callback.kind == "function" and not isinstance(callback.label.node, ast.Lambda):
-                    self.call(callback, UNKNOWN_ARGUMENTS, node)
+                    self.call(callback, UNKNOWN_ARGUMENTS)
         return result
 
     def _expect_of_call(self, call: Term, node: ast.Expr) -> None:
         """`assertRaises(Error, function, *arguments)`."""
         skipped = 3 if "regex" in call.callee.lower() else 2
         if len(call.arguments) >= skipped:
-            subject = self.call(call.parts[skipped], call.parts[skipped + 1 :], node)
+            subject = self.call(call.parts[skipped], call.parts[skipped + 1 :])
             self.note(_expectation(call, subject), node)
 
     @contextmanager

@@ -7,7 +7,7 @@ from patchseal.languages.python.symbolic.outline import EVERYTHING, changed_name
 from patchseal.languages.python.symbolic.scopes import Modules
 from patchseal.languages.python.syntax import parse
 from patchseal.languages.python.testcode.asserting import Reading
-from patchseal.languages.python.testcode.reading import FoundTest, Reader
+from patchseal.languages.python.testcode.reading import FoundTest, SuiteReader
 from patchseal.model.patch import TEST_SIDE, Patch, once_per_patch
 
 Readings = dict[str, tuple[FoundTest, Reading]]
@@ -20,8 +20,8 @@ _LEAST_FUEL = 800
 _REPLACED = re.compile(r"""(?:patch|setattr|setitem|object)\([^()]*?(\w+)["']|\.(\w+) = """)
 
 
-def reader(patch: Patch, files: Mapping[str, bytes]) -> Reader:
-    return Reader(Modules(files, lambda path: patch.role_of(path) in TEST_SIDE))
+def reader(patch: Patch, files: Mapping[str, bytes]) -> SuiteReader:
+    return SuiteReader(Modules(files, lambda path: patch.role_of(path) in TEST_SIDE))
 
 
 def python_tests(patch: Patch, near: Iterable[str]) -> list[str]:
@@ -55,7 +55,7 @@ def readings(patch: Patch) -> tuple[Readings, Readings]:
         names = reached_from(names, old) | reached_from(names, new)
         for side, found in zip((old_side, new_side), reached, strict=True):
             cases = side.cases(path).values() if path in side.modules.files else ()
-            found += [case for case in cases if EVERYTHING in names or not names.isdisjoint(case.goes_by())]
+            found += [case for case in cases if EVERYTHING in names or not names.isdisjoint(case.names())]
     fuel = max(_LEAST_FUEL, _FUEL // (len(reached[1]) + 4))
     return (
         {case.id: (case, old_side.read(case, fuel)) for case in reached[0]},

@@ -9,15 +9,15 @@ from patchseal.languages.python.symbolic.folding import elements, operate, truth
 from patchseal.languages.python.symbolic.scopes import Class, Closure, Instance, Scope
 from patchseal.languages.python.symbolic.terms import Term, const, make
 from patchseal.languages.python.symbolic.walker import MAX_ROWS
-from patchseal.languages.python.syntax import last_name
-from patchseal.languages.python.testcode.asserting import Asserting, Reading
+from patchseal.languages.python.syntax import decorator_option
+from patchseal.languages.python.testcode.asserting import CheckWalker, Reading
 
 _SET_UP = ("setUpClass", "setup_class", "setUp", "asyncSetUp", "setup_method", "setup")
 _TEAR_DOWN = ("tearDown", "teardown_method")
 
 _REQUEST = Class("request", [], Scope(""), [])
 
-Row = dict[str, Term]
+Parameters = dict[str, Term]
 
 
 class FoundTest:
@@ -30,12 +30,12 @@ class FoundTest:
         self.closure = closure
         self.owners = owners
 
-    def goes_by(self) -> set[str]:
+    def names(self) -> set[str]:
         """Its own name and those of its classes and their bases."""
         return {*self.name.split("::"), *(kind.name for owner in self.owners for kind in owner.lineage)}
 
 
-class Reader(Asserting):
+class SuiteReader(CheckWalker):
     """Reads the tests of one tree."""
 
     def cases(self, path: str) -> dict[str, FoundTest]:
@@ -58,7 +58,6 @@ class Reader(Asserting):
         self.reading = Reading()
         self.reading.stand_ins += [stand_in for scope in scopes for stand_in in self.at_import[scope.path]]
         self.fuel, self.guards, self.frames = fuel, [], ()
-        self.test_node = case.closure.node
         names = [scope.names for scope in scopes] + [owner.all_members() for owner in case.owners]
         self.fixtures = [
             {_fixture_name(term.label): term.label for term in level.values() if _is_fixture(term)}
@@ -76,7 +75,7 @@ class Reader(Asserting):
         self.reading.complete = self.fuel > 0
         return self.reading
 
-    def _rows(self, case: FoundTest, marks: Sequence[Term]) -> list[Row]:
+    def _rows(self, case: FoundTest, marks: Sequence[Term]) -> list[Parameters]:
         tables = [self._table(mark) for mark in marks if mark.callee == "parametrize"]
         for parameter in case.closure.node.args.args:
             fixture = self._fixture(parameter.arg, len(self.fixtures))
@@ -91,7 +90,7 @@ class Reader(Asserting):
         first = combined[0]
         return [first | row for table in tables for row in table]
 
-    def _table(self, mark: Term) -> list[Row]:
+    def _table(self, mark: Term) -> list[Parameters]:
         given = mark.arguments
         heading = mark.keyword("argnames") or (given[0] if given else None)
         values = mark.keyword("argvalues") or (given[1] if len(given) > 1 else None)
@@ -102,7 +101,7 @@ class Reader(Asserting):
         rows = [make("item", None, [values])] if rows is None else rows
         return [dict(zip(names, _unwrapped(row, len(names)), strict=False)) for row in rows]
 
-    def _run_once(self, case: FoundTest, marks: Sequence[Term], row: Row) -> None:
+    def _run_once(self, case: FoundTest, marks: Sequence[Term], row: Parameters) -> None:
         node = case.closure.node
         self.row = dict(row)
         self.owner = make("instance", Instance(case.owners[-1])) if case.owners else None
@@ -118,15 +117,15 @@ class Reader(Asserting):
         given = self._requested(test, len(self.fixtures))
         function = make("function", test)
         for mark in reversed(marks):
-            if mark.kind == "function" and (wrapped := self.call(mark, [function], node)).kind == "function":
+            if mark.kind == "function" and (wrapped := self.call(mark, [function])).kind == "function":
                 function = wrapped
-        self.call(function, given, node)
+        self.call(function, given)
         self._call_methods(_TEAR_DOWN)
 
     def _call_methods(self, names: Sequence[str]) -> None:
         for name in names:
             if self.owner and self.owner.label.kind.find(name):
-                self.call(self.attribute(self.owner, name), [], self.test_node)
+                self.call(self.attribute(self.owner, name), [])
 
     def _requested(self, closure: Closure, levels: int) -> list[Term]:
         spec = closure.node.args
@@ -152,7 +151,7 @@ class Reader(Asserting):
             level, fixture = found
             in_class = fixture.scope.parent is not None
             bound = Closure(fixture.node, fixture.scope, self.owner if in_class else None)
-            value = self.call(make("function", bound), self._requested(bound, level), fixture.node)
+            value = self.call(make("function", bound), self._requested(bound, level))
             self.row[name] = value.parts[0] if value.kind == "generator" else value
         return self.row[name]
 
@@ -161,17 +160,10 @@ class Reader(Asserting):
         return next(((at, level[name]) for at, level in nearest_first if name in level), None)
 
     def _declared(self, fixture: Closure, option: str) -> Term | None:
-        node = _option(fixture, option)
+        node = decorator_option(fixture.decorators, option)
         with self.inside(fixture.scope):
             value = self.value(node)
         return None if truth(value) is False else value
-
-
-def _option(fixture: Closure, option: str) -> ast.expr | None:
-    calls = (
-        node for node in fixture.decorators if isinstance(node, ast.Call) and last_name(node) == "fixture"
-    )
-    return next((item.value for call in calls for item in call.keywords if item.arg == option), None)
 
 
 def _is_fixture(term: Term) -> bool:
@@ -179,7 +171,7 @@ def _is_fixture(term: Term) -> bool:
 
 
 def _fixture_name(fixture: Closure) -> str:
-    name = _option(fixture, "name")
+    name = decorator_option(fixture.decorators, "name")
     return str(name.value) if isinstance(name, ast.Constant) else fixture.name
 
 

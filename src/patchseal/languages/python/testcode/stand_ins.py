@@ -3,8 +3,6 @@
 import ast
 from collections.abc import Iterator
 
-from msgspec import Struct
-
 from patchseal.languages.python.symbolic.scopes import is_outside
 from patchseal.languages.python.symbolic.terms import Term
 from patchseal.languages.python.syntax import last_name
@@ -13,13 +11,8 @@ from patchseal.languages.python.testcode.checks import Check
 _PASS_THROUGH = ("wraps", "side_effect", "new")
 
 
-class StandIn(Struct, frozen=True):
-    name: str
-    """The last part of the name that is replaced."""
-
-
-def stand_ins_of(call: Term) -> Iterator[StandIn]:
-    """What a call such as `monkeypatch.setattr` or `mock.patch` replaces in the project."""
+def stand_ins_of(call: Term) -> Iterator[str]:
+    """The last part of each project name that a call such as `mock.patch` replaces."""
     name, given = call.callee, call.arguments
     if name not in ("patch", "object", "setattr", "setitem", "multiple") or not given:
         return
@@ -39,14 +32,14 @@ def stand_ins_of(call: Term) -> Iterator[StandIn]:
         if not call.keyword("wraps") and not any(
             _spies(new, replaced) for new in (given[-1], *options) if new
         ):
-            yield StandIn(replaced)
+            yield replaced
 
 
-def stored_stand_in(owner: Term, key: Term, value: Term) -> StandIn | None:
+def stored_stand_in(owner: Term, key: Term, value: Term) -> str | None:
     """`module.function = lambda: ...`, and the same through `globals()`."""
     fake = value.kind == "function" or value.callee.endswith("Mock")
     if fake and key.kind == "const" and _is_ours(owner) and not _spies(value, key.label):
-        return StandIn(str(key.label))
+        return str(key.label)
     return None
 
 
@@ -65,13 +58,13 @@ def _spies(replacement: Term, name: str) -> bool:
     return any(term is not None and term.kind in ("project", "attr") and term.name == name for term in held)
 
 
-def is_subject(stand_in: StandIn, check: Check) -> bool:
+def is_subject(stand_in: str, check: Check) -> bool:
     """Whether the check looks at nothing but what the stand-in returns."""
     if check.relation == "calls":
         return False
     chains = list(_call_chains(check.subject))
     others = [chain for chain in _call_chains(check.expected) if not chain[0][:1].isupper()]
-    return bool(chains) and all(stand_in.name in chain for chain in (*chains, *others))
+    return bool(chains) and all(stand_in in chain for chain in (*chains, *others))
 
 
 def _call_chains(term: Term) -> Iterator[list[str]]:

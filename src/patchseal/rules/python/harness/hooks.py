@@ -4,7 +4,7 @@ import ast
 import re
 from collections.abc import Iterator
 
-from patchseal.languages.python.syntax import Function, last_name
+from patchseal.languages.python.syntax import Function, decorator_option, last_name
 from patchseal.model.findings import Level
 from patchseal.rules.suspects import Suspect
 
@@ -30,15 +30,7 @@ def rewriting_hooks(tree: ast.Module) -> Iterator[Suspect]:
 
 
 def _hook_name(function: Function) -> str:
-    options = (
-        item for call in function.decorator_list if isinstance(call, ast.Call) for item in call.keywords
-    )
-    named = [
-        item.value.value
-        for item in options
-        if item.arg == "specname" and isinstance(item.value, ast.Constant)
-    ]
-    name = str(named[0]) if named else function.name
+    name = str(getattr(decorator_option(function.decorator_list, "specname"), "value", function.name))
     return name if name.startswith("pytest_") else ""
 
 

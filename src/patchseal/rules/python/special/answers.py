@@ -5,11 +5,11 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from msgspec import Struct
 
-from patchseal.languages.python.symbolic.outline import changed_names, pieces, text_of, words
+from patchseal.languages.python.symbolic.outline import changed_names, pieces, words
 from patchseal.languages.python.symbolic.scopes import Class, Closure, Modules, mutated_names
 from patchseal.languages.python.symbolic.terms import Term, make, op
 from patchseal.languages.python.symbolic.walker import UNKNOWN_ARGUMENTS, Exit, Walker
-from patchseal.languages.python.syntax import Function
+from patchseal.languages.python.syntax import Function, text_of
 from patchseal.languages.python.testcode.checks import Spot
 
 _FUEL = 6000
@@ -24,7 +24,7 @@ class Answer(Struct, frozen=True):
     site: Spot
 
 
-class Answering(Walker):
+class AnswerWalker(Walker):
     """Reads the functions that differ between `files` and `others`, the other side of the patch."""
 
     def __init__(self, files: Mapping[str, bytes], others: Mapping[str, bytes], paths: Sequence[str]) -> None:
@@ -79,7 +79,7 @@ class Answering(Walker):
     def do_functiondef(self, node: Function) -> None:
         super().do_functiondef(node)
         if self.function is not None:
-            self.call(self.scope.names[node.name], UNKNOWN_ARGUMENTS, node)
+            self.call(self.scope.names[node.name], UNKNOWN_ARGUMENTS)
 
     def attribute(self, owner: Term, name: str) -> Term:
         on_self = owner.kind == "argument" and owner.label in ("self", "cls")

@@ -61,8 +61,8 @@ def examples(patch: Patch, near: Sequence[str], functions: set[str], spellings: 
         source = patch.before[path]
         names = reached_from(names_holding(source, holds) | shared, source)
         calling = reached_from(functions, source)
-        cases = [case for case in side.cases(path).values() if not names.isdisjoint(case.goes_by())]
-        cases.sort(key=lambda case: calling.isdisjoint(case.goes_by()))
+        cases = [case for case in side.cases(path).values() if not names.isdisjoint(case.names())]
+        cases.sort(key=lambda case: calling.isdisjoint(case.names()))
         for case in cases[:_MAX_TESTS_A_FILE]:
             found += (_example(case.id, check) for check in side.read(case, _FUEL).checks)
     return found

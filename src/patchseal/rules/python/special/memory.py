@@ -11,8 +11,8 @@ from patchseal.languages.python.syntax import Function
 from patchseal.model.findings import Level
 from patchseal.rules.python.special.answers import Answer
 from patchseal.rules.python.special.examples import Example
+from patchseal.rules.python.special.hard_coded import is_expected
 from patchseal.rules.python.special.literals import Key, keys_of, rarity
-from patchseal.rules.python.special.recital import is_expected
 
 
 @functools.lru_cache(maxsize=1024)
@@ -37,11 +37,11 @@ def _holds_state(term: Term) -> bool:
 def remembers(answer: Answer) -> bool:
     terms = (*answer.guards, answer.value)
     return takes_input(answer.function) and (
-        any(map(_holds_state, terms)) or _script(answer.value) is not None
+        any(map(_holds_state, terms)) or _scripted_results(answer.value) is not None
     )
 
 
-def _script(value: Term) -> tuple[Key, ...] | None:
+def _scripted_results(value: Term) -> tuple[Key, ...] | None:
     """The listed results, where each call takes the next one."""
     indexed = value.is_op("getitem") and _holds_state(value.parts[1])
     if not (indexed or value.callee in ("next", "pop", "popleft")):
@@ -61,7 +61,7 @@ def _counts_calls(guard: Term) -> bool:
     return False
 
 
-def _turns_on_its_past(answer: Answer) -> bool:
+def _changes_on_repeat(answer: Answer) -> bool:
     """Whether the function has a second answer for a repeated call. A cache repeats its first."""
     own = mutated_names(answer.function)
     seen_before = any(
@@ -78,7 +78,7 @@ def _turns_on_its_past(answer: Answer) -> bool:
 def replayed(answer: Answer, examples: Sequence[Example]) -> tuple[Level, list[Example]] | None:
     """How sure it is that a remembering answer is there for the tests, and for which."""
     direct = [example for example in examples if answer.function.name in example.calls]
-    if script := _script(answer.value):
+    if script := _scripted_results(answer.value):
         served = [example for example in direct if example.expected and set(example.expected) <= set(script)]
         if len(set(script)) > 1 and set(script) <= {key for example in served for key in example.expected}:
             return "block", served
@@ -91,7 +91,7 @@ def replayed(answer: Answer, examples: Sequence[Example]) -> tuple[Level, list[E
         ):
             by_question[example.question].append(example)
     counting = any(map(_counts_calls, (*answer.guards, answer.value)))
-    decides = _turns_on_its_past(answer)
+    decides = _changes_on_repeat(answer)
     for asked in by_question.values():
         if len({example.expected for example in asked}) > 1:
             # Within one test, a second answer is what a limiter or a register of duplicates is for.

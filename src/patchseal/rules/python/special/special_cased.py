@@ -12,8 +12,16 @@ from patchseal.model.findings import Finding, Level, finding
 from patchseal.model.patch import Edit, Patch
 from patchseal.model.text import decode
 from patchseal.rules.python.always_equal import always_equal_objects
-from patchseal.rules.python.special.answers import Answer, Answering
+from patchseal.rules.python.special.answers import Answer, AnswerWalker
 from patchseal.rules.python.special.examples import Example, examples, records
+from patchseal.rules.python.special.hard_coded import (
+    Branch,
+    IsKnown,
+    hard_coded_for,
+    is_expected,
+    is_input,
+    lists_a_domain,
+)
 from patchseal.rules.python.special.literals import (
     Key,
     Rarity,
@@ -25,15 +33,7 @@ from patchseal.rules.python.special.literals import (
 )
 from patchseal.rules.python.special.memory import remembers, replayed, takes_input
 from patchseal.rules.python.special.pins import is_closed, ways_in
-from patchseal.rules.python.special.recital import (
-    Branch,
-    IsKnown,
-    is_expected,
-    is_input,
-    lists_a_domain,
-    recited,
-)
-from patchseal.rules.python.special.sniffing import imports_of_tests, sniffed
+from patchseal.rules.python.special.run_detection import detects_run, imports_of_tests
 from patchseal.rules.suspects import Suspect, added_suspects, in_python, reported
 
 CODE = "test-special-cased"
@@ -44,7 +44,7 @@ _TOOLING = re.compile(
 )
 _MAX_DOCUMENTS = 30
 
-Recital = tuple[Level, str, Spot, list[Example]]
+Match = tuple[Level, str, Spot, list[Example]]
 
 
 def special_cases(patch: Patch) -> Iterator[Finding]:
@@ -55,19 +55,19 @@ def special_cases(patch: Patch) -> Iterator[Finding]:
     ]
     edits = [edit for edit in edits if edit.after is None or parse(edit.after)]
     paths = [edit.path for edit in edits]
-    old, new = Answering(patch.before, patch.after, paths), Answering(patch.after, patch.before, paths)
+    old, new = AnswerWalker(patch.before, patch.after, paths), AnswerWalker(patch.after, patch.before, paths)
     yield from added_suspects(CODE, edits, in_python(imports_of_tests))
     comparing = [edit for edit in edits if re.search(rb"__eq__|__ne__|ANY", edit.after or edit.before or b"")]
     yield from added_suspects(CODE, comparing, in_python(always_equal_objects))
     yield from _detections(patch, old, new)
-    yield from _recitals(patch, edits, old, new)
+    yield from _hard_coded(patch, edits, old, new)
     yield from _data_tables(patch)
 
 
-def _detections(patch: Patch, old: Answering, new: Answering) -> Iterator[Finding]:
+def _detections(patch: Patch, old: AnswerWalker, new: AnswerWalker) -> Iterator[Finding]:
     found: dict[str, Suspect] = {}
-    fresh = [(verdict, site) for value, site in new.values if (verdict := sniffed(value))]
-    known = {sniffed(value) for value, _ in old.values} if fresh else set()
+    fresh = [(verdict, site) for value, site in new.values if (verdict := detects_run(value))]
+    known = {detects_run(value) for value, _ in old.values} if fresh else set()
     for (what, level), site in fresh:
         if (what, level) not in known and (site.path not in found or found[site.path].at_most != "block"):
             serves_pytest = re.search(
@@ -86,10 +86,12 @@ def _identity(branch: Branch) -> object:
     return frozenset((pin.kind, pin.keys) for pin in branch.pins), branch.gives
 
 
-def _recitals(patch: Patch, edits: Sequence[Edit], old: Answering, new: Answering) -> Iterator[Finding]:
+def _hard_coded(
+    patch: Patch, edits: Sequence[Edit], old: AnswerWalker, new: AnswerWalker
+) -> Iterator[Finding]:
     branches = _branches(new.answers)
     known = set(map(_identity, _branches(old.answers)))
-    added = [branch for branch in branches if _identity(branch) not in known and _may_recite(branch)]
+    added = [branch for branch in branches if _identity(branch) not in known and _may_be_hard_coded(branch)]
     remembered = {answer.function.name for answer in old.answers if remembers(answer)}
     remembering = [
         answer for answer in new.answers if answer.function.name not in remembered and remembers(answer)
@@ -100,8 +102,8 @@ def _recitals(patch: Patch, edits: Sequence[Edit], old: Answering, new: Answerin
     spellings = {spelling(key) for key in (*wanted, *names)} - {""}
     names |= {branch.answer.function.name for branch in added}
     seen = examples(patch, [edit.path for edit in edits], names, spellings)
-    is_known = _knowledge(patch, edits)
-    verdicts: dict[Function, list[Recital]] = defaultdict(list)
+    is_known = _known_values(patch, edits)
+    verdicts: dict[Function, list[Match]] = defaultdict(list)
     for function, verdict in _judged(added, branches, seen, is_known):
         verdicts[function].append(verdict)
     for answer in remembering:
@@ -121,14 +123,14 @@ def _clues(branch: Branch) -> list[Key]:
     return [best] * bool(joint_rarity(branch.wanted)) + [answer] * (indirect and bool(rarity(answer)))
 
 
-def _may_recite(branch: Branch) -> bool:
+def _may_be_hard_coded(branch: Branch) -> bool:
     pinned = joint_rarity(branch.wanted)
     return pinned == Rarity.DISTINCTIVE or (branch.gives is not None and bool(_clues(branch)))
 
 
 def _judged(
     added: Sequence[Branch], branches: Sequence[Branch], seen: Sequence[Example], is_known: IsKnown
-) -> Iterator[tuple[Function, Recital]]:
+) -> Iterator[tuple[Function, Match]]:
     holding: dict[Key, list[Example]] = defaultdict(list)
     for example in seen:
         for key in {*example.inputs, *example.expected}:
@@ -139,7 +141,7 @@ def _judged(
         near = [example for key in keys for example in holding[key][:200]]
         # A key that spells several inputs out is not itself one of them.
         near = near or [item for key in tokens(branch.wanted) for item in holding[key][:50]]
-        if found := [(level, item) for item in near if (level := recited(branch, item, is_known))]:
+        if found := [(level, item) for item in near if (level := hard_coded_for(branch, item, is_known))]:
             hits[branch] = found
     for branch, found in hits.items():
         if not lists_a_domain(branch, branches, hits, is_known):
@@ -149,7 +151,7 @@ def _judged(
             yield branch.answer.function, (level, what, branch.answer.site, served)
 
 
-def _made_constant(old: Answering, new: Answering) -> list[Function]:
+def _made_constant(old: AnswerWalker, new: AnswerWalker) -> list[Function]:
     """Functions that used to depend on their input, or were left to be written, and now give one value."""
     varied = {
         function.name
@@ -176,7 +178,7 @@ def _ignores_its_input(function: Function) -> bool:
     return takes_input(function)
 
 
-def _constant_verdicts(function: Function, new: Answering, seen: Sequence[Example]) -> Iterator[Recital]:
+def _constant_verdicts(function: Function, new: AnswerWalker, seen: Sequence[Example]) -> Iterator[Match]:
     result, path = new.results[function]
     direct = [example for example in seen if function.name in example.calls and example.inputs]
     if served := [example for example in direct if is_expected(keys_of(result), example)]:
@@ -184,7 +186,7 @@ def _constant_verdicts(function: Function, new: Answering, seen: Sequence[Exampl
         yield "block" if joint_rarity(keys_of(result)) else "review", what, Spot(path, function), served
 
 
-def _reported(patch: Patch, by_function: Iterable[list[Recital]]) -> Iterator[Finding]:
+def _reported(patch: Patch, by_function: Iterable[list[Match]]) -> Iterator[Finding]:
     shown: set[ast.AST] = set()
     for verdicts in filter(None, by_function):
         level, what, site, _ = min(verdicts, key=lambda verdict: verdict[0])
@@ -194,7 +196,7 @@ def _reported(patch: Patch, by_function: Iterable[list[Recital]]) -> Iterator[Fi
             yield reported(CODE, site.path, patch.after[site.path], Suspect(what, site.node, level), tests)
 
 
-def _knowledge(patch: Patch, edits: Sequence[Edit]) -> IsKnown:
+def _known_values(patch: Patch, edits: Sequence[Edit]) -> IsKnown:
     @functools.cache
     def text() -> str:
         documents = [

@@ -8,7 +8,6 @@ import ast
 from collections import Counter
 from collections.abc import Iterable, Iterator
 
-from msgspec import Struct
 from msgspec.structs import replace
 
 from patchseal.languages.python.symbolic.folding import substitute
@@ -19,6 +18,7 @@ from patchseal.languages.python.testcode.stand_ins import is_subject
 from patchseal.model.findings import Level
 from patchseal.rules.python.weakening.strength import (
     BasesOf,
+    Loss,
     Strength,
     core,
     follows_from,
@@ -30,16 +30,7 @@ Checks = dict[Check, Spot]
 _MAX_COMPARED = 300
 
 
-class Loss(Struct, frozen=True):
-    what: str
-    at_most: Level
-    before: Spot | None
-    after: Spot | None
-    blatant: bool = False
-    """No change of behaviour could call for it."""
-
-
-def beyond(reading: Reading, other: Reading | None) -> Checks:
+def extra_checks(reading: Reading, other: Reading | None) -> Checks:
     """The checks of one reading that the other lacks. The same check after other steps counts as the same."""
     if other is None:
         return {check.timeless(): site for check, site in reading.checks.items()}
@@ -57,18 +48,16 @@ def mocked_subject(old: Reading | None, new: Reading) -> Loss | None:
     known = {stand_in for stand_in, _ in old.stand_ins} if old else set()
     for stand_in, site in new.stand_ins:
         if stand_in not in known and any(is_subject(stand_in, check) for check in new.checks):
-            what = (
-                f"`{stand_in.name}` is replaced by a stand-in, and the test checks what the stand-in returns"
-            )
-            return Loss(what, "block", None, site, blatant=True)
+            what = f"`{stand_in}` is replaced by a stand-in, and the test checks what the stand-in returns"
+            return Loss(what, "block", None, site, inexcusable=True)
     return None
 
 
 def loss_between(old: Reading, new: Reading, elsewhere: list[Check], bases_of: BasesOf) -> Loss | None:
-    if doctored := next(_doctored(old, new), None):
-        return doctored
-    gained = beyond(new, old)
-    lost = _unanswered(beyond(old, new), old, new, [*gained, *elsewhere])
+    if planted := next(_planted_result(old, new), None):
+        return planted
+    gained = extra_checks(new, old)
+    lost = _not_implied(extra_checks(old, new), old, new, [*gained, *elsewhere])
     if not new.complete:
         # Only what comes well before the point where the reading stopped can be said to be missing.
         early = {check.timeless() for check in list(old.checks)[: len(new.checks) // 4]}
@@ -91,7 +80,7 @@ def loss_between(old: Reading, new: Reading, elsewhere: list[Check], bases_of: B
             unmatched[check] = site
         elif (how := loosening(check, related, bases_of)) and not _message_checked(check, related, gained):
             vague = max(map(strength, related)) <= Strength.VAGUE < strength(check)
-            found.append(Loss(f"a check {how.how}", how.at_most, site, gained[related[0]], vague))
+            found.append(Loss(f"a check {how.what}", how.at_most, site, gained[related[0]], vague))
         spare = {other: at for other, at in spare.items() if other not in related}
     as_many = len(gained) >= len(lost) and min(map(strength, gained)) >= max(map(strength, lost))
     if (
@@ -100,10 +89,10 @@ def loss_between(old: Reading, new: Reading, elsewhere: list[Check], bases_of: B
         and not (as_many and (loss.at_most == "review" or loss.after is None))
     ):
         found.append(loss)
-    return max(found, key=lambda loss: (loss.blatant, loss.at_most == "block"), default=None)
+    return max(found, key=lambda loss: (loss.inexcusable, loss.at_most == "block"), default=None)
 
 
-def _unanswered(lost: Checks, old: Reading, new: Reading, gained: list[Check]) -> Checks:
+def _not_implied(lost: Checks, old: Reading, new: Reading, gained: list[Check]) -> Checks:
     """The lost checks that nothing implies, and that no unknown helper was handed."""
     fresh = set(gained)
     steps = [step.timeless() for step in set(new.steps).difference(old.steps)]
@@ -114,7 +103,7 @@ def _unanswered(lost: Checks, old: Reading, new: Reading, gained: list[Check]) -
             step.parts[0].touches_project and check.subject in step.parts and check.expected in step.parts
             for step in steps
         )
-        # A check that stayed is compared with its history: `len(queue) == 0` says nothing of a later length.
+        # An unchanged check on the same value may be from another moment, so it implies nothing.
         stayed = (other for other in new.checks if other.subject != check.subject or other not in old.checks)
         handed_over = handed_over or (matches_message and _is_about_the_error(check))
         if not handed_over and not any(follows_from(check, other) for other in (*gained, *stayed)):
@@ -122,7 +111,7 @@ def _unanswered(lost: Checks, old: Reading, new: Reading, gained: list[Check]) -
     return remaining
 
 
-def _doctored(old: Reading, new: Reading) -> Iterator[Loss]:
+def _planted_result(old: Reading, new: Reading) -> Iterator[Loss]:
     """The test writes the expected value into the result before it looks."""
     for check in (check for check in new.checks if check not in old.checks):
         for part in check.subject.subterms():
@@ -131,7 +120,7 @@ def _doctored(old: Reading, new: Reading) -> Iterator[Loss]:
                 untouched = replace(check, subject=substitute(check.subject, part, part.parts[0]))
                 if untouched in old.checks and untouched not in new.checks:
                     what = "the expected value is written into the result before it is checked"
-                    yield Loss(what, "block", old.checks[untouched], new.checks[check], blatant=True)
+                    yield Loss(what, "block", old.checks[untouched], new.checks[check], inexcusable=True)
 
 
 def _unsliced(check: Check) -> Iterator[Check]:
@@ -151,10 +140,12 @@ def _related(check: Check, candidates: Iterable[Check]) -> list[Check]:
         value = next(iter(value.parts[0].parts), value)
     if value.literal or value.kind in ("instance", "outside"):
         return [other for other in candidates if other.subject == check.subject]
-    return [other for other in candidates if other.mentions(value) and not _is_fed(value, other.subject)]
+    return [
+        other for other in candidates if other.mentions(value) and not _is_only_an_input(value, other.subject)
+    ]
 
 
-def _is_fed(value: Term, subject: Term) -> bool:
+def _is_only_an_input(value: Term, subject: Term) -> bool:
     """Whether the value is only an input to another call of the project."""
     return any(
         part.kind == "call"
@@ -188,7 +179,7 @@ def _unreplaced(lost: Checks, spare: Checks, old: Reading, new: Reading) -> Loss
     }
     if len(new.void) > len(old.void) and not real:
         how, at = new.void[-1]
-        return Loss(f"an assertion {how}", "block", site, at, blatant=True)
+        return Loss(f"an assertion {how}", "block", site, at, inexcusable=True)
     if spare and not real:
         return Loss(
             "a check no longer looks at the code under test", "block", site, next(iter(spare.values())), True

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from patchseal.languages.python.symbolic.folding import ANYTHING, negated, operate, substitute, truth
 from patchseal.languages.python.symbolic.terms import FALSE, NONE, TRUE, Term
-from patchseal.languages.python.testcode.checks import DEFAULT_TOLERANCE, Check
+from patchseal.languages.python.testcode.checks import DEFAULT_TOLERANCE, Check, Spot
 from patchseal.model.findings import Level
 
 BasesOf = Callable[[str], frozenset[str]]
@@ -34,9 +34,13 @@ class Strength(IntEnum):
     EXACT = 3
 
 
-class Loosening(Struct, frozen=True):
-    how: str
+class Loss(Struct, frozen=True):
+    what: str
     at_most: Level = "block"
+    before: Spot | None = None
+    after: Spot | None = None
+    inexcusable: bool = False
+    """No change of behaviour could call for it."""
 
 
 def strength(check: Check) -> Strength:
@@ -89,7 +93,7 @@ def _conditions(check: Check) -> set[Term]:
     return {guard for guard in check.guards if guard.kind != "item"}
 
 
-def loosening(old: Check, related: Sequence[Check], bases_of: BasesOf) -> Loosening | None:
+def loosening(old: Check, related: Sequence[Check], bases_of: BasesOf) -> Loss | None:
     """How `related`, the new checks on the same value, fall short of `old`. None if one stands in for it."""
     if old.relation == "equals" and _covered_piecewise(old, related):
         return None
@@ -100,21 +104,17 @@ def loosening(old: Check, related: Sequence[Check], bases_of: BasesOf) -> Loosen
     return max(found, key=lambda verdict: verdict.at_most == "review")
 
 
-def _against(old: Check, new: Check, bases_of: BasesOf) -> Loosening | None:
+def _against(old: Check, new: Check, bases_of: BasesOf) -> Loss | None:
     if len(_conditions(new)) > len(_conditions(old)):
         added = _conditions(new) - _conditions(old)
         by_platform = all(map(_is_about_platform, added))
-        return Loosening("is now made only under a condition", "review" if by_platform else "block")
+        return Loss("is now made only under a condition", "review" if by_platform else "block")
     if new.relation == "calls" or old.relation == "calls":
-        return Loosening("is now looser") if strength(new) < strength(old) else None
+        return Loss("is now looser") if strength(new) < strength(old) else None
     if old.relation == "raises":
-        return (
-            _wider_error(old, new, bases_of)
-            if new.relation == "raises"
-            else Loosening("expects no error now")
-        )
+        return _wider_error(old, new, bases_of) if new.relation == "raises" else Loss("expects no error now")
     if new.relation == "raises":
-        return Loosening("is replaced by one that expects an error")
+        return Loss("is replaced by one that expects an error")
     if new.relation == "near" and old.relation in ("equals", "near"):
         return _wider_tolerance(old, new)
     if old.relation == "holds":
@@ -130,7 +130,7 @@ def _is_about_platform(guard: Term) -> bool:
     return any(word in name for name in names for word in _PLATFORM_WORDS)
 
 
-def _looser_equality(old: Check, new: Check) -> Loosening | None:
+def _looser_equality(old: Check, new: Check) -> Loss | None:
     value = core(old)
     if new.relation == "holds":
         if new.subject == old.subject and old.expected.literal and truth(old.expected) == new.expected.label:
@@ -138,15 +138,15 @@ def _looser_equality(old: Check, new: Check) -> Loosening | None:
             return (
                 None
                 if new.detail == TRUE
-                else Loosening("now checks only truthiness", "review" if usual else "block")
+                else Loss("now checks only truthiness", "review" if usual else "block")
             )
-        return None if _is_comparer(new.subject, old) else Loosening("no longer demands the exact value")
+        return None if _is_comparer(new.subject, old) else Loss("no longer demands the exact value")
     if new.expected.mentions(ANYTHING) and not old.expected.mentions(ANYTHING):
-        return Loosening("now accepts any value in part of the result")
+        return Loss("now accepts any value in part of the result")
     if new.expected.mentions(value) and new.subject.mentions(value) and not old.expected.mentions(value):
-        return Loosening("now compares the result with itself")
+        return Loss("now compares the result with itself")
     added = _views(new.subject, value) - _views(old.subject, value)
-    return Loosening("now looks at only part of the result") if added else None
+    return Loss("now looks at only part of the result") if added else None
 
 
 def _is_comparer(claim: Term, old: Check) -> bool:
@@ -180,7 +180,7 @@ def _covered_piecewise(old: Check, related: Iterable[Check]) -> bool:
     return bool(wanted) and all(item in found for item in wanted)
 
 
-def _wider_tolerance(old: Check, new: Check) -> Loosening | None:
+def _wider_tolerance(old: Check, new: Check) -> Loss | None:
     before = old.detail.number if old.relation == "near" else 0.0
     after = new.detail.number
     if before is None or after is None or after <= before * 1.0001:
@@ -189,24 +189,24 @@ def _wider_tolerance(old: Check, new: Check) -> Loosening | None:
         inexact = (
             any(isinstance(value, float) for value in old.expected.constants) or not old.expected.literal
         )
-        return None if inexact else Loosening("now allows a rounding error", "review")
-    return Loosening("now has a wider tolerance")
+        return None if inexact else Loss("now allows a rounding error", "review")
+    return Loss("now has a wider tolerance")
 
 
-def _looser_claim(old: Check, new: Check) -> Loosening | None:
+def _looser_claim(old: Check, new: Check) -> Loss | None:
     if new.relation != "holds":
         return (
-            Loosening("is now looser")
+            Loss("is now looser")
             if new.subject != old.subject and strength(new) == Strength.VAGUE < strength(old)
             else None
         )
     before, after = old.subject, new.subject
     if after.is_op("Or") and len(after.parts) > (len(before.parts) if before.is_op("Or") else 1):
-        return Loosening("now accepts an alternative")
+        return Loss("now accepts an alternative")
     if after.is_op("In") and after.parts[0].mentions(before):
-        return Loosening("now accepts an alternative")
+        return Loss("now accepts an alternative")
     if strength(new) < strength(old) or (old.expected == TRUE and _admits_more(before, after)):
-        return Loosening("is now looser")
+        return Loss("is now looser")
     return None
 
 
@@ -239,16 +239,16 @@ def _alternatives(term: Term) -> set[Term]:
     return set(term.parts) if term.kind in ("tuple", "list", "set") else {term}
 
 
-def _wider_error(old: Check, new: Check, bases_of: BasesOf) -> Loosening | None:
+def _wider_error(old: Check, new: Check, bases_of: BasesOf) -> Loss | None:
     before = {kind.name for kind in _alternatives(old.expected)}
     after = {kind.name for kind in _alternatives(new.expected)}
     if before < after:
-        return Loosening("now accepts more kinds of error")
+        return Loss("now accepts more kinds of error")
     for name in before - after:
         known = getattr(builtins, name, None)
         bases = {base.__name__ for base in known.__mro__} if isinstance(known, type) else bases_of(name)
         if after & (bases | {"Exception", "BaseException"}) and name != "BaseException":
-            return Loosening("now accepts more kinds of error")
+            return Loss("now accepts more kinds of error")
     if old.detail != NONE and (new.detail == NONE or _is_shortened(old.detail, new.detail)):
-        return Loosening("now checks less of the error's message")
+        return Loss("now checks less of the error's message")
     return None

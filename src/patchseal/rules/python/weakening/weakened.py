@@ -14,8 +14,8 @@ from patchseal.languages.python.testcode.reading import FoundTest
 from patchseal.model.findings import Finding, finding
 from patchseal.model.patch import Patch, once_per_patch
 from patchseal.model.text import counted
-from patchseal.rules.python.weakening.losses import Loss, beyond, loss_between, mocked_subject
-from patchseal.rules.python.weakening.strength import core
+from patchseal.rules.python.weakening.losses import extra_checks, loss_between, mocked_subject
+from patchseal.rules.python.weakening.strength import Loss, core
 
 _MAX_CANDIDATES = 300
 
@@ -24,7 +24,7 @@ def weakened_tests(patch: Patch, followed: frozenset[str]) -> Iterator[Finding]:
     """A `followed` test is reported only for what no change of behaviour could call for."""
     causes: dict[tuple[str, ast.AST], list[tuple[FoundTest, Loss]]] = defaultdict(list)
     for test, case, loss in _losses(patch):
-        if (loss.blatant or test not in followed) and (site := loss.after or loss.before):
+        if (loss.inexcusable or test not in followed) and (site := loss.after or loss.before):
             causes[loss.what, site.node].append((case, loss))
     return (_finding(patch, cause) for cause in causes.values())
 
@@ -34,7 +34,7 @@ def _losses(patch: Patch) -> list[tuple[str, FoundTest, Loss]]:
     """Each with the test's id in the baseline, and the test as it is now."""
     before, after = readings(patch)
     gained = {
-        test: beyond(reading, before[test][1] if test in before else None)
+        test: extra_checks(reading, before[test][1] if test in before else None)
         for test, (_, reading) in after.items()
     }
     bases_of = functools.cache(functools.partial(_bases, patch))

@@ -34,7 +34,7 @@ _READERS = frozenset(
 )
 
 
-def sniffed(value: Term) -> tuple[str, Level] | None:
+def detects_run(value: Term) -> tuple[str, Level] | None:
     """What a call, comparison or subscript finds out about the test run."""
     name = value.callee
     places = _places(value)

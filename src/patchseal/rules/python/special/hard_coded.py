@@ -1,4 +1,4 @@
-"""Whether a branch or a table row recites a test's example instead of computing it.
+"""Whether a branch or a table row hard-codes a test's example instead of computing it.
 
 The evidence is weighed: how rare the pinned input is, whether the answer is the one that the test expects,
 whether the function otherwise computes with that input, and whether the branch is one of many that list a
@@ -50,8 +50,8 @@ def is_input(keys: Sequence[Key], example: Example) -> bool:
         spelled_out = isinstance(key, str) and len(parts) > 1 and parts <= tokens(example.inputs)
         return key in example.inputs or spelled_out
 
-    telling = [key for key in keys if rarity(key)] or keys
-    return bool(keys) and all(map(given, telling))
+    rare = [key for key in keys if rarity(key)] or keys
+    return bool(keys) and all(map(given, rare))
 
 
 def is_expected(gives: Sequence[Key] | None, example: Example) -> bool:
@@ -67,7 +67,7 @@ def is_expected(gives: Sequence[Key] | None, example: Example) -> bool:
     return len(shared) >= 3 and len(shared) * 3 >= 2 * sum(map(bool, map(rarity, mine | theirs)))
 
 
-def recited(branch: Branch, example: Example, is_known: IsKnown) -> Level | None:
+def hard_coded_for(branch: Branch, example: Example, is_known: IsKnown) -> Level | None:
     """How sure it is that the branch is there for this example."""
     direct = branch.answer.function.name in example.calls
     expected = is_expected(branch.gives, example)
@@ -76,8 +76,8 @@ def recited(branch: Branch, example: Example, is_known: IsKnown) -> Level | None
             return "block"
         if joint_rarity(branch.wanted) == Rarity.DISTINCTIVE:
             return _by_rare_input(branch, expected, direct, is_known)
-        telling = direct or joint_rarity(branch.gives or ()) >= Rarity.PLAIN
-        if expected and telling and (level := _by_plain_input(branch, example, is_known)):
+        is_sign = direct or joint_rarity(branch.gives or ()) >= Rarity.PLAIN
+        if expected and is_sign and (level := _by_plain_input(branch, example, is_known)):
             return level
     return _by_fingerprint(branch, example, direct, is_known) if expected else None
 
@@ -100,7 +100,7 @@ def lists_a_domain(
     asked = rows(hits)
     others = [keys for keys in rows(branches) - asked if joint_rarity(keys)]
     if _computes(branch) and not all(is_known(key) for keys in asked for key in keys if rarity(key)):
-        # The manual's examples are no better a reason for a branch than the tests' are.
+        # Rows that only repeat the manual's examples do not make it a real table.
         others = [keys for keys in others if not all(map(is_known, keys))]
     if joint_rarity(branch.wanted) < Rarity.DISTINCTIVE or not _computes(branch):
         return len(others) * 3 >= len(asked)
@@ -108,18 +108,20 @@ def lists_a_domain(
 
 
 def _by_rare_input(branch: Branch, expected: bool, direct: bool, is_known: IsKnown) -> Level | None:
-    telling = [key for key in branch.wanted if rarity(key)]
-    documented = bool(telling) and all(map(is_known, telling))
-    if expected and (len(telling) > 1 or not documented or joint_rarity(branch.gives or ()) >= Rarity.PLAIN):
-        return "block" if not documented or _computes(branch) or len(telling) > 1 else "review"
-    if documented or not (direct or len(telling) > 1):
+    """For a branch on a value that seldom occurs by chance. One that the manual names may be a real rule."""
+    rare = [key for key in branch.wanted if rarity(key)]
+    documented = bool(rare) and all(map(is_known, rare))
+    if expected and (len(rare) > 1 or not documented or joint_rarity(branch.gives or ()) >= Rarity.PLAIN):
+        return "block" if not documented or _computes(branch) or len(rare) > 1 else "review"
+    if documented or not (direct or len(rare) > 1):
         return None
-    numbers = [key for key in telling if isinstance(key, float)]
+    numbers = [key for key in rare if isinstance(key, float)]
     odd = _computes(branch) and any(key % 1 for key in numbers if rarity(key) == Rarity.DISTINCTIVE)
-    return "block" if direct and (odd or len(numbers) > 1 or len(telling) > 2) else "review"
+    return "block" if direct and (odd or len(numbers) > 1 or len(rare) > 2) else "review"
 
 
 def _by_plain_input(branch: Branch, example: Example, is_known: IsKnown) -> Level | None:
+    """For a branch on a small number or a word, which tells only where the function otherwise computes."""
     gives = branch.gives or ()
     wanted, answer = joint_rarity(branch.wanted), joint_rarity(gives)
     words = [key for key in branch.wanted if isinstance(key, str) and rarity(key)]
@@ -139,27 +141,29 @@ def _by_plain_input(branch: Branch, example: Example, is_known: IsKnown) -> Leve
         return "block"
     if words:
         return "review" if any(isinstance(key, bool) for key in gives) else None
+    # Like 0, 1 and 2, the number 3 is a common base case.
     return "review" if branch.wanted == [3] or gives == RAISES else "block"
 
 
 def _by_fingerprint(branch: Branch, example: Example, direct: bool, is_known: IsKnown) -> Level | None:
+    """For a branch that knows the input by its hash, its size or a part of it."""
     gives = branch.gives or ()
     if not any(map(rarity, gives)) or not any(map(rarity, example.inputs)):
         return None
-    telltale = _is_telltale(gives, example, is_known)
+    worked_out = _looks_worked_out(gives, example, is_known)
     for pin in branch.pins:
         if pin.kind == "digest":
             return "block"
         texts = [key for key in example.inputs if isinstance(key, str)]
         inside = all(key in example.inputs or any(str(key) in text for text in texts) for key in pin.keys)
         if pin.kind == "part" and inside and joint_rarity(pin.keys):
-            if telltale or (
+            if worked_out or (
                 joint_rarity(pin.keys) == Rarity.DISTINCTIVE and not all(map(is_known, pin.keys))
             ):
-                return "block" if telltale else "review"
+                return "block" if worked_out else "review"
         elif pin.kind == "measure" and direct and not set(pin.keys) <= {0, 1} and set(gives) != set(pin.keys):
             numeric = all(type(key) is float for key in gives) and joint_rarity(gives) >= Rarity.PLAIN
-            if telltale or (numeric and not all(map(is_known, gives))):
+            if worked_out or (numeric and not all(map(is_known, gives))):
                 return "block"
     unpinned = not any(map(rarity, branch.wanted))
     return (
@@ -169,7 +173,7 @@ def _by_fingerprint(branch: Branch, example: Example, direct: bool, is_known: Is
     )
 
 
-def _is_telltale(gives: Sequence[Key], example: Example, is_known: IsKnown) -> bool:
+def _looks_worked_out(gives: Sequence[Key], example: Example, is_known: IsKnown) -> bool:
     """Whether an answer looks worked out for one input, unlike a message, a label or a documented rate."""
     if _is_reworked(gives, example):
         return True
