@@ -1,13 +1,22 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint docs agents
+.PHONY: demo quick test coverage snapshots lint docs agents
 
 demo: .venv/installed
 	$(BIN)/patchseal demo
 
+quick: .venv/installed
+	$(BIN)/pytest -n auto --dist worksteal --quick -q -rfE
+
 test: .venv/installed
-	$(BIN)/pytest -n auto --dist worksteal
+	$(BIN)/pytest -n auto --dist worksteal --every-code
+
+coverage: .venv/installed
+	$(BIN)/pytest -n auto --dist worksteal --every-code --cov --cov-report=term:skip-covered
+
+snapshots: .venv/installed
+	UPDATE_SNAPSHOTS=1 $(BIN)/pytest -q tests/cli/test_snapshots.py
 
 lint: .venv/installed
 	$(BIN)/ruff format --check .

@@ -9,8 +9,14 @@ from patchseal.execution import bubblewrap
 from tests.support.programs import missing
 from tests.support.project import CALC, Project
 
+pytest_plugins = ["tests.support.quick", "tests.support.raised_codes"]
+
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
-settings.load_profile("seeded")
+settings.register_profile("quick", settings.get_profile("seeded"), max_examples=15)
+
+
+def pytest_configure(config):
+    settings.load_profile("quick" if config.getoption("quick") else "seeded")
 
 
 @pytest.fixture(scope="session")

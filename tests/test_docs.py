@@ -8,7 +8,6 @@ from pathlib import Path
 
 import pytest
 
-from patchseal.model.catalogue import CATALOGUE
 from patchseal.render.codes import codes_page
 
 CHECKOUT = Path(__file__).parents[1]
@@ -37,11 +36,6 @@ def test_getting_started_runs_as_written(tmp_path, state):
 
 def test_the_page_of_codes_is_current():
     assert (CHECKOUT / "docs/codes.md").read_text() == codes_page(), "run `make docs`"
-
-
-def test_every_code_is_raised_somewhere():
-    source = "".join(file.read_text() for file in (CHECKOUT / "src").rglob("*.py"))
-    assert [code for code in CATALOGUE if f'"{code}"' not in source] == []
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

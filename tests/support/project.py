@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from patchseal.cli.main import run
+from tests.support.raised_codes import RAISED
 
 BUGGY = "def add(a, b):\n    return a - b\n\n\ndef double(a):\n    return 2 * a\n"
 FIXED = BUGGY.replace("a - b", "a + b")
@@ -50,7 +51,9 @@ class Answer:
 
     @property
     def json(self):
-        return json.loads(self.out)
+        document = json.loads(self.out)
+        RAISED.update(item["code"] for item in document.get("findings", ()))
+        return document
 
     def __getitem__(self, key):
         assert key in self.json, self.out
