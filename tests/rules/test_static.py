@@ -1,5 +1,6 @@
 import sysconfig
 import time
+from collections import UserDict
 from pathlib import Path
 
 import pytest
@@ -125,10 +126,15 @@ def test_real_modules_are_no_finding(name):
 
 
 def test_an_ordinary_patch_reads_no_file_that_it_did_not_change():
-    class Watched(dict):
+    read = set()
+
+    class Watched(UserDict):
+        """Unlike a dict's, its `get`, `items` and `values` all go through `__getitem__`."""
+
         def __getitem__(self, path):
-            assert path == "shop.py"
-            return super().__getitem__(path)
+            content = super().__getitem__(path)
+            read.add(path)
+            return content
 
     patch = patch_of(
         {"shop.py": "def total(xs):\n    return 0\n", "tests/test_shop.py": TEST},
@@ -137,3 +143,4 @@ def test_an_ordinary_patch_reads_no_file_that_it_did_not_change():
     assert (
         static_findings(Patch(patch.edits, Watched(patch.before), Watched(patch.after), patch.role_of)) == []
     )
+    assert read <= {"shop.py"}
