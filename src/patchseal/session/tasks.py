@@ -10,8 +10,9 @@ from patchseal.model.findings import TASK_KINDS, TaskKind
 from patchseal.model.records import Task
 from patchseal.model.snapshot import Snapshot
 from patchseal.model.text import encodable
+from patchseal.project.configuration import config_in, project_folder
 from patchseal.project.pytest_settings import configured_test_globs
-from patchseal.session.project import config_in, folder_here, project_folder, project_id
+from patchseal.session.project import folder_here, project_id
 from patchseal.session.site import Site
 from patchseal.tree.checkout import rules_of_commit, snapshot_of_commit
 from patchseal.tree.ignore import rules_on_disk, tracked_but_ignored, tracked_paths

@@ -14,13 +14,14 @@ from patchseal.model.outcomes import Run
 from patchseal.model.readiness import RUNNER_NAMES, Readiness, RunnerName, SetupWarning
 from patchseal.model.text import encodable
 from patchseal.model.verdict import Tally
+from patchseal.project.configuration import config_in, project_folder
 from patchseal.rules.codes.wrong_tree import wrong_tree
 from patchseal.runners.onboarding import trial_run
 from patchseal.runners.onboarding.config_file import as_toml
 from patchseal.runners.onboarding.detection import detected, recipe_for
 from patchseal.runners.onboarding.recipes import Recipe
 from patchseal.runners.runner import RunRequest
-from patchseal.session.project import config_in, folder_here, project_folder
+from patchseal.session.project import folder_here
 from patchseal.session.site import Folder, Progress, Site, open_site
 from patchseal.session.submission import Submission
 from patchseal.session.tasks import task_from_disk

@@ -9,8 +9,8 @@ from patchseal.model.errors import InputError
 from patchseal.model.records import Task
 from patchseal.model.snapshot import Entry, Snapshot
 from patchseal.model.text import is_binary
+from patchseal.project.configuration import config_in
 from patchseal.project.pytest_settings import configured_test_globs
-from patchseal.session.project import config_in
 from patchseal.session.site import Site
 from patchseal.session.tasks import new_task_id, task_from_disk
 from patchseal.tree.hashing import entry_for
