@@ -14,6 +14,8 @@ from typing import IO
 
 from msgspec import Struct
 
+from patchseal.execution.memory_limit import memory_used
+
 MARK = "PATCHSEAL_RUN"
 _KEPT_BYTES = 256 << 10
 _TICK = 0.1
@@ -41,8 +43,12 @@ def run_to_end(
     timeout: float,
     on_tick: Callable[[], None] = lambda: None,
     stdout: IO[bytes] | None = None,
+    most_memory: int | None = None,
 ) -> Ending:
-    """Raises OSError if the command cannot be started. With `stdout`, the ending holds only stderr."""
+    """Raises OSError if the command cannot be started. With `stdout`, the ending holds only stderr.
+
+    A command that holds over `most_memory` bytes is killed, and its output says so.
+    """
     began, mark, output = time.monotonic(), os.urandom(8).hex(), bytearray()
     process = None
     try:
@@ -56,7 +62,7 @@ def run_to_end(
             start_new_session=True,
         )
         with _ended_if_we_are_killed(process.pid, mark):
-            status = _follow(process, output, began + timeout, on_tick)
+            status = _follow(process, output, began + timeout, on_tick, most_memory)
     finally:
         if process:
             with contextlib.suppress(ProcessLookupError, PermissionError):
@@ -93,12 +99,19 @@ def _pipe_of(process: "subprocess.Popen[bytes]") -> IO[bytes]:
 
 
 def _follow(
-    process: "subprocess.Popen[bytes]", output: bytearray, deadline: float, on_tick: Callable[[], None]
+    process: "subprocess.Popen[bytes]",
+    output: bytearray,
+    deadline: float,
+    on_tick: Callable[[], None],
+    most_memory: int | None,
 ) -> int | None:
     pipe, next_tick, is_open = _pipe_of(process).fileno(), time.monotonic() + _TICK, True
     while (now := time.monotonic()) < deadline:
         if now >= next_tick:
             on_tick()
+            if most_memory and memory_used(process.pid) > most_memory:
+                output[:] = b"patchseal stopped it at the memory limit of %d MiB." % (most_memory >> 20)
+                return -signal.SIGKILL.value
             next_tick = now + _TICK
         # A child that it left behind may hold the pipe open, so the end of output is not the only sign.
         ended = process.poll() is not None

@@ -27,6 +27,13 @@ Mechanism = Literal["bubblewrap", "finder", "in-place"]
 _LEAST_ROOM_BYTES = 128 << 10
 
 
+class Sandbox(Struct, frozen=True):
+    """For a project whose every run is sealed off as the hold-outs' are."""
+
+    python: Installation
+    most_memory: int
+
+
 class Project(Struct, frozen=True):
     """What all runs of one patch share."""
 
@@ -39,6 +46,7 @@ class Project(Struct, frozen=True):
     symlinks: frozenset[str]
     hidden: tuple[Path, ...]
     variables: Mapping[str, str]
+    sandbox: Sandbox | None = None
 
 
 class Stage:
@@ -52,6 +60,7 @@ class Stage:
         mechanism: Mechanism,
         sealed: Installation | None = None,
     ) -> None:
+        sealed = project.sandbox.python if project.sandbox else sealed
         self.project = project
         self.scratch = scratch
         self.python = sealed.executable if sealed else project.python
@@ -99,7 +108,10 @@ class Stage:
         with contextlib.ExitStack() as cleanup:
             if self._mechanism == "bubblewrap":
                 command = [*self._mounts(cleanup), "--chdir", variables["PWD"], "--", *command]
-            ending = run_to_end(command, cwd=cwd, env=variables, timeout=timeout, on_tick=on_tick)
+            most = self.project.sandbox.most_memory if self.project.sandbox else None
+            ending = run_to_end(
+                command, cwd=cwd, env=variables, timeout=timeout, on_tick=on_tick, most_memory=most
+            )
         if shutil.disk_usage(self.scratch).free < _LEAST_ROOM_BYTES:
             # What failed for lack of room must not be held against the patch.
             raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC), str(self.scratch.parent))

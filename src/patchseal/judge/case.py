@@ -4,6 +4,8 @@ import contextlib
 import functools
 from collections.abc import Collection, Iterator, Mapping
 
+from msgspec.structs import replace
+
 from patchseal.execution.interpreter import find_python
 from patchseal.execution.setup import Setup
 from patchseal.execution.stage import Project
@@ -16,6 +18,7 @@ from patchseal.model.snapshot import Snapshot
 from patchseal.model.text import encodable
 from patchseal.model.verdict import SuiteReport
 from patchseal.project.layout import layout_of
+from patchseal.project.misnamed import with_source
 from patchseal.project.suites import Suite, suite_of_task
 from patchseal.rules.evidence import Surroundings
 from patchseal.runners.runner import Runner, RunRequest, runner_for
@@ -35,7 +38,8 @@ class Case:
         self._before = resources.store.contents(request.baseline)
         self._after = resources.store.contents(request.current)
         self.command_files = suite.command_files(self._before)
-        self.role_of = suite.roles(self.changes.paths, self._before, self._after)
+        by_name = suite.roles(self.changes.paths, self._before, self._after)
+        self.role_of = with_source(by_name, request.source_paths)
 
     @classmethod
     def of_task(cls, request: Request, resources: Resources) -> "Case":
@@ -54,17 +58,23 @@ class Case:
     def setup(self) -> Setup:
         request, resources, folder = self.request, self.resources, self.suite.folder
         workspace, builds = resources.workspace, self.suite.config.build is not None
-        ignored = find_ignored_files(workspace, request.task.ignore_rules, request.current, builds=builds)
+        ignored = resources.ignored_files or find_ignored_files(
+            workspace, request.task.ignore_rules, request.current, builds=builds
+        )
+        sandbox = resources.sandbox
         trees = (request.baseline.entries, request.current.entries, ignored.copied)
         project = Project(
             workspace=workspace,
             folder=folder,
             layout=layout_of(request.baseline.entries, request.current.entries, folder),
-            python=find_python(workspace.root, folder, resources.variables),
+            python=sandbox.python.executable
+            if sandbox
+            else find_python(workspace.root, folder, resources.variables),
             linked=ignored.linked,
             symlinks=frozenset(p for tree in trees for p, entry in tree.items() if entry.kind == "link"),
             hidden=resources.hidden,
             variables=resources.variables,
+            sandbox=sandbox,
         )
         config = self.suite.config
         return Setup(project, config, ignored.copied, resources.store, resources.state, resources.mechanism)
@@ -113,6 +123,13 @@ class Case:
     ) -> tuple[Run, bytes]:
         """One run of the suite on `tree`, and the end of what it printed."""
         files = self.resources.store.contents(tree)
+        if self.request.only_files is not None:
+            selection = request.selection.within(self.request.only_files & tree.entries.keys())
+            if selection.is_empty:
+                return Run(), b""
+            # A part of a suite may miss a coverage floor, so its exit status says nothing.
+            counts = request.exit_status_counts and "selection" not in self.runner.capabilities
+            request = replace(request, selection=selection, by_name=True, exit_status_counts=counts)
         with self.setup.stage(copy, tree, in_place=in_place) as stage:
             return run_suite(self.runner, stage, self.suite.config, files, request)
 

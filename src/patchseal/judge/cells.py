@@ -8,7 +8,7 @@ from patchseal.execution.memory import Memory
 from patchseal.judge.case import Case
 from patchseal.judge.results import Attempt, PlannedRun, Results, failures_in, files_of, passed_in
 from patchseal.model.config import seconds
-from patchseal.model.outcomes import Cell, Observation, Run
+from patchseal.model.outcomes import EVERYTHING, Cell, Observation, Run
 from patchseal.model.snapshot import Snapshot
 from patchseal.runners.runner import RunRequest
 from patchseal.runners.suite import log
@@ -39,7 +39,8 @@ class CellRunner:
             self.carry_out(planned)
 
     def carry_out(self, planned: PlannedRun) -> Run:
-        attempt = self._attempt(planned, self._trees[planned.cell])
+        tree, shared = self._trees[planned.cell], self._case.resources.shared_results
+        attempt = self._attempt(planned, tree) if shared is None else self._shared(planned, tree, shared)
         if attempt.tree == self._trees["A"].digest:
             # Only a run shows which source files and documents hold failing doctests, which C must freeze.
             failing = [*failures_in(self.results.cells["A"].run), *failures_in(attempt.seen.run)]
@@ -62,6 +63,14 @@ class CellRunner:
 
     def _results(self, attempts: tuple[Attempt, ...]) -> Results:
         return Results(self._case.patch, {cell: tree.digest for cell, tree in self._trees.items()}, attempts)
+
+    def _shared(self, planned: PlannedRun, tree: Snapshot, shared: dict[str, Observation]) -> Attempt:
+        """A tree that others will ask about is run whole, and once."""
+        if planned.purpose == "repeat":
+            return self._attempt(planned, tree)
+        if tree.digest not in shared:
+            shared[tree.digest] = self._attempt(replace(planned, selection=EVERYTHING), tree).seen
+        return Attempt(planned, tree.digest, shared[tree.digest])
 
     def _attempt(self, planned: PlannedRun, tree: Snapshot) -> Attempt:
         wanted = planned.selection

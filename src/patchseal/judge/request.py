@@ -5,11 +5,13 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from patchseal.execution.stage import Mechanism
+from patchseal.execution.stage import Mechanism, Sandbox
 from patchseal.model.config import Config
+from patchseal.model.outcomes import Observation
 from patchseal.model.records import Task
 from patchseal.model.snapshot import Snapshot
 from patchseal.tree.copy import Copy
+from patchseal.tree.ignored_files import IgnoredFiles
 from patchseal.tree.state import StateFolder
 from patchseal.tree.store import Store
 from patchseal.tree.workspace import Workspace
@@ -26,6 +28,10 @@ class Request(Struct, frozen=True):
     """Each code that a person has waived for this content, with the reason."""
     left_out: tuple[str, ...] = ()
     """Files of the base that a sparse checkout does not have."""
+    only_files: frozenset[str] | None = None
+    """If set, the task's own suite alone runs, and these test files are all of it."""
+    source_paths: frozenset[str] = frozenset()
+    """Files that are source, whatever their names suggest."""
 
 
 class Resources(Struct, frozen=True, kw_only=True):
@@ -45,4 +51,10 @@ class Resources(Struct, frozen=True, kw_only=True):
     """Gives a copy that outlives this call. Without it, a new one is made and removed."""
     results_folder: Path | None = None
     """Where runs are remembered. Without it, no earlier run is trusted."""
+    shared_results: dict[str, Observation] | None = None
+    """Whole runs by the digest of their tree, which count as new ones. Whole runs are added to it."""
+    sandbox: Sandbox | None = None
+    """If set, every run has no network, a cleared environment, and this interpreter."""
+    ignored_files: IgnoredFiles | None = None
+    """If set, the workspace is not searched for them."""
     progress: Callable[[str], None] = lambda _: None

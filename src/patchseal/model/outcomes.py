@@ -83,6 +83,9 @@ class Selection(Struct, frozen=True):
     def includes(self, path: str | None) -> bool:
         return self.is_everything or path in self.files
 
+    def within(self, files: frozenset[str]) -> "Selection":
+        return Selection.of_files(files) if self.is_everything else replace(self, files=self.files & files)
+
     def __str__(self) -> str:
         return "all tests" if self.is_everything else listed(sorted(self.tests or self.files))
 

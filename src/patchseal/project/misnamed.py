@@ -2,7 +2,7 @@
 
 import posixpath
 import re
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 
 from patchseal.model.patch import Role
 
@@ -31,4 +31,8 @@ def knowing_imports(
     misnamed = {
         path for path in changed if path.endswith(".py") and role_of(path) == "test" and is_source(path)
     }
-    return (lambda path: "source" if path in misnamed else role_of(path)) if misnamed else role_of
+    return with_source(role_of, misnamed)
+
+
+def with_source(role_of: Callable[[str], Role], paths: Collection[str]) -> Callable[[str], Role]:
+    return (lambda path: "source" if path in paths else role_of(path)) if paths else role_of
