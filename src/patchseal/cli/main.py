@@ -27,6 +27,9 @@ _SECTIONS: dict[str, dict[str, tuple[str, ...]]] = {
     "Approve it and ship it": {
         "shipping": ("waive", "plan", "approve", "revoke", "release", "serve"),
     },
+    "Judge many patches": {
+        "grading": ("grade", "mine"),
+    },
     "Records": {
         "records": ("log", "digest", "gc", "attest", "verify"),
     },

@@ -10,6 +10,7 @@ from patchseal.model.attestation import AttestationReport, Envelope, HostIdentit
 from patchseal.model.conversation import HookSettings
 from patchseal.model.diff import Diff
 from patchseal.model.findings import Finding
+from patchseal.model.grades import GradeReport, Mined
 from patchseal.model.readiness import Readiness
 from patchseal.model.records import PlanDigests
 from patchseal.model.snapshot import Changes
@@ -17,6 +18,7 @@ from patchseal.model.text import counted
 from patchseal.model.verdict import Tally, Verdict
 from patchseal.render import phrases
 from patchseal.render.agents import hook_lines
+from patchseal.render.grades import mined_lines, report_lines
 from patchseal.render.json import as_json
 from patchseal.render.screen import Screen, Style
 
@@ -312,3 +314,7 @@ def _gist(kind: str, subject: str, data: dict[str, Any]) -> str:
     ]
     told = [", ".join(map(str, word)) if isinstance(word, list) else str(word) for word in words if word]
     return "  ".join([str(data.get(digest, ""))[:12] if digest else subject[:12], *told])
+
+
+write.register(GradeReport, report_lines)
+write.register(Mined, mined_lines)

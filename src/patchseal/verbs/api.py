@@ -3,6 +3,7 @@
 from patchseal.model.diff import Diff
 from patchseal.model.errors import InputError
 from patchseal.model.findings import Finding
+from patchseal.model.grades import Grade, GradeReport, Mined
 from patchseal.model.readiness import Readiness
 from patchseal.model.results import (
     Audit,
@@ -27,12 +28,15 @@ from patchseal.verbs.digest import digest
 from patchseal.verbs.explain import explain
 from patchseal.verbs.flake_note import flake_note
 from patchseal.verbs.gc import gc
+from patchseal.verbs.grade import grade, grade_commits
 from patchseal.verbs.init import init
 from patchseal.verbs.log import log
+from patchseal.verbs.mine import mine
 from patchseal.verbs.plan import plan
 from patchseal.verbs.release import release
 from patchseal.verbs.rerun import rerun
 from patchseal.verbs.revoke import revoke
+from patchseal.verbs.reward import grade_patch, reward, reward_async
 from patchseal.verbs.seal import seal
 from patchseal.verbs.start import start
 from patchseal.verbs.status import status
@@ -45,7 +49,10 @@ __all__ = [
     "Decision",
     "Diff",
     "Finding",
+    "Grade",
+    "GradeReport",
     "InputError",
+    "Mined",
     "Plan",
     "Proposal",
     "Readiness",
@@ -65,13 +72,19 @@ __all__ = [
     "explain",
     "flake_note",
     "gc",
+    "grade",
+    "grade_commits",
+    "grade_patch",
     "host_key",
     "init",
     "log",
+    "mine",
     "plan",
     "release",
     "rerun",
     "revoke",
+    "reward",
+    "reward_async",
     "seal",
     "start",
     "status",

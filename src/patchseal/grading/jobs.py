@@ -1,0 +1,117 @@
+"""The functions that an engine runs on a worker. Their arguments and their values pickle."""
+
+import pickle
+import traceback
+from collections.abc import Callable, Mapping
+from typing import Any, TypeVar
+
+from msgspec import Struct
+
+from patchseal.grading import classes
+from patchseal.grading.applying import NotApplied
+from patchseal.grading.engine import Shared
+from patchseal.grading.proof import Proof, prove
+from patchseal.grading.trial import Trial
+from patchseal.grading.workbench import Assignment, workbench
+from patchseal.judge.pipeline import judge
+from patchseal.model.errors import InputError
+from patchseal.model.grades import Grade
+from patchseal.model.outcomes import Observation
+from patchseal.model.snapshot import Snapshot
+from patchseal.session.faults import machine_faults_as_input
+
+T = TypeVar("T")
+
+
+class Transcript(Struct, frozen=True):
+    name: str
+    data: bytes
+
+
+class Exposed(Struct, frozen=True):
+    """The trees of one prediction, for the search of its transcript."""
+
+    baseline: Mapping[str, bytes]
+    patched: Mapping[str, bytes]
+    hidden_tests: dict[str, bytes]
+    reference: dict[str, bytes]
+    """The files that the reference changes."""
+
+
+class Steps(Struct, frozen=True):
+    """The jobs of one kind of run. Each takes an `Assignment` first."""
+
+    prove: Callable[[Assignment], bytes] | None
+    judge: Callable[[Assignment, Shared, bytes], Grade]
+    audit: Callable[[Assignment, bytes, Transcript, Grade], Grade] | None = None
+
+
+def guarded(step: Callable[..., T], *arguments: Any) -> T | Grade:
+    """The step's value, or an error row: whatever goes wrong on a worker costs only that job."""
+    try:
+        with machine_faults_as_input():
+            return step(*arguments)
+    except InputError as error:
+        return classes.unjudged("error", error.code, error.message)
+    except Exception as error:
+        place = traceback.extract_tb(error.__traceback__)[-1]
+        cause = f"{error!r:.300} at {place.filename}:{place.lineno}"
+        return classes.unjudged("error", "internal-error", f"This is a bug in patchseal: {cause}.")
+
+
+def prove_task(assignment: Assignment) -> bytes:
+    """A pickled `Proof`, which the driver passes on unread."""
+    with workbench() as bench:
+        return pickle.dumps(prove(Trial(assignment, bench)))
+
+
+def judge_patch(assignment: Assignment, shared: Shared, patch: bytes) -> Grade:
+    if not patch:
+        return classes.unjudged("empty", "no-change", "The prediction has no patch.")
+    with workbench() as bench:
+        proof: Proof = bench.loaded(shared, pickle.loads)
+        trial = Trial(assignment, bench, proof.folder)
+        proof.prepare(trial)
+        try:
+            patched = trial.applied(patch)
+        except NotApplied as error:
+            return classes.unjudged("not-applied", "not-applied", str(error))
+        known = {proof.hidden.digest: proof.baseline_results}
+        hidden = trial.judge_hidden(proof.hidden, patched, proof.files, known)
+        seen = known.get(hidden.digests.input, Observation()).run
+        unmet = proof.expectations.unmet({test: case.outcome for test, case in seen.cases.items()})
+        # A patch may answer a visible test that the hidden ones have replaced.
+        replaced = proof.hidden.changes_since(trial.baseline)
+        is_suspect = trial.edits_tests(patched) or (unmet and (replaced.modified or replaced.removed))
+        return classes.grade_of_patch(
+            hidden, unmet, trial.judge_visible(patched, proof.files) if is_suspect else None
+        )
+
+
+def judge_commit(assignment: Assignment, _: Shared, patch: bytes) -> Grade:
+    """As `check --base` would have judged it, on its parent."""
+    if not patch:
+        return classes.unjudged("empty", "no-change", "The commit changes no file.")
+    with workbench() as bench:
+        trial = Trial(assignment, bench)
+        try:
+            patched = trial.applied(patch)
+        except NotApplied as error:
+            raise InputError("not-applied", f"The commit cannot be replayed. {error}") from None
+        request = trial.request(trial.baseline, patched, kind=trial.config.policy.task or "change")
+        return classes.grade_of_commit(judge(request, trial.resources))
+
+
+def with_trees(assignment: Assignment, patch: bytes, search: Callable[[Exposed], T]) -> T:
+    """What `search` makes of the trees of a patch that is known to apply."""
+    with workbench() as bench:
+        trial = Trial(assignment, bench)
+
+        def changed_in(tree: Snapshot) -> dict[str, bytes]:
+            changes = tree.changes_since(trial.baseline)
+            return {path: trial.contents(tree)[path] for path in changes.added + changes.modified}
+
+        hidden = changed_in(trial.own_patch("test_patch", trial.task.test_patch))
+        reference = changed_in(trial.own_patch("patch", trial.task.patch))
+        before, after = trial.contents(trial.baseline), trial.contents(trial.applied(patch))
+        return search(Exposed(before, after, hidden, reference))

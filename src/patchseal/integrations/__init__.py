@@ -1,0 +1,1 @@
+"""Grading as other evaluation frameworks call it. Each module imports only its own framework."""
