@@ -1,22 +1,43 @@
 """The language of a file, the parts of a test's id, and where that test is written."""
 
+import functools
+import posixpath
 import re
 from collections.abc import Mapping
+from typing import TYPE_CHECKING
 
 from patchseal.languages.by_pattern import CLike, HashCommented
+from patchseal.languages.grammars import GRAMMARS
 from patchseal.languages.language import Definition, Language
 from patchseal.languages.python.language import Python
 
-_LANGUAGES = {
-    r"pyi?": Python(),
-    r"[cm]?[jt]sx?|go|rs|java|kt|cs|swift|scala|c|h|cc|cpp|hpp": CLike(),
-    r"toml|ya?ml|cfg|ini|sh|rb|pyx|pxd": HashCommented(),
+if TYPE_CHECKING:
+    from patchseal.languages.treesitter.language import TreeLanguage
+
+_WITHOUT_A_GRAMMAR = {
+    **dict.fromkeys((".py", ".pyi"), Python()),
+    **dict.fromkeys((".kt", ".cs", ".swift", ".scala", ".c", ".h", ".cc", ".cpp", ".hpp"), CLike()),
+    **dict.fromkeys(
+        (".toml", ".yml", ".yaml", ".cfg", ".ini", ".sh", ".rb", ".pyx", ".pxd"), HashCommented()
+    ),
 }
 
 
 def language_of(path: str) -> Language:
-    known = (language for suffix, language in _LANGUAGES.items() if re.search(rf"\.({suffix})$", path))
-    return next(known, Language())
+    return tree_language_of(path) or _WITHOUT_A_GRAMMAR.get(posixpath.splitext(path)[1], Language())
+
+
+def tree_language_of(path: str) -> "TreeLanguage | None":
+    """The file's language, if tree-sitter parses it."""
+    grammar = GRAMMARS.get(posixpath.splitext(path)[1])
+    return _tree_language(grammar) if grammar else None
+
+
+@functools.cache
+def _tree_language(grammar: str) -> "TreeLanguage":
+    from patchseal.languages.treesitter import go, java, javascript, rust
+
+    return {"go": go.Go, "rust": rust.Rust, "java": java.Java}.get(grammar, javascript.JavaScript)(grammar)
 
 
 def function_of(test: str) -> str:

@@ -27,7 +27,7 @@ class Language:
     """A syntax that tells nothing. A subclass overrides what it can tell."""
 
     def tests(self, source: bytes) -> dict[str, Definition]:
-        """By name: `Class::function` in Python, the title or function name elsewhere."""
+        """By name: `Class::function` in Python; elsewhere the bare title, unless two tests share it."""
         return {}
 
     def imports(self, source: bytes) -> list[Import]:

@@ -3,8 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from patchseal.languages.by_pattern import LOOSE_ASSERTION, firm_assertions, uncommented
-from patchseal.languages.definitions import language_of
+from patchseal.languages.by_pattern import LOOSE_ASSERTION, CLike, firm_assertions, uncommented
 from patchseal.model.findings import Finding, Level, finding
 from patchseal.model.patch import Edit, Patch
 from patchseal.rules.python.special.literals import Key, Rarity, joint_rarity, key_of
@@ -85,7 +84,7 @@ def weakened_tests(edit: Edit, followed: frozenset[str]) -> Iterator[Finding]:
     texts = uncommented(edit.before), uncommented(edit.after)
     if not _FILES.search(edit.path) or firm_assertions(texts[1]) >= firm_assertions(texts[0]):
         return
-    before, after = (language_of(edit.path).tests(text.encode(errors="replace")) for text in texts)
+    before, after = (CLike().tests(text.encode(errors="replace")) for text in texts)
     for name, new in after.items():
         old = before.get(name)
         if old is None or new.assertions >= old.assertions or any(name in test for test in followed):

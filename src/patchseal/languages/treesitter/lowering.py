@@ -1,0 +1,389 @@
+"""From a grammar's own tree to `Code`. The grammars' names seldom clash, so one table serves."""
+
+from __future__ import annotations
+
+import contextlib
+import re
+from collections.abc import Callable, Iterable, Iterator
+from typing import TYPE_CHECKING, cast
+
+from patchseal.languages.grammars import parse_as, text_of
+from patchseal.languages.treesitter.code import NOTHING, TRUE, Code, Kind, Lines, make
+
+if TYPE_CHECKING:
+    from tree_sitter import Node
+
+
+def _each(types: str, shape: str) -> dict[str, str]:
+    return dict.fromkeys(types.split(), shape)
+
+
+# A shape is a kind, then the node's fields. `@field` is the label and `=word` a fixed one; `*field` stands
+# for that field's children, and `*` for the node's own.
+_SHAPES = {
+    "call_expression": "call function *arguments",
+    "new_expression": "call constructor *arguments",
+    "object_creation_expression": "call type *arguments",
+    "member_expression": "member @property object",
+    "selector_expression": "member @field operand",
+    "field_expression": "member @field value",
+    "field_access": "member @field object",
+    "composite_literal": "data @type *body",
+    "struct_expression": "data @name *body",
+    "field_initializer": "pair field value",
+    "mod_item": "module @name body",
+    "class_declaration": "module @name body",
+    "for_in_statement": "loop left right body",
+    "for_expression": "loop pattern value body",
+    "enhanced_for_statement": "loop name value body",
+    "let_declaration": "bind pattern value",
+    "short_var_declaration": "bind left right",
+    "let_condition": "binary === value pattern",
+    "return_statement": "exit =return *",
+    "return_expression": "exit =return *",
+    "throw_statement": "exit =throw *",
+    "await_expression": "unary =await *",
+    "reference_expression": "unary =& value",
+    **_each("break_statement break_expression", "exit =break"),
+    **_each("continue_statement continue_expression", "exit =continue"),
+    **_each("subscript_expression index_expression array_access", "index *"),
+    **_each("if_expression ternary_expression", "if condition consequence alternative"),
+    **_each("while_statement while_expression do_statement loop_expression", "loop - condition body"),
+    **_each("variable_declarator var_spec const_spec const_item static_item", "bind name value"),
+    **_each("pair pair_pattern keyed_element element_value_pair", "pair *"),
+    **_each("array object array_pattern object_pattern literal_value array_initializer", "data *"),
+    **_each("array_expression tuple_expression tuple_pattern slice_pattern expression_list", "data *"),
+    **_each("tuple_struct_pattern", "call *"),
+    **_each("annotation marker_annotation", "call name *arguments"),
+    **_each("program source_file statement_block block statement_list declaration_list", "block *"),
+    **_each("class_body constructor_body lexical_declaration variable_declaration", "block *"),
+    **_each("var_declaration const_declaration var_spec_list", "block *"),
+}
+# Nodes that stand for their first child.
+_WRAPPERS = frozenset(
+    """expression_statement parenthesized_expression as_expression satisfies_expression non_null_expression
+    else_clause literal_element try_expression type_cast_expression generic_function generic_type
+    template_substitution computed_property_name finally_clause attribute_item inner_attribute_item
+    assignment_pattern object_assignment_pattern defer_statement go_statement yield_statement""".split()  # noqa: SIM905
+)
+_FUNCTIONS = frozenset(
+    """function_declaration function_expression generator_function generator_function_declaration
+    arrow_function method_definition method_declaration func_literal function_item closure_expression
+    lambda_expression constructor_declaration""".split()  # noqa: SIM905
+)
+STRINGS = frozenset(
+    """string string_literal interpreted_string_literal raw_string_literal rune_literal char_literal
+    character_literal""".split()  # noqa: SIM905
+)
+_CONSTANTS = {"true": True, "false": False, "null": None, "nil": None, "undefined": None, "None": None}
+_NUMBER = re.compile(r"number|negative_literal|(int|float|\w*integer|\w*floating_point)_literal")
+_NUMBER_SUFFIX = re.compile(r"[iuf](8|16|32|64|128|size)$|[ln]$")
+_LEFT_OUT = re.compile(r"\w*comment|type_(arguments|annotation)|optional_chain|(mutable|empty)_\w+")
+_ESCAPE = re.compile(r"\\(?:u\{(\w{1,5})\}|u([0-9a-fA-F]{4})|x([0-9a-fA-F]{2})|(.))", re.DOTALL)
+_CONTROLS = dict(zip("ntr0abfv", "\n\t\r\0\a\b\f\v", strict=True))
+_QUOTED = re.compile(r"""(b?r?)#*(\"\"\"|["'`])(.*)\2#*""", re.DOTALL)
+_CASES = ("switch_case", "switch_default", "expression_case", "default_case", "match_arm", "switch_rule")
+
+
+def lowered(node: Node | None) -> Code:
+    if node is None:
+        return NOTHING
+    code = _lowered(node)
+    is_placed = code.lines.first and code.kind != "literal"
+    lines = code.lines if is_placed else Lines(node.start_point.row + 1, node.end_point.row + 1)
+    return Code(code.kind, code.label, code.parts, lines, code.size)
+
+
+def string_value(node: Node) -> str:
+    """Without the quotes, and with escapes resolved, so that the choice of quotes makes no difference."""
+    quoted = _QUOTED.fullmatch(text_of(node))
+    if quoted is None:
+        return text_of(node)
+    return quoted[3] if node.type == "raw_string_literal" else _unescaped(quoted[3])
+
+
+def number_value(node: Node) -> int | float | str:
+    text = _NUMBER_SUFFIX.sub("", text_of(node).lower().replace("_", ""))
+    with contextlib.suppress(ValueError):
+        return int(text[:400], 0)
+    with contextlib.suppress(ValueError):
+        return float(text.rstrip("fd"))
+    return text
+
+
+def _unescaped(text: str) -> str:
+    def character(escape: re.Match[str]) -> str:
+        with contextlib.suppress(ValueError, TypeError):
+            return chr(int(escape[1] or escape[2] or escape[3], 16))
+        return _CONTROLS.get(escape[4], escape[4] or "")
+
+    return _ESCAPE.sub(character, text)
+
+
+def _lowered(node: Node) -> Code:
+    kind = node.type
+    if kind in STRINGS:
+        return make("literal", string_value(node))
+    if _NUMBER.fullmatch(kind):
+        return make("literal", number_value(node))
+    if special := _SPECIAL.get(kind):
+        return special(node)
+    if kind in _FUNCTIONS:
+        return _function(node)
+    if kind in _SHAPES:
+        return _annotated(node, _shaped(node, *_SHAPES[kind].split()))
+    if not node.named_child_count:
+        text = text_of(node)
+        return make("literal", _CONSTANTS[text]) if text in _CONSTANTS else make("name", text)
+    parts = _all(_children(node))
+    return parts[0] if kind in _WRAPPERS and parts else make("other", kind, parts)
+
+
+def _children(node: Node | None) -> list[Node]:
+    return [child for child in node.named_children if not _LEFT_OUT.fullmatch(child.type)] if node else []
+
+
+def _field(node: Node, *names: str) -> Node | None:
+    return next((found for name in names if (found := node.child_by_field_name(name))), None)
+
+
+def _all(nodes: Iterable[Node]) -> list[Code]:
+    """Rust writes an item's attributes before it, as nodes of their own."""
+    parts: list[Code] = []
+    marks: list[Code] = []
+    for node in nodes:
+        if node.type == "attribute_item":
+            marks.append(lowered(node))
+        else:
+            parts.append(_marked(marks, lowered(node)))
+            marks = []
+    return parts
+
+
+def _marked(marks: list[Code], item: Code) -> Code:
+    return make("marked", "", [*marks, item], Lines(marks[0].lines.first, item.lines.last)) if marks else item
+
+
+def _annotated(node: Node, item: Code) -> Code:
+    """Java writes annotations among a declaration's modifiers."""
+    modifiers = node.named_child(0) if node.named_child_count else None
+    if modifiers is None or modifiers.type != "modifiers":
+        return item
+    lines = Lines(node.start_point.row + 1, node.end_point.row + 1)
+    return _marked(_all(_children(modifiers)), make(item.kind, item.label, item.parts, lines))
+
+
+def _shaped(node: Node, kind: str, *fields: str) -> Code:
+    label, parts = "", []
+    for field in fields:
+        if field[0] in "@=":
+            label = "".join(text_of(_field(node, field[1:])).split()) if field[0] == "@" else field[1:]
+        elif field[0] == "*":
+            parts += _all(_children(_field(node, field[1:]) if field[1:] else node))
+        else:
+            parts.append(lowered(_field(node, field)))
+    if node.type == "expression_list" and len(parts) == 1:
+        return parts[0]
+    # A broken file can leave these without the two parts that readers count on.
+    is_whole = len(parts) == 2 if kind in ("pair", "index") else kind != "call" or parts
+    return make(cast(Kind, kind), label, parts) if is_whole else make("other", node.type, parts)
+
+
+def _function(node: Node) -> Code:
+    written = _field(node, "parameters", "parameter")
+    declared = [written] if written and written.type == "identifier" else _children(written)
+    parameters = [
+        lowered(name)
+        for each in declared
+        if each.type != "self_parameter"
+        for name in each.children_by_field_name("name") or [_field(each, "pattern") or each]
+    ]
+    body = lowered(_field(node, "body"))
+    body = body if body.kind == "block" else make("block", "", [make("exit", "return", [body], body.lines)])
+    return _annotated(
+        node, make("function", text_of(_field(node, "name")), [make("data", "", parameters), body])
+    )
+
+
+def _operation(node: Node) -> Code:
+    operands = _all(_children(node))
+    sign = next((child.type for child in node.children if not child.is_named), "")
+    if len(operands) == 1 and sign == "-" and type(operands[0].label) in (int, float):
+        return make("literal", -operands[0].label)
+    if len(operands) not in (1, 2):
+        return make("other", node.type, operands)
+    return make(
+        "binary" if len(operands) == 2 else "unary", {"===": "==", "!==": "!="}.get(sign, sign), operands
+    )
+
+
+def _assignment(node: Node) -> Code:
+    """`x += 1` and `x++` assign a value that is made from `x`."""
+    target, *rest = _all(_children(node)) or [NOTHING]
+    is_plain = any(child.type == "=" for child in node.children) and rest
+    return make("assign", "", [target, rest[0] if is_plain else make("other", "update", [target, *rest])])
+
+
+def _template(node: Node) -> Code:
+    pieces = [
+        lowered(piece)
+        if piece.type == "template_substitution"
+        else make("literal", _unescaped(text_of(piece)))
+        for piece in node.named_children
+    ]
+    if any(piece.type == "template_substitution" for piece in node.named_children):
+        return make("other", "template", pieces)
+    return make("literal", string_value(node))
+
+
+def _shorthand(node: Node) -> Code:
+    name = make("name", text_of(node))
+    return make("pair", "", [name, name])
+
+
+def _path(node: Node) -> Code:
+    owner, name = _field(node, "path", "scope"), text_of(_field(node, "name"))
+    return make("member", name, [lowered(owner)]) if owner else make("name", name)
+
+
+def _method_call(node: Node) -> Code:
+    owner, name = _field(node, "object"), text_of(_field(node, "name"))
+    function = make("member", name, [lowered(owner)]) if owner else make("name", name)
+    return make("call", "", [function, *_all(_children(_field(node, "arguments")))])
+
+
+def _macro(node: Node) -> Code:
+    """A macro's or an attribute's arguments are bare tokens, so they are parsed again as a list."""
+    name, *rest = _children(node) or [node]
+    arguments = _all(rest)
+    if rest and rest[-1].type == "token_tree":
+        inside = (rest[-1].text or b"")[1:-1]
+        again = parse_as("rust", b"const _: _ = [%s\n];" % inside)
+        listed = None if again.has_error else _field(again.children[0], "value")
+        lines = Lines(node.start_point.row + 1, node.end_point.row + 1)
+        arguments = [_moved(each, lines) for each in _all(_children(listed))] if listed else _split(rest[-1])
+    function = make("name", text_of(name).rpartition("::")[2].strip())
+    return (
+        make("data", "", arguments) if function.label == "vec" else make("call", "", [function, *arguments])
+    )
+
+
+def _split(tokens: Node) -> list[Code]:
+    arguments: list[list[Code]] = [[]]
+    for token in tokens.children[1:-1]:
+        if token.type == ",":
+            arguments.append([])
+        elif not _LEFT_OUT.fullmatch(token.type):
+            arguments[-1].append(lowered(token))
+    return [make("other", "tokens", each) for each in arguments if each]
+
+
+def _moved(code: Code, lines: Lines) -> Code:
+    return make(code.kind, code.label, (_moved(part, lines) for part in code.parts), lines)
+
+
+def _if(node: Node) -> Code:
+    choice = _shaped(node, "if", "condition", "consequence", "alternative")
+    if first := _field(node, "initializer"):
+        lines = Lines(node.start_point.row + 1, node.end_point.row + 1)
+        return make("block", "", [lowered(first), make("if", "", choice.parts, lines)])
+    return choice
+
+
+def _for(node: Node) -> Code:
+    *header, body = _children(node) or [node]
+    if header and header[0].type == "range_clause":
+        variables = lowered(_field(header[0], "left"))
+        # With one variable, Go's loop is over the keys.
+        row = variables.parts[-1] if variables.kind == "data" and variables.parts else NOTHING
+        return make("loop", "", [row, lowered(_field(header[0], "right")), lowered(body)])
+    return make("loop", "", [NOTHING, make("other", "header", _all(header)), lowered(body)])
+
+
+def _try(node: Node) -> Code:
+    return make("try", "", _all(child for child in _children(node) if child.type != "resource_specification"))
+
+
+def _catch(node: Node) -> Code:
+    parameter = next((child for child in _children(node) if child.type == "catch_formal_parameter"), None)
+    caught = [text_of(child) for child in _children(parameter) if child.type == "catch_type"]
+    return make("catch", "".join("".join(caught).split()), [lowered(_field(node, "body"))])
+
+
+def _switch(node: Node) -> Code:
+    """A block with an `if` for each case."""
+    written = _field(node, "value", "condition")
+    subject, conditions, arms = lowered(written) if written else TRUE, [], []
+    for case in _children(_field(node, "body") or node):
+        if case.type in (*_CASES, "switch_block_statement_group"):
+            labels, body = _case(case)
+            conditions += [
+                label if subject is TRUE else make("binary", "==", [subject, label]) for label in labels
+            ]
+            if body or case.type not in ("switch_case", "switch_block_statement_group"):
+                kept = [statement for statement in body if statement.label != "break"]
+                lines = Lines(case.start_point.row + 1, case.end_point.row + 1)
+                arms.append(make("if", "", [_any_of(conditions), make("block", "", kept), NOTHING], lines))
+                conditions = []
+    return make("block", "switch", [lowered(_field(node, "initializer")), *arms])
+
+
+def _case(case: Node) -> tuple[list[Code], list[Code]]:
+    if case.type == "match_arm":
+        written = _children(_field(case, "pattern"))[:1]
+        return _all(_alternatives(written)), [lowered(_field(case, "value"))]
+    values = _field(case, "value")
+    labels = [child for child in _children(case) if child == values or child.type == "switch_label"]
+    return _all(_alternatives(labels)), _all(child for child in _children(case) if child not in labels)
+
+
+def _alternatives(nodes: Iterable[Node]) -> Iterator[Node]:
+    for node in nodes:
+        is_list = node.type in ("or_pattern", "expression_list", "switch_label")
+        yield from _alternatives(_children(node)) if is_list else [node]
+
+
+def _any_of(conditions: list[Code]) -> Code:
+    if len(conditions) < 2:
+        return conditions[0] if conditions else make("variable", "default")
+    half = len(conditions) // 2
+    return make("binary", "||", [_any_of(conditions[:half]), _any_of(conditions[half:])])
+
+
+def _declarators(node: Node) -> Code:
+    return _annotated(node, make("block", "", _all(node.children_by_field_name("declarator"))))
+
+
+def _export(node: Node) -> Code:
+    return lowered(_field(node, "declaration", "value"))
+
+
+def _java_assert(node: Node) -> Code:
+    return make("call", "", [make("name", "assert"), *_all(_children(node))])
+
+
+_SPECIAL: dict[str, Callable[[Node], Code]] = {
+    "template_string": _template,
+    "method_invocation": _method_call,
+    "if_statement": _if,
+    "for_statement": _for,
+    "catch_clause": _catch,
+    "export_statement": _export,
+    "assert_statement": _java_assert,
+    "cast_expression": lambda node: lowered(_field(node, "value")),
+    "meta_property": lambda node: make("member", "meta", [make("name", "import")]),
+    **dict.fromkeys(("binary_expression", "unary_expression"), _operation),
+    **dict.fromkeys(("scoped_identifier", "scoped_type_identifier"), _path),
+    **dict.fromkeys(("macro_invocation", "attribute"), _macro),
+    **dict.fromkeys(("try_statement", "try_with_resources_statement"), _try),
+    **dict.fromkeys(("local_variable_declaration", "field_declaration"), _declarators),
+    **dict.fromkeys(("shorthand_property_identifier", "shorthand_property_identifier_pattern"), _shorthand),
+    **dict.fromkeys(
+        ("switch_statement", "expression_switch_statement", "switch_expression", "match_expression"), _switch
+    ),
+    **dict.fromkeys(
+        """assignment_expression assignment_statement augmented_assignment_expression compound_assignment_expr
+        update_expression inc_statement dec_statement""".split(),  # noqa: SIM905
+        _assignment,
+    ),
+}

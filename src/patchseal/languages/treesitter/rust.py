@@ -1,0 +1,58 @@
+"""Rust, with the tests of `#[test]` and of attributes like it, such as `#[tokio::test]`."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from msgspec.structs import replace
+
+from patchseal.languages.grammars import text_of
+from patchseal.languages.language import Import
+from patchseal.languages.treesitter.code import Code
+from patchseal.languages.treesitter.language import (
+    Mode,
+    TreeLanguage,
+    WrittenTest,
+    descendants,
+    marked_functions,
+)
+
+if TYPE_CHECKING:
+    from tree_sitter import Node
+
+
+class Rust(TreeLanguage):
+    def find_tests(self, module: Code) -> Iterator[WrittenTest]:
+        for test, marks in marked_functions(module):
+            if any(mark.name.endswith("test") or mark.name == "test_case" for mark in marks):
+                yield replace(test, mode=_mode(marks))
+
+    def find_imports(self, root: Node) -> Iterator[Import]:
+        """`use a::{b, c}` takes two names from `a`, and `mod a;` imports `self::a`."""
+        for node in descendants(root, "use_declaration", "mod_item"):
+            line, used = node.start_point.row + 1, node.child_by_field_name("argument")
+            if used is not None:
+                used = used.child_by_field_name("path") or used if used.type == "use_as_clause" else used
+                module = text_of(used.child_by_field_name("path")) or text_of(used).removesuffix("::*")
+                listed = used.child_by_field_name("list")
+                named = listed.named_children if listed else filter(None, [used.child_by_field_name("name")])
+                yield Import(module, line, tuple(text_of(name).split()[0] for name in named if name.text))
+            elif node.type == "mod_item" and not node.child_by_field_name("body"):
+                yield Import(f"self::{text_of(node.child_by_field_name('name'))}", line)
+
+
+def is_for_tests(mark: Code) -> bool:
+    """Whether an attribute is `#[test]`, `#[cfg(test)]` or `#[cfg(all(test, ...))]`."""
+    given = [inner for each in mark.arguments for inner in (each.arguments if each.name == "all" else [each])]
+    return mark.name.endswith("test") or (mark.name == "cfg" and Code("name", "test") in given)
+
+
+def _mode(marks: tuple[Code, ...]) -> Mode:
+    if any(mark.name == "ignore" for mark in marks):
+        return "skipped"
+    if any(mark.name == "should_panic" for mark in marks):
+        return "expected-to-fail"
+    may_ignore = any(mark.name == "cfg_attr" and mark.contains(Code("name", "ignore")) for mark in marks)
+    is_conditional = any(mark.name == "cfg" and mark.arguments != (Code("name", "test"),) for mark in marks)
+    return "may-skip" if may_ignore or is_conditional else "runs"
