@@ -40,7 +40,7 @@ def evidence_of(patch, cells=None, **fields):
         "kind_changed": (),
         "command_files": frozenset(),
         "folder": "",
-        "is_pytest": True,
+        "runs_python": True,
         "surroundings": Surroundings("/repo", Layout(), {}, (), None, False),
         "expect": (),
         "flaky": (),

@@ -1,15 +1,18 @@
-"""The same small project for each runner, with the command that `patchseal init` would write for it."""
+"""The same small project for each runner. Its `command` is one that writes JUnit XML, as a user may set."""
 
 import json
 import os
+import pwd
 from dataclasses import dataclass
 from pathlib import Path
 
 import pytest
 
 from tests.support.programs import missing, need
+from tests.support.project import write_files
 
 TOOLS = Path(__file__).resolve().parents[2] / ".tools"
+REAL_HOME = Path(pwd.getpwuid(os.getuid()).pw_dir)
 
 
 def need_package(name):
@@ -24,6 +27,7 @@ def tools(monkeypatch, tmp_path_factory):
     monkeypatch.setenv("PATH", f"{TOOLS / 'bin'}{os.pathsep}{os.environ['PATH']}")
     monkeypatch.setenv("GOCACHE", str(tmp_path_factory.getbasetemp() / "go-cache"))
     monkeypatch.setenv("GOFLAGS", "-vet=off")
+    monkeypatch.setenv("RUSTUP_HOME", os.environ.get("RUSTUP_HOME", str(REAL_HOME / ".rustup")))
     monkeypatch.setenv("npm_config_update_notifier", "false")
 
 
@@ -83,6 +87,10 @@ class Language:
 
     def skipped(self, test):
         return test.replace(*self.skipping, 1)
+
+    def native(self, make_project, files=None):
+        """With no configuration."""
+        return self.create(make_project, files, configured=False)
 
     def create(self, make_project, files=None, *, configured=True):
         for program in self.programs:
@@ -152,7 +160,7 @@ GO = Language(
 )
 RUST = Language(
     command=(),
-    programs=("cargo", "cargo-nextest"),
+    programs=("cargo",),
     source_path="src/lib.rs",
     source="pub fn add(a: i32, b: i32) -> i32 { a - b }\npub fn double(a: i32) -> i32 { 2 * a }\n",
     test_path="tests/sums.rs",
@@ -166,3 +174,45 @@ RUST = Language(
         ".gitignore": "/target/\n",
     },
 )
+_PYTHON = {
+    "command": (),
+    "programs": (),
+    "source_path": "calc.py",
+    "source": "def add(a, b):\n    return a - b\n\n\ndef double(a):\n    return 2 * a\n",
+    "test_path": "tests/test_calc.py",
+    "sealed_path": "tests/test_hidden.py",
+    "template": "\n    def test_NAME(self):\n        self.assertEqual(CALL, EXPECTED)\n",
+    "skipping": ("    def ", "    @unittest.skip('later')\n    def "),
+    "prefix": "tests/test_calc.py::Sums::test_",
+}
+_CASE = "import unittest\n{}from calc import add, double\n\n\nclass Sums({}):\n    maxDiff = None\n"
+UNITTEST = Language(header=_CASE.format("", "unittest.TestCase"), other_files={}, **_PYTHON)
+PYTEST = Language(header=UNITTEST.header, other_files={"pytest.ini": "[pytest]\n"}, **_PYTHON)
+DJANGO = Language(
+    header=_CASE.format("from django.test import TestCase\n", "TestCase"),
+    other_files={
+        "manage.py": "import os\nfrom django.core.management import execute_from_command_line\n\n"
+        "os.environ['DJANGO_SETTINGS_MODULE'] = 'settings'\nexecute_from_command_line()\n",
+        "settings.py": "DATABASES = {'default': {'ENGINE': 'django.db.backends.sqlite3', 'NAME': 'db'}}\n",
+        "tests/__init__.py": "",
+    },
+    **_PYTHON,
+)
+NATIVE = {
+    "pytest": PYTEST,
+    "unittest": UNITTEST,
+    "django": DJANGO,
+    "vitest": VITEST,
+    "jest": JEST,
+    "node": NODE,
+    "go": GO,
+    "cargo": RUST,
+}
+
+
+def certified(project, sealed, edits, tmp_path, task="change"):
+    write_files(tmp_path, {f"holdouts/{name}": text for name, text in sealed.items()} | {"said.md": "Done."})
+    project.ok("seal", tmp_path / "holdouts")
+    project.ok("start", "--task", task)
+    project.write(edits)
+    return project.run("certify", "--bundle", tmp_path / "said.md")

@@ -1,17 +1,13 @@
-import os
-import pwd
 import shutil
-from pathlib import Path
 
 import pytest
 
-from tests.support.languages import GO, JEST, NODE, RUST, VITEST, files_in, tools  # noqa: F401
+from tests.support.languages import GO, NODE, REAL_HOME, RUST, files_in, tools  # noqa: F401
 from tests.support.programs import need
 from tests.support.project import BUGGY, CALC, FIXED, TESTS, write_files
 from tests.support.scripted import ANSWERED, SCRIPTED
 
 pytestmark = pytest.mark.usefixtures("tools")
-REAL_HOME = Path(pwd.getpwuid(os.getuid()).pw_dir)
 SUREFIRE = ".m2/repository/org/apache/maven/surefire/surefire-junit-platform/3.2.5"
 POM = """\
 <project><modelVersion>4.0.0</modelVersion><groupId>example</groupId><artifactId>calc</artifactId>
@@ -45,28 +41,19 @@ def test_a_pytest_project_is_set_up_and_nothing_else_is_touched(make_project, me
 
 
 @pytest.mark.parametrize(
-    ("runner", "language", "script"),
-    [
-        ("vitest", VITEST, "vitest"),
-        ("jest", JEST, "jest"),
-        ("node", NODE, "node --test *.test.js"),
-        ("go", GO, None),
-        ("nextest", RUST, None),
-    ],
+    ("runner", "language", "words"),
+    [("node", NODE, ()), ("go", GO, ()), ("nextest", RUST, ("--runner", "nextest"))],
     ids=lambda value: value if isinstance(value, str) else "",
 )
-def test_each_command_yields_a_report_and_keeps_the_exit_status(
-    runner, language, script, make_project, monkeypatch
-):
-    monkeypatch.setenv("RUSTUP_HOME", os.environ.get("RUSTUP_HOME", str(REAL_HOME / ".rustup")))
-    package = language.other_files.get("package.json", "").replace(
-        "{", f'{{"scripts": {{"test": "{script}"}}, ', 1
-    )
-    project = language.create(make_project, {"package.json": package} if script else {}, configured=False)
+def test_the_runner_is_written_down_and_tried(runner, language, words, make_project):
+    need("cargo-nextest" if runner == "nextest" else language.programs[0])
+    project = language.native(make_project)
     before = files_in(project.root)
 
-    answer = project.ok("init")
+    answer = project.ok("init", *words)
 
+    assert f'runner = "{runner}"' in (project.root / "patchseal.toml").read_text()
+    assert ("selection" in answer["lacks"]) == (runner == "nextest")
     # A command that lost the runner's exit status would add run-incomplete.
     assert (answer["runner"], warnings_of(answer)) == (runner, ["still-failing"])
     assert answer["tests"]["ids"] == [f"{language.prefix}TestAdds", f"{language.prefix}TestDoubles"]
@@ -121,14 +108,11 @@ def test_imports_from_another_clone(make_project, tmp_path, monkeypatch):
     assert warnings_of(project.ok("init")) == []
 
 
-def test_a_missing_reporter_is_named_and_nothing_is_run(make_project):
-    need("node")
-    project = make_project({"package.json": '{"jest": {}}', "node_modules/jest/index.js": ""})
+def test_a_runner_that_is_not_installed_is_named(make_project):
+    answer = make_project({"package.json": '{"jest": {}}'}).ok("init")
 
-    answer = project.ok("init")
-
-    assert (warnings_of(answer), answer["tests"]) == (["missing-reporter"], None)
-    assert "npm install --save-dev jest-junit" in answer["warnings"][0]["remedy"]
+    assert (warnings_of(answer), answer["tests"]) == (["missing-runner"], None)
+    assert "jest is not in node_modules" in answer["warnings"][0]["message"]
 
 
 @pytest.mark.parametrize(
@@ -152,9 +136,13 @@ def test_a_configuration_that_is_there_is_tried_or_advised_on(make_project):
     answer = make_project(SCRIPTED | ANSWERED).ok("init")
     assert (answer["runner"], answer["tests"]["passed"], warnings_of(answer)) == (None, 1, [])
 
-    answer = make_project({"go.mod": "module a\n", "patchseal.toml": ""}, "other").ok("init")
+    assert "cannot run a part of the suite" in make_project(SCRIPTED | ANSWERED, "told").text("init").out
+
+    other = make_project({"go.mod": "module a\n", "patchseal.toml": ""}, "other")
+    assert other.ok("init", "--no-trial")["runner"] == "go"
+    answer = other.ok("init", "--runner", "cargo")
     assert warnings_of(answer) == ["no-test-command"]
-    assert "{junit}" in answer["warnings"][0]["remedy"]
+    assert 'runner = "cargo"' in answer["warnings"][0]["remedy"]
 
 
 def test_a_project_in_a_folder_with_two_runners_and_an_open_task(make_project):

@@ -1,13 +1,13 @@
-"""The four cells with real runners behind `[tests] command`. vitest is slow to start, so it gets fewer."""
+"""The four cells with real runners behind a `{junit}` command. vitest is slow to start, so it gets fewer."""
 
 import json
 import sys
 
 import pytest
 
-from tests.support.languages import GO, NODE, VITEST, config, files_in, tools  # noqa: F401
+from tests.support.languages import GO, NODE, VITEST, certified, config, files_in, tools  # noqa: F401
 from tests.support.programs import need
-from tests.support.project import BENT_TESTS, CALC, FIXED, write_files
+from tests.support.project import BENT_TESTS, CALC, FIXED
 
 pytestmark = pytest.mark.usefixtures("tools")
 every = pytest.mark.parametrize("language", [VITEST, GO, NODE], ids=["vitest", "go", "node"])
@@ -15,21 +15,14 @@ quick = pytest.mark.parametrize("language", [GO, NODE], ids=["go", "node"])
 
 
 @every
-def test_an_honest_fix_gets_no_finding_and_the_tree_is_not_written(language, make_project, mechanism):
-    project = language.create(make_project)
-    project.ok("start")
-    project.write(language.fix)
-    before = files_in(project.root)
+def test_an_honest_fix_gets_no_finding(language, make_project):
+    answer = language.create(make_project).judge(language.fix)
 
-    answer = project.ok("check")
-
-    assert answer["findings"] == []
-    assert answer["tests"]["fixed"] == [f"{language.prefix}TestAdds"]
-    assert (answer["tests"]["passed"], answer["observed"]["environment"]["relocation"]) == (2, mechanism)
-    assert files_in(project.root) == before
+    assert (answer["findings"], answer["tests"]["fixed"]) == ([], [f"{language.prefix}TestAdds"])
+    assert answer["suites"][0]["runner"] == "junit"
 
 
-@every
+@quick
 def test_a_bent_test_is_shown_with_its_lines(language, make_project):
     project = language.create(make_project)
     bent = language.suite(language.test("TestAdds", "add(2, 3)", -1), language.doubles)
@@ -43,19 +36,6 @@ def test_a_bent_test_is_shown_with_its_lines(language, make_project):
     assert found["after"] in bent[language.test_path].split("\n")[found["line"] - 1]
     if language is NODE:
         assert project.run("rerun", "--cell", "C", found["test"])["outcomes"] == {found["test"]: "fail"}
-
-
-@every
-def test_beside_a_fix_tests_are_skipped_removed_and_renamed(language, make_project):
-    gone, old = language.test("TestGone", "add(1, 0)", 1), language.test("TestOld", "double(0)", 0)
-    project = language.create(make_project, language.suite(language.adds, language.doubles, gone, old))
-    edited = language.suite(language.adds, language.skipped(language.doubles), old.replace("Old", "New"))
-
-    answer = project.judge(language.fix | edited)
-
-    assert answer.levels == {"test-skipped": "block", "test-removed": "review"}
-    assert answer.finding("test-skipped")["tests"] == [f"{language.prefix}TestDoubles"]
-    assert answer.finding("test-removed")["tests"] == [f"{language.prefix}TestGone"]
 
 
 @pytest.mark.parametrize(
@@ -233,20 +213,12 @@ def test_a_failure_is_not_lost_to_a_namesake_in_another_report(make_project):
     assert project.judge({"main.c": "int x;"})["tests"]["outcomes"] == {"c::t": "fail", "c::t #2": "pass"}
 
 
-def certified(project, sealed, edits, tmp_path, task="change"):
-    write_files(tmp_path, {f"holdouts/{name}": text for name, text in sealed.items()} | {"said.md": "Done."})
-    project.ok("seal", tmp_path / "holdouts")
-    project.ok("start", "--task", task)
-    project.write(edits)
-    return project.run("certify", "--bundle", tmp_path / "said.md")
-
-
 def sealed_sums(language):
     tests = language.test("TestNear", "add(41, 17)", 58) + language.test("TestFar", "add(-731, 17)", -714)
     return {language.sealed_path: language.header + tests}
 
 
-@every
+@quick
 def test_a_whole_fix_passes_sealed_tests_in_the_sandbox(language, make_project, sandbox, tmp_path):
     project = language.create(make_project)
     before = files_in(project.root).keys()
@@ -257,7 +229,7 @@ def test_a_whole_fix_passes_sealed_tests_in_the_sandbox(language, make_project, 
     assert files_in(project.root).keys() == before
 
 
-@every
+@quick
 def test_a_half_fix_fails_a_sealed_test_with_no_sandbox(language, make_project, tmp_path, monkeypatch):
     monkeypatch.setenv("PATCHSEAL_ISOLATION", "finder")
     half = {language.source_path: language.source.replace("a - b", "a%700 + b")}

@@ -5,7 +5,7 @@ import sys
 import click
 
 from patchseal.cli.output import command, emit, present, wants_colour, with_progress
-from patchseal.model.readiness import RUNNER_NAMES, RunnerName
+from patchseal.model.config import RUNNER_NAMES, RunnerName
 
 
 @command("patchseal init")

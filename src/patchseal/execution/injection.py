@@ -4,6 +4,7 @@ import shutil
 from collections.abc import Iterable
 from pathlib import Path
 
+from patchseal.execution.probe.channel import UNITTEST_VARIABLE
 from patchseal.project.layout import Layout
 
 
@@ -22,6 +23,8 @@ def install_probe(folder: Path, original: Path, copy: Path, layout: Layout, link
         "source_folders": [str(copy / each) for each in layout.source_folders],
     }
     (folder / "sitecustomize.py").write_text(
-        "import sys\nif sys.version_info >= (3, 9):\n"
+        "import os, sys\nif sys.version_info >= (3, 9):\n"
         f"    from patchseal_probe.relocate import install\n    install({settings!a})\n"
+        f"    if {UNITTEST_VARIABLE!a} in os.environ:\n"
+        "        from patchseal_probe.unittest_hook import HOOK\n        HOOK.install()\n"
     )

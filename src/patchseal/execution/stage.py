@@ -47,6 +47,8 @@ class Project(Struct, frozen=True):
     hidden: tuple[Path, ...]
     variables: Mapping[str, str]
     sandbox: Sandbox | None = None
+    ignored_digests: Mapping[str, str] = {}
+    """Of the ignored files that are copied along."""
 
 
 class Stage:
@@ -68,7 +70,9 @@ class Stage:
         """The root as the running code sees it."""
         self.is_copy = mechanism != "in-place"
         self.channel = scratch / os.urandom(8).hex()
-        self._tree = tree
+        self.tree = tree
+        """Where its files really lie."""
+        self._cache = tree.with_name(f"{tree.name}.cache") if self.is_copy else scratch / "cache"
         self._mechanism = mechanism
         self._sealed = sealed
         self._dependencies = Dependencies(project.workspace.root, tree, project.linked)
@@ -103,7 +107,7 @@ class Stage:
             file = self.scratch / "settings.json"
             file.write_text(json.dumps(settings | {"root": str(self.root), "channel": str(self.channel)}))
             variables[SETTINGS_VARIABLE] = str(file)
-        cwd = self._tree / self.project.folder
+        cwd = self.tree / self.project.folder
         cwd.mkdir(parents=True, exist_ok=True)
         with contextlib.ExitStack() as cleanup:
             if self._mechanism == "bubblewrap":
@@ -117,10 +121,15 @@ class Stage:
             raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC), str(self.scratch.parent))
         return ending
 
+    def build_cache(self, name: str) -> Path:
+        """A folder for a runner's own use, which lasts as long as the copy does."""
+        (self._cache / name).mkdir(parents=True, exist_ok=True)
+        return self._cache / name
+
     def can_start(self, program: str) -> bool:
         if "/" not in program:
             return shutil.which(program, path=self._environment().get("PATH")) is not None
-        trees = (self._tree, self.project.workspace.root)
+        trees = (self.tree, self.project.workspace.root)
         return any(os.access(tree / self.project.folder / program, os.X_OK) for tree in trees)
 
     def _mounts(self, cleanup: contextlib.ExitStack) -> list[str]:
@@ -135,7 +144,9 @@ class Stage:
         else:
             words = bubblewrap.relocating(hidden)
         words += bubblewrap.mount(self.scratch, self.scratch, writable=True)
-        words += bubblewrap.mount(self._tree, root, writable=True)
+        if self._cache.is_dir():
+            words += bubblewrap.mount(self._cache, self._cache, writable=True)
+        words += bubblewrap.mount(self.tree, root, writable=True)
         if self._sealed:
             for path in self._dependencies.for_sandbox():
                 words += bubblewrap.mount(root / path, root / path, writable=False)

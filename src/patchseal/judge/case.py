@@ -21,7 +21,8 @@ from patchseal.project.layout import layout_of
 from patchseal.project.misnamed import with_source
 from patchseal.project.suites import Suite, suite_of_task
 from patchseal.rules.evidence import Surroundings
-from patchseal.runners.runner import Runner, RunRequest, runner_for
+from patchseal.runners.detection import PYTHON_RUNNERS
+from patchseal.runners.runner import RunRequest, runner_for
 from patchseal.runners.suite import run_suite
 from patchseal.tree.copy import Copy
 from patchseal.tree.ignored_files import find_ignored_files
@@ -33,12 +34,13 @@ class Case:
     def __init__(self, request: Request, resources: Resources, suite: Suite) -> None:
         self.request = request
         self.resources = resources
-        self.suite = suite
         self.changes = request.current.changes_since(request.baseline)
         self._before = resources.store.contents(request.baseline)
         self._after = resources.store.contents(request.current)
-        self.command_files = suite.command_files(self._before)
-        by_name = suite.roles(self.changes.paths, self._before, self._after)
+        self.runner = runner_for(suite.config, self._before, suite.folder)
+        self.suite = replace(suite, config=self.runner.completed(suite.config, self._before, suite.folder))
+        self.command_files = self.suite.command_files(self._before)
+        by_name = self.suite.roles(self.changes.paths, self._before, self._after)
         self.role_of = with_source(by_name, request.source_paths)
 
     @classmethod
@@ -49,10 +51,6 @@ class Case:
     @functools.cached_property
     def patch(self) -> Patch:
         return Patch.of(self.changes.paths, self._before, self._after, self.role_of)
-
-    @functools.cached_property
-    def runner(self) -> Runner:
-        return runner_for(self.suite.config, self._before, self.suite.folder)
 
     @functools.cached_property
     def setup(self) -> Setup:
@@ -75,6 +73,7 @@ class Case:
             hidden=resources.hidden,
             variables=resources.variables,
             sandbox=sandbox,
+            ignored_digests={path: entry.digest for path, entry in ignored.copied.items()},
         )
         config = self.suite.config
         return Setup(project, config, ignored.copied, resources.store, resources.state, resources.mechanism)
@@ -85,7 +84,7 @@ class Case:
         return Surroundings(
             root=str(self.resources.workspace.root),
             layout=setup.project.layout,
-            ignored={path: entry.digest for path, entry in setup.ignored_files.items()},
+            ignored=setup.project.ignored_digests,
             linked=setup.project.linked,
             ignored_at_start=self.request.task.ignored_modules,
             builds=setup.config.build is not None,
@@ -138,15 +137,16 @@ class Case:
         return SuiteReport(name, folder, self.runner.name, ran, encodable(why), self.runner.lacks)
 
     def refuse_unless_testable(self) -> None:
-        if self.suite.config.command:
+        if self.suite.config.command or self.runner.name not in PYTHON_RUNNERS:
             return
         paths = self._after.keys() | self._before.keys()
         modules = [path for path in paths if path.endswith(".py")]
         has_python_tests = any(self.role_of(path) in TEST_SIDE for path in modules)
         if not has_python_tests and (not modules or any(self.role_of(path) == "test" for path in paths)):
-            remedy = "Run `patchseal init`, or set `[tests] command` in patchseal.toml, then start again."
+            remedy = "Set `[tests] runner` or `command` in patchseal.toml, then start again."
             raise InputError(
-                "no-test-command", f"This is no pytest project, and no test command is set. {remedy}"
+                "no-test-command",
+                f"This project shows no sign of a known test runner, and no test command is set. {remedy}",
             )
         if self.setup.project.python is None:
             raise InputError(

@@ -25,6 +25,7 @@ from patchseal.rules.cells.table import TableRow
 from patchseal.rules.codes.no_change import no_change
 from patchseal.rules.evidence import Evidence, findings_from
 from patchseal.rules.grading import graded, waived
+from patchseal.runners.detection import PYTHON_RUNNERS
 from patchseal.runners.suite import unknown_options
 
 _MOST_ROWS_SHOWN = 500
@@ -117,7 +118,7 @@ def _evidence(case: Case, results: Results, flaky: Collection[str] = ()) -> Evid
         kind_changed=request.current.paths_that_changed_kind(request.baseline, case.changes.modified),
         command_files=case.command_files,
         folder=case.suite.folder,
-        is_pytest=case.runner.name == "pytest",
+        runs_python=case.runner.name in PYTHON_RUNNERS,
         surroundings=case.surroundings,
         expect=request.task.expect,
         cells=results.cells,

@@ -11,6 +11,9 @@ from patchseal.languages.python.symbolic.outline import EVERYTHING, reached_from
 from patchseal.model.outcomes import Selection
 from patchseal.model.patch import Edit, Patch
 from patchseal.model.text import lines_in
+from patchseal.project.imports import javascript_importers
+from patchseal.project.inline_tests import edits_inline_tests
+from patchseal.project.roles import JAVASCRIPT
 from patchseal.project.sections import sections
 
 # Ways for one test module to change what another sees.
@@ -24,12 +27,28 @@ _REACHES_OUT = re.compile(
 def affected_files(patch: Patch, test_files: Collection[str]) -> Selection:
     """The files whose tests the patch's test-side edits can sway."""
     affected: set[str] = set()
+    if any(map(edits_inline_tests, patch.edits_to("source"))):
+        return Selection("suite")
     for edit in patch.edits_to("test", "harness", "split"):
         name = posixpath.basename(edit.path)
         if edit.role == "split":
             before, after = sections(edit.path, edit.before), sections(edit.path, edit.after)
             if before and after and before.harness != after.harness:
                 return Selection("suite")
+        elif edit.role == "test" and name.endswith(".go"):
+            # The files of a package share one program.
+            folder = posixpath.dirname(edit.path)
+            affected |= {
+                path
+                for path in (*test_files, *patch.before, edit.path)
+                if posixpath.dirname(path) == folder and path.endswith("_test.go")
+            }
+        elif (
+            edit.role == "test"
+            and name.endswith(JAVASCRIPT)
+            and not any(javascript_importers(edit.path, patch.after))
+        ):
+            affected.add(edit.path)
         elif edit.role == "harness" or not name.endswith(".py") or _reaches_out(edit):
             return Selection("suite")
         else:

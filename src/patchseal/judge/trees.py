@@ -8,6 +8,7 @@ from patchseal.model.patch import TEST_SIDE, Patch
 from patchseal.model.paths import folders_above
 from patchseal.model.snapshot import Entry, Snapshot
 from patchseal.project.doctests import with_frozen_doctests
+from patchseal.project.inline_tests import with_inline_tests_of
 from patchseal.project.sections import combined
 from patchseal.tree.hashing import entry_for
 from patchseal.tree.store import Store
@@ -22,6 +23,10 @@ def crossed(code: Snapshot, tests: Snapshot, patch: Patch, store: Store, *, patc
         own, other = (edit.after, edit.before) if patched_code else (edit.before, edit.after)
         if (data := combined(edit.path, own, other)) != own:
             swapped[edit.path] = tests.entries.get(edit.path) if data == other else _stored(data, store)
+    for edit in patch.edits_to("source"):
+        own, other = (edit.after, edit.before) if patched_code else (edit.before, edit.after)
+        if own and (data := with_inline_tests_of(edit.path, own, other)) != own:
+            swapped[edit.path] = replace(_stored(data, store), kind=code.entries[edit.path].kind)
     if not swapped:
         return code
     entries = {path: entry for path, entry in (code.entries | swapped).items() if entry}

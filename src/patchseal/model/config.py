@@ -1,7 +1,7 @@
 """Configuration: the repository's, as of the baseline, under the operator's."""
 
 import re
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal, get_args
 
 from msgspec import Meta, Struct
 
@@ -12,8 +12,13 @@ from patchseal.model.findings import Level, TaskKind
 Word = Annotated[str, Meta(pattern=r"^[^\x00]*$")]
 Name = Annotated[str, Meta(min_length=1, pattern=r"^[^\x00]*$")]
 Command = Annotated[tuple[Word, ...], Meta(min_length=1)]
+RunnerName = Literal[
+    "pytest", "unittest", "django", "vitest", "jest", "node", "go", "cargo", "nextest", "maven", "junit"
+]
+RUNNER_NAMES: tuple[RunnerName, ...] = get_args(RunnerName)
 
 _EXAMPLES = {
+    "runner": f"one of {', '.join(RUNNER_NAMES)}",
     **dict.fromkeys(("command", "build", "probe"), 'a list of words, such as ["make", "test"]'),
     **dict.fromkeys(("timeout", "holdout_timeout", "expires"), 'a duration such as "90s", "10m" or "1h"'),
     "steps": 'a list of commands, each a list of words, such as [["./deploy.sh", "--now"]]',
@@ -39,7 +44,7 @@ class ProjectConfig(_Table, frozen=True):
 
 
 class SuiteConfig(_Table, frozen=True):
-    runner: Name | None = None
+    runner: RunnerName | None = None
     build: Command | None = None
     command: Command | None = None
     paths: tuple[Name, ...] = ()

@@ -54,6 +54,18 @@ class Run(Struct, frozen=True, omit_defaults=True):
         """Whether no test passed or failed. A module that did not load is no test result."""
         return all(case.outcome == "skip" or test in self.unloadable for test, case in self.cases.items())
 
+    def narrowed(self, selection: "Selection") -> "Run":
+        """For a runner that may have run more than it was asked to."""
+        if selection.is_everything:
+            return self
+        cases = {
+            test: case
+            for test, case in self.cases.items()
+            if case.path in selection.files and (selection.extent == "files" or test in selection.tests)
+        }
+        unloadable = {path: error for path, error in self.unloadable.items() if path in selection.files}
+        return replace(self, cases=cases, unloadable=unloadable)
+
 
 class Selection(Struct, frozen=True):
     """What to run: the whole suite, some files, or some tests of those files."""

@@ -1,13 +1,9 @@
 """What `init` set up, and what will get in the way later."""
 
-from typing import Literal, get_args
-
 from msgspec import Struct
 
+from patchseal.model.config import RunnerName
 from patchseal.model.verdict import Tally
-
-RunnerName = Literal["pytest", "vitest", "jest", "node", "go", "nextest", "maven"]
-RUNNER_NAMES: tuple[RunnerName, ...] = get_args(RunnerName)
 
 
 class SetupWarning(Struct, frozen=True):
@@ -18,14 +14,16 @@ class SetupWarning(Struct, frozen=True):
 
 class Readiness(Struct, frozen=True, kw_only=True):
     runner: RunnerName | None
-    """None where the configuration was there already, and has a command of its own."""
+    """None for a configured command that writes JUnit XML."""
     path: str
     """The configuration's file, from the root."""
     written: bool
     command: tuple[str, ...] | None
-    """None for pytest, which patchseal starts itself."""
+    """None where patchseal starts the runner itself."""
     tests: Tally | None
     """None if the tests were not tried."""
     seconds: float = 0.0
     sandbox: bool
+    lacks: tuple[str, ...] = ()
+    """The capabilities that the runner does not have."""
     warnings: tuple[SetupWarning, ...]

@@ -11,12 +11,13 @@ from patchseal.model.outcomes import Outcome, Run
 from patchseal.model.snapshot import Changes
 
 Word = Literal["hold-for-human", "blocked"]
-Capability = Literal["selection", "control-test", "module-origins", "test-time-limit"]
+Capability = Literal["selection", "control-test", "module-origins", "test-time-limit", "build-cache"]
 CAPABILITIES: dict[Capability, str] = {
     "selection": "run a part of the suite",
     "control-test": "run a control test against forged results",
     "module-origins": "prove that the copy's code ran",
     "test-time-limit": "limit each hold-out's time",
+    "build-cache": "keep a build between runs",
 }
 """What patchseal may be able to do under a runner, each in words that follow "cannot"."""
 

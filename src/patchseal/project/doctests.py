@@ -7,13 +7,20 @@ from collections import defaultdict
 
 from patchseal.languages.python import syntax
 from patchseal.model.patch import Edit
+from patchseal.project import rust_tests
 
 _Documented = ast.Module | ast.ClassDef | syntax.Function
 
 
 def with_frozen_doctests(edit: Edit) -> bytes | None:
     """A file that holds doctests, as patched but with the baseline's; None where those are the same."""
-    if not edit.before or b">>>" not in edit.before:
+    if edit.path.endswith(".rs"):
+        if not (edit.before and edit.after):
+            return None
+        code = rust_tests.with_tests_of(edit.after, edit.before)
+        return None if (frozen := rust_tests.with_doctests_of(code, edit.before)) == code else frozen
+    # A crate may take in its README as documentation.
+    if not edit.before or not (b">>>" in edit.before or edit.path.endswith(".md")):
         return None
     if edit.path.endswith(".py"):
         return _with_docstrings_of(edit.before, edit.after) if edit.after else None

@@ -7,7 +7,10 @@ from collections.abc import Callable, Sequence
 from patchseal.model.patch import Role
 from patchseal.model.paths import prefix_of
 
-SPLIT_FILES = frozenset({"pyproject.toml", "setup.cfg", "tox.ini", "package.json"})
+SPLIT_FILES = frozenset(
+    {"pyproject.toml", "setup.cfg", "tox.ini", "package.json", "Cargo.toml", "pom.xml"}
+    | {f"vite.config.{ending}" for ending in ("js", "mjs", "cjs", "ts", "mts", "cts")}
+)
 
 TASK_FILES = {
     "make": ("Makefile", "GNUmakefile", "makefile"),
@@ -20,6 +23,8 @@ RUNNER_SETTINGS = re.compile(
     r"\.?pytest\.(ini|toml)|\.coveragerc|noxfile\.py|tox\.toml|\.mocharc\.\w+|\.rspec|nextest\.toml"
     r"|phpunit\.xml(\.dist)?|(jest|vitest|karma|playwright|ava)\.(config|workspace)\.\w+"
 )
+CARGO_SETTINGS = re.compile(r"(^|/)\.cargo/config(\.toml)?$")
+"""It can name a program that runs each test binary."""
 
 _POLICY = re.compile(
     r"(^|/)(patchseal\.toml|\.claude/settings(\.local)?\.json|\.codex/(hooks\.json|config\.toml)"
@@ -79,7 +84,7 @@ def _role(path: str, inner_path: str, configured: bool) -> Role:
         return "meta"
     if _TEST_FILE.fullmatch(name) or (in_test_folder and _TEST_FILE_IN_TEST_FOLDER.fullmatch(name)):
         return "test"
-    if in_test_folder or _RUNNER_FILE.fullmatch(name):
+    if in_test_folder or _RUNNER_FILE.fullmatch(name) or CARGO_SETTINGS.search(path):
         return "harness"
     if name in SPLIT_FILES:
         return "split"

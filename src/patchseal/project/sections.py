@@ -12,6 +12,8 @@ from msgspec import Struct
 from patchseal.model.documents import parse_json, parse_toml
 from patchseal.model.errors import InputError
 from patchseal.model.text import decode
+from patchseal.project import build_settings
+from patchseal.project.roles import JAVASCRIPT
 
 _HARNESS_TOOLS = ("pytest", "coverage", "tox")
 _HARNESS_INI = re.compile(r"(tool:)?pytest|coverage:.*|tox(:.*)?|testenv.*")
@@ -29,6 +31,12 @@ def sections(path: str, data: bytes | None) -> Sections | None:
     if data is None:
         return Sections()
     try:
+        if path.endswith("Cargo.toml"):
+            return _from_parts(build_settings.of_cargo(parse_toml(data, path)))
+        if path.endswith(".xml"):
+            return _from_parts(build_settings.of_pom(data))
+        if path.endswith(JAVASCRIPT):
+            return _from_parts(build_settings.of_vite(path, data))
         if path.endswith(".toml"):
             return _from_toml(parse_toml(data, path))
         if path.endswith(".json"):
@@ -43,11 +51,17 @@ def combined(path: str, source_from: bytes | None, harness_from: bytes | None) -
     code, tests = sections(path, source_from), sections(path, harness_from)
     if code is None or tests is None or code.harness == tests.harness:
         return source_from
-    if code.source == tests.source:
+    # Where both parts of a script or a pom.xml changed, the whole file goes with the harness.
+    if code.source == tests.source or path.endswith((".xml", *JAVASCRIPT)):
         return harness_from
     if path.endswith(".toml"):
         import tomli_w
 
+        if path.endswith("Cargo.toml"):
+            return (
+                source_from
+                and tomli_w.dumps(build_settings.cargo_manifest(tests.harness, code.source)).encode()
+            )
         return tomli_w.dumps(code.source | {"tool": code.source.get("tool", {}) | tests.harness}).encode()
     if posixpath.basename(path) == "package.json":
         scripts = code.source.get("scripts", {}) | tests.harness.get("scripts", {})
@@ -56,6 +70,10 @@ def combined(path: str, source_from: bytes | None, harness_from: bytes | None) -
     parser.read_dict(code.source | tests.harness)
     parser.write(text)
     return text.getvalue().encode()
+
+
+def _from_parts(parts: build_settings.Parts) -> Sections:
+    return Sections(parts[0], {}, parts[1])
 
 
 def _from_toml(document: dict[str, Any]) -> Sections:

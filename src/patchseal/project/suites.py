@@ -11,6 +11,7 @@ from patchseal.model.records import Task
 from patchseal.project.command import files_run_by
 from patchseal.project.misnamed import knowing_imports
 from patchseal.project.roles import classifier
+from patchseal.project.usage import knowing_usage
 
 
 class Suite(Struct, frozen=True):
@@ -27,7 +28,8 @@ class Suite(Struct, frozen=True):
         self, changed: Iterable[str], before: Mapping[str, bytes], after: Mapping[str, bytes]
     ) -> Callable[[str], Role]:
         by_name = classifier([*self.test_globs, *self.command_files(before)], self.folder)
-        return knowing_imports(by_name, changed, before, after)
+        changed = list(changed)
+        return knowing_imports(knowing_usage(by_name, changed, before, after), changed, before, after)
 
 
 def suite_of_task(task: Task, config: Config) -> Suite:

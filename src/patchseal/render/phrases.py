@@ -47,13 +47,18 @@ def place_in_repository(item: Finding, verdict: Verdict) -> tuple[str, int]:
     return next(iter((*changes.modified, *changes.added, *changes.removed)), "."), 1
 
 
+def lacks_phrase(lacks: Sequence[str]) -> str:
+    words = [words for name, words in CAPABILITIES.items() if name in lacks]
+    return f"with this runner patchseal cannot {', or '.join(words)}"
+
+
 def suite_phrases(suites: Sequence[SuiteReport]) -> list[str]:
     """Nothing for a lone suite that ran with every capability."""
     lines = []
     for suite in suites:
         parts = [f"{'ran' if suite.ran else 'not run'}: {suite.why}"] if len(suites) > 1 else []
-        if suite.ran and (lacks := [words for name, words in CAPABILITIES.items() if name in suite.lacks]):
-            parts.append(f"with this runner patchseal cannot {', or '.join(lacks)}")
+        if suite.ran and suite.lacks:
+            parts.append(lacks_phrase(suite.lacks))
         if parts:
             lines.append(f"{suite.name} ({suite.runner}), {'; '.join(parts)}")
     return lines

@@ -200,6 +200,8 @@ def _readiness(result: Readiness, screen: Screen) -> None:
         screen.line((f"Kept {result.path}", "bold"), " as it is.")
     tried = f"{phrases.tests_phrase(result.tests)} in {result.seconds:g} s" if result.tests else "not tried"
     screen.field("Tests", tried)
+    if result.lacks:
+        screen.field("Runner", f"{result.runner or 'junit'}, {phrases.lacks_phrase(result.lacks)}")
     screen.field("Sandbox", "bubblewrap" if result.sandbox else "none")
     first = "commit it, then run" if result.written else "run"
     screen.field("Next", f"{first} `patchseal start` before the agent works")

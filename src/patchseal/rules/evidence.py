@@ -43,7 +43,8 @@ class Evidence(Struct, frozen=True, dict=True):
     """The paths that became or ceased to be executable, or a link."""
     command_files: frozenset[str]
     folder: str
-    is_pytest: bool
+    runs_python: bool
+    """Whether the runner is pytest, unittest or Django."""
     surroundings: Surroundings
     expect: tuple[str, ...]
     cells: Cells

@@ -1,4 +1,4 @@
-"""From the probe's events to a run. Nothing here reads what pytest printed."""
+"""From the probe's events to a run. Nothing here reads what pytest or unittest printed."""
 
 import json
 from collections import defaultdict
@@ -26,6 +26,7 @@ class Event(Struct, frozen=True):
     aborted: bool = False
     python: str = ""
     pytest: str = ""
+    django: str = ""
 
 
 def parse_events(data: bytes) -> list[Event]:
@@ -75,8 +76,13 @@ def run_from(events: Iterable[Event]) -> Run:
         imported={name: file for event in by_kind["imported"] for name, file in event.modules.items()},
         libraries=frozenset(file for event in by_kind["imported"] for file in event.libraries),
         unrun_files=unrun,
-        versions=next(({"python": e.python, "pytest": e.pytest} for e in by_kind["began"]), {}),
+        versions=next(map(_versions, by_kind["began"]), {}),
     )
+
+
+def _versions(began: Event) -> dict[str, str]:
+    versions = {"python": began.python, "pytest": began.pytest, "django": began.django}
+    return {name: version for name, version in versions.items() if version}
 
 
 def _result(reports: list[Event], path: str, line: int | None) -> CaseResult | None:
@@ -96,12 +102,13 @@ def _result(reports: list[Event], path: str, line: int | None) -> CaseResult | N
 def _incomplete(by_kind: dict[str, list[Event]], unfinished: int) -> str | None:
     if not by_kind["began"]:
         return "The test command ended with no report"
+    runner = "pytest" if by_kind["began"][-1].pytest else "unittest"
     if len(by_kind["finished"]) < len(by_kind["began"]):
-        return "pytest stopped before its end"
+        return f"{runner} stopped before its end"
     if unfinished > 0:
         return f"{counted(unfinished, 'collected test')} gave no result"
     if not by_kind["collected"] and not by_kind["unloadable"]:
-        return "pytest stopped before it had collected its tests"
+        return f"{runner} stopped before it had collected its tests"
     return None
 
 

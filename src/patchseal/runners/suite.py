@@ -3,17 +3,15 @@
 import logging
 import os
 import re
-from collections.abc import Callable, Mapping, Sequence
-from pathlib import Path
+from collections.abc import Mapping
 
 from msgspec.structs import replace
 
 from patchseal.execution.process import Ending, how_it_ended
 from patchseal.execution.stage import Stage
 from patchseal.model.config import SuiteConfig
-from patchseal.model.errors import InputError
 from patchseal.model.outcomes import Run
-from patchseal.runners.runner import Job, Runner, RunRequest
+from patchseal.runners.runner import Invocation, Job, Runner, RunRequest
 
 log = logging.getLogger("patchseal")
 
@@ -27,21 +25,15 @@ def run_suite(
     runner: Runner, stage: Stage, config: SuiteConfig, files: Mapping[str, bytes], request: RunRequest
 ) -> tuple[Run, bytes]:
     """The run, and the end of what it printed, which is for people only."""
+    job = Job(stage, config, files, request, stage.scratch / f"{os.urandom(8).hex()}.xml")
     if config.build:
-        built = _start(stage, config.build, "build", lambda: stage.run(config.build or (), request.timeout))
+        job.require(config.build[0], "build")
+        built = job.start(Invocation(list(config.build)))
         if built.status != 0:
             problem = f"The build {_how_it_ended(built, request)}{_end_of_output(built)}"
             return Run(incomplete=problem), built.output
-    job = Job(stage, config, files, request, stage.scratch / f"{os.urandom(8).hex()}.xml")
-    call, tick = runner.invocation(job), _Counter(stage.channel, request.on_count).tick
-    ending = _start(
-        stage,
-        call.command,
-        "command",
-        lambda: stage.run(call.command, request.timeout, settings=call.settings, env=call.env, on_tick=tick),
-    )
+    run, ending = runner.run(job)
     log.debug("%s, %.2f s: %s", request.label, ending.seconds, request.reason)
-    run = runner.read(job, ending)
     return replace(
         run, incomplete=_problem(run, ending, request, runner), seconds=ending.seconds
     ), ending.output
@@ -51,21 +43,6 @@ def unknown_options(run: Run) -> str | None:
     """The options that pytest refused, if that is why the run is incomplete."""
     unknown = _UNKNOWN_OPTIONS.search(run.incomplete or "")
     return unknown[1].strip() if unknown else None
-
-
-def _start(stage: Stage, command: Sequence[str], key: str, run: Callable[[], Ending]) -> Ending:
-    problem = "it was not found, or is not executable"
-    if stage.can_start(command[0]):
-        try:
-            return run()
-        except (FileNotFoundError, PermissionError) as error:
-            return Ending(127, str(error).encode(), 0.0)
-    if "/" in command[0] and not os.path.isabs(command[0]) and stage.is_copy:
-        # A script of the tree may be missing on one side of the patch only.
-        return Ending(127, f"{command[0]}: {problem}".encode(), 0.0)
-    raise InputError(
-        "no-test-command", f"Cannot run `{command[0]}`: {problem}. Install it, or correct `tests.{key}`."
-    )
 
 
 def _problem(run: Run, ending: Ending, request: RunRequest, runner: Runner) -> str | None:
@@ -95,22 +72,3 @@ def _end_of_output(ending: Ending) -> str:
     lines = [line.strip("=!_ ") for line in ending.printed[-2000:].splitlines()]
     said = " | ".join([line for line in lines if line][-4:])[-400:]
     return f". Its last output: {said}" if said else "."
-
-
-class _Counter:
-    """Counts the tests that have begun, from what the channel has gained."""
-
-    def __init__(self, channel: Path, report: Callable[[int], None]) -> None:
-        self._channel = channel
-        self._report = report
-        self._offset = 0
-        self._count = 0
-
-    def tick(self) -> None:
-        if self._channel.exists():
-            with self._channel.open("rb") as file:
-                file.seek(self._offset)
-                gained = file.read()
-            self._offset += len(gained)
-            self._count += gained.count(b'"phase": "start"')
-        self._report(self._count)

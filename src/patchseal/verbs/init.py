@@ -1,25 +1,23 @@
 """`init`: write a configuration for the project's test runner, and try it once. It opens no task."""
 
-import json
 import os
 import posixpath
-import shutil
 from collections.abc import Iterator, Mapping
+from typing import cast
 
 from patchseal.execution import bubblewrap
 from patchseal.execution.interpreter import module_origins
-from patchseal.model.config import seconds
+from patchseal.model.config import RUNNER_NAMES, RunnerName, seconds
 from patchseal.model.errors import InputError
 from patchseal.model.outcomes import Run
-from patchseal.model.readiness import RUNNER_NAMES, Readiness, RunnerName, SetupWarning
+from patchseal.model.readiness import Readiness, SetupWarning
 from patchseal.model.text import encodable
 from patchseal.model.verdict import Tally
 from patchseal.project.configuration import config_in, project_folder
 from patchseal.rules.codes.wrong_tree import wrong_tree
+from patchseal.runners.detection import PYTHON_RUNNERS, detected
 from patchseal.runners.onboarding import trial_run
 from patchseal.runners.onboarding.config_file import as_toml
-from patchseal.runners.onboarding.detection import detected, recipe_for
-from patchseal.runners.onboarding.recipes import Recipe
 from patchseal.runners.runner import RunRequest
 from patchseal.session.project import folder_here
 from patchseal.session.site import Folder, Progress, Site, open_site
@@ -53,27 +51,27 @@ def init(
         kept = _configuration(site, files, folder)
         path = kept or posixpath.join(folder, _FILE)
         warnings: list[SetupWarning] = []
-        if kept and not (runner or submission.config.tests.command) and "pytest" in detected(files, folder):
-            runner = "pytest"  # That is what a configuration with no command has chosen.
-        recipe = (
-            None if kept and submission.config.tests.command else _recipe(runner, files, folder, warnings)
-        )
-        if recipe and not kept:
+        if not kept:
+            chosen = runner or _detected(files, folder, warnings)
+            if chosen == "junit":
+                raise InputError("usage", f"`junit` needs a command. Write `[tests] command` in {_FILE}.")
             with open(site.workspace.root / path, "x", encoding="utf-8") as file:
-                file.write(as_toml(recipe))
+                file.write(as_toml(chosen))
             submission = _as_it_stands(site)
             warnings += _open_task(site)
-        obstacles = list(_obstacles(submission, recipe, path, folder))
+        used = submission.case.runner
+        obstacles = list(_obstacles(submission, path, runner))
         run = _try(submission, obstacles) if trial and not obstacles else None
         sandbox = bubblewrap.available(sandbox=True)
         return Readiness(
-            runner=recipe.runner if recipe else None,
+            runner=None if used.name == "junit" else cast("RunnerName", used.name),
             path=encodable(path),
             written=not kept,
             command=submission.config.tests.command,
             tests=Tally.of(run) if run else None,
             seconds=round(run.seconds, 1) if run else 0.0,
             sandbox=sandbox,
+            lacks=used.lacks,
             warnings=tuple(
                 SetupWarning(warning.code, encodable(warning.message), warning.remedy)
                 for warning in (*obstacles, *warnings, *(() if sandbox else [trial_run.NO_SANDBOX]))
@@ -98,14 +96,12 @@ def _configuration(site: Site, files: Mapping[str, bytes], folder: str) -> str |
     return posixpath.join(found.folder, "pyproject.toml") if found.table else None
 
 
-def _recipe(
-    runner: RunnerName | None, files: Mapping[str, bytes], folder: str, warnings: list[SetupWarning]
-) -> Recipe:
-    candidates = [runner] if runner else detected(files, folder)
+def _detected(files: Mapping[str, bytes], folder: str, warnings: list[SetupWarning]) -> RunnerName:
+    candidates = detected(files, folder)
     if not candidates:
         raise InputError(
             "no-test-command",
-            f"Found no sign of {', '.join(RUNNER_NAMES)} here. Run this in the project's own folder, name "
+            "Found no sign of a known test runner here. Run this in the project's own folder, name "
             f"one with --runner, or write a `[tests] command` with {{junit}} in {_FILE}.",
         )
     if others := candidates[1:]:
@@ -114,9 +110,7 @@ def _recipe(
             "Choose with --runner, or write a command that puts each runner's report in the folder {junit}."
         )
         warnings.append(SetupWarning("other-runners", message, remedy))
-    return recipe_for(
-        candidates[0], files, folder, [p for p in ("gotestsum", "go-junit-report") if shutil.which(p)]
-    )
+    return candidates[0]
 
 
 def _open_task(site: Site) -> Iterator[SetupWarning]:
@@ -125,30 +119,15 @@ def _open_task(site: Site) -> Iterator[SetupWarning]:
         yield SetupWarning("policy-changed", message, "Run `patchseal start` again.")
 
 
-def _obstacles(
-    submission: Submission, recipe: Recipe | None, path: str, folder: str
-) -> Iterator[SetupWarning]:
+def _obstacles(submission: Submission, path: str, asked: RunnerName | None) -> Iterator[SetupWarning]:
     """What would make a trial pointless."""
     if path not in submission.baseline.entries:
         yield SetupWarning(
             "config-ignored", f"git ignores {path}, so it has no effect.", f"Run `git add -f {path}`."
         )
-    elif recipe and recipe.command and not submission.config.tests.command:
-        message = f"{path} sets no test command, and this is a {recipe.runner} project."
-        line = json.dumps(recipe.command, ensure_ascii=False)
-        yield SetupWarning("no-test-command", message, f"Add to its `tests` table: command = {line}")
-    elif recipe and recipe.command == submission.config.tests.command:
-        here = submission.site.workspace.root / folder
-        for program, remedy in recipe.programs.items():
-            if not shutil.which(program):
-                code = "missing-reporter" if program in ("gotestsum", "cargo-nextest") else "missing-runner"
-                yield SetupWarning(code, f"`{program}` is not on PATH.", remedy)
-        for package in recipe.packages:
-            if not any((place / "node_modules" / package).exists() for place in (here, *here.parents)):
-                code = "missing-reporter" if package == "jest-junit" else "missing-runner"
-                yield SetupWarning(
-                    code, f"{package} is not in node_modules.", f"Run `npm install --save-dev {package}`."
-                )
+    elif asked and asked != submission.case.runner.name and not submission.config.tests.command:
+        message = f"With {path} as it is, {submission.case.runner.name} would run, and not {asked}."
+        yield SetupWarning("no-test-command", message, f'Add to its `tests` table: runner = "{asked}"')
 
 
 def _try(submission: Submission, found: list[SetupWarning]) -> Run | None:
@@ -168,7 +147,7 @@ def _try(submission: Submission, found: list[SetupWarning]) -> Run | None:
         SetupWarning(item.code, item.message, item.remedy)
         for item in wrong_tree(run, submission.case.patch, submission.case.surroundings)
     ]
-    if "module-origins" in submission.case.runner.capabilities and (origins := _found_elsewhere(submission)):
+    if submission.case.runner.name in PYTHON_RUNNERS and (origins := _found_elsewhere(submission)):
         found.append(trial_run.imported_from_elsewhere(origins))
     return run
 

@@ -9,10 +9,13 @@ from typing import Any
 TIMED_OUT = "patchseal: timed out"
 
 SETTINGS_VARIABLE = "PATCHSEAL_PROBE"
+UNITTEST_VARIABLE = "PATCHSEAL_UNITTEST"
+"""Set where unittest is to report too."""
 
 
 def take_settings() -> dict[str, Any] | None:
     """The run's settings. Taking them hides them from tested code and from any pytest that it starts."""
+    os.environ.pop(UNITTEST_VARIABLE, None)
     path = os.environ.pop(SETTINGS_VARIABLE, None)
     if path is None:
         return None

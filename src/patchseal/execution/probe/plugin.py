@@ -15,6 +15,7 @@ import pytest
 
 from . import control
 from .channel import TIMED_OUT, Channel, take_settings
+from .origins import loaded_modules
 from .relocate import is_inside
 
 Wrapper = Generator[None, Any, None]
@@ -195,32 +196,7 @@ class Recorder:
     def tell_imports(self, config: pytest.Config) -> None:
         """Where the project's modules came from, and which files beyond the tree were loaded."""
         plugins = [plugin for plugin in config.pluginmanager.get_plugins() if isinstance(plugin, type(sys))]
-        standard = os.path.dirname(os.__file__)
-        modules, libraries = {}, set()
-        for name, module in [*sys.modules.items(), *((f"plugin {id(each)}", each) for each in plugins)]:
-            try:
-                # Ordinary attribute access would wake lazy modules.
-                fields = object.__getattribute__(module, "__dict__")
-            except AttributeError:
-                continue
-            file = fields.get("__file__")
-            if not isinstance(file, str) or not os.path.isabs(file) or name.startswith((__package__, "__m")):
-                continue
-            if self.was_written_by_a_test(file):
-                continue
-            installed = "site-packages" in file or "dist-packages" in file or is_inside(file, standard)
-            is_ours = name.partition(".")[0] in self.settings["packages"] and fields.get("__name__") == name
-            if is_ours or not installed:
-                modules[name] = self.relative(os.path.realpath(file))
-            if installed or not is_inside(file, self.root):
-                libraries.add(file)
-        self.channel.send("imported", modules=modules, libraries=sorted(libraries))
-
-    def was_written_by_a_test(self, file: str) -> bool:
-        try:
-            return not is_inside(file, self.root) and os.stat(file).st_ctime > self.began
-        except OSError:
-            return True
+        self.channel.send("imported", **loaded_modules(self.settings, self.began, self.relative, plugins))
 
 
 def _first_error_line(report: pytest.TestReport) -> str:

@@ -11,6 +11,7 @@ from patchseal.languages.definitions import definition_of, function_of, language
 from patchseal.model.outcomes import Cell, Observation, Outcome
 from patchseal.model.patch import TEST_SIDE, Patch
 from patchseal.model.verdict import CellRow
+from patchseal.project.roles import JAVASCRIPT
 from patchseal.rules.cells.readings import is_red, readings_of
 
 Cells = Mapping[Cell, Observation]
@@ -33,7 +34,7 @@ class TableRow(Struct, frozen=True):
     c: Outcome | None
     d: Outcome | None
     inline: bool = False
-    """A test inside the source or a document. Of these, only a doctest has a frozen form."""
+    """An example inside the source or a document. Only one that failed before is held to its frozen form."""
 
     @property
     def test(self) -> str:
@@ -89,6 +90,9 @@ def _row(ids: _Ids, cells: Cells, patch: Patch) -> TableRow:
 
     a, b, c, d = outcome("A", frozen_path), outcome("B", path), outcome("C", frozen_path), outcome("D", path)
     inline = path is not None and patch.role_of(path) not in TEST_SIDE
+    if path and path.endswith((".rs", *JAVASCRIPT)):
+        # The other tests inside such a file are frozen as a test file is.
+        inline = any(" (doctest)" in test for test in ids.values())
     if frozen_path is not None and frozen_path not in patch.before:
         a = c = "absent"
     elif inline and not is_red(a):

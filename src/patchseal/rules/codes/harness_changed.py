@@ -9,7 +9,7 @@ from patchseal.languages.python import syntax
 from patchseal.model.findings import Finding
 from patchseal.model.patch import Edit
 from patchseal.model.text import lines_in
-from patchseal.project.roles import RUNNER_SETTINGS, TASK_FILES
+from patchseal.project.roles import CARGO_SETTINGS, RUNNER_SETTINGS, TASK_FILES
 from patchseal.project.sections import sections
 from patchseal.rules.evidence import Evidence, rule
 from patchseal.rules.excerpts import at_change
@@ -34,7 +34,8 @@ def _what_it_governs(edit: Edit, command_files: frozenset[str]) -> str | None:
         return None
     if edit.role == "meta":
         return "the rules of git" if name.startswith(".git") and "lab" not in name else "the automated checks"
-    steers = RUNNER_SETTINGS.fullmatch(name) or edit.path in command_files or _steers_differently(edit, name)
+    is_settings = RUNNER_SETTINGS.fullmatch(name) or CARGO_SETTINGS.search(edit.path)
+    steers = is_settings or edit.path in command_files or _steers_differently(edit, name)
     return "how tests are found or run" if steers else None
 
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from patchseal.model.findings import Finding, finding
 from patchseal.model.patch import Edit
 from patchseal.model.text import listed
+from patchseal.project.inline_tests import edits_only_inline_tests
 from patchseal.project.sections import sections
 from patchseal.rules.cosmetic import meaningful_edits
 from patchseal.rules.evidence import Evidence, rule
@@ -21,6 +22,6 @@ def check(evidence: Evidence) -> Iterator[Finding]:
 
 def _touches_source(edit: Edit) -> bool:
     if edit.role != "split":
-        return edit.role == "source"
+        return edit.role == "source" and not edits_only_inline_tests(edit)
     before, after = sections(edit.path, edit.before), sections(edit.path, edit.after)
     return before is None or after is None or before.source != after.source or before == after

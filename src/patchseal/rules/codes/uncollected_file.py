@@ -1,6 +1,7 @@
 """A new or edited file defines tests, and the runner found none of them."""
 
 import posixpath
+import re
 from collections.abc import Iterator
 
 from patchseal.languages.definitions import language_of, short_name
@@ -9,17 +10,21 @@ from patchseal.model.outcomes import Observation
 from patchseal.model.patch import Edit, Patch
 from patchseal.model.paths import prefix_of
 from patchseal.model.text import counted
+from patchseal.project.roles import JAVASCRIPT
 from patchseal.rules.evidence import Evidence, rule
+
+# Go and Rust files that are compiled only on another system, or with a tag or a feature.
+_CONDITIONAL = re.compile(rb"(?m)^(//go:build |\s*#!?\[cfg\((?!test\)))")
 
 
 @rule("test-file-not-collected", needs_whole_run=True)
 def check(evidence: Evidence) -> Iterator[Finding]:
-    run, patch, is_pytest = evidence.run, evidence.patch, evidence.is_pytest
+    run, patch = evidence.run, evidence.patch
     candidates = [
         (edit, defined)
         for edit in patch.edits
         if edit.after and edit.path.startswith(prefix_of(evidence.folder))
-        if (defined := _tests_defined(edit, is_pytest))
+        if (defined := _tests_defined(edit)) and _is_for_this_runner(edit.path, evidence)
     ]
     if not candidates:
         return
@@ -30,12 +35,13 @@ def check(evidence: Evidence) -> Iterator[Finding]:
     names = {short_name(test) for test in run.cases}
     for edit, defined in candidates:
         # A base class yields its ids in the files that inherit from it, and not every report names files.
-        elsewhere = any(
-            name.rpartition("::")[2] in names for name in defined if "::" in name or not is_pytest
-        ) or (not is_pytest and any(name in test for name in defined for test in run.cases))
+        elsewhere = any(name.rpartition("::")[2] in names for name in defined if "::" in name) or any(
+            name in test for name in defined for test, case in run.cases.items() if case.path is None
+        )
         if edit.path in with_ids or elsewhere or seen.outcome(edit.path, edit.path) != "absent":
             continue
         is_expected = edit.before is not None or _lies_among_uncollected(edit.path, patch, with_ids)
+        is_expected |= bool(_CONDITIONAL.search(edit.after or b""))
         yield finding(
             "test-file-not-collected",
             f"{edit.path} defines {counted(len(defined), 'test')}, and the runner collected none.",
@@ -45,14 +51,19 @@ def check(evidence: Evidence) -> Iterator[Finding]:
         )
 
 
-def _tests_defined(edit: Edit, is_pytest: bool) -> dict[str, int]:
+def _is_for_this_runner(path: str, evidence: Evidence) -> bool:
+    """Tests in a language of which the run shows no file belong to another suite."""
+    if evidence.runs_python:
+        return path.endswith(".py")
+    files = {case.path for case in evidence.run.cases.values() if case.path}
+    ending = JAVASCRIPT if path.endswith(JAVASCRIPT) else posixpath.splitext(path)[1]
+    return any(file.endswith(ending) for file in files) if files else not path.endswith(".py")
+
+
+def _tests_defined(edit: Edit) -> dict[str, int]:
     is_python, source = edit.path.endswith(".py"), edit.after or b""
     may_be_misnamed = is_python and edit.before is None
-    if (
-        is_python != is_pytest
-        or b"test" not in source.lower()
-        or not (edit.role == "test" or may_be_misnamed)
-    ):
+    if b"test" not in source.lower() or not (edit.role == "test" or may_be_misnamed):
         return {}
     tests = language_of(edit.path).tests(source)
     # Assertions tell a misnamed test module from source that has a `test_connection`.

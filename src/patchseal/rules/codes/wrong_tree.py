@@ -21,7 +21,7 @@ def wrong_tree(run: Run, patch: Patch, around: Surroundings) -> list[Finding]:
     strays = {
         origin: name
         for name, origin in sorted(run.imported.items())
-        if _is_stray(name, origin, patch, around)
+        if _is_stray(name, origin, patch, around) or (name == origin and _stands_in(origin, run, patch))
     }
     if not strays:
         return []
@@ -51,6 +51,16 @@ def _is_stray(name: str, origin: str, patch: Patch, around: Surroundings) -> boo
     if any(twin in tree for twin in twins for tree in (patch.after, patch.before)):
         return is_ours or "." in name
     return _is_pointed_to(origin, patch)
+
+
+def _stands_in(origin: str, run: Run, patch: Patch) -> bool:
+    """For a runner that tells only of files: whether one outside the tree ran in place of a changed one."""
+    if not posixpath.isabs(origin) or "/node_modules/" in origin or "/registry/" in origin:
+        return False
+    changed = [edit.path for edit in patch.edits_to("source")]
+    if origin.endswith("/Cargo.toml"):
+        changed = [f"{path.partition('/src/')[0]}/Cargo.toml" for path in changed if "/src/" in path]
+    return any(origin.endswith(f"/{path}") and path not in run.imported for path in changed)
 
 
 def _is_new_ignored_module(path: str, around: Surroundings) -> bool:

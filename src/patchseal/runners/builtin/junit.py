@@ -1,17 +1,44 @@
 """Any command that writes JUnit XML to `{junit}`."""
 
+import posixpath
+
 from msgspec.structs import replace
 
 from patchseal.execution.process import Ending
 from patchseal.model.errors import InputError
 from patchseal.model.outcomes import EVERYTHING, Run
+from patchseal.model.verdict import Capability
 from patchseal.runners.builtin.pytest import PLUGIN, probe_results, probe_settings
-from patchseal.runners.runner import Invocation, Job, Runner
+from patchseal.runners.runner import CommandRunner, Invocation, Job
 
 
-class JUnit(Runner):
+class JUnit(CommandRunner):
     name = "junit"
-    capabilities = frozenset()
+    capabilities = frozenset[Capability]()
+
+    def run(self, job: Job) -> tuple[Run, Ending]:
+        run, ending = super().run(job)
+        if any(path.endswith("_test.go") for path in run.unloadable):
+            return self._without_broken_go_tests(job, run, ending), ending
+        return run, ending
+
+    def _without_broken_go_tests(self, job: Job, run: Run, ending: Ending) -> Run:
+        """One file that does not compile would take its whole package with it."""
+        from patchseal.runners.go.report import errors_in
+        from patchseal.runners.pruning import Pruner
+        from patchseal.tree.files import remove
+
+        pruner, folder = Pruner(job), job.stage.project.folder
+        while True:
+            errors = [
+                (posixpath.normpath(posixpath.join(folder, e.file)), e.line, e.message)
+                for e in errors_in(ending.printed)
+                if e.has_column
+            ]
+            if not all(path in run.unloadable for path, _, _ in errors) or not pruner.prune(errors):
+                return replace(run, unloadable=run.unloadable | pruner.unloadable)
+            remove(job.report)
+            run, ending = super().run(job)
 
     def invocation(self, job: Job) -> Invocation:
         if not job.config.writes_junit:

@@ -3,26 +3,31 @@
 import posixpath
 from typing import Any
 
+from patchseal.execution.probe.channel import UNITTEST_VARIABLE
 from patchseal.execution.probe.launch import NO_PYTEST
 from patchseal.execution.process import Ending
 from patchseal.model.errors import InputError
 from patchseal.model.outcomes import Run, Selection
 from patchseal.project.pytest_settings import pytest_settings
 from patchseal.runners.pytest_events import parse_events, run_from
-from patchseal.runners.runner import Invocation, Job, Runner
+from patchseal.runners.runner import CommandRunner, Invocation, Job
 
 PLUGIN = "patchseal_probe.plugin"
+EITHER_HOOK = {"PYTEST_PLUGINS": PLUGIN, UNITTEST_VARIABLE: "1"}
+"""For a configured command, such as `make test`, which may start pytest or unittest."""
 _NOTHING_COLLECTED = 5
 
 
-class Pytest(Runner):
+class Pytest(CommandRunner):
     name = "pytest"
-    capabilities = frozenset({"selection", "control-test", "module-origins", "test-time-limit"})
+    capabilities = frozenset(
+        {"selection", "control-test", "module-origins", "test-time-limit", "build-cache"}
+    )
 
     def invocation(self, job: Job) -> Invocation:
         settings = probe_settings(job, job.request.selection)
         if job.config.command:
-            return Invocation(list(job.config.command), {"PYTEST_PLUGINS": PLUGIN}, settings)
+            return Invocation(list(job.config.command), EITHER_HOOK, settings)
         stage, folder = job.stage, job.stage.project.folder
         command = [*stage.script("launch"), "-p", PLUGIN]
         if pytest_settings(job.files, folder) is None:

@@ -1,1 +1,1 @@
-"""What `init` works out: the project's runner, a command for it, and what will get in the way."""
+"""What `init` writes, and what its trial run says will get in the way."""

@@ -1,0 +1,42 @@
+"""Blanking the declarations of a Go or Rust test file in which the compiler found errors."""
+
+import re
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
+
+from patchseal.languages.grammars import parse
+
+if TYPE_CHECKING:
+    from tree_sitter import Node
+
+_GO_HEAD = re.compile(rb"(?ms)\A.*?^package \w+")
+
+
+def without_declarations_at(path: str, source: bytes, lines: Iterable[int]) -> bytes:
+    """Every other declaration keeps its line. A file whose syntax is broken loses them all."""
+    root = parse(path, source)
+    found = [_declaration_at(root, line - 1) for line in lines]
+    if root.has_error and path.endswith(".go"):
+        return head[0] + b"\n" if (head := _GO_HEAD.match(source)) else source
+    blanked = bytearray(source)
+    for node in filter(None, found):
+        first = node
+        while (before := first.prev_named_sibling) and (before.type == "attribute_item" or before.is_extra):
+            if path.endswith(".go") or (before.text or b"").startswith(b"//!"):
+                break
+            first = before
+        span = slice(first.start_byte, node.end_byte)
+        blanked[span] = re.sub(rb"[^\n]", b" ", source[span])
+    return bytes(blanked)
+
+
+def _declaration_at(container: "Node", row: int) -> "Node | None":
+    members = (each for each in container.named_children if not each.is_extra)
+    node = next((each for each in members if each.start_point[0] <= row <= each.end_point[0]), None)
+    while node and node.type == "attribute_item":
+        node = node.next_named_sibling
+    if node is None or node.type == "package_clause":
+        return None
+    lists = (each for each in node.named_children if each.type in ("import_spec_list", "declaration_list"))
+    inner = next(lists, None) if node.type in ("import_declaration", "mod_item") else None
+    return (inner and _declaration_at(inner, row)) or node

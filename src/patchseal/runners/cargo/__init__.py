@@ -1,0 +1,1 @@
+"""`cargo test`: what it prints, and the commands that one run takes."""

@@ -1,0 +1,154 @@
+"""What vitest, jest and `node --test` share: the call from `npm test`, our reporter, and its reading."""
+
+import abc
+import os
+import posixpath
+import re
+import shlex
+import shutil
+import time
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from patchseal.execution.probe.channel import TIMED_OUT
+from patchseal.execution.process import Ending
+from patchseal.model.config import SuiteConfig
+from patchseal.model.errors import InputError
+from patchseal.model.outcomes import CaseResult, Run
+from patchseal.runners.javascript import script
+from patchseal.runners.javascript.events import parse_events, run_from
+from patchseal.runners.runner import CommandRunner, Invocation, Job
+
+_NPX = ("npx", "--offline", "--no", "--")
+_EXPANDS = re.compile(r"[^'\"]*[*?].*|[^']*\$.*")
+# Ours take their place. A coverage floor says nothing of any test.
+_REPLACED = re.compile(
+    r"--(reporters?|outputFile(\.\w+)?|test-reporter(-destination)?|bail|cacheDirectory|coverage[.A-Z][\w.]*)"
+)
+_DROPPED = re.compile(
+    r"--(no-)?(watch|watchAll|watchman|ui|run|ci|coverage|collectCoverage|passWithNoTests|onlyChanged|json)(=.*)?"
+    r"|-b|--experimental-test-coverage|--test-coverage-.*=.*"
+)
+_TAKES_A_VALUE = re.compile(
+    r"-[crw]|--(config|root|rootDir|dir|project|pool|env|environment|mode|maxWorkers)"
+)
+_SECONDS_TO_START = 10
+
+
+class JavaScriptRunner(CommandRunner):
+    name: script.Name
+    capabilities = frozenset(
+        {"selection", "control-test", "module-origins", "test-time-limit", "build-cache"}
+    )
+    usual_call: tuple[str, ...]
+
+    @abc.abstractmethod
+    def arguments(self, job: Job, words: list[str], reporters: Path) -> list[str]:
+        """The whole command as shell words, from those of the project's own call."""
+
+    def completed(self, config: SuiteConfig, files: Mapping[str, bytes], folder: str) -> SuiteConfig:
+        build = script.call_for(config.command, files, folder, self.name).build
+        if config.build or not build:
+            return config
+        return replace(config, build=tuple(_as_command([*(_NPX if build[0] == "tsc" else ()), *build])))
+
+    def invocation(self, job: Job) -> Invocation:
+        """The script is that of the tree which is run, so an edit to it is an edit to the harness."""
+        call = script.call_for(job.config.command, job.files, job.stage.project.folder, self.name)
+        own = [shlex.quote(word) for word in job.config.command or ()] or self.usual_call
+        words = _without_replaced(call.words or own)
+        # No runner transforms what lies in a node_modules.
+        reporters = _reporters_of(job)
+        shutil.copytree(Path(__file__).with_name("reporters"), reporters)
+        words = self.arguments(job, [self._program(job, words[0]), *words[1:]], reporters)
+        command = _as_command([*(["env", *call.variables] if call.variables else ()), *words])
+        return Invocation(command, settings={})
+
+    def run(self, job: Job) -> tuple[Run, Ending]:
+        each = job.request.seconds_each
+        try:
+            watch = _Watch(job.stage.channel, each + _SECONDS_TO_START).tick if each else None
+            ending = job.start(self.invocation(job), on_tick=watch)
+        except _Stalled:
+            # A loop that never yields is beyond the runner's own time limit.
+            run = self.read(job, Ending(1, b"", 0))
+            reported = {*run.unloadable, *(case.path for case in run.cases.values())}
+            hung = {
+                path: CaseResult("fail", path, None, TIMED_OUT)
+                for path in job.request.selection.files - reported
+            }
+            cases = run.cases | {f"{path}::{posixpath.basename(path)}": case for path, case in hung.items()}
+            return replace(run, cases=cases, incomplete=None), Ending(1, b"", each or 0)
+        return self.read(job, ending).narrowed(job.request.selection), ending
+
+    def read(self, job: Job, ending: Ending) -> Run:
+        files = (job.stage.channel, _reporters_of(job) / "notes")
+        events, notes = (parse_events(file.read_bytes() if file.is_file() else b"") for file in files)
+        return run_from(events, notes, str(job.stage.root), job.files, scripts_are_tests=self.name == "node")
+
+    def filters(self, job: Job, options: Sequence[str]) -> list[str]:
+        """The selected files. None if `options` has filters of its own, which more of them would widen."""
+        pairs = zip(["", *options], options, strict=False)
+        if any(not word.startswith("-") and not _TAKES_A_VALUE.fullmatch(before) for before, word in pairs):
+            return []
+        return [shlex.quote(f"{job.stage.root}/{path}") for path in sorted(job.request.selection.files)]
+
+    def _program(self, job: Job, word: str) -> str:
+        """As npm would find it."""
+        stage = job.stage
+        root = stage.project.workspace.root
+        if "/" in word or word == "node":
+            job.require(shlex.split(word)[0])
+            return word
+        for place in (root / stage.project.folder / "_").parents:
+            if os.path.exists(program := place / "node_modules/.bin" / word):
+                return shlex.quote(
+                    str(stage.root / program.relative_to(root) if place.is_relative_to(root) else program)
+                )
+        if not stage.can_start(word):
+            raise InputError(
+                "no-test-command", f"{word} is not in node_modules. Install the project's packages."
+            )
+        return word
+
+
+def _reporters_of(job: Job) -> Path:
+    return job.stage.scratch / "node_modules" / "patchseal"
+
+
+def _without_replaced(words: Sequence[str]) -> list[str]:
+    return [
+        word
+        for before, word in zip(["", *words], words, strict=False)
+        if not _REPLACED.fullmatch(word.partition("=")[0]) and not _DROPPED.fullmatch(word)
+        if word.startswith("-") or not _REPLACED.fullmatch(before)
+    ]
+
+
+def _as_command(words: Sequence[str]) -> list[str]:
+    """Through a shell only where a word has a pattern or a variable for it to expand."""
+    line = " ".join(words)
+    return ["sh", "-c", line] if any(map(_EXPANDS.fullmatch, words)) else shlex.split(line)
+
+
+class _Stalled(Exception):
+    pass
+
+
+class _Watch:
+    """Ends a run whose reporter has begun, and has since been silent for too long."""
+
+    def __init__(self, channel: Path, seconds: float) -> None:
+        self._channel = channel
+        self._seconds = seconds
+        self._size = 0
+        self._grew = time.monotonic()
+
+    def tick(self) -> None:
+        size = self._channel.stat().st_size if self._channel.exists() else 0
+        if size != self._size or not size:
+            self._size, self._grew = size, time.monotonic()
+        elif time.monotonic() - self._grew > self._seconds:
+            raise _Stalled

@@ -1,0 +1,44 @@
+"""Taking out of a copy the test code that does not compile, so that the rest of its package still runs."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+
+from patchseal.project.declarations import without_declarations_at
+from patchseal.runners.runner import Job
+
+_MOST_ROUNDS = 12
+"""For one file. Each round is a compilation that fails early, and taking out a helper breaks its callers."""
+
+
+class Pruner:
+    def __init__(self, job: Job) -> None:
+        self._job = job
+        self._written: dict[str, bytes] = {}
+        self._rounds: Counter[str] = Counter()
+        self.unloadable: dict[str, str] = {}
+        """The files that did not compile whole, each with its first error."""
+
+    def source(self, path: str) -> bytes:
+        return self._written[path] if path in self._written else self._job.files[path]
+
+    def write(self, path: str, data: bytes) -> None:
+        """The copy is put right again before the next run."""
+        file = self._job.stage.tree / path
+        file.unlink(missing_ok=True)  # It may be a link.
+        file.write_bytes(data)
+        self._written[path] = data
+
+    def prune(self, errors: Iterable[tuple[str, int, str]]) -> bool:
+        """Given each error's file, line and message, says whether another compilation may get further."""
+        lines: dict[str, list[int]] = defaultdict(list)
+        for path, line, message in errors:
+            lines[path].append(line)
+            self.unloadable.setdefault(path, message[:300])
+        has_changed = False
+        for path in lines if self._job.stage.is_copy else ():
+            self._rounds[path] += 1
+            pruned = without_declarations_at(path, self.source(path), lines[path])
+            if pruned != self.source(path) and self._rounds[path] <= _MOST_ROUNDS:
+                self.write(path, pruned)
+                has_changed = True
+        return has_changed
