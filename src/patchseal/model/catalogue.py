@@ -19,6 +19,10 @@ class Entry(Struct, frozen=True):
     reason: str
     example: str
     remedy: str
+    before: str = ""
+    """Lines of a patch, a file or a terminal that raise the code."""
+    after: str = ""
+    """The same work, done so that the code is not raised."""
 
     def level(self, kind: TaskKind) -> Level | None:
         return _LEVELS[self.levels[TASK_KINDS.index(kind)]]

@@ -12,6 +12,8 @@ _INTRODUCTION = """\
 
 A code either blocks or is put before the reviewer, by the kind of task. `patchseal explain CODE` prints the
 same entries. A person can waive any code of the first two groups, and `bundle-incomplete`.
+
+Each entry ends with an example. "Before" raises the code, and "After" is the same work without the fault.
 """
 _TITLES: dict[Family, str] = {
     "landed": "Did the edit land, and do the tests pass?",
@@ -46,6 +48,9 @@ def _entry(result: Entry, screen: Screen) -> None:
     screen.field("Why", result.reason)
     screen.field("Example", result.example)
     screen.field("Remedy", result.remedy)
+    for label, lines in (("Before", result.before), ("After", result.after)):
+        screen.line()
+        screen.verbatim(label, lines)
 
 
 def _section(entry: Entry) -> str:
@@ -55,7 +60,8 @@ def _section(entry: Entry) -> str:
         by_kind = ", ".join(f"{level} in `{kind}`" for kind, level in levels.items())
         facts = {"Level": levels["fix"] if len(set(levels.values())) == 1 else by_kind} | facts
     listed = "".join(f"- **{label}:** {text}\n" for label, text in facts.items())
-    return f"### {entry.code}\n\n{entry.summary}\n\n{listed}"
+    examples = f"Before:\n\n```diff\n{entry.before}```\n\nAfter:\n\n```diff\n{entry.after}```\n"
+    return f"### {entry.code}\n\n{entry.summary}\n\n{listed}\n{examples}"
 
 
 if __name__ == "__main__":

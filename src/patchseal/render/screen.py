@@ -38,6 +38,11 @@ class Screen:
     def field(self, label: str, text: str, style: Style = "plain") -> None:
         self.paragraph(text, 2, style, label.ljust(_LABEL_WIDTH))
 
+    def verbatim(self, label: str, text: str) -> None:
+        """A field whose lines keep their breaks and indentation, as code needs."""
+        for index, line in enumerate(text.splitlines()):
+            self.line("  ", (("" if index else label).ljust(_LABEL_WIDTH), "dim"), line)
+
     def text(self) -> str:
         return "\n".join(self._lines)
 
