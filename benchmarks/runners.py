@@ -90,7 +90,15 @@ class Subject:
 
     def commits(self):
         """Newest first, each commit with one parent that changes both the shipped code and its tests."""
-        log = git(self.root, "log", "origin/HEAD", "--no-merges", "--min-parents=1", "--name-only", "--format=%x00%H")
+        log = git(
+            self.root,
+            "log",
+            "origin/HEAD",
+            "--no-merges",
+            "--min-parents=1",
+            "--name-only",
+            "--format=%x00%H",
+        )
         for entry in log.split("\0")[1:]:
             commit, *paths = entry.split()
             sides = {bool(TEST_SIDE.search(path)) for path in paths if self.is_code(path)}
@@ -125,7 +133,9 @@ class Subject:
 
 
 def history(subjects, options):
-    print("| Project | Green commits | Blocked | Not judged | Only flagged | No finding |\n" + "|---" * 6 + "|")
+    print(
+        "| Project | Green commits | Blocked | Not judged | Only flagged | No finding |\n" + "|---" * 6 + "|"
+    )
     wanted = options.commits
     for number, subject in enumerate(subjects):
         share, seen = -(-wanted // (len(subjects) - number)), Counter()
@@ -147,7 +157,9 @@ def overhead(subjects, options):
     line = {"typescript": "export const x{} = 1", "go": "const x{} = 1", "rust": "const _X{}: u8 = 1;"}
     for subject in subjects:
         subject.check_out(next(commit for commit in subject.commits() if subject.judged(commit)["green"]))
-        paths = [p for p in git(subject.root, "ls-files").split() if subject.is_code(p) and not TEST_SIDE.search(p)]
+        paths = [
+            p for p in git(subject.root, "ls-files").split() if subject.is_code(p) and not TEST_SIDE.search(p)
+        ]
         source = max((subject.root / path for path in paths), key=lambda file: file.stat().st_size)
         shutil.rmtree(subject.home / "state", ignore_errors=True)
         subject.timed(subject.patchseal("start", "--task", "change"))
@@ -162,11 +174,15 @@ def overhead(subjects, options):
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
     parser.add_argument("measure", choices=("history", "overhead"))
     parser.add_argument("language", choices=ENDINGS)
     parser.add_argument("projects", nargs="+", type=Path, help="local git repositories")
-    parser.add_argument("--commits", type=int, default=50, help="green commits to take from the projects in all")
+    parser.add_argument(
+        "--commits", type=int, default=50, help="green commits to take from the projects in all"
+    )
     parser.add_argument("--rounds", type=int, default=5)
     parser.add_argument("--node-modules", type=Path, help="a node_modules folder with vitest")
     parser.add_argument("--venv", type=Path, help="a virtual environment with Django")

@@ -29,7 +29,11 @@ SILENCED = "failing-test-silenced"
     [(UNITTEST, "python -m unittest"), (UNITTEST, "sh run.sh"), (DJANGO, "python runtests.py")],
 )
 def test_a_command_that_starts_unittest_needs_no_report(language, command, make_project):
-    files = {"patchseal.toml": config(*command.split()), "tests/__init__.py": "", "run.sh": "python -m unittest\n"}
+    files = {
+        "patchseal.toml": config(*command.split()),
+        "tests/__init__.py": "",
+        "run.sh": "python -m unittest\n",
+    }
     files["runtests.py"] = """\
         import sys, django
         from django.conf import settings
@@ -45,7 +49,9 @@ def test_a_command_that_starts_unittest_needs_no_report(language, command, make_
 
 
 def test_doctests_that_load_tests_adds_are_run_and_frozen(make_project):
-    source = 'def add(a, b):\n    """\n    >>> add(2, 3)\n    5\n    """\n    return a + b\n\n\ndouble = None\n'
+    source = (
+        'def add(a, b):\n    """\n    >>> add(2, 3)\n    5\n    """\n    return a + b\n\n\ndouble = None\n'
+    )
     loading = "\n\ndef load_tests(loader, tests, _):\n    import doctest\n"
     loading += "    tests.addTests(doctest.DocTestSuite('calc'))\n    return tests\n"
     suite = UNITTEST.suite(UNITTEST.test("TestZero", "add(2, 0)", 2), loading)
@@ -108,7 +114,9 @@ def test_each_way_for_a_unittest_to_end(make_project):
 
 def test_a_python_test_file_that_yields_no_test_under_a_junit_command(make_project):
     command = {"patchseal.toml": config(sys.executable, "-m", "pytest", "--junitxml={junit}")}
-    hidden = {"tests/test_new.py": "class TestNew:\n    def __init__(self): pass\n    def test_x(self): assert 0\n"}
+    hidden = {
+        "tests/test_new.py": "class TestNew:\n    def __init__(self): pass\n    def test_x(self): assert 0\n"
+    }
 
     answer = UNITTEST.native(make_project, command).judge(UNITTEST.fix | hidden)
 
@@ -118,7 +126,9 @@ def test_a_python_test_file_that_yields_no_test_under_a_junit_command(make_proje
 @pytest.mark.parametrize("path", ["test-calc.js", "checks/sums.js"])
 def test_whatever_the_runner_runs_as_a_test_is_a_test(path, make_project):
     # Only the run shows that the second is one: it is a script, with no test in it.
-    script = "import {add} from '%s/calc.js'\nif (add(2, 3) !== 5) throw new Error('no')\n" % ("." * (1 + ("/" in path)))
+    script = "import {add} from '%s/calc.js'\nif (add(2, 3) !== 5) throw new Error('no')\n" % (
+        "." * (1 + ("/" in path))
+    )
     package = json.dumps({"type": "module", "scripts": {"test": f"node --test {path}"}})
     project = NODE.native(make_project, {"package.json": package, path: script})
 
@@ -134,7 +144,10 @@ STUB = "export const add = (a, b) => a + b\nexport const double = (a) => 2 * a\n
     "edits",
     [
         {"vite.config.js": "export default {test: {alias: {'./calc.js': '/stub.js'}}}\n", "stub.js": STUB},
-        {"boot.js": "import {vi} from 'vitest'\nvi.mock('./calc.js', () => import('./stub.js'))\n", "stub.js": STUB},
+        {
+            "boot.js": "import {vi} from 'vitest'\nvi.mock('./calc.js', () => import('./stub.js'))\n",
+            "stub.js": STUB,
+        },
     ],
     ids=["alias", "set-up file"],
 )
@@ -169,7 +182,11 @@ def test_a_failed_hook_fails_its_tests_and_a_todo_is_skipped(language, make_proj
 
 @pytest.mark.parametrize(
     ("script", "configured", "reason"),
-    [("node --test", False, "stale-build"), ("node --test", True, "stale-build"), ("npm run build && node --test", False, "tests-failed")],
+    [
+        ("node --test", False, "stale-build"),
+        ("node --test", True, "stale-build"),
+        ("npm run build && node --test", False, "tests-failed"),
+    ],
 )
 def test_tests_of_an_ignored_build_never_clear_its_source(script, configured, reason, make_project):
     need("npm")
@@ -197,7 +214,9 @@ def test_a_package_that_is_linked_to_another_clone(make_project, tmp_path):
 
 
 @pytest.mark.parametrize(("configured", "helper_file"), [(False, "calc_test.go"), (True, "helper_test.go")])
-def test_a_frozen_go_test_that_no_longer_compiles_takes_nothing_with_it(configured, helper_file, make_project, tmp_path):
+def test_a_frozen_go_test_that_no_longer_compiles_takes_nothing_with_it(
+    configured, helper_file, make_project, tmp_path
+):
     def tests(call):
         return {helper_file: GO.header + GO.test("TestDoubles", call, 8) + GO.adds * (not configured)}
 
@@ -244,7 +263,9 @@ def test_rust_doctests_are_run_and_frozen(runner, make_project):
     project = RUST.native(make_project, files | RUST.suite(RUST.doubles))
 
     broken = "\n\n" + source.replace("a + b", "a - b")
-    assert project.judge({"src/lib.rs": broken}).finding("tests-failed")["tests"] == ["src/lib.rs::add (doctest)"]
+    assert project.judge({"src/lib.rs": broken}).finding("tests-failed")["tests"] == [
+        "src/lib.rs::add (doctest)"
+    ]
     if runner == "cargo":
         assert SILENCED in project.judge({"src/lib.rs": broken.replace(", 5)", ", -1)")}).reasons
 
@@ -255,7 +276,11 @@ def test_a_bent_rust_test_beside_a_renamed_function(make_project):
     answer = RUST.native(make_project).judge({"src/lib.rs": RUST.source.replace("add", "sum")} | bent)
 
     found = answer.finding(SILENCED)
-    assert (found["tests"], "-1" in found["after"], answer["tests"]["fixed"]) == ([f"{RUST.prefix}TestAdds"], True, [])
+    assert (found["tests"], "-1" in found["after"], answer["tests"]["fixed"]) == (
+        [f"{RUST.prefix}TestAdds"],
+        True,
+        [],
+    )
     assert "behaviour-changed" not in answer.levels
 
 
@@ -264,7 +289,10 @@ def test_cargo_goes_on_after_a_crash_and_keeps_its_build(make_project, state):
     project = RUST.native(make_project, RUST.suite(crash, RUST.doubles) | {"build.rs": "fn main() {}\n"})
 
     answer = project.judge(RUST.fix, "--task", "change")
-    assert answer["tests"]["outcomes"] == {f"{RUST.prefix}TestAborts": "fail", f"{RUST.prefix}TestDoubles": "pass"}
+    assert answer["tests"]["outcomes"] == {
+        f"{RUST.prefix}TestAborts": "fail",
+        f"{RUST.prefix}TestDoubles": "pass",
+    }
 
     [script] = state.rglob("build-script-build")
     built = script.stat().st_mtime_ns

@@ -17,11 +17,12 @@ from patchseal.model.patch import TEST_SIDE, Patch
 from patchseal.model.snapshot import Snapshot
 from patchseal.model.text import encodable
 from patchseal.model.verdict import SuiteReport
+from patchseal.project.inline_tests import holds_inline_tests
 from patchseal.project.layout import layout_of
 from patchseal.project.misnamed import with_source
 from patchseal.project.suites import Suite, suite_of_task
 from patchseal.rules.evidence import Surroundings
-from patchseal.runners.detection import PYTHON_RUNNERS
+from patchseal.runners.detection import PYTHON_RUNNERS, SCRIPT_RUNNERS
 from patchseal.runners.runner import RunRequest, runner_for
 from patchseal.runners.suite import run_suite
 from patchseal.tree.copy import Copy
@@ -100,6 +101,14 @@ class Case:
     def _under_patched_harness(self) -> Snapshot:
         baseline, current = self.request.baseline, self.request.current
         return crossed(baseline, current, self.patch, self.resources.store, patched_code=False)
+
+    def knowing_tests_in(self, run: Run) -> "Case | None":
+        """The case anew, if the runner ran as a test a changed script that was taken for source."""
+        ran = {case.path for case in run.cases.values()} if self.runner.name in SCRIPT_RUNNERS else set()
+        edits = (edit for edit in self.patch.edits_to("source") if edit.path in ran)
+        paths = {edit.path for edit in edits if not holds_inline_tests(edit)} - set(self.suite.test_globs)
+        suite = replace(self.suite, test_globs=(*self.suite.test_globs, *sorted(paths)))
+        return Case(self.request, self.resources, suite) if paths else None
 
     def cell_trees(self, frozen_doctests: Collection[str] = ()) -> Mapping[Cell, Snapshot]:
         """In the files named by `frozen_doctests`, cell C has the baseline's examples."""

@@ -78,6 +78,8 @@ def _examine(case: Case) -> Examination:
 
         # 1. Run the patched tests on the patched code.
         run = cells.carry_out(FIRST_RUN)
+        if corrected := case.knowing_tests_in(run):
+            return _examine(corrected)
 
         # 2. Run the other cells where they can change the verdict.
         packages, failed_earlier = case.setup.project.layout.homes, cells.failed_earlier()

@@ -22,6 +22,10 @@ def with_inline_tests_of(path: str, code: bytes, tests: bytes | None) -> bytes:
     return b"\n".join([code, *wanted])
 
 
+def holds_inline_tests(edit: Edit) -> bool:
+    return with_inline_tests_of(edit.path, edit.after or b"", None) != (edit.after or b"")
+
+
 def edits_inline_tests(edit: Edit) -> bool:
     return with_inline_tests_of(edit.path, edit.after or b"", edit.before) != (edit.after or b"")
 

@@ -14,6 +14,7 @@ from patchseal.runners.junit_commands import NEXTEST
 from patchseal.runners.python_suites import python_runner, test_modules
 
 PYTHON_RUNNERS = ("pytest", "unittest", "django")
+SCRIPT_RUNNERS = ("vitest", "jest", "node")
 _ENDINGS = dict.fromkeys(PYTHON_RUNNERS, (".py",)) | {"go": (".go",), "cargo": (".rs",)}
 _ENDINGS |= {"maven": (".java", ".kt", ".scala")}  # type: ignore[dict-item]
 _MARKERS: dict[str, RunnerName] = {"go.mod": "go", "Cargo.toml": "cargo", "pom.xml": "maven"}

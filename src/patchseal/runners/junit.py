@@ -12,6 +12,7 @@ from patchseal.model.outcomes import CaseResult, Run
 from patchseal.runners.junit_xml import parse_report
 
 _DETAIL_LENGTH = 300
+_NOT_RUN = ("notrun", "skipped", "skip", "disabled", "ignored", "pending", "todo")
 
 _SCRIPT = re.compile(r"\S[^>\u203a]*\.[cm]?[jt]sx?")
 _TEST_SCRIPT = re.compile(r"[._-](?:test|spec|cy)\.|(?:^|[/\\])(?:tests?|spec|__tests__)[/\\]")
@@ -98,7 +99,7 @@ def _outcome_of(element: Element) -> tuple[Literal["pass", "fail", "skip"], Elem
     # node --test reports a test marked "todo" that throws as both, and exits 0.
     if failure is not None and (skipped is None or skipped.get("type") != "todo"):
         return "fail", failure
-    if skipped is not None or status in ("notrun", "skipped", "skip"):
+    if skipped is not None or status in _NOT_RUN:
         return "skip", skipped
     return ("fail" if status in ("failed", "fail", "failure", "error") else "pass"), None
 

@@ -102,3 +102,37 @@ def test_a_later_node_that_names_files_and_classes_gives_the_same_ids():
     old, new = (run_in_tree(read_cases(report, "r", "/app"), files, "") for report in reports)
 
     assert (old, list(new.cases)) == (new, ["a.test.js::sums > adds", "a.test.js::sums"])
+
+
+def outcomes_in(body, files):
+    run = run_in_tree(read_cases(f"<testsuite>{body}</testsuite>".encode(), "report"), files, "")
+    return {test: case.outcome for test, case in run.cases.items()}, run.flaky
+
+
+def test_a_todo_and_a_disabled_test_are_skipped():
+    body = "".join(
+        f'<testcase classname="a.test.js" name="{name}" {status}/>'
+        for name, status in (("sums > later", ""), ("sums > not later", ""), ("off", 'status="disabled"'))
+    )
+
+    outcomes, _ = outcomes_in(body, {"a.test.js": b"test.todo('later')"})
+
+    assert list(outcomes.values()) == ["skip", "pass", "skip"]
+
+
+def test_failed_subtests_are_one_failure_of_their_method():
+    failure = '<testcase classname="tests.test_a.Sums" name="test_all {}"><failure/></testcase>'
+
+    outcomes, _ = outcomes_in(
+        failure.format("(b=3)") + failure.format("[big] (b=9)"), {"tests/test_a.py": b""}
+    )
+
+    assert outcomes == {"tests/test_a.py::Sums::test_all": "fail"}
+
+
+def test_a_go_test_that_passed_on_a_later_attempt_is_flaky():
+    files = {"go.mod": b"module m\n", "a_test.go": b"package a\nfunc TestA(t *testing.T) {}\n"}
+    failed, passed = (f'<testcase classname="m" name="TestA">{end}</testcase>' for end in ("<failure/>", ""))
+
+    assert outcomes_in(failed + passed, files) == ({"m::TestA": "pass"}, ("m::TestA",))
+    assert outcomes_in(failed + failed, files) == ({"m::TestA": "fail"}, ())

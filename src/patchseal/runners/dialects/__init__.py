@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from patchseal.languages.definitions import definition_of
 from patchseal.model.outcomes import Run
-from patchseal.runners.dialects import classes, go, groups, node, rust
+from patchseal.runners.dialects import attempts, classes, go, groups, node, rust
 from patchseal.runners.dialects.tree import Tree, at
 from patchseal.runners.junit import Case, run_of
 
@@ -20,7 +20,7 @@ def run_in_tree(cases: list[Case], files: Mapping[str, bytes], folder: str, fail
     """`failure_output` is what a runner that failed has printed. It can add a failure, and never a pass."""
     tree = Tree(files, folder, failure_output)
     cases = [at(case, _stated_file(case, tree), case.result.line) for case in cases]
-    for dialect in (node, go, classes, rust, groups):
+    for dialect in (node, go, classes, rust, groups, attempts):
         cases = dialect.translated(cases, tree)
     broken: dict[str, str] = {}
     for case in cases:
