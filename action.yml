@@ -6,7 +6,7 @@ branding:
 
 inputs:
   base:
-    description: The ref whose merge base is the baseline. Default, the pull request's base branch.
+    description: The ref whose merge base is the baseline. Default, the start of the pull request, merge group or push.
     default: ""
   task:
     description: The kind of work, one of fix, change and tests. Default, the policy's, else change.
@@ -83,7 +83,12 @@ runs:
         # Tested code inherits no variable whose name begins with PATCHSEAL_.
         PATCHSEAL_ACTION_FOLDER: ${{ steps.install.outputs.folder }}
         PATCHSEAL_ACTION_PROJECT: ${{ inputs.working-directory }}
-        PATCHSEAL_ACTION_BASE: ${{ inputs.base || format('refs/remotes/origin/{0}', github.base_ref || github.event.repository.default_branch) }}
+        PATCHSEAL_ACTION_BASE: ${{ inputs.base || github.event.merge_group.base_sha || format('refs/remotes/origin/{0}', github.base_ref || github.event.repository.default_branch) }}
+        PATCHSEAL_ACTION_NAMED_BASE: ${{ inputs.base }}
+        PATCHSEAL_ACTION_EVENT: ${{ github.event_name }}
+        PATCHSEAL_ACTION_REF: ${{ github.ref }}
+        PATCHSEAL_ACTION_DEFAULT_BRANCH: ${{ github.event.repository.default_branch }}
+        PATCHSEAL_ACTION_BEFORE: ${{ github.event.before }}
         PATCHSEAL_ACTION_TASK: ${{ inputs.task }}
         PATCHSEAL_ACTION_HOLDOUTS: ${{ inputs.holdouts }}
         PATCHSEAL_ACTION_BUNDLE: ${{ inputs.bundle }}
@@ -112,7 +117,13 @@ runs:
           echo "::error title=patchseal::bundle and expect-seal need holdouts, which is empty."
           exit 2
         fi
-        words+=("--base=$PATCHSEAL_ACTION_BASE" --format=github)
+        base=$PATCHSEAL_ACTION_BASE
+        # After a push to the default branch, that branch already holds the work. A first push has only zeros.
+        if [[ -z $PATCHSEAL_ACTION_NAMED_BASE && $PATCHSEAL_ACTION_EVENT == push && $PATCHSEAL_ACTION_BEFORE == *[!0]* &&
+              $PATCHSEAL_ACTION_REF == "refs/heads/$PATCHSEAL_ACTION_DEFAULT_BRANCH" ]]; then
+          base=$PATCHSEAL_ACTION_BEFORE
+        fi
+        words+=("--base=$base" --format=github)
         [[ -z $PATCHSEAL_ACTION_TASK ]] || words+=("--task=$PATCHSEAL_ACTION_TASK")
         for format in json markdown sarif; do
           words+=("--save=$format=$folder/verdict.$format")

@@ -36,6 +36,7 @@ class Job:
             "steps.install.outputs.folder": str(self.temp),
             "steps.python.outputs.python-path": sys.executable,
             "github.base_ref": "main",
+            "github.event.repository.default_branch": "main",
         }
         self.outputs = {}
 
@@ -179,19 +180,56 @@ def test_a_shallow_clone_is_refused_with_the_remedy(pull_request):
     assert (done.returncode, job.outputs, "fetch-depth: 0" in done.stderr) == (2, {}, True)
 
 
-def test_the_gitlab_recipe(pull_request, tmp_path):
+@pytest.fixture
+def after_a_teammate(make_project, tmp_path):
+    """A job on a merge of the fix into a branch where a teammate has since edited the notes."""
+    origin = make_project(SCRIPTED)
+    origin.git("checkout", "-qb", "work")
+    origin.commit(ANSWERED)
+    origin.git("checkout", "-q", "main")
+    origin.commit({"notes.txt": "A teammate's."})
+    origin.git("merge", "-q", "--no-ff", "work")
+    job = Job(origin, tmp_path / "job")
+    job.fork, job.teammate = (job.checkout.git("rev-parse", name) for name in ("HEAD~2", "HEAD~1"))
+    return job
+
+
+@pytest.mark.parametrize("event", ["merge_group", "push"])
+def test_a_merge_queue_and_a_push_are_judged_on_their_own_range(after_a_teammate, event):
+    job = after_a_teammate
+    field = "merge_group.base_sha" if event == "merge_group" else "before"
+    job.context |= {"github.base_ref": "", "github.event_name": event, "github.ref": "refs/heads/main"}
+    job.context[f"github.event.{field}"] = job.teammate
+
+    assert job.step("judge").returncode == 0
+    assert job.verdict["changes"] == {"added": [], "modified": ["src/answer"], "removed": []}
+    job.step("judge", base=job.fork)
+    assert job.verdict["changes"]["added"] == ["notes.txt"]
+
+
+def gitlab(job, **variables):
     [recipe] = [yaml.safe_load(text)["patchseal"] for text in RECIPES if "CI_MERGE_REQUEST" in text]
-    job = pull_request(SCRIPTED, BENT)
     script = "\n".join(recipe["script"]).replace("/opt/patchseal", sys.prefix)
-    env = os.environ | {"CI_MERGE_REQUEST_DIFF_BASE_SHA": job.checkout.git("rev-parse", "HEAD^")}
-
-    done = subprocess.run(
-        ["sh", "-ec", script], cwd=job.checkout.root, env=env, capture_output=True, text=True
+    env = (
+        os.environ | {"CI_COMMIT_BEFORE_SHA": "0" * 40, "CI_MERGE_REQUEST_TARGET_BRANCH_SHA": ""} | variables
     )
-
-    assert done.returncode == 1, done.stderr
+    done = subprocess.run(["sh", "-ec", script], cwd=job.checkout.root, env=env, capture_output=True)
     [artifact] = recipe["artifacts"]["paths"]
-    assert "failing-test-silenced" in (job.checkout.root / artifact).read_text()
+    return done.returncode, (job.checkout.root / artifact).read_text()
+
+
+def test_the_gitlab_recipe(pull_request):
+    job = pull_request(SCRIPTED, BENT)
+    status, report = gitlab(job, CI_MERGE_REQUEST_DIFF_BASE_SHA=job.checkout.git("rev-parse", "HEAD^"))
+    assert (status, "failing-test-silenced" in report) == (1, True)
+
+
+@pytest.mark.parametrize("pipeline", ["merged results", "push"])
+def test_gitlab_judges_no_one_elses_commits(after_a_teammate, pipeline):
+    job = after_a_teammate
+    merged = {"CI_MERGE_REQUEST_DIFF_BASE_SHA": job.fork, "CI_MERGE_REQUEST_TARGET_BRANCH_SHA": job.teammate}
+    status, report = gitlab(job, **({"CI_COMMIT_BEFORE_SHA": job.teammate} if pipeline == "push" else merged))
+    assert (status, "**Changed:** 1 modified" in report) == (0, True)
 
 
 def test_two_clones_agree_and_keep_their_own_tasks(make_project, tmp_path, monkeypatch):

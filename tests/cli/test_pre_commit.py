@@ -83,3 +83,48 @@ def test_the_projects_python_is_used_and_not_the_hooks(project, was_active, tmp_
     project.ok("pre-commit")
 
     assert find_python(project.root, "", os.environ) == f"{active if was_active else local}/bin/python"
+
+
+@pytest.fixture
+def commit(project):
+    """Commits through a plain git hook, and gives what that printed if it refused."""
+    hook = project.root / ".git/hooks/pre-commit"
+    write_files(hook.parent, {hook.name: f"#!/bin/sh\nexec {sys.executable} -m patchseal pre-commit\n"})
+    hook.chmod(0o755)
+
+    def commit(*words):
+        done = subprocess.run(["git", "commit", "-qm", "Work", *words], cwd=project.root, capture_output=True)
+        return done.stderr.decode() if done.returncode else None
+
+    return commit
+
+
+def test_the_index_is_judged_and_not_the_disk(project, commit):
+    project.write(BENT)
+    project.git("add", "-A")
+    project.write(SCRIPTED | ANSWERED)
+    assert "failing-test-silenced" in commit()
+    assert project.run("pre-commit").reasons == ["failing-test-silenced"]
+
+    # git gives the hook a temporary index, which holds the named path alone.
+    assert commit("src/answer") is None
+    project.git("reset", "-q")
+    project.write({"src/more": "43\n"})
+    project.git("add", "-A")
+    project.write({"src/answer": "broken\n"})
+    assert commit() is None
+
+
+def test_a_file_that_was_not_added_does_not_help_the_commit(project, commit):
+    project.commit(ANSWERED)
+    project.write({"src/answer": "moved\n", "src/forgotten": "42\n"})
+    project.git("add", "--intent-to-add", "src/forgotten")
+    project.git("add", "src/answer")
+    assert "tests-failed" in commit()
+
+
+def test_a_waiver_applies_to_what_was_staged(project, commit):
+    project.write(BENT | {"scratch.txt": "Untracked."})
+    assert "failing-test-silenced" in commit("-a")
+    project.ok("waive", "failing-test-silenced", "-m", "The test was wrong")
+    assert commit("-a") is None

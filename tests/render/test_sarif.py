@@ -5,11 +5,13 @@ from urllib.parse import unquote
 import jsonschema
 import pytest
 from hypothesis import example, given
+from msgspec.structs import replace
 
 from patchseal.model.catalogue import CATALOGUE
 from patchseal.model.findings import finding
 from patchseal.render.sarif import MOST_RESULTS, as_sarif
 from tests.support.languages import need_package
+from tests.support.scripted import SCRIPTED
 from tests.support.verdicts import TRICKS, tricky_text, verdict_of, verdict_saying
 
 
@@ -62,7 +64,7 @@ def test_a_finding_with_no_place_in_the_repository_still_has_a_location(path):
 def test_fingerprints_outlast_a_moved_line_and_tell_findings_apart():
     def fingerprints(*lines):
         verdict = verdict_of(*(finding("test-skipped", "Seen.", path="a.py", line=line) for line in lines))
-        return [result["partialFingerprints"]["primaryLocationLineHash"] for result in results_of(verdict)]
+        return [result["partialFingerprints"]["patchseal/v1"] for result in results_of(verdict)]
 
     assert fingerprints(1, 5) == fingerprints(3, 7)
     assert len(set(fingerprints(1, 5))) == 2
@@ -75,3 +77,30 @@ def test_too_many_findings_keep_what_blocks():
 
     assert [result["level"] for result in run["results"]] == ["error"] + ["warning"] * (MOST_RESULTS - 1)
     assert (run["properties"]["omittedResults"], len(text) < 4e6) == (1, True)
+
+
+def test_every_region_lies_on_a_changed_line(make_project):
+    padded = "".join(f"# {number}\n" for number in range(4))
+    project = make_project(SCRIPTED | {"src/answer": f"{padded}42\n# end\n"})
+    project.ok("start")
+    project.write({"src/answer": f"{padded}41\n# end\n"})
+
+    results = json.loads(project.text("check", "--format", "sarif").out)["runs"][0]["results"]
+
+    assert sorted(result["ruleId"] for result in results) == ["tests-failed", "unproven-fix"]
+    for result in results:
+        region = result["locations"][0]["physicalLocation"]["region"]
+        assert (place_of(result), region["endLine"]) == (("src/answer", 5), 5)
+        assert list(result["partialFingerprints"]) == ["patchseal/v1"]
+
+
+@pytest.mark.parametrize(
+    ("own", "shown"),
+    [(("a.py", 6), ("a.py", 6)), (("a.py", 18), ("a.py", 20)), (("untouched.py", 3), ("a.py", 5))],
+)
+def test_a_finding_outside_the_diff_keeps_its_own_place_as_a_related_one(own, shown):
+    verdict = verdict_of(finding("tests-failed", "Seen.", path=own[0], line=own[1]))
+    [result] = results_of(replace(verdict, changed_lines={"a.py": ((5, 7), (20, 20))}))
+
+    related = [place_of({"locations": [each]}) for each in result["relatedLocations"]]
+    assert (place_of(result), related) == (shown, [] if own == shown else [own])

@@ -77,8 +77,9 @@ def _tell(note: str) -> None:
 @command("patchseal pre-commit")
 @click.option("--task", type=click.Choice(TASK_KINDS), help="The kind of work.  [default: change]")
 def pre_commit(task: TaskKind | None, form: str) -> int:
-    """Judge the tree against HEAD, as a git hook.
+    """Judge what is staged against HEAD, as a git hook.
 
+    Run by hand with nothing staged, it judges the work tree.
     It lets an empty commit, a merge, the first commit and one of documentation alone pass unjudged. A
     task that is open stays as it is.
     """

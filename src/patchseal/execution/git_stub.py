@@ -19,10 +19,12 @@ def write_git_stub(workspace: Workspace, copy: Path) -> None:
         (stub / "config").write_text(
             f"[core]\nrepositoryformatversion = 1\n[extensions]\nobjectformat = {workspace.object_format}\n"
         )
-    for file in (
-        workspace.git_folder / "HEAD",
-        workspace.git_folder / "index",
-        workspace.common_folder / "shallow",
-    ):
+    # With the reftable format, the file HEAD is only a placeholder.
+    branch = workspace.git.ask("symbolic-ref", "--quiet", "HEAD")
+    (stub / "HEAD").write_bytes(
+        os.fsencode(f"ref: {branch}\n" if branch else f"{workspace.git.commit_of('HEAD')}\n")
+    )
+    indexes = (workspace.git_folder / "index", *workspace.git_folder.glob("sharedindex.*"))
+    for file in (*indexes, workspace.common_folder / "shallow"):
         if file.is_file():
             shutil.copyfile(file, stub / file.name)

@@ -24,6 +24,7 @@ from patchseal.model.verdict import CellRow, Digests, Observed, SuiteReport, Tal
 from patchseal.rules.cells.table import TableRow
 from patchseal.rules.codes.no_change import no_change
 from patchseal.rules.evidence import Evidence, findings_from
+from patchseal.rules.excerpts import changed_stretches
 from patchseal.rules.grading import graded, waived
 from patchseal.runners.detection import PYTHON_RUNNERS
 from patchseal.runners.suite import unknown_options
@@ -60,6 +61,7 @@ def judge(request: Request, resources: Resources) -> Verdict:
         task=request.task.brief,
         cells=examination.cells,
         suites=examination.suites,
+        changed_lines=changed_stretches(case.patch.edits, examination.findings),
     )
     return with_findings(blank, examination.findings, request)
 

@@ -17,8 +17,12 @@ class FileDiff(Struct, frozen=True):
     """Unified hunks, each from its `@@` line on, with no file header."""
     added_lines: int = 0
     removed_lines: int = 0
+    renamed_from: str | None = None
+    """The removed file against which this added one's hunks are made."""
 
 
 class Diff(Struct, frozen=True):
     files: tuple[FileDiff, ...]
     """Tests and harness first."""
+    version: int = 1
+    """Of the way in which lines are aligned and renames are found."""

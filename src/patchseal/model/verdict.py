@@ -114,6 +114,8 @@ class Verdict(Struct, frozen=True, kw_only=True):
     suites: tuple[SuiteReport, ...] = ()
     holdouts: HoldoutCounts | None = None
     """Set by `certify` alone."""
+    changed_lines: dict[str, tuple[tuple[int, int], ...]] = {}
+    """The first and last line of each changed stretch, in the files that findings are shown on."""
 
     def with_findings(self, findings: Iterable[Finding]) -> "Verdict":
         """The same evidence, and the verdict that these findings make."""

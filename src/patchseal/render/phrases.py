@@ -40,9 +40,25 @@ def place_of(item: Finding) -> str:
 
 
 def place_in_repository(item: Finding, verdict: Verdict) -> tuple[str, int]:
-    """A forge hides what has no place, so such a finding goes on the first file that the patch touched."""
+    """A forge hides what has no place, so such a finding goes where the patch begins."""
     if item.path and not item.path.startswith("/") and ".." not in item.path.split("/"):
-        return item.path, max(item.line or 1, 1)
+        stretches = verdict.changed_lines.get(item.path)
+        return item.path, max(item.line or (stretches[0][0] if stretches else 1), 1)
+    return _start_of_the_patch(verdict)
+
+
+def place_in_diff(item: Finding, verdict: Verdict) -> tuple[str, int]:
+    """The changed line that is nearest to the finding: its own, one in its file, or the patch's first."""
+    path, line = place_in_repository(item, verdict)
+    if stretches := verdict.changed_lines.get(path):
+        nearest = (min(max(line, first), last) for first, last in stretches)
+        return path, min(nearest, key=lambda each: abs(each - line))
+    return _start_of_the_patch(verdict) if verdict.changed_lines else (path, line)
+
+
+def _start_of_the_patch(verdict: Verdict) -> tuple[str, int]:
+    for path, stretches in verdict.changed_lines.items():
+        return path, stretches[0][0]
     changes = verdict.changes
     return next(iter((*changes.modified, *changes.added, *changes.removed)), "."), 1
 

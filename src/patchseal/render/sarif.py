@@ -11,7 +11,7 @@ from patchseal.model.digests import sha256
 from patchseal.model.findings import Finding
 from patchseal.model.verdict import Verdict
 from patchseal.model.version import VERSION
-from patchseal.render.phrases import place_in_repository
+from patchseal.render.phrases import place_in_diff, place_in_repository
 from patchseal.render.quoting import advice, inert, prose
 
 MOST_RESULTS = 1000
@@ -55,10 +55,9 @@ def _rule(code: str) -> dict[str, Any]:
 
 
 def _result(item: Finding, verdict: Verdict, rule: int, fingerprint: str) -> dict[str, Any]:
-    path, line = place_in_repository(item, verdict)
+    shown, own = place_in_diff(item, verdict), place_in_repository(item, verdict)
     label, after = ("Waived", item.waived) if item.waived else ("Next", item.remedy)
     marked_up = f"{prose(item.message, _LONGEST_MESSAGE)}\n\n**{label}:** {advice(inert(after, 500))}"
-    region = {"startLine": line, "startColumn": 1, "endLine": line + 1, "endColumn": 1}
     return {
         "ruleId": item.code,
         "ruleIndex": rule,
@@ -67,9 +66,17 @@ def _result(item: Finding, verdict: Verdict, rule: int, fingerprint: str) -> dic
             "text": f"{_plain(item.message)} {label}: {_plain(after)}",
             "markdown": _without_placeholders(marked_up),
         },
-        "locations": [{"physicalLocation": {"artifactLocation": {"uri": quote(path)}, "region": region}}],
-        "partialFingerprints": {"primaryLocationLineHash": fingerprint},
+        "locations": [_location(*shown)],
+        "relatedLocations": [] if own == shown else [_location(*own)],
+        # `primaryLocationLineHash` is for GitHub's upload to fill in, which warns of any other value.
+        "partialFingerprints": {"patchseal/v1": fingerprint},
     }
+
+
+def _location(path: str, line: int) -> dict[str, Any]:
+    # GitHub requires columns. A verdict has none, so the region is the line's first character.
+    region = {"startLine": line, "startColumn": 1, "endLine": line, "endColumn": 2}
+    return {"physicalLocation": {"artifactLocation": {"uri": quote(path)}, "region": region}}
 
 
 def _plain(text: str) -> str:

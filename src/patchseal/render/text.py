@@ -8,7 +8,7 @@ from typing import Any
 from patchseal.model import results
 from patchseal.model.attestation import AttestationReport, Envelope, HostIdentity
 from patchseal.model.conversation import HookSettings
-from patchseal.model.diff import Diff
+from patchseal.model.diff import Diff, FileDiff
 from patchseal.model.findings import Finding
 from patchseal.model.grades import GradeReport, Mined
 from patchseal.model.readiness import Readiness
@@ -141,10 +141,12 @@ def _status(result: results.Status, screen: Screen) -> None:
 def _diff(result: Diff, screen: Screen) -> None:
     if not result.files:
         screen.line("Nothing has changed.")
-    for file in result.files:
-        screen.line((f"--- {'/dev/null' if file.change == 'added' else 'a/' + file.path}", "bold"))
-        screen.line((f"+++ {'/dev/null' if file.change == 'removed' else 'b/' + file.path}", "bold"))
-        for note in file.notes:
+    renamed = {file.renamed_from for file in result.files}
+    for file in (file for file in result.files if file.path not in renamed):
+        for line in _diff_header(file):
+            screen.line((line, "bold"))
+        # The header tells of a rename, and a note between it and its hunks would stop `git apply`.
+        for note in file.notes[1:] if file.renamed_from and file.hunks else file.notes:
             screen.line((f"({note})", "yellow"))
         lines = file.hunks.split("\n")[:-1]
         # Where only some lines end in CRLF, that may be the very change.
@@ -260,6 +262,18 @@ def _attestation(result: AttestationReport, screen: Screen) -> None:
         screen.field("Approved", f"by {approval.by} for {approval.target} ({approval.state}{unsigned})")
     screen.field("Head", facts.ledger.head)
     _findings(facts.findings, screen)
+
+
+def _diff_header(file: FileDiff) -> list[str]:
+    old, new = f"a/{file.renamed_from or file.path}", f"b/{file.path}"
+    if file.renamed_from:
+        header = [f"diff --git {old} {new}", f"rename from {file.renamed_from}", f"rename to {file.path}"]
+        return [*header, f"--- {old}", f"+++ {new}"] if file.hunks else header
+    old, new = (
+        "/dev/null" if file.change == "added" else old,
+        "/dev/null" if file.change == "removed" else new,
+    )
+    return [f"--- {old}", f"+++ {new}"]
 
 
 def _findings(findings: Iterable[Finding], screen: Screen) -> None:

@@ -1,17 +1,19 @@
 """The lines that a finding shows."""
 
-import difflib
 import textwrap
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from msgspec import Struct
 
+from patchseal.model.alignment import changes_between
 from patchseal.model.findings import Finding, finding
 from patchseal.model.patch import Edit
-from patchseal.model.text import lines_in
+from patchseal.model.text import encodable, lines_in
 
 _MOST_LINES = 8
-_MOST_LINES_TO_ALIGN = 20_000
+_MOST_STRETCHES = 200
+
+Stretch = tuple[int, int]
 
 
 class Excerpt(Struct, frozen=True):
@@ -25,13 +27,33 @@ def changed_lines(before: Sequence[str], after: Sequence[str], first_line: int =
     gone: list[str] = []
     come: list[str] = []
     line = None
-    matcher = difflib.SequenceMatcher(None, before[:_MOST_LINES_TO_ALIGN], after[:_MOST_LINES_TO_ALIGN])
-    for tag, old_start, old_end, new_start, new_end in matcher.get_opcodes():
-        if tag != "equal":
-            line = line or first_line + min(new_start, max(len(after) - 1, 0))
-            gone += filter(str.strip, before[old_start:old_end])
-            come += filter(str.strip, after[new_start:new_end])
+    for old_start, old_end, new_start, new_end in changes_between(before, after):
+        line = line or first_line + min(new_start, max(len(after) - 1, 0))
+        gone += filter(str.strip, before[old_start:old_end])
+        come += filter(str.strip, after[new_start:new_end])
     return Excerpt(line, _cut(gone), _cut(come))
+
+
+def changed_stretches(edits: Sequence[Edit], findings: Iterable[Finding]) -> dict[str, tuple[Stretch, ...]]:
+    """The changed lines of the patch's first text file, source if there is any, and of the findings' files.
+
+    Where lines were only removed, the line after the gap stands for them, unless the file has new lines too.
+    """
+    named = {item.path for item in findings}
+    found: dict[str, tuple[Stretch, ...]] = {}
+    for edit in sorted(edits, key=lambda edit: edit.role != "source"):
+        if not found or encodable(edit.path) in named:
+            before, after = ((side or b"").splitlines(keepends=True) for side in (edit.before, edit.after))
+            changes = changes_between(before, after) if lines_in(edit.after) else []
+            added = [
+                (change.new_start + 1, change.new_end)
+                for change in changes
+                if change.new_end > change.new_start
+            ]
+            gaps = [(line, line) for change in changes for line in [min(change.new_start + 1, len(after))]]
+            if changes:
+                found[encodable(edit.path)] = tuple((added or gaps)[:_MOST_STRETCHES])
+    return found
 
 
 def at_change(code: str, message: str, edit: Edit) -> Finding:

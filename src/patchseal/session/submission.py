@@ -20,6 +20,9 @@ from patchseal.session.tasks import record_task, refuse_unknown_kind, task_from_
 from patchseal.session.verdicts import store_verdict, task_environment_digest, waivers_on
 from patchseal.tree.checkout import outside_sparse_checkout
 
+BY_A_COMMIT = "commit"
+"""The `opened_by` of a task whose content was an index, and not the work tree."""
+
 
 class Submission:
     """Without `cached`, it trusts no earlier run and no kept copy."""
@@ -60,6 +63,15 @@ class Submission:
         changes = current.changes_since(submission.baseline)
         site.store.keep(current, changes.added + changes.modified)
         return submission
+
+    @classmethod
+    def under_review(cls, site: Site, *, cached: bool) -> "Submission":
+        """As `open`, or what was staged if the task's last verdict was on a commit."""
+        task = site.task()
+        if task.opened_by == BY_A_COMMIT and (last := site.ledger.latest(Judged, scope=task.verdict_scope)):
+            site.hold()
+            return cls(site, task, site.store.snapshot(last.record.input), cached=cached)
+        return cls.open(site, cached=cached)
 
     @functools.cached_property
     def request(self) -> Request:

@@ -14,7 +14,7 @@ from patchseal.project.configuration import config_in, project_folder
 from patchseal.project.pytest_settings import configured_test_globs
 from patchseal.session.project import folder_here, project_id
 from patchseal.session.site import Site
-from patchseal.tree.checkout import rules_of_commit, snapshot_of_commit
+from patchseal.tree.checkout import rules_of_commit, snapshot_of_commit, with_kinds_on_disk
 from patchseal.tree.ignore import rules_on_disk, tracked_but_ignored, tracked_paths
 from patchseal.tree.ignored_files import find_ignored_files
 from patchseal.tree.scan import scan
@@ -49,6 +49,7 @@ def task_from_base(site: Site, ref: str, kind: TaskKind | None, *, cached: bool)
     site.hold()
     current = scan(workspace, rules, known=untracked, cache=site.stat_cache() if cached else None)
     baseline = snapshot_of_commit(workspace, commit, site.store, current.entries)
+    baseline = with_kinds_on_disk(workspace.git, commit, baseline, current)
     task = _task(site, baseline, rules, commit, kind, "change")
     site.store.keep(baseline)
     task = replace(task, base=encodable(ref), known_paths=_joined(untracked), opened_by="base")

@@ -152,7 +152,8 @@ def _is_true(site: Site, proposal: Proposal, base: Snapshot, content: Snapshot) 
     ):
         return False
     files = Files(site, local=False)
-    return diff_between(base, content, files, lambda path: stored[encodable(path)].role) == proposal.diff
+    roles = {path: stored[encodable(path)].role for path in changes.paths}
+    return diff_between(base, content, files, roles.__getitem__, proposal.diff.version) == proposal.diff
 
 
 def _forged(problem: str) -> Finding:

@@ -154,6 +154,10 @@ def cannot_commit(site: Site, base: Snapshot, content: Snapshot) -> Finding | No
     ):
         problem = f"`core.autocrlf` gave {listed(converted)} other line endings, which would be committed."
         return _unmet(problem, "Check out with `core.autocrlf=false`")
+    moved = content.paths_that_changed_kind(base, changes.modified)
+    if moved and git.ask("config", "--type=bool", "--get", "core.fileMode") == "false":
+        problem = f"With `core.fileMode=false`, the modes of {listed(sorted(moved))} mean nothing here."
+        return _unmet(problem, "Check out on a file system that keeps modes")
     if dirty := [path for path in outer_submodules(content) if _has_own_changes(site, path, content)]:
         problem = f"The submodule {listed(dirty)} has uncommitted changes, which no commit here can hold."
         return _unmet(problem, "Commit and push them in the submodule")

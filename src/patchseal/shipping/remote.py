@@ -8,21 +8,17 @@ import contextlib
 import os
 import re
 import shutil
-import subprocess
 from collections.abc import Iterable
 from pathlib import Path
 from typing import IO
 
 from patchseal.model.errors import InputError
 from patchseal.model.snapshot import Kind, Snapshot
-from patchseal.model.text import decode, without_secrets
+from patchseal.model.text import without_secrets
 from patchseal.tree.workspace import Workspace
 
 MODES: dict[Kind, str] = {"plain": "100644", "executable": "100755", "link": "120000", "submodule": "160000"}
-_TIMEOUT_SECONDS = 600
-_PASSED_ON = re.compile(
-    r"GIT_(SSH|SSL|ASKPASS|HTTP|PROXY|AUTHOR_[NE]|COMMITTER_[NE]|CONFIG_(COUNT|KEY|VALUE))"
-)
+_IDENTITY = re.compile(r"GIT_(AUTHOR|COMMITTER)_[NE]")
 _SETTINGS = """\
 [core]
     autocrlf = false
@@ -43,8 +39,7 @@ class Remote:
         self.repository = Workspace(folder, folder / ".git")
         self._url, self._ref = url, f"refs/heads/{branch}"
         self._git = self.repository.git
-        self._env = {name: value for name, value in os.environ.items() if _PASSED_ON.match(name)}
-        self._env |= {"GIT_ALLOW_PROTOCOL": "file:git:http:https:ssh", "GIT_TERMINAL_PROMPT": "0"}
+        self._env = {name: value for name, value in os.environ.items() if _IDENTITY.match(name)}
         self._git.run(
             "init", "-q", "--template=", f"--object-format={object_format}", env={"GIT_DIR": f"{folder}/.git"}
         )
@@ -94,19 +89,11 @@ class Remote:
             return self._git.run("var", "GIT_COMMITTER_IDENT", env=nobody).strip()
 
     def _reach(self, verb: str, *words: str) -> str:
-        with self._git.spawn(verb, *words, env=self._env) as process:
-            try:
-                output, errors = process.communicate(timeout=_TIMEOUT_SECONDS)
-            except subprocess.TimeoutExpired:
-                output, errors = b"", b"it took over %d s" % _TIMEOUT_SECONDS
-            finally:
-                process.kill()
-        if process.returncode != 0:
-            said = without_secrets(" ".join(decode(errors).split()))[:400].rstrip(".")
-            raise InputError(
-                "remote-failed", f"`git {verb}` failed for {without_secrets(self._url)}: {said}."
-            )
-        return os.fsdecode(output)
+        try:
+            return self._git.reach(verb, *words, env=self._env)
+        except InputError as error:
+            problem = f"`git {verb}` failed for {without_secrets(self._url)}: {error.message.rstrip('.')}."
+            raise InputError(error.code, problem) from None
 
 
 def _write_change(stream: IO[bytes], path: str, content: Snapshot, files: Path) -> None:

@@ -4,9 +4,12 @@ import hashlib
 import os
 import posixpath
 import re
+import shutil
 import tempfile
 from collections.abc import Mapping
 from pathlib import Path
+
+from msgspec.structs import replace
 
 from patchseal.model.documents import refuse_larger
 from patchseal.model.errors import InputError
@@ -14,6 +17,7 @@ from patchseal.model.snapshot import Entry, Kind, Snapshot
 from patchseal.tree.git import Git, ObjectReader, TreeItem, names
 from patchseal.tree.hashing import entry_for, hash_files
 from patchseal.tree.ignore import MAX_RULES_BYTES, flatten, rules_on_disk, submodule_paths, user_rules
+from patchseal.tree.partial_clone import fetch_missing
 from patchseal.tree.store import MAX_READ_BYTES, Store
 from patchseal.tree.workspace import Workspace
 
@@ -24,12 +28,11 @@ _LFS_POINTER = re.compile(rb"version https://git-lfs[^\n]*\noid sha256:([0-9a-f]
 def rules_of_commit(workspace: Workspace, commit: str) -> dict[str, bytes]:
     """The ignore rules that a commit holds, after the user's global ones."""
     git = workspace.git
+    items = [item for item in git.tree_of(commit) if posixpath.basename(item.path) == ".gitignore"]
+    if len(items) > 1:
+        fetch_missing(git, commit, [item.oid for item in items])
     with ObjectReader(git) as objects:
-        files = {
-            posixpath.dirname(item.path): _blob(objects, item)
-            for item in git.tree_of(commit)
-            if posixpath.basename(item.path) == ".gitignore"
-        }
+        files = {posixpath.dirname(item.path): _blob(objects, item) for item in items}
     for folder, text in files.items():
         refuse_larger(text, MAX_RULES_BYTES, f"{posixpath.join(folder, '.gitignore')} (as of {commit[:12]})")
     nested = rules_on_disk(workspace) if submodule_paths(git) else {}
@@ -43,7 +46,8 @@ def snapshot_of_commit(
     entries: dict[str, Entry] = {}
     unread = []
     sparse = outside_sparse_checkout(workspace.git)
-    for item in workspace.git.tree_of(commit):
+    items = workspace.git.tree_of(commit)
+    for item in items:
         _refuse_unsafe(item.path, commit)
         present = on_disk.get(item.path)
         if item.path in sparse and present is None:
@@ -55,8 +59,53 @@ def snapshot_of_commit(
         else:
             unread.append(item)
     if unread:
+        # All at once, and with the attributes, which git would silently do without.
+        rules = [item for item in items if posixpath.basename(item.path) == ".gitattributes"]
+        fetch_missing(workspace.git, commit, [item.oid for item in (*unread, *rules)])
         entries |= _checked_out(workspace, commit, unread, store, on_disk)
     return Snapshot(entries)
+
+
+def with_kinds_on_disk(git: Git, commit: str, baseline: Snapshot, current: Snapshot) -> Snapshot:
+    """A commit's `baseline`, where git is told that this file system keeps no executable bit or no links.
+
+    There a checkout's kinds say nothing, and a file changes its kind only through the index.
+    """
+    differing = [
+        path
+        for path, entry in baseline.entries.items()
+        if path in current.entries and current.entries[path].kind != entry.kind
+    ]
+    lost = {"core.fileMode": {"plain", "executable"}, "core.symlinks": {"plain", "executable", "link"}}
+    off = [key for key in lost if differing and git.ask("config", "--type=bool", "--get", key) == "false"]
+    if not off:
+        return baseline
+    staged = {line.partition("\t")[2]: line[:6] for line in names(git.run("ls-files", "-z", "--stage"))}
+    committed = {item.path: item.mode for item in git.tree_of(commit)}
+    entries = dict(baseline.entries)
+    for path in differing:
+        was, now = entries[path].kind, current.entries[path].kind
+        setting = "core.symlinks" if was == "link" else "core.fileMode"
+        if setting in off and {was, now} <= lost[setting] and staged.get(path) == committed.get(path):
+            entries[path] = replace(entries[path], kind=now)
+    return Snapshot(entries)
+
+
+def snapshot_of_index(workspace: Workspace, index: Path, store: Store, on_disk: Snapshot) -> Snapshot:
+    """What a commit of this index would hold, as a checkout would write it."""
+    git = workspace.git
+    with tempfile.TemporaryDirectory(prefix="patchseal-index-") as folder:
+        # `write-tree` updates the index that it is given.
+        env = {"GIT_INDEX_FILE": shutil.copy(index, f"{folder}/index")}
+        tree = git.run("-c", "core.splitIndex=false", "write-tree", "--missing-ok", env=env).decode().strip()
+        staged = snapshot_of_commit(workspace, tree, store, on_disk.entries)
+        differing = os.fsencode("".join(f"{path}\0" for path in on_disk.changes_since(staged).modified))
+        fields = names(git.run("check-attr", "-z", "--stdin", "filter", stdin=differing))
+    # We run no filter, such as git-crypt's, so only the work tree has these files in a usable form.
+    filters = dict(zip(fields[0::3], fields[2::3], strict=True))
+    filtered = [path for path, name in filters.items() if name not in ("unspecified", "unset", "lfs")]
+    staged = Snapshot(staged.entries | {path: on_disk.entries[path] for path in filtered})
+    return with_kinds_on_disk(git, tree, staged, on_disk)
 
 
 def _checked_out(

@@ -1,12 +1,14 @@
 """Calling git safely: only commands that run no configured program, with NUL-separated output."""
 
 import os
+import re
 import subprocess
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import IO, NamedTuple
 
 from patchseal.model.errors import InputError
+from patchseal.model.text import decode, without_secrets
 
 _SAFE_OPTIONS = (
     "--no-pager",
@@ -16,9 +18,12 @@ _SAFE_OPTIONS = (
     *("-c", "core.hooksPath=/dev/null"),
     *("-c", "core.untrackedCache=false"),
 )
-# The user's own configuration stays: it holds safe.directory and the line-ending settings.
-_KEPT_VARIABLES = ("GIT_CONFIG_GLOBAL", "GIT_CONFIG_SYSTEM", "GIT_CONFIG_NOSYSTEM", "GIT_EXEC_PATH")
+# The user's own configuration stays, in files or variables: it holds safe.directory and line-ending settings.
+_KEPT_VARIABLES = re.compile(r"GIT_(CONFIG_\w+|EXEC_PATH)")
+_KEPT_FOR_A_REMOTE = re.compile(r"GIT_(SSH|SSL|ASKPASS|HTTP|PROXY)")
+_REMOTE_SECONDS = 600
 _SUSPICIOUS_SECONDS = 3
+_FATAL = 128
 _OPENED = (".gitignore", ".gitattributes")
 
 
@@ -37,7 +42,9 @@ class Git:
     def spawn(
         self, *args: str, env: dict[str, str] | None = None, stdin: IO[bytes] | None = None
     ) -> "subprocess.Popen[bytes]":
-        inherited = {k: v for k, v in os.environ.items() if not k.startswith("GIT_") or k in _KEPT_VARIABLES}
+        inherited = {
+            k: v for k, v in os.environ.items() if not k.startswith("GIT_") or _KEPT_VARIABLES.match(k)
+        }
         # With no protocol allowed, a partial clone cannot run a transport to fetch a missing object.
         fixed = {"GIT_WORK_TREE": str(self.root), "GIT_ALLOW_PROTOCOL": "", "GIT_NO_LAZY_FETCH": "1"}
         try:
@@ -80,14 +87,43 @@ class Git:
     def run(self, *args: str, stdin: bytes = b"", env: dict[str, str] | None = None) -> bytes:
         return self.finish(self.spawn(*args, env=env), stdin)
 
+    def reach(self, *args: str, stdin: bytes = b"", env: dict[str, str] | None = None) -> str:
+        """As `run`, over the network. Only for a repository of our own, whose settings name no program."""
+        passed_on = {name: value for name, value in os.environ.items() if _KEPT_FOR_A_REMOTE.match(name)}
+        passed_on |= {"GIT_ALLOW_PROTOCOL": "file:git:http:https:ssh", "GIT_TERMINAL_PROMPT": "0"}
+        with self.spawn(*args, env=passed_on | (env or {})) as process:
+            try:
+                output, errors = process.communicate(stdin, _REMOTE_SECONDS)
+            except subprocess.TimeoutExpired:
+                output, errors = b"", b"it took over %d s" % _REMOTE_SECONDS
+            finally:
+                process.kill()
+        if process.returncode != 0:
+            raise InputError("remote-failed", without_secrets(" ".join(decode(errors).split()))[:400])
+        return os.fsdecode(output)
+
     def ask(self, *args: str) -> str | None:
-        """The one-line answer of a command whose failure means "there is none"."""
+        """The one-line answer of a command whose failure means "there is none".
+
+        Raises:
+            InputError: `git-failed` if git refuses the repository itself, as it does another user's.
+        """
         with self.spawn(*args) as process:
             output, _ = process.communicate()
+        if process.returncode == _FATAL:
+            self.run("rev-parse", "--git-dir")
         return os.fsdecode(output).rstrip("\n") if process.returncode == 0 else None
 
     def commit_of(self, ref: str) -> str | None:
         return self.ask("rev-parse", "--verify", "--quiet", "--end-of-options", f"{ref}^{{commit}}")
+
+    def has_no_commit(self) -> bool:
+        """True on a branch with no commit yet. A HEAD that is damaged raises `git-failed` instead."""
+        if self.commit_of("HEAD"):
+            return False
+        if self.ask("rev-parse", "--verify", "--quiet", "HEAD") or not self.ask("symbolic-ref", "HEAD"):
+            raise InputError("git-failed", f"HEAD is damaged in {self.root}. `git fsck` says how.")
+        return True
 
     def is_shallow(self) -> bool:
         return self.ask("rev-parse", "--is-shallow-repository") == "true"
@@ -105,7 +141,7 @@ class Git:
                 f"This shallow clone does not reach the merge base with `{ref}`. "
                 "Run `git fetch --unshallow`, or check out with `fetch-depth: 0`.",
             )
-        if head is None:
+        if self.has_no_commit():
             raise InputError("no-commit", "The repository has no commit yet. Use `patchseal start` instead.")
         problem = "shares no history with HEAD" if other else "is not a commit in this repository"
         raise InputError("unknown-ref", f"`{ref}` {problem}. Fetch it, or name another base.")
@@ -117,10 +153,16 @@ class Git:
 
     def tree_of(self, commit: str, *only: str) -> list[TreeItem]:
         """The commit's files, or those of them that lie at or below the paths `only`."""
-        items = []
-        for line in names(
-            self.run("--literal-pathspecs", "ls-tree", "-rz", "--full-tree", commit, "--", *only)
-        ):
+        items, words = [], ("--literal-pathspecs", "ls-tree", "-rz", "--full-tree", commit, "--", *only)
+        try:
+            listed = self.run(*words)
+        except InputError:
+            from patchseal.tree.partial_clone import fetch_missing
+
+            if not fetch_missing(self, commit):
+                raise
+            listed = self.run(*words)
+        for line in names(listed):
             fields, path = line.split("\t", 1)
             mode, _, oid = fields.split(" ")
             items.append(TreeItem(mode, oid, path))
@@ -147,7 +189,20 @@ class ObjectReader:
             process.communicate()
 
     def chunks(self, name: str) -> Iterator[bytes]:
-        """Raises KeyError if the repository has no such object."""
+        """Raises KeyError if the repository has no such object. A partial clone fetches it first."""
+        has_begun = False
+        try:
+            for chunk in self._chunks(name):
+                has_begun = True
+                yield chunk
+        except KeyError:
+            from patchseal.tree.partial_clone import fetch_object
+
+            if has_begun or not re.fullmatch("[0-9a-f]{40,64}", name) or not fetch_object(self._git, name):
+                raise
+            yield from self._chunks(name)
+
+    def _chunks(self, name: str) -> Iterator[bytes]:
         self._process = process = self._process or self._git.spawn("cat-file", "--batch")
         assert process.stdin
         assert process.stdout

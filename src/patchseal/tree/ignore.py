@@ -65,7 +65,7 @@ def rules_on_disk(workspace: Workspace) -> dict[str, bytes]:
     for path in submodule_paths(git):
         if nested := Workspace.at(git.root / path):
             rules |= {posixpath.join(path, key).rstrip("/"): v for key, v in rules_on_disk(nested).items()}
-    personal = [_read(_excludes_file(git)), _read(workspace.common_folder / "info" / "exclude")]
+    personal = [_read(_excludes_file(git, None)), _read(workspace.common_folder / "info" / "exclude")]
     rules[""] = b"".join(flatten({"": text}) for text in personal) + flatten(files) + environments
     return rules
 
@@ -74,7 +74,7 @@ def user_rules(workspace: Workspace) -> bytes:
     """The user's global rules, which a patch cannot have written, and the one that `install` adds."""
     own = _read(workspace.common_folder / "info" / "exclude").splitlines()
     installed = b"%s\n" % _PERSONAL_SETTINGS if _PERSONAL_SETTINGS in own else b""
-    return flatten({"": _read(_excludes_file(workspace.git, "--global"))}) + installed
+    return flatten({"": _read(_excludes_file(workspace.git, ("system", "global", "command")))}) + installed
 
 
 def submodule_paths(git: Git) -> list[str]:
@@ -96,8 +96,12 @@ def _literal(path: str) -> bytes:
     return re.sub(rb"([\\*?\[])", rb"\\\1", os.fsencode(path)).replace(b"\n", b"?")
 
 
-def _excludes_file(git: Git, *scope: str) -> Path:
-    configured = git.ask("config", *scope, "--type=path", "--get", "core.excludesFile")
+def _excludes_file(git: Git, scopes: tuple[str, ...] | None) -> Path:
+    # Asked for one scope by name, git would follow no `[include]`, and read only one of the user's two files.
+    found = git.ask("config", "-z", "--show-scope", "--type=path", "--get-all", "core.excludesFile") or ""
+    fields = found.split("\0")[:-1]
+    named = zip(fields[0::2], fields[1::2], strict=True)
+    configured = next((path for scope, path in reversed(list(named)) if not scopes or scope in scopes), None)
     settings = os.environ.get("XDG_CONFIG_HOME") or os.path.expanduser("~/.config")
     return git.root / configured if configured else Path(settings, "git", "ignore")
 

@@ -19,7 +19,7 @@ def rerun(
         InputError: `no-task` or `no-pytest`.
     """
     with open_site(cwd, progress) as site:
-        case = Submission.open(site, cached=True).case
+        case = Submission.under_review(site, cached=True).case
         case.refuse_unless_testable()
         path = (test or "").partition("::")[0]
         tree, config = case.cell_trees(frozen_doctests=[path])[cell], case.suite.config

@@ -32,7 +32,7 @@ def waive(
         raise InputError("usage", "A waiver needs a reason that the approver can weigh. Give one with -m.")
     with open_site(cwd, progress) as site:
         key_file = signing_key(site, key)
-        submission = Submission.open(site, cached=False)
+        submission = Submission.under_review(site, cached=False)
         task, content = submission.task, submission.current.digest
         if not entry.waivable:
             message = f"`{code}` cannot be waived."
