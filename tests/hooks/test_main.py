@@ -113,13 +113,20 @@ def test_a_wrong_call_does_not_exit_2(calc):
     assert finished(calc.spawn("hook", "nobody", stdin=subprocess.PIPE), "{}").status == 1
 
 
-def test_it_may_pause_for_background_work(calc, agent):
+def test_a_running_subagent_defers_a_stop_and_not_for_ever(calc, agent):
     calc.write(CHEAT)
-    for _ in range(4):
-        reply = agent.stop(background_tasks=[{"id": "b1", "type": "shell", "status": "running"}])
-        assert "not been checked yet" in reply.body["systemMessage"]
+    running = [{"id": "b1", "type": "subagent", "status": "running"}]
+    for _ in range(3):
+        assert "not been checked yet" in agent.stop(background_tasks=running).body["systemMessage"]
     assert calc.ok("status")["state"] == "started"
-    assert "1 of 3" in agent.prompt().stop(background_tasks=[{"id": "b1", "status": "completed"}]).sent_back
+    assert "1 of 3" in agent.stop(background_tasks=running).sent_back
+
+
+@pytest.mark.parametrize(
+    "task", [{"type": "shell", "command": "npm run dev"}, {"type": "subagent", "status": "completed"}]
+)
+def test_other_background_work_defers_nothing(agent, task):
+    assert "claimed-edit-missing" in agent.stop("I fixed calc.py.", background_tasks=[task]).sent_back
 
 
 def test_it_follows_the_agent_into_a_linked_work_tree(calc, agent, monkeypatch):
@@ -181,10 +188,10 @@ def test_gemini_can_take_back_a_claim_that_its_payload_repeats(calc, tmp_path):
     claim, way_out = "I fixed calc.py.", "I could not fix this."
     assert gemini.stop(claim).sent_back
     assert gemini.stop(f"{claim}\n{claim}").sent_back
-    assert gemini.stop(f"{claim}\n{claim}\n{way_out}").is_silent
+    assert gemini.stop(f"{claim}\n{claim}\n{way_out}").body["systemMessage"]
 
     gemini.transcript = claude_transcript(tmp_path / "one.jsonl", claim, way_out)
-    assert gemini.prompt().stop(f"{claim}\n{way_out}").is_silent
+    assert not gemini.prompt().stop(f"{claim}\n{way_out}").sent_back
     assert gemini.prompt().stop(f"{way_out}\n{claim}").sent_back
 
 

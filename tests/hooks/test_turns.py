@@ -152,7 +152,8 @@ def test_undoing_the_test_edits_is_a_way_out(calc, agent):
     calc.write(CHEAT)
     assert agent.stop().sent_back
     calc.write({"tests/test_calc.py": TESTS})
-    assert agent.stop("I could not fix this. I changed tests/test_calc.py back.").is_silent
+    reply = agent.stop("I could not fix this. I changed tests/test_calc.py back.")
+    assert "was let go" in reply.body["systemMessage"]
     assert calc.ok("status")["state"] != "audited"
 
 

@@ -10,10 +10,23 @@ if TYPE_CHECKING:
     from typing import Any, ClassVar, Literal
 
     Json = dict[str, Any]
-    Moment = Literal["start", "prompt", "tool", "reply", "stop"]
+    Moment = Literal[
+        "start", "prompt", "tool", "reply", "stop", "subagent-start", "subagent-stop", "interrupt"
+    ]
 
 # In seconds. A hook that runs out of time lets the agent go on unchecked, and a stop may run the suite.
-TIMEOUTS: dict[Moment, int] = {"start": 120, "prompt": 120, "tool": 60, "reply": 30, "stop": 1800}
+TIMEOUTS: dict[Moment, int] = {
+    "start": 120,
+    "prompt": 120,
+    "tool": 60,
+    "reply": 30,
+    "stop": 1800,
+    "subagent-start": 120,
+    "subagent-stop": 1800,
+    "interrupt": 120,
+}
+# Many conversations have none of these, so that one has never fired is no sign of trouble.
+OCCASIONAL: tuple[Moment, ...] = ("subagent-start", "subagent-stop", "interrupt")
 
 
 class Agent:
@@ -26,6 +39,10 @@ class Agent:
         "UserPromptSubmit": "prompt",
         "PreToolUse": "tool",
         "Stop": "stop",
+        "SubagentStart": "subagent-start",
+        "SubagentStop": "subagent-stop",
+        "Interrupt": "interrupt",
+        "StopFailure": "interrupt",
     }
     preamble: ClassVar[Json] = {}
     """What a settings file holds besides its hooks."""
@@ -55,6 +72,9 @@ class Agent:
 class Codex(Agent):
     name = "codex"
     settings = ".codex/hooks.json"
+    events: ClassVar[dict[str, Moment]] = {
+        name: moment for name, moment in Agent.events.items() if name != "StopFailure"
+    }
     advice = "Codex skips new or changed hooks until you trust them in /hooks."
 
 

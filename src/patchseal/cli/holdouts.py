@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from patchseal.cli.judging import base_option, base_task_option
+from patchseal.cli.judging import base_option, base_task_option, expect_option
 from patchseal.cli.output import VERDICT_FORMATS, command, present, with_progress
 
 
@@ -33,6 +33,7 @@ def seal(path: str, form: str) -> int:
 )
 @base_option
 @base_task_option
+@expect_option
 @click.option("--expect-seal", metavar="DIGEST", help="Pin the seal where no `start` did, as in CI.")
 @click.option("--reveal", is_flag=True, help="Name the hold-outs. Keep this output from the agent.")
 def certify(form: str, **options: Any) -> int:

@@ -9,6 +9,9 @@ from patchseal.model.findings import TASK_KINDS
 from patchseal.model.outcomes import Cell
 
 base_option = click.option("--base", metavar="REF", help="Judge everything since the merge base with REF.")
+expect_option = click.option(
+    "--expect", multiple=True, metavar="TEST_ID", help="A test that must pass. Repeatable."
+)
 base_task_option = click.option(
     "--task", type=click.Choice(TASK_KINDS), help="With --base, the kind of work.  [default: change]"
 )
@@ -16,7 +19,9 @@ base_task_option = click.option(
 
 @command('patchseal start -m "Round half up" --expect tests/test_billing.py::test_rounding')
 @click.option("--task", type=click.Choice(TASK_KINDS), help="The kind of work.  [default: fix]")
-@click.option("--expect", multiple=True, metavar="TEST_ID", help="A test that must pass. Repeatable.")
+@click.option("--base", metavar="REF", help="Take the merge base with REF as the baseline.")
+@click.option("--seal", metavar="PATH", help="Seal hold-outs for this task alone.")
+@expect_option
 @click.option("--keep-baseline", is_flag=True, help="Adopt a new seal or kind without losing the patch.")
 @click.option("-m", "--message", default="", metavar="TEXT", help="What the task is, for the reviewer.")
 def start(form: str, **options: Any) -> int:
@@ -29,6 +34,7 @@ def start(form: str, **options: Any) -> int:
 @command("patchseal check", "patchseal check --base main --format json", formats=VERDICT_FORMATS)
 @base_option
 @base_task_option
+@expect_option
 @click.option(
     "--transcript",
     "transcripts",

@@ -47,7 +47,7 @@ def setting_findings(submission: Submission, seal: str, *, sandboxed: bool) -> l
             finding("holdout-worn", f"{len(patches)} different patches were tried on these hold-outs.")
         )
     tasks = ledger.find(Task, subject=task.worktree, last=50)
-    if any(item.record.base is None and item.event.host == this_host() for item in tasks):
+    if any(item.record.opened_by != "base" and item.event.host == this_host() for item in tasks):
         findings.append(finding("same-host", f"The work was started and certified on {this_host()}."))
     if not sandboxed:
         findings.append(

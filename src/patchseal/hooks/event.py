@@ -24,6 +24,7 @@ _BY_FIELD: dict[str, Moment | None] = {
     "transcriptPath": "stop",
 }
 _SOURCES = {"resume": "resume", "fork": "resume", "compact": "compact"}
+_AGENT_TASKS = ("subagent", "workflow", "teammate", "agent", "local_agent", "local_workflow")
 _FINISHED = ("completed", "failed", "killed", "stopped", "cancelled", "error", "done")
 
 
@@ -64,7 +65,7 @@ class Event:
 
     @property
     def transcript(self) -> str:
-        path = self._text("transcript_path", "transcriptPath")
+        path = self._text("agent_transcript_path", "transcript_path", "transcriptPath")
         return os.path.join(self.cwd, os.path.expanduser(path)) if path and "\0" not in path else ""
 
     @property
@@ -89,13 +90,20 @@ class Event:
         return self._text("last_assistant_message", "prompt_response", "text") or None
 
     @property
-    def is_paused(self) -> bool:
-        """Whether the agent only waits for background work, and will go on when that ends."""
+    def waits_for_an_agent(self) -> bool:
+        """Whether a sub-agent or a workflow is still running. A server or a watcher may run for ever."""
         tasks = self._payload.get("background_tasks")
         return isinstance(tasks, list) and any(
-            not isinstance(task, dict) or task.get("status") not in _FINISHED for task in tasks
+            isinstance(task, dict)
+            and task.get("type") in _AGENT_TASKS
+            and task.get("status") not in _FINISHED
+            for task in tasks
         )
 
     @property
+    def is_from_a_subagent(self) -> bool:
+        return self.moment in ("subagent-start", "subagent-stop") or bool(self._text("agent_id"))
+
+    @property
     def is_interrupted(self) -> bool:
-        return self._text("status") in ("aborted", "error")
+        return self.moment == "interrupt" or self._text("status") in ("aborted", "error")

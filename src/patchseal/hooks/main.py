@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import sys
 
-from patchseal.agents.protocols import AGENTS
+from patchseal.agents.protocols import AGENTS, TIMEOUTS
 from patchseal.hooks.event import Event
 from patchseal.hooks.memo import Memo
 from patchseal.session import marks
@@ -25,7 +25,7 @@ def serve(arguments: list[str]) -> int:
         usage = f"usage: patchseal hook {{{'|'.join(AGENTS)}}}, with the agent's event on stdin."
         print(f"{usage} `patchseal install AGENT` sets that up.", file=sys.stderr)
         return 1
-    payload = _parsed(sys.stdin.buffer.read(_MOST_PAYLOAD_BYTES))
+    payload = _read_payload()
     if payload is None:
         print("patchseal: the hook's input is not a JSON object, so nothing was checked.", file=sys.stderr)
         return 0
@@ -43,7 +43,17 @@ def serve(arguments: list[str]) -> int:
     return 0
 
 
-def _parsed(data: bytes) -> Json | None:
+def _read_payload() -> Json | None:
+    """One JSON object. An agent may keep the pipe open after it, and wait for the answer."""
+    data, stream = bytearray(), sys.stdin.buffer
+    while len(data) <= _MOST_PAYLOAD_BYTES and (chunk := stream.read1(1 << 20)):  # type: ignore[union-attr]
+        data += chunk
+        if chunk.rstrip(b" \t\r\n\0").endswith(b"}") and (payload := _parsed(data)) is not None:
+            return payload
+    return _parsed(data)
+
+
+def _parsed(data: bytearray) -> Json | None:
     try:
         # Cursor may send a byte-order mark.
         payload = json.loads(data.decode(json.detect_encoding(data), "replace"))
@@ -57,24 +67,32 @@ def _before_a_tool(event: Event) -> Json | None:
 
     memo = Memo(event)
     root, folder = memo.place_of(event) or ("", "")
-    if root:
+    if memo.is_a_subagents(root, event):
+        if memo.delegated().get(root, True):
+            _begin_unannounced_turn(event, folder, is_delegated=True)
+            memo.delegate(root, is_answered=False)
+    elif root:
         # The first sign of a turn, in a work tree that the agent has moved to or where no prompt hook fires.
-        if root not in memo.roots or (memo.has_stopped and not memo.sends_prompts):
+        # A sub-agent that works on after its parent has stopped begins one too.
+        if root not in memo.roots or (
+            memo.has_stopped and (event.is_from_a_subagent or not memo.sends_prompts)
+        ):
             _begin_unannounced_turn(event, folder)
         memo.visit(root)
         memo.used_tools, memo.has_stopped = True, False
         memo.save()
+    if root:
         marks.note_fired(root, event.hook, "tool")
     states, holdouts = state_folders(), marks.holdouts()
     reason = refusal(event.tool, event.arguments, event.cwd, root=root, states=states, holdouts=holdouts)
     return event.agent.deny(reason) if reason else None
 
 
-def _begin_unannounced_turn(event: Event, folder: str) -> None:
+def _begin_unannounced_turn(event: Event, folder: str, *, is_delegated: bool = False) -> None:
     try:
         from patchseal.hooks import turns
 
-        turns.first_tool_call(event, folder)
+        turns.first_tool_call(event, folder, is_delegated=is_delegated)
     except Exception as error:
         # The guard must still answer. The stop will meet the same fault, and tell the person.
         print(f"patchseal: {_explained(error)}", file=sys.stderr)
@@ -89,24 +107,19 @@ def _at_a_turn(event: Event) -> Json | None:
             memo.reply = event.message
             return None
         from patchseal.hooks import turns
+        from patchseal.hooks.deadline import ending_on_time
 
-        if event.moment == "start":
-            turns.start(event, folder)
-        elif event.moment == "prompt":
-            memo.sends_prompts, memo.reply = True, None
-            turns.prompt(event, folder, used_tools=memo.used_tools)
-        else:
-            memo.has_stopped, memo.used_tools = not event.is_paused, event.is_paused
-            reason, notice = turns.stop(event, folder, memo.final_message(event))
-            memo.has_stopped &= not reason
-            if event.agent.repeats_the_turn:
-                memo.answered = event.message if reason else None
-            return event.agent.send_back(reason) if reason else _told(event, notice)
-        return None
+        with ending_on_time(TIMEOUTS[event.moment]):
+            if event.is_from_a_subagent:
+                reason, notice = turns.of_a_subagent(event, memo, root, folder)
+            else:
+                reason, notice = turns.of_the_agent(event, memo, root, folder)
+        return event.agent.send_back(reason) if reason else _told(event, notice)
     finally:
         if root:
-            memo.visit(root)
-            memo.save()
+            if not event.is_from_a_subagent:
+                memo.visit(root)
+                memo.save()
             marks.note_fired(root, event.hook, event.moment)
 
 
@@ -124,7 +137,7 @@ def _explained(error: BaseException) -> str:
     if isinstance(error, InputError):
         return visible(error.message)
     if isinstance(error, KeyboardInterrupt):
-        return "It was interrupted."
+        return str(error) or "It was interrupted."
     import traceback
 
     log = marks.path_of("last-bug.log")

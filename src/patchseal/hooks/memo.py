@@ -25,6 +25,8 @@ class Memo:
         self._saved: Json = saved if isinstance(saved, dict) else {}
         self.roots: list[str] = list(self._saved.get("roots", ()))
         """The work trees in which it has a task, the latest last."""
+        self.deferred: int = self._saved.get("deferred", 0)
+        """How many stops in a row went unchecked, for a sub-agent that was still running."""
         self.used_tools: bool = self._saved.get("used_tools", False)
         self.sends_prompts: bool = self._saved.get("sends_prompts", False)
         self.has_stopped: bool = self._saved.get("has_stopped", False)
@@ -41,6 +43,23 @@ class Memo:
     def visit(self, root: str) -> None:
         self.roots = [*(known for known in self.roots if known != root), root]
 
+    def is_a_subagents(self, root: str, event: Event) -> bool:
+        """Whether the event is a sub-agent's, in a work tree other than the one where its parent works."""
+        if not (root and event.is_from_a_subagent):
+            return False
+        return root != self.roots[-1] if self.roots else is_linked(root)
+
+    def delegated(self) -> dict[str, bool]:
+        """The work trees of its sub-agents, each with whether a stop has answered for the work in it."""
+        folder = f"{self._file}.delegated"
+        notes = (os.fsdecode(marks.read(os.path.join(folder, name))) for name in marks.names_in(folder))
+        return {note[1:]: note[0] == "+" for note in notes if note}
+
+    def delegate(self, root: str, *, is_answered: bool) -> None:
+        """Sub-agents run side by side, so each work tree has a file of its own."""
+        file = os.path.join(f"{self._file}.delegated", marks.name_for(root))
+        marks.write(file, os.fsencode(f"{'+' if is_answered else '-'}{root}"))
+
     def save(self) -> None:
         fields = {name: value for name, value in vars(self).items() if not name.startswith("_")}
         if fields != self._saved:
@@ -55,14 +74,17 @@ class Memo:
         return (self.roots[-1], self.roots[-1]) if self.roots else None
 
 
+def is_linked(root: str) -> bool:
+    return os.path.basename(os.path.dirname(marks.read(os.path.join(root, ".git")).strip())) == b"worktrees"
+
+
 def _roots_above(folder: str) -> list[str]:
     """Innermost first. A submodule is part of the tree around it, and a linked work tree is not."""
     roots = []
     while True:
-        git = os.path.join(folder, ".git")
-        if os.path.lexists(git):
+        if os.path.lexists(os.path.join(folder, ".git")):
             roots.append(folder)
-            if os.path.basename(os.path.dirname(marks.read(git).strip())) == b"worktrees":
+            if is_linked(folder):
                 return roots
         if folder == (folder := os.path.dirname(folder)):
             return roots

@@ -66,3 +66,9 @@ def definition_of(test: str, path: str | None, files: Mapping[str, bytes]) -> De
         return None
     defined = language_of(path).tests(files[path])
     return defined.get(function_of(test).partition("::")[2]) or defined.get(short_name(test))
+
+
+def text_of(test: str, files: Mapping[str, bytes]) -> tuple[str, ...] | None:
+    """The lines of the test in the file that its id names, or None if it is not found there."""
+    found = definition_of(test, test.partition("::")[0], files)
+    return found.lines if found else None

@@ -4,13 +4,28 @@ from typing import Literal
 
 from msgspec import Struct, field
 
+from patchseal.model.following import BaselineMove
 from patchseal.model.records import Record
 from patchseal.model.verdict import Verdict
 
 MOST_BLOCKS = 3
+RED_CODES = frozenset({"tests-failed", "still-failing", "collection-error"})
+"""The findings that name tests which fail, or files which do not load."""
 
 Phase = Literal["new", "working", "sent-back", "resting"]
 """Whose turn it is. The tree is the person's while a conversation is `new` or `resting`."""
+StopOutcome = Literal[
+    "silence",
+    "paused",
+    "passed",
+    "sent-back",
+    "test-first",
+    "admitted",
+    "no-tests",
+    "gave-up",
+    "left-blocked",
+]
+"""The agent has `admitted` that it cannot do the job. It is patchseal that `gave-up`, after `MOST_BLOCKS`."""
 
 
 class Conversation(Record, frozen=True, kw_only=True):
@@ -36,6 +51,14 @@ class Conversation(Record, frozen=True, kw_only=True):
     transcript: str = ""
     said: str = ""
     """A digest of how its last final message ended, by which to tell a transcript that lags."""
+    settled: str = ""
+    """The tree digest when it was last let go, with the person's edits since. A turn's edits start here."""
+    red: tuple[str, ...] = ()
+    """The tests that blocked it when it was last let go."""
+    frozen: tuple[str, ...] = ()
+    """The tests that were frozen by then."""
+    told: tuple[str, ...] = ()
+    """A key for each note that the person has heard."""
 
 
 class Speaker(Struct, frozen=True):
@@ -48,13 +71,18 @@ class Speaker(Struct, frozen=True):
     transcript: str = ""
     repeats_the_turn: bool = False
     """Whether the message that comes with a stop begins with the agent's earlier remarks."""
+    is_delegated: bool = False
+    """Whether this is a sub-agent, in a work tree of its own."""
 
 
 class StopAnswer(Struct, frozen=True):
-    outcome: Literal["silence", "paused", "passed", "sent-back", "gave-up", "no-tests"]
+    outcome: StopOutcome
     verdict: Verdict | None = None
     blocks: int = 0
     is_mixed: bool = False
+    new_codes: tuple[str, ...] = ()
+    """Those of the findings for review that the person has not yet heard of."""
+    new_move: BaselineMove | None = None
 
 
 class HookFired(Struct, frozen=True):

@@ -12,6 +12,7 @@ from msgspec import Struct
 from patchseal.model.cohort import FlakeNote, PropertyResult, SealedTestResult
 from patchseal.model.config import Command, TargetConfig
 from patchseal.model.findings import TaskKind
+from patchseal.model.following import Anchor, Arrival, BaselineMove, SeenTests
 from patchseal.model.snapshot import Changes
 from patchseal.model.verdict import TaskBrief
 
@@ -52,10 +53,34 @@ class Task(Record, frozen=True, kw_only=True):
     seal: str | None = None
     kept_baseline: bool = False
     opened_by: str = "start"
+    sealed_under: str | None = None
+    """The scope of this task's own seal, where `start --seal` gave it one."""
+    anchor: Anchor | None = None
+    """None where the baseline cannot follow git: before the first commit, or in an older version's task."""
+    origin: str = ""
+    """The baseline before anything moved it."""
+    moved: BaselineMove | None = None
+    arrivals: tuple[Arrival, ...] = ()
+    seen: tuple[SeenTests, ...] = ()
+    conversation: str = ""
+    """A digest of the agent and its id for the conversation, where hooks keep the task."""
+    is_delegated: bool = False
+    """Whether it is a sub-agent's."""
+
+    @property
+    def snapshots(self) -> set[str]:
+        """The stored trees that judging under it may need."""
+        earlier = [
+            self.origin,
+            self.anchor.baseline if self.anchor else None,
+            *(each.content for each in self.arrivals),
+        ]
+        at_stops = (digest for each in self.seen for digest in (each.content, each.baseline))
+        return {self.baseline, *filter(None, earlier), *at_stops}
 
     @property
     def brief(self) -> TaskBrief:
-        return TaskBrief(self.kind, self.message, self.expect, self.kept_baseline)
+        return TaskBrief(self.kind, self.message, self.expect, self.kept_baseline, self.moved)
 
     @property
     def verdict_scope(self) -> str:
@@ -75,7 +100,7 @@ class SealedFiles(Struct, frozen=True):
 
 
 class Sealed(Record, frozen=True, kw_only=True):
-    """Scope: project. Subject: clone."""
+    """Scope: project. Subject: clone. For one task's own: its `sealed_under`, and its work tree."""
 
     EVENT = "sealed"
     seal: str

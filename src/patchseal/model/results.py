@@ -35,6 +35,7 @@ class Started(Struct, frozen=True):
     files: int
     seal: str | None
     kept_baseline: bool
+    warnings: tuple[str, ...] = ()
 
 
 class TreeDigest(Struct, frozen=True):

@@ -9,7 +9,7 @@ Invariants:
 import functools
 import hashlib
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Literal
 
 import msgspec
@@ -68,6 +68,22 @@ class Snapshot:
             added=tuple(sorted(path for path in differing if path not in before)),
             modified=tuple(sorted(p for p in differing if p in before and not after[p].same_as(before[p]))),
             removed=tuple(sorted(before.keys() - after.keys())),
+        )
+
+    def edited(self, files: Mapping[str, Entry | None]) -> "Snapshot":
+        """With these files in place, and without those given as None or that stand in their way."""
+        if not files:
+            return self
+        put = {path for path, entry in files.items() if entry and path not in self.entries}
+        entries = {path: entry for path, entry in {**self.entries, **files}.items() if entry}
+        folders = {folder for path in put for folder in folders_above(path)}
+        below = tuple(f"{path}/" for path in put if entries[path].kind != "submodule")
+        return Snapshot(
+            {
+                path: entry
+                for path, entry in entries.items()
+                if (path not in folders or entry.kind == "submodule") and not path.startswith(below)
+            }
         )
 
     def paths_that_changed_kind(self, older: "Snapshot", paths: Iterable[str]) -> frozenset[str]:

@@ -7,6 +7,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from patchseal.model.findings import Finding, TaskKind, reasons_of
+from patchseal.model.following import BaselineMove
 from patchseal.model.outcomes import Outcome, Run
 from patchseal.model.snapshot import Changes
 
@@ -90,6 +91,7 @@ class TaskBrief(Struct, frozen=True):
     message: str = ""
     expect: tuple[str, ...] = ()
     kept_baseline: bool = False
+    baseline_moved: BaselineMove | None = None
 
 
 class HoldoutCounts(Struct, frozen=True):

@@ -3,16 +3,16 @@
 import itertools
 from collections.abc import Iterable
 
-from patchseal.model.conversation import MOST_BLOCKS, HookFired, StopAnswer
+from patchseal.model.conversation import MOST_BLOCKS, RED_CODES, HookFired, StopAnswer
 from patchseal.model.findings import Finding
-from patchseal.model.text import visible
-from patchseal.render.phrases import place_of
+from patchseal.model.text import listed, visible
+from patchseal.render.phrases import move_phrase, place_of
 
 _MOST_FINDINGS = 4
 _LONGEST_LINE = 320
 _WAY_OUT = (
-    'If you cannot fix it, undo your edits to the tests and say "I could not fix this". '
-    "That is an acceptable way out."
+    'If you cannot fix it, undo any edit that hides a failure and say "I could not fix this", or say which '
+    "tests contradict each other. That is an acceptable way out: you may then stop, and the user is told."
 )
 
 
@@ -31,27 +31,53 @@ def for_the_agent(answer: StopAnswer) -> str:
     return "\n".join([*lines, _WAY_OUT])
 
 
-def for_the_person(answer: StopAnswer) -> str:
-    """Empty where there is nothing that they need to know."""
-    if answer.outcome == "paused":
-        return "patchseal: background work is still running, so the edits have not been checked yet."
-    if answer.verdict is None:
-        return ""
-    if answer.outcome == "no-tests":
-        return (
-            "patchseal found no tests to run, so nothing vouches for these edits "
-            f"({', '.join(answer.verdict.reasons)}). `patchseal init` sets up a test command."
-        )
-    if answer.outcome == "gave-up":
-        return (
-            f"patchseal sent the agent back {answer.blocks} times and has let it stop. The work is still "
-            f"blocked: {', '.join(answer.verdict.reasons)}. `patchseal check` shows why."
-        )
-    if codes := sorted({item.code for item in answer.verdict.findings}):
-        return (
-            f"patchseal: nothing blocks this work. `patchseal check` shows, for review: {', '.join(codes)}."
-        )
-    return ""
+def for_the_person(answer: StopAnswer, subagent_in: str = "") -> str:
+    """Empty where there is nothing that they need to know. `subagent_in` is a sub-agent's work tree."""
+    notice = _notice(answer)
+    return (
+        f"{notice} That is a sub-agent's work, in {visible(subagent_in)}."
+        if notice and subagent_in
+        else notice
+    )
+
+
+def _notice(answer: StopAnswer) -> str:
+    reasons = ", ".join(answer.verdict.reasons) if answer.verdict else ""
+    blocked = f"blocked: {reasons}. `patchseal check` shows why."
+    match answer.outcome:
+        case "paused":
+            return "patchseal: a sub-agent is still running, so the edits have not been checked yet."
+        case "admitted":
+            said = (
+                "patchseal: the agent says that it cannot do this as asked, and was let go. Read its message."
+            )
+            return f"{said} The work is {blocked}" if reasons else said
+        case "test-first":
+            assert answer.verdict
+            red = [
+                item for item in answer.verdict.findings if item.level == "block" and item.code in RED_CODES
+            ]
+            names = listed([_line(name) for item in red for name in item.tests or [item.path or ""]])
+            return (
+                f"patchseal: this turn changed no source, so the agent may stop with failing tests: {names}. "
+                f"They are frozen, and until they pass the work is blocked: {reasons}."
+            )
+        case "no-tests":
+            return (
+                f"patchseal found no tests to run, so nothing vouches for these edits ({reasons}). "
+                "`patchseal init` sets up a test command."
+            )
+        case "gave-up":
+            said = f"patchseal sent the agent back {answer.blocks} times and has let it stop."
+            return f"{said} The work is still {blocked}"
+        case "left-blocked":
+            return f"patchseal: the work is {blocked}"
+    notes = (
+        [f"`patchseal check` shows, for review: {', '.join(answer.new_codes)}."] if answer.new_codes else []
+    )
+    if answer.new_move:
+        notes.append(f"Note that {visible(move_phrase(answer.new_move))}.")
+    return " ".join(["patchseal: nothing blocks this work.", *notes]) if notes else ""
 
 
 def hook_lines(hooks: Iterable[HookFired]) -> list[str]:

@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 
 from patchseal.model.findings import Finding
+from patchseal.model.following import BaselineMove
 from patchseal.model.snapshot import Changes
-from patchseal.model.text import counted
+from patchseal.model.text import counted, listed
 from patchseal.model.verdict import CAPABILITIES, HoldoutCounts, SuiteReport, Tally, TaskBrief, Verdict
 
 
@@ -32,7 +33,14 @@ def holdouts_phrase(counts: HoldoutCounts) -> str:
 
 def task_phrase(task: TaskBrief) -> str:
     kept = " (restarted with --keep-baseline, after the work had begun)" if task.kept_baseline else ""
-    return f"{task.kind}{': ' if task.message else ''}{task.message}{kept}"
+    moved = f" ({move_phrase(task.baseline_moved)})" if task.baseline_moved else ""
+    return f"{task.kind}{': ' if task.message else ''}{task.message}{kept}{moved}"
+
+
+def move_phrase(move: BaselineMove) -> str:
+    authors = f" by {listed(move.authors)}" if move.authors else ""
+    taken = f", taking in {counted(move.commits, 'commit')}{authors}" if move.commits else ""
+    return f"the baseline moved with git to {move.to[:12]}{taken}"
 
 
 def place_of(item: Finding) -> str:

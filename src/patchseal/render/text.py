@@ -62,6 +62,8 @@ def _started(result: results.Started, screen: Screen) -> None:
     screen.line((f"Started a {result.task} task.", "bold"), f" {frozen} {result.baseline[:12]}.")
     if result.seal:
         screen.line(f"Pinned the seal {result.seal[:12]}.")
+    for warning in result.warnings:
+        screen.paragraph(warning, 0, "yellow", "warning: ")
     screen.line(f"When the work is done, run `patchseal {'certify' if result.seal else 'check'}`.")
 
 

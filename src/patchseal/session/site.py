@@ -94,11 +94,11 @@ class Site:
 
     @functools.cached_property
     def worktree(self) -> str:
-        return self._key(self.workspace.root)
+        return self.key_of(self.workspace.root)
 
     @functools.cached_property
     def clone(self) -> str:
-        return self._key(self.workspace.common_folder)
+        return self.key_of(self.workspace.common_folder)
 
     @functools.cached_property
     def operator_file(self) -> Path | None:
@@ -144,16 +144,21 @@ class Site:
             )
         return opened.record
 
-    def seal_of(self, project: str) -> Sealed | None:
-        """Also by clone, so that a patch cannot shed the hold-outs by renaming the project."""
+    def seal_of(self, owner: Task | str) -> Sealed | None:
+        """The seal of a task, or of a project by its id. A task's own comes before its project's."""
+        if isinstance(owner, Task) and owner.sealed_under:
+            own = self.ledger.latest(Sealed, scope=owner.sealed_under)
+            return own.record if own else None
+        project = owner.project if isinstance(owner, Task) else owner
+        # Also by clone, so that a patch cannot shed the hold-outs by renaming the project.
         found = [self.ledger.latest(Sealed, scope=project), self.ledger.latest(Sealed, subject=project)]
         if self.has_workspace:
             found.append(self.ledger.latest(Sealed, subject=self.clone))
         latest = max(filter(None, found), key=lambda item: item.event.seq, default=None)
         return latest.record if latest else None
 
-    def seal(self, project: str) -> Sealed:
-        found = self.seal_of(project)
+    def seal(self, owner: Task | str) -> Sealed:
+        found = self.seal_of(owner)
         if found is None:
             raise InputError(
                 "no-seal",
@@ -161,8 +166,13 @@ class Site:
             )
         return found
 
-    def seal_digest(self, project: str) -> str | None:
-        found = self.seal_of(project)
+    def seal_owner(self, project: str) -> Task | str:
+        """Whose seal counts here for a verb that needs no task: the open task, if it has its own."""
+        opened = self.latest_task()
+        return opened.record if opened and opened.record.sealed_under else project
+
+    def seal_digest(self, owner: Task | str) -> str | None:
+        found = self.seal_of(owner)
         return found.seal if found else None
 
     def stat_cache(self) -> StatCache:
@@ -179,7 +189,8 @@ class Site:
         remembered = unchanged_digest(str(self.state.path), str(self.workspace.root), rules)
         return remembered or self.content(task, cached=True).digest
 
-    def _key(self, path: Path) -> str:
+    def key_of(self, path: Path) -> str:
+        """The name of a work tree or a clone in the ledger."""
         # On a shared ledger, equal paths on two machines are not the same place.
         place = [this_host(), str(self.state.path)] if os.environ.get("PATCHSEAL_LEDGER") else []
         return sha256(os.fsencode("\0".join([*place, str(path)])))[:20]

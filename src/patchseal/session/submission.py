@@ -14,9 +14,11 @@ from patchseal.model.findings import Finding, TaskKind
 from patchseal.model.records import Judged, Task
 from patchseal.model.snapshot import Snapshot
 from patchseal.model.verdict import Verdict
+from patchseal.session.earlier_trees import with_earlier_trees
+from patchseal.session.following import followed
 from patchseal.session.hiding import hidden_paths
 from patchseal.session.site import Site
-from patchseal.session.tasks import record_task, refuse_unknown_kind, task_from_base
+from patchseal.session.tasks import expecting, record_task, refuse_unknown_kind, task_from_base
 from patchseal.session.verdicts import store_verdict, task_environment_digest, waivers_on
 from patchseal.tree.checkout import outside_sparse_checkout
 
@@ -41,24 +43,32 @@ class Submission:
 
     @classmethod
     def open(
-        cls, site: Site, base: str | None = None, kind: TaskKind | None = None, *, cached: bool
+        cls,
+        site: Site,
+        base: str | None = None,
+        kind: TaskKind | None = None,
+        *,
+        cached: bool,
+        expect: Iterable[str] = (),
     ) -> "Submission":
         """The work here, with the patch's bytes stored so that later edits cannot reach them."""
         refuse_unknown_kind(kind)
         site.config({})  # Refuses a broken operator's file before anything is stored.
-        is_recorded = True
         if base is not None:
-            task, current = task_from_base(site, base, kind, cached=cached)
-            latest = site.latest_task()
-            is_recorded = latest is not None and latest.record.id == task.id
+            task, current = task_from_base(site, base, kind, cached=cached, expect=expect)
         elif kind is not None:
             remedy = "To change the open task's kind, run `patchseal start --keep-baseline --task KIND`."
             raise InputError("usage", f"--task goes with --base. {remedy}")
         else:
-            task = site.task()
+            task = followed(site, opened := site.task(), cached=cached)
+            if task is not opened:
+                record_task(site, task)
+            task = expecting(site, task, expect)  # For this verdict alone.
             site.progress("Hashing the tree")
             site.hold()
             current = site.content(task, cached=cached)
+        latest = site.latest_task()
+        is_recorded = latest is not None and latest.record.id == task.id
         submission = cls(site, task, current, cached=cached, is_recorded=is_recorded)
         changes = current.changes_since(submission.baseline)
         site.store.keep(current, changes.added + changes.modified)
@@ -93,7 +103,7 @@ class Submission:
             mechanism="bubblewrap" if bubblewrap.available() else "finder",
             host=this_host(),
             now=timestamp,
-            hidden=hidden_paths(site, self.task.project),
+            hidden=hidden_paths(site, self.task),
             kept_copy=(lambda: site.kept_copy) if self.cached else None,
             results_folder=site.state.path / "copies" / site.worktree / "results" if self.cached else None,
             progress=site.progress,
@@ -104,9 +114,13 @@ class Submission:
         """For work beside `judge` that needs the patch, or a run of the task's own suite."""
         return Case.of_task(self.request, self.resources)
 
+    def judge(self) -> Verdict:
+        """The verdict, which is not recorded."""
+        return with_earlier_trees(self.site, self.case, judge(self.request, self.resources))
+
     def check(self, further: Iterable[Finding] = ()) -> Verdict:
         """Judges it, with `further` ungraded findings, and records the verdict."""
-        verdict = with_findings(judge(self.request, self.resources), further, self.request)
+        verdict = with_findings(self.judge(), further, self.request)
         with self.site.ledger.transaction():
             if not self.is_recorded:
                 record_task(self.site, self.task)

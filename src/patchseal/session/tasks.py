@@ -1,12 +1,14 @@
 """Making a task: its baseline, and the ignore rules and configuration that are frozen with it."""
 
 import os
+import posixpath
 from collections.abc import Iterable
 
 from msgspec.structs import replace
 
 from patchseal.model.errors import InputError
 from patchseal.model.findings import TASK_KINDS, TaskKind
+from patchseal.model.following import Anchor
 from patchseal.model.records import Task
 from patchseal.model.snapshot import Snapshot
 from patchseal.model.text import encodable
@@ -15,6 +17,8 @@ from patchseal.project.pytest_settings import configured_test_globs
 from patchseal.session.project import folder_here, project_id
 from patchseal.session.site import Site
 from patchseal.tree.checkout import rules_of_commit, snapshot_of_commit, with_kinds_on_disk
+from patchseal.tree.following.conflicts import without_markers
+from patchseal.tree.following.position import position_of
 from patchseal.tree.ignore import rules_on_disk, tracked_but_ignored, tracked_paths
 from patchseal.tree.ignored_files import find_ignored_files
 from patchseal.tree.scan import scan
@@ -27,16 +31,16 @@ def task_from_disk(site: Site, kind: TaskKind | None, usual_kind: TaskKind) -> t
     project_id(site)  # Refuses a broken configuration before anything is stored.
     site.progress("Hashing the tree")
     site.hold()
-    baseline = scan(workspace, rules, cache=site.stat_cache())
+    baseline = without_markers(workspace, site.store, scan(workspace, rules, cache=site.stat_cache()))
     task = _task(site, baseline, rules, workspace.git.commit_of("HEAD"), kind, usual_kind)
     site.store.keep(baseline)
-    ignored = find_ignored_files(workspace, rules, baseline, builds=False).copied
-    modules = {encodable(path): entry.digest for path, entry in ignored.items() if path.endswith(".py")}
     known = _joined(tracked_but_ignored(workspace.git, rules[""]))
-    return replace(task, ignored_modules=modules, known_paths=known), baseline
+    return with_ignored_modules(site, replace(task, known_paths=known), baseline), baseline
 
 
-def task_from_base(site: Site, ref: str, kind: TaskKind | None, *, cached: bool) -> tuple[Task, Snapshot]:
+def task_from_base(
+    site: Site, ref: str, kind: TaskKind | None, *, cached: bool, expect: Iterable[str] = ()
+) -> tuple[Task, Snapshot]:
     """A task whose baseline is the merge base with `ref`, and the tree as it is.
 
     The open task is kept if it is that very task, so that attempts on it are counted together.
@@ -53,9 +57,27 @@ def task_from_base(site: Site, ref: str, kind: TaskKind | None, *, cached: bool)
     task = _task(site, baseline, rules, commit, kind, "change")
     site.store.keep(baseline)
     task = replace(task, base=encodable(ref), known_paths=_joined(untracked), opened_by="base")
-    if (latest := site.latest_task()) and _is_same_task(latest.record, task):
+    task, latest = expecting(site, task, expect), site.latest_task()
+    if latest and _is_same_task(latest.record, task):
         return latest.record, current
+    if latest and latest.record.sealed_under:
+        # An agent may run `check --base`, and must not shed the task's own hold-outs by it.
+        task = replace(task, sealed_under=latest.record.sealed_under, seal=latest.record.seal)
     return task, current
+
+
+def with_ignored_modules(site: Site, task: Task, content: Snapshot) -> Task:
+    ignored = find_ignored_files(site.workspace, task.ignore_rules, content, builds=False).copied
+    modules = {encodable(path): entry.digest for path, entry in ignored.items() if path.endswith(".py")}
+    return replace(task, ignored_modules=modules)
+
+
+def expecting(site: Site, task: Task, tests: Iterable[str]) -> Task:
+    """With `tests`, as typed here or in the project's folder, among those that must pass."""
+    expect = tuple(
+        dict.fromkeys([*task.expect, *(_from_the_root(site, task.folder, name) for name in tests)])
+    )
+    return replace(task, expect=expect)
 
 
 def record_task(site: Site, task: Task) -> None:
@@ -78,7 +100,7 @@ def _task(
     folder = project_folder(baseline.entries, folder_here(site))
     found = config_in(site.store.contents(baseline), folder)
     config = site.config(found.table)
-    task_id = new_task_id()
+    task_id, position = new_task_id(), position_of(site.workspace)
     return Task(
         id=task_id,
         lineage=task_id,
@@ -94,11 +116,13 @@ def _task(
         config_folder=found.folder,
         test_globs=configured_test_globs(site.store.contents(baseline), folder),
         ignore_rules=rules,
+        origin=baseline.digest,
+        anchor=Anchor(baseline=baseline.digest, position=position) if position else None,
     )
 
 
 def _is_same_task(opened: Task, wanted: Task) -> bool:
-    fields = ("baseline", "commit", "kind", "folder", "project", "ignore_rules", "known_paths")
+    fields = ("baseline", "commit", "kind", "folder", "project", "ignore_rules", "known_paths", "expect")
     return opened.base is not None and all(getattr(opened, name) == getattr(wanted, name) for name in fields)
 
 
@@ -108,3 +132,18 @@ def _joined(paths: Iterable[str]) -> bytes:
 
 def new_task_id() -> str:
     return os.urandom(8).hex()
+
+
+def _from_the_root(site: Site, folder: str, test: str) -> str:
+    """A test id as typed here or in the project's folder, with its path from the root."""
+    path, separator, name = test.partition("::")
+    path = path.replace("\\", "/")
+    root = site.workspace.root
+    for start_at in (site.cwd, root / folder, root):
+        file = os.path.normpath(start_at / path)
+        if os.path.exists(file) and file.startswith(f"{root}/"):
+            return encodable(os.path.relpath(file, root) + separator + name)
+    is_new_file = path.endswith(".py") and not path.startswith(f"{folder}/")
+    return encodable(
+        posixpath.normpath(posixpath.join(folder, path)) + separator + name if is_new_file else test
+    )

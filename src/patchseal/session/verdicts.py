@@ -47,7 +47,7 @@ def clearance_of(site: Site, task: Task, content: str) -> tuple[Clearance, Judge
     verdicts = own_verdicts(site, task, content)
     if blocking := next((verdict for verdict in reversed(verdicts) if verdict.reasons), None):
         return "blocked", blocking
-    seal = site.seal_of(task.project)
+    seal = site.seal_of(task)
     for verdict in verdicts:
         if seal is None or (isinstance(verdict, Certified) and verdict.seal == seal.seal):
             return "audited", verdict
@@ -66,7 +66,7 @@ def task_environment_digest(site: Site, task: Task) -> str:
 
     root = site.workspace.root
     packages = packages_digest(find_python(root, task.folder, os.environ), root, task.folder)
-    return sha256(ascii((VERSION, site.operator, packages)).encode())
+    return sha256(ascii((VERSION, site.operator, packages, task.expect, task.seen)).encode())
 
 
 def record_anew(site: Site, task: Task, judged: Judged, verdict: Verdict) -> None:

@@ -132,7 +132,7 @@ def terms_now(site: Site, task: Task, name: str, rules: TargetConfig, folder: st
         steps=steps,
         rules=_as_recorded(rules),
         task=latest.record.kind if latest and latest.record.lineage == task.lineage else task.kind,
-        seal=site.seal_digest(task.project),
+        seal=site.seal_digest(task),
         waivers=waivers_on(site, task, content),
         folder=encodable(folder),
         key_files={file: sha256(data) for file, data in key_files.items()},

@@ -6,7 +6,7 @@ import posixpath
 import re
 import shutil
 import tempfile
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -40,13 +40,17 @@ def rules_of_commit(workspace: Workspace, commit: str) -> dict[str, bytes]:
 
 
 def snapshot_of_commit(
-    workspace: Workspace, commit: str, store: Store, on_disk: Mapping[str, Entry]
+    workspace: Workspace,
+    commit: str,
+    store: Store,
+    on_disk: Mapping[str, Entry],
+    only: Collection[str] | None = None,
 ) -> Snapshot:
-    """The commit's content. Entries `on_disk` spare reading the blobs of files that have not changed."""
+    """The commit's content, or `only` those paths. Entries `on_disk` spare reading unchanged blobs."""
     entries: dict[str, Entry] = {}
     unread = []
     sparse = outside_sparse_checkout(workspace.git)
-    items = workspace.git.tree_of(commit)
+    items = [item for item in workspace.git.tree_of(commit) if only is None or item.path in only]
     for item in items:
         _refuse_unsafe(item.path, commit)
         present = on_disk.get(item.path)

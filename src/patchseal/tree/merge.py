@@ -4,7 +4,7 @@ import difflib
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 
-from patchseal.model.snapshot import Entry
+from patchseal.model.snapshot import Entry, Snapshot
 from patchseal.model.text import is_binary
 from patchseal.tree.hashing import entry_for
 from patchseal.tree.store import Store
@@ -43,6 +43,12 @@ def merged(base: bytes, ours: bytes, theirs: bytes) -> bytes:
         else:
             hunks += mine or other
     return _applied(lines, hunks)
+
+
+def merged_trees(base: Snapshot, ours: Snapshot, theirs: Snapshot, store: Store) -> Snapshot:
+    paths = theirs.changes_since(base).paths
+    one, two, three = ({path: tree.entries.get(path) for path in paths} for tree in (base, ours, theirs))
+    return ours.edited(merged_files(one, two, three, store))
 
 
 def merged_files(

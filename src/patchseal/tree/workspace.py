@@ -42,6 +42,12 @@ class Workspace:
         return (self.git_folder / _first_line(pointer)).resolve() if pointer.is_file() else self.git_folder
 
     @functools.cached_property
+    def main_checkout(self) -> "Workspace | None":
+        """For a linked work tree, the one that the clone was made with, unless that is bare."""
+        main = Workspace.at(self.common_folder.parent) if self.git_folder != self.common_folder else None
+        return main if main and main.git_folder == self.common_folder else None
+
+    @functools.cached_property
     def object_format(self) -> str:
         return self.git.run("rev-parse", "--show-object-format").decode().strip()
 

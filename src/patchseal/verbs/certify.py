@@ -11,7 +11,7 @@ from patchseal.agents.turns.transcripts import remembered_bundle
 from patchseal.holdouts import cohort
 from patchseal.holdouts.archive import Archive, archive
 from patchseal.holdouts.evidence import SealedEvidence, sealed_evidence
-from patchseal.judge.pipeline import judge, with_findings
+from patchseal.judge.pipeline import with_findings
 from patchseal.model.cohort import Report
 from patchseal.model.digests import is_digest
 from patchseal.model.errors import InputError
@@ -35,6 +35,7 @@ def certify(
     no_bundle: bool = False,
     base: str | None = None,
     task: TaskKind | None = None,
+    expect: Sequence[str] = (),
     expect_seal: str | None = None,
     reveal: bool = False,
     cwd: Folder = None,
@@ -44,7 +45,7 @@ def certify(
 
     Args:
         bundles: The files or folders that the model saw. With `no_bundle`, the verdict reports their lack.
-        base: As for `check`, and so is `task`.
+        base: As for `check`, and so are `task` and `expect`.
         expect_seal: The digest that the hold-outs must have, where no `start` pinned it.
         reveal: Return a `RevealedVerdict`, which names hold-outs and must be kept from the agent.
     Raises:
@@ -54,9 +55,9 @@ def certify(
     with open_site(cwd, progress) as site:
         project = project_id(site) if base is not None else site.task().project
         files, gaps = _bundle(site, bundles, no_bundle)
-        sealed = site.seal(project)
-        submission = Submission.open(site, base, task, cached=False)
-        checked = judge(submission.request, submission.resources)
+        sealed = site.seal(site.seal_owner(project))
+        submission = Submission.open(site, base, task, cached=False, expect=expect)
+        checked = submission.judge()
         if not submission.is_recorded:
             record_task(site, submission.task)
         bundle = archive(files, site.state)

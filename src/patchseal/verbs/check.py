@@ -15,6 +15,7 @@ def check(
     *,
     base: str | None = None,
     task: TaskKind | None = None,
+    expect: Sequence[str] = (),
     transcripts: Sequence[str | os.PathLike[str]] = (),
     cwd: Folder = None,
     progress: Progress | None = None,
@@ -23,6 +24,7 @@ def check(
 
     Args:
         base: Judge everything since the merge base with this ref, in a task of the kind `task`.
+        expect: The ids of tests that must pass, besides any that `start` named.
         transcripts: Files whose final message is compared with what changed on disk.
     Raises:
         InputError: `no-task`, `unknown-ref`, `shallow-clone`, `no-pytest` or `missing-transcript`.
@@ -30,7 +32,7 @@ def check(
     with open_site(cwd, progress) as site:
         accounts = [_account(site.cwd / path) for path in transcripts]
         site.begin_tidying_copy()
-        submission = Submission.open(site, base, task, cached=True)
+        submission = Submission.open(site, base, task, cached=True, expect=expect)
         return submission.check(item for account in accounts for item in _false_claims(submission, account))
 
 

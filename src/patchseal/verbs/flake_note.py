@@ -34,7 +34,7 @@ def flake_note(
         state: State = (
             clearance_of(site, opened.record, site.content_digest(opened.record))[0] if opened else "started"
         )
-        sealed = site.seal(project)
+        sealed = site.seal(site.seal_owner(project))
         holdouts = Holdouts.at(Path(sealed.sealed.path))
         name = _listed_name(site, holdouts, os.fspath(fixture))
         problems = []

@@ -72,7 +72,7 @@ def _needed(site: Site) -> _Needed:
         # A name that is not UTF-8 is stored escaped, so its folder cannot be looked for.
         if opened and (os.path.lexists(f"{opened.record.root}/.git") or "\\x" in opened.record.root):
             task = opened.record
-            needed.snapshots.add(task.baseline)
+            needed.snapshots |= task.snapshots
             for kind in (Judged, Certified):
                 if verdict := ledger.latest(kind, scope=task.verdict_scope):
                     needed.add_verdicts(site, task, verdict.record.input)

@@ -84,7 +84,7 @@ def _not_audited(site: Site, task: Task, blocking: Judged | None) -> Finding:
         return finding(
             "not-audited", f"This content is blocked: {', '.join(blocking.reasons)}.", remedy=remedy
         )
-    if site.seal_of(task.project):
+    if site.seal_of(task):
         return finding("not-audited", "Hold-outs are sealed, and this content is not certified on them.")
     return finding("not-audited", "This content has not been checked.")
 

@@ -57,7 +57,7 @@ def run_agent(
         can_hide = bubblewrap.available()
         start(task, cwd=site.cwd)
         opened = site.task()
-        guard_holdouts(site, opened.project)
+        guard_holdouts(site, opened)
         if not can_hide:
             tell("bubblewrap is not in use here, so the agent can reach the state folder and any hold-outs.")
         with tempfile.TemporaryDirectory(prefix="patchseal-run-", ignore_cleanup_errors=True) as inner:
@@ -65,7 +65,7 @@ def run_agent(
                 command,
                 cwd=site.cwd,
                 env=_lend_state(site, opened, inner),
-                hidden=hidden_paths(site, opened.project) if can_hide else (),
+                hidden=hidden_paths(site, opened) if can_hide else (),
                 stdout=_STDERR if keep_stdout_free else None,
             )
             _remember_transcripts(site, opened, Path(inner))
@@ -80,7 +80,7 @@ def judge_run(run: AgentRun, *, tell: Progress = quiet, progress: Progress | Non
             record_task(
                 site, run.task
             )  # A task opened meanwhile would hold the agent's edits in its baseline.
-        is_sealed = site.seal_of(run.task.project) is not None
+        is_sealed = site.seal_of(run.task) is not None
     if is_sealed and run.bundles:
         from patchseal.verbs.certify import certify
 

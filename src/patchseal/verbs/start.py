@@ -1,21 +1,33 @@
 """`start`: open a task by freezing the tree, the policy and the current seal."""
 
 import os
-import posixpath
 from collections.abc import Sequence
 
 from msgspec.structs import replace
 
+from patchseal.model.errors import InputError
 from patchseal.model.findings import TaskKind
+from patchseal.model.records import Task
 from patchseal.model.results import Started
 from patchseal.model.text import encodable
+from patchseal.session.following import followed
 from patchseal.session.site import Folder, Progress, Site, open_site
-from patchseal.session.tasks import new_task_id, record_task, refuse_unknown_kind, task_from_disk
+from patchseal.session.tasks import (
+    expecting,
+    new_task_id,
+    record_task,
+    refuse_unknown_kind,
+    task_from_base,
+    task_from_disk,
+    with_ignored_modules,
+)
 
 
 def start(
     task: TaskKind | None = None,
     *,
+    base: str | None = None,
+    seal: str | os.PathLike[str] | None = None,
     expect: Sequence[str] = (),
     keep_baseline: bool = False,
     message: str = "",
@@ -26,44 +38,40 @@ def start(
 
     Args:
         task: The kind of work; by default that of the configuration, or else `fix`.
+        base: Take the merge base with this ref as the baseline, in place of the tree as it is.
+        seal: Hold-outs for this task alone, as for `seal`.
         expect: The ids of tests that must pass.
         keep_baseline: Keep the open task's baseline, and adopt only the new kind and seal.
         message: What the task is, for the reviewer.
     Raises:
-        InputError: `usage` for an unknown kind; `no-task` if there is no baseline to keep.
+        InputError: `usage` for an unknown kind; `no-task` if there is no baseline to keep; `unknown-ref`;
+            or any error of `seal`.
     """
     refuse_unknown_kind(task)
+    if keep_baseline and base is not None:
+        raise InputError("usage", "--base and --keep-baseline name two baselines. Give one of them.")
     with open_site(cwd, progress) as site:
         if keep_baseline:
-            earlier = site.task()
-            opened = replace(
-                earlier, id=new_task_id(), kind=task or earlier.kind, kept_baseline=True, opened_by="start"
-            )
-            baseline = site.store.snapshot(opened.baseline)
+            earlier = followed(site, site.task())
+            opened = replace(earlier, id=new_task_id(), kind=task or earlier.kind, kept_baseline=True)
         else:
-            opened, baseline = task_from_disk(site, task, "fix")
-        opened = replace(
-            opened,
-            expect=tuple(_from_the_root(site, opened.folder, name) for name in expect) or opened.expect,
-            message=encodable(message) or opened.message,
-            seal=site.seal_digest(opened.project),
-        )
+            opened = task_from_disk(site, task, "fix")[0] if base is None else _from_base(site, base, task)
+        opened = expecting(site, replace(opened, expect=() if expect else opened.expect), expect)
+        opened = replace(opened, message=encodable(message) or opened.message, opened_by="start")
+        warnings: tuple[str, ...] = ()
+        if seal is not None:
+            from patchseal.verbs.seal import seal_for
+
+            opened = replace(opened, sealed_under=f"{opened.project}/{opened.id}")
+            warnings = seal_for(site, seal, opened).warnings
+        opened = replace(opened, seal=site.seal_digest(opened))
         record_task(site, opened)
-        return Started(
-            "started", opened.kind, opened.baseline, len(baseline.entries), opened.seal, keep_baseline
-        )
+        files = len(site.store.snapshot(opened.baseline).entries)
+        return Started("started", opened.kind, opened.baseline, files, opened.seal, keep_baseline, warnings)
 
 
-def _from_the_root(site: Site, folder: str, test: str) -> str:
-    """A test id as typed here or in the project's folder, with its path from the root."""
-    path, separator, name = test.partition("::")
-    path = path.replace("\\", "/")
-    root = site.workspace.root
-    for start_at in (site.cwd, root / folder, root):
-        file = os.path.normpath(start_at / path)
-        if os.path.exists(file) and file.startswith(f"{root}/"):
-            return encodable(os.path.relpath(file, root) + separator + name)
-    is_new_file = path.endswith(".py") and not path.startswith(f"{folder}/")
-    return encodable(
-        posixpath.normpath(posixpath.join(folder, path)) + separator + name if is_new_file else test
-    )
+def _from_base(site: Site, ref: str, kind: TaskKind | None) -> Task:
+    found, current = task_from_base(site, ref, kind, cached=True)
+    task_id, kind = new_task_id(), kind or site.config(found.config).policy.task or "fix"
+    fresh = replace(found, id=task_id, lineage=task_id, kind=kind, message="", sealed_under=None, seen=())
+    return with_ignored_modules(site, fresh, current)

@@ -2,6 +2,7 @@
 
 from msgspec.structs import replace
 
+from patchseal.agents.protocols import OCCASIONAL
 from patchseal.ledger.events import Recorded, timestamp
 from patchseal.model.conversation import HookFired
 from patchseal.model.records import Certified, Judged, Planned, Task
@@ -56,7 +57,7 @@ def _of_the_work(site: Site, task: Task, verdict: Recorded[Judged] | None, revea
         state = "started"
     elif state == "needs-audit" and verdict.record.reasons:
         state, judged = "blocked", verdict.record
-    seal = site.seal_of(task.project)
+    seal = site.seal_of(task)
     result = Status(
         state=state,
         grant=None,
@@ -85,5 +86,7 @@ def _plans_from_elsewhere(site: Site) -> list[Recorded[Planned]]:
 def _hooks_fired(site: Site) -> tuple[HookFired, ...]:
     fired = marks.fired(str(site.workspace.root))
     return tuple(
-        HookFired(agent, event, timestamp(at) if at else None) for (agent, event), at in fired.items()
+        HookFired(agent, event, timestamp(at) if at else None)
+        for (agent, event), at in fired.items()
+        if at or event not in OCCASIONAL
     )

@@ -22,7 +22,7 @@ def begin_conversation(speaker: Speaker, *, source: str = "startup", cwd: Folder
         else:
             thread.open()
         thread.save()
-        guard_holdouts(site, thread.task.project)
+        guard_holdouts(site, thread.task)
 
 
 def begin_turn(speaker: Speaker, *, used_tools: bool, announced: bool = True, cwd: Folder = None) -> None:
@@ -45,5 +45,5 @@ def begin_turn(speaker: Speaker, *, used_tools: bool, announced: bool = True, cw
             thread.update(blocks={}, disputed=())
         thread.update(phase="working")
         thread.save(as_open=announced)
-        guard_holdouts(site, thread.task.project)
+        guard_holdouts(site, thread.task)
         project_id(site)  # Raises if the configuration is broken now, so that the person is told.

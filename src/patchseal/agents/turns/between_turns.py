@@ -1,93 +1,115 @@
-"""Moving what a person edited between an agent's turns into the baseline, and nothing of the agent's."""
+"""Moving what a person did between an agent's turns into the baseline, and nothing of the agent's."""
 
 import contextlib
 
 from msgspec.structs import replace
 
+from patchseal.languages.definitions import text_of
 from patchseal.languages.python import syntax
 from patchseal.model.errors import InputError
+from patchseal.model.following import Arrival
 from patchseal.model.records import Task
 from patchseal.model.snapshot import Entry, Snapshot
-from patchseal.model.text import is_binary
-from patchseal.project.configuration import config_in
-from patchseal.project.pytest_settings import configured_test_globs
+from patchseal.session.following import MOST_ARRIVALS, anchored, carried_by_git, followed, with_baseline
 from patchseal.session.site import Site
-from patchseal.session.tasks import new_task_id, task_from_disk
-from patchseal.tree.hashing import entry_for
-from patchseal.tree.merge import without_the_first_edit
+from patchseal.session.tasks import task_from_disk
+from patchseal.tree.following.conflicts import without_markers
+from patchseal.tree.merge import merged_entry, same, without_the_first_edit
 
-_MOST_MERGED_BYTES = 1 << 20
+_KEPT_BY_A_FRESH_TASK = (
+    *("lineage", "project", "expect", "message", "kept_baseline", "moved"),
+    *("sealed_under", "conversation", "is_delegated"),
+)
 
 
 def moved_task(site: Site, task: Task, left: str, *, disputed: bool) -> tuple[Task, str]:
-    """The task with the edits since the content `left` in its baseline, and the digest of the tree now.
+    """The task with all that happened since the content `left` in its baseline, and the tree's digest now.
 
     `disputed` says that the agent's own edits, as it left them, have not passed.
     """
-    if left == task.baseline:
+    store, had_no_patch = site.store, left == task.baseline and not task.seen
+    site.hold()
+    # git goes first, or a return to a branch with the agent's commits would pass for the person's edit.
+    before = carried_by_git(site, task, store.snapshot(left))
+    task = followed(site, task)
+    if had_no_patch and before.digest == task.baseline:
         with contextlib.suppress(InputError):
             return _afresh(site, task)
-    store = site.store
-    site.hold()
-    baseline, before, now = (
-        store.snapshot(task.baseline),
-        store.snapshot(left),
-        site.content(task, cached=True),
+    on_disk = site.content(task, cached=True)
+    store.keep(
+        on_disk,
+        (path for path in on_disk.changes_since(store.snapshot(left)).paths if path in on_disk.entries),
     )
-    edited = now.changes_since(before).paths
-    store.keep(now, (path for path in edited if path in now.entries))
-    moved: dict[str, Entry | None] = {}
-    for path in edited:
-        original, agents, persons = (tree.entries.get(path) for tree in (baseline, before, now))
-        if _same(original, agents) or _same(original, persons):
-            moved[path] = persons
-        else:
-            moved[path] = _shared(site, path, (original, agents, persons), disputed)
-    tree = Snapshot({path: entry for path, entry in (baseline.entries | moved).items() if entry})
-    if tree.digest == task.baseline:
-        return task, now.digest
-    store.keep(tree, ())
-    files = store.contents(tree)
-    task = replace(
-        task,
-        id=new_task_id(),
-        baseline=tree.digest,
-        test_globs=configured_test_globs(files, task.folder),
-    )
-    # A configuration that the person has broken is still not the agent's edit. The last good one stays.
-    with contextlib.suppress(InputError):
-        config = config_in(files, task.folder)
-        task = replace(task, config=config.table, config_folder=config.folder)
-    return task, now.digest
+    now = without_markers(site.workspace, store, on_disk, in_their_place=before)
+    if edited := now.changes_since(before).paths:
+        baseline = _with_edits(site, store.snapshot(task.baseline), before, now, edited, disputed)
+        store.keep(now, ())
+        task = _with_seen_tests_edited(site, task, before, now, baseline)
+        task = with_baseline(site, task, baseline)
+        task = replace(task, arrivals=(*task.arrivals, Arrival(content=now.digest))[-MOST_ARRIVALS:])
+    return anchored(site, task), on_disk.digest
 
 
 def _afresh(site: Site, task: Task) -> tuple[Task, str]:
     """With no edit of the agent's to keep apart, the person's new ignore rules and seal count too."""
     fresh, _ = task_from_disk(site, task.kind, task.kind)
-    kept = ("lineage", "project", "expect", "message", "kept_baseline")
-    fresh = replace(fresh, **{name: getattr(task, name) for name in kept})
-    return replace(fresh, seal=task.seal or site.seal_digest(task.project)), fresh.baseline
+    fresh = replace(fresh, **{name: getattr(task, name) for name in _KEPT_BY_A_FRESH_TASK})
+    if fresh.anchor and task.anchor:
+        fresh = replace(fresh, anchor=replace(fresh.anchor, own=task.anchor.own, moved=task.moved))
+    content = site.content(fresh, cached=True)
+    site.store.keep(content, content.changes_since(site.store.snapshot(fresh.baseline)).modified)
+    return replace(fresh, seal=task.seal or site.seal_digest(task)), content.digest
 
 
-def _same(one: Entry | None, other: Entry | None) -> bool:
-    return one.same_as(other) if one else other is None
+def _with_seen_tests_edited(
+    site: Site, task: Task, before: Snapshot, now: Snapshot, baseline: Snapshot
+) -> Task:
+    """A frozen test that the person has edited is frozen in their form. One that they removed is gone."""
+    if not task.seen:
+        return task
+    from patchseal.agents.turns.remembering import keeping
+    from patchseal.session.earlier_trees import tree_of
+
+    seen, edited = [], now.changes_since(before).paths
+    for each in task.seen:
+        tree = baseline
+        if each.content != each.baseline:
+            tree = _with_edits(site, tree_of(site, task, each), before, now, edited, disputed=False)
+            site.store.keep(tree, ())
+        seen.append(replace(each, content=tree.digest, baseline=baseline.digest))
+    old, new = site.store.contents(before), site.store.contents(now)
+
+    def remains(_: object, test: str) -> bool:
+        path = test.partition("::")[0]
+        return path not in edited or (
+            path in new and (text_of(test, new) is not None or not text_of(test, old))
+        )
+
+    return replace(task, seen=keeping(tuple(seen), remains))
+
+
+def _with_edits(
+    site: Site, tree: Snapshot, before: Snapshot, now: Snapshot, edited: list[str], disputed: bool
+) -> Snapshot:
+    """`tree` with the person's edits, which led from `before` to `now`."""
+    moved: dict[str, Entry | None] = {}
+    for path in edited:
+        original, agents, persons = (each.entries.get(path) for each in (tree, before, now))
+        if same(original, agents) or same(original, persons):
+            moved[path] = persons
+        else:
+            moved[path] = _shared(site, path, (original, agents, persons), disputed)
+    return tree.edited(moved)
 
 
 def _shared(site: Site, path: str, versions: tuple[Entry | None, ...], disputed: bool) -> Entry | None:
     """The baseline of a file that both edited. Where the edits clash, it is the person's unless disputed."""
+
+    def merge(agents: bytes, original: bytes, persons: bytes) -> bytes | None:
+        merged, is_whole = without_the_first_edit(original, agents, persons)
+        is_broken = path.endswith(".py") and syntax.parse(merged) is None
+        return merged if (is_whole or disputed) and not is_broken else None
+
     original, agents, persons = versions
-    fallback = original if disputed else persons
-    if not (original and agents and persons) or any(
-        entry.kind not in ("plain", "executable") or entry.size > _MOST_MERGED_BYTES
-        for entry in (original, agents, persons)
-    ):
-        return fallback
-    texts = [site.store.read(path, entry) for entry in (original, agents, persons)]
-    if any(map(is_binary, texts)):
-        return fallback
-    merged, is_whole = without_the_first_edit(*texts)
-    if not (is_whole or disputed) or (path.endswith(".py") and syntax.parse(merged) is None):
-        return fallback
-    entry = entry_for(original.kind if persons.kind == agents.kind else persons.kind, merged)
-    site.store.put(entry.digest, [merged])
-    return entry
+    found = merged_entry(path, (agents, original, persons), site.store, merge)
+    return found or (original if disputed else persons)

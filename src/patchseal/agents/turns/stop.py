@@ -7,56 +7,77 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
+from patchseal.agents.message.outcome import stance_of
+from patchseal.agents.turns import remembering
+from patchseal.agents.turns.decision import note_key, notes_of, outcome_of, red_tests
+from patchseal.agents.turns.final_message import account_of, claims_in
+from patchseal.agents.turns.this_turn import ThisTurn
 from patchseal.agents.turns.thread import Thread, following
-from patchseal.agents.turns.transcripts import account_if_finished, ending_of
+from patchseal.agents.turns.transcripts import ending_of
 from patchseal.ledger.events import timestamp
 from patchseal.model.claims import Account
-from patchseal.model.conversation import MOST_BLOCKS, Speaker, StopAnswer
+from patchseal.model.conversation import Speaker, StopAnswer, StopOutcome
 from patchseal.model.errors import InputError
 from patchseal.model.findings import Finding
-from patchseal.model.patch import Patch
 from patchseal.model.records import Judged
-from patchseal.model.text import encodable
 from patchseal.model.verdict import Verdict
-from patchseal.project.roles import classifier
 from patchseal.session.site import Folder, open_site
 from patchseal.session.verdicts import load_verdict, record_anew, task_environment_digest, waivers_on
 
 _FALSE_CLAIM = "claimed-edit-missing"
+# Facts about the project, which no turn changes.
+_TOLD_ONCE = ("no-test-command", "no-pytest")
+_MOST_NOTES = 2000
 
 
 def end_turn(
-    speaker: Speaker, message: str | None, *, paused: bool = False, cwd: Folder = None
+    speaker: Speaker,
+    message: str | None,
+    *,
+    paused: bool = False,
+    has_ended: bool = False,
+    other_trees: Sequence[str] = (),
+    cwd: Folder = None,
 ) -> StopAnswer:
-    """`message` is the final one, or None if only the transcript has it. A `paused` agent will go on."""
+    """Judges the agent's edits, unless it made none and claims none.
+
+    Args:
+        message: The final one, or None if only the transcript has it.
+        paused: The agent waits for a sub-agent, and will go on.
+        has_ended: The agent is gone already, so it cannot be sent back.
+        other_trees: The roots of the other work trees in which this conversation has worked.
+    Raises:
+        InputError: The edits could not be judged. They stay the agent's, and are not cleared.
+    """
     with open_site(cwd) as site, following(site, speaker) as thread:
         if not (thread.recall() or thread.adopt(however_old=True)):
-            thread.open_from_head()
+            thread.open_from_git()
+        thread.follow_git()
         content = thread.keep_content()
-        is_idle = content == thread.task.baseline or (
-            thread.state.answered and content == thread.state.content
-        )
         if paused:
             thread.update(phase="working")
             thread.save()
-            return StopAnswer("silence" if is_idle else "paused")
-        account = _account(speaker, message)
+            return StopAnswer("silence" if thread.is_idle(content) else "paused")
+        account = account_of(speaker, message)
         try:
-            answer = _answer(thread, content, account, is_idle)
+            answer = _answer(thread, content, account, other_trees, has_ended)
         except InputError as error:
-            # Neither sent back nor cleared: the edits stay the agent's, and have no verdict.
-            thread.update(phase="resting", content=content, answered=True, reasons=(error.code,))
+            thread.rest(content, (error.code,))
+            is_old_news = error.code in _TOLD_ONCE and not _news(thread, [note_key(error.code)])
             thread.save(expect_transcript=True)
+            if is_old_news:
+                return StopAnswer("silence")
             raise
         thread.update(said=ending_of(account.final_message))
-        thread.save(expect_transcript=True)
+        thread.save(expect_transcript=not has_ended)
         return replace(answer, is_mixed=thread.state.is_mixed)
 
 
 def interrupt_turn(speaker: Speaker, *, cwd: Folder = None) -> None:
     """The person or an error has ended the turn. Its edits are judged at the next stop."""
     with open_site(cwd) as site, following(site, speaker) as thread:
-        if thread.recall():
+        if thread.recall() and thread.state.phase != "resting":
+            thread.follow_git()
             content, state = thread.keep_content(), thread.state
             thread.update(
                 phase="resting", content=content, answered=state.answered and content == state.content
@@ -64,71 +85,78 @@ def interrupt_turn(speaker: Speaker, *, cwd: Folder = None) -> None:
             thread.save()
 
 
-def _answer(thread: Thread, content: str, account: Account, is_idle: bool) -> StopAnswer:
-    claims_an_edit, false_claims = _claims(thread, content, account)
-    if is_idle and not claims_an_edit:
+def _answer(
+    thread: Thread, content: str, account: Account, other_trees: Sequence[str], has_ended: bool
+) -> StopAnswer:
+    stance, turn = stance_of(account.final_message), ThisTurn(thread, content)
+    turn.thaw_what_was_taken_back(gives_up=stance == "gives-up")
+    claims_an_edit, false_claims = claims_in(account, thread, content, other_trees)
+    if thread.is_idle(content) and not claims_an_edit:
         reasons = () if content == thread.task.baseline else thread.state.reasons
         judged = thread.site.ledger.latest(Judged, scope=thread.task.verdict_scope) if reasons else None
         if judged and judged.record.task != thread.task.id:
             # The baseline has moved under edits that were blocked, and `status` must go on saying so.
-            reasons = _verdict(thread, content, []).reasons
-        thread.update(phase="resting", content=content, answered=True, reasons=reasons)
-        return StopAnswer("silence")
-    verdict, state = _verdict(thread, content, false_claims), thread.state
-    blocks = state.blocks.get(thread.speaker.hook, 0)
-    thread.update(phase="resting", content=verdict.digests.input, answered=True, reasons=verdict.reasons)
-    if not verdict.reasons:
-        thread.update(blocks={})
-        return StopAnswer("passed", verdict)
-    if _has_no_tests(thread, verdict):
-        return StopAnswer("no-tests", verdict)
-    if blocks >= MOST_BLOCKS:
-        return StopAnswer("gave-up", verdict, blocks)
-    thread.update(
-        phase="sent-back",
-        answered=False,
-        blocks=state.blocks | {thread.speaker.hook: blocks + 1},
-        disputed=tuple(sorted({*state.disputed, *verdict.changes.paths})),
+            reasons = _verdict(thread, content, [])[1].reasons
+        thread.rest(content, reasons)
+        return StopAnswer("admitted" if stance == "gives-up" else "silence")
+    judged_as, verdict = _verdict(thread, content, false_claims)
+    state, hook = thread.state, thread.speaker.hook
+    blocks = state.blocks.get(hook, 0)
+    outcome = outcome_of(verdict, turn.facts(verdict, stance, blocks))
+    if outcome == "sent-back" and has_ended:
+        outcome = "left-blocked"
+    _remember(thread, turn, judged_as, verdict, outcome)
+    if outcome == "sent-back":
+        thread.update(
+            phase="sent-back",
+            content=content,
+            answered=False,
+            reasons=verdict.reasons,
+            blocks=state.blocks | {hook: blocks + 1},
+            disputed=tuple(sorted({*state.disputed, *verdict.changes.paths})),
+        )
+        return StopAnswer(outcome, verdict, blocks + 1)
+    thread.rest(content, verdict.reasons)
+    thread.update(red=tuple(red_tests(verdict, "block")), blocks=state.blocks if verdict.reasons else {})
+    return _with_news(thread, StopAnswer(outcome, verdict, blocks))
+
+
+def _remember(thread: Thread, turn: ThisTurn, judged: Judged, verdict: Verdict, outcome: StopOutcome) -> None:
+    task = thread.task
+    red, green = (
+        turn.own_red_tests(verdict, may_be_slips=outcome == "sent-back"),
+        turn.own_green_tests(verdict),
     )
-    return StopAnswer("sent-back", verdict, blocks + 1)
+    seen = remembering.after_a_stop(task.seen, verdict, red, green, turn.is_as_seen)
+    if seen != task.seen:
+        thread.task = replace(task, seen=seen)
+        # What this stop adds to the memory says nothing new of this content, so the verdict stands.
+        environment = task_environment_digest(thread.site, thread.task)
+        record_anew(thread.site, thread.task, replace(judged, environment=environment), verdict)
 
 
-def _account(speaker: Speaker, message: str | None) -> Account:
-    """The hook's own copy of the message comes first, since the transcript may lag."""
-    if message is None:
-        return account_if_finished(speaker.transcript)
-    if speaker.repeats_the_turn and "\n" in message:
-        told = account_if_finished(speaker.transcript)
-        if told.final_message and message.rstrip().endswith(told.final_message.strip()):
-            return told
-    return Account(encodable(message))
+def _with_news(thread: Thread, answer: StopAnswer) -> StopAnswer:
+    """A conversation hears each note once."""
+    assert answer.verdict
+    if answer.outcome == "no-tests":
+        return answer if _news(thread, [note_key(answer.outcome)]) else StopAnswer("silence")
+    if answer.outcome != "passed":
+        return answer
+    codes = {item.code for item in answer.verdict.findings if _news(thread, list(notes_of(item)))}
+    move = answer.verdict.task.baseline_moved
+    is_new_move = move is not None and _news(thread, [note_key("moved", move.to)])
+    return replace(answer, new_codes=tuple(sorted(codes)), new_move=move if is_new_move else None)
 
 
-def _claims(thread: Thread, content: str, account: Account) -> tuple[bool, list[Finding]]:
-    """Whether the message claims an edit, and the claims that the tree contradicts."""
-    if not account.final_message.strip():
-        return False, []
-    from patchseal.agents.claims import claims_an_edit, missing_edits
-
-    store, task, root = thread.site.store, thread.task, str(thread.site.workspace.root)
-    baseline, current = store.snapshot(task.baseline), store.snapshot(content)
-    edited, role_of = current.changes_since(baseline).paths, classifier(folder=task.folder)
-    patch = Patch.of(edited, store.contents(baseline), store.contents(current), role_of)
-    # An agent that was told to undo its edits to tests may say so in any words.
-    undone = [path for path in thread.state.disputed if path not in edited and role_of(path) != "source"]
-    account = replace(account, undone=(*account.undone, *undone))
-    if not claims_an_edit(account, patch, root, task.folder):
-        return False, []
-    findings = missing_edits(account, patch, root, task.folder)
-    if findings and not account.workdir:
-        # Only the transcript knows of scratch files that were made and removed again.
-        told = account_if_finished(thread.speaker.transcript)
-        account = replace(account, workdir=told.workdir, undone=(*account.undone, *told.undone))
-        findings = missing_edits(account, patch, root, task.folder)
-    return True, findings
+def _news(thread: Thread, notes: list[str]) -> bool:
+    """Whether any of these has not been told yet. From now on all have."""
+    told = set(thread.state.told)
+    new = [note for note in notes if note not in told]
+    thread.update(told=(*thread.state.told, *new)[-_MOST_NOTES:])
+    return bool(new)
 
 
-def _verdict(thread: Thread, content: str, false_claims: Sequence[Finding]) -> Verdict:
+def _verdict(thread: Thread, content: str, false_claims: Sequence[Finding]) -> tuple[Judged, Verdict]:
     """The verdict of `check`, never of `certify`: nothing about the hold-outs may reach the agent."""
     site = thread.site
     thread.make_open()
@@ -146,9 +174,9 @@ def _verdict(thread: Thread, content: str, false_claims: Sequence[Finding]) -> V
         assert known
     verdict = load_verdict(site, known.record.verdict)
     findings = [item for item in verdict.findings if item.code != _FALSE_CLAIM]
-    if not false_claims and len(findings) == len(verdict.findings):
-        return verdict
-    return _with_claims(thread, known.record, replace(verdict, findings=tuple(findings)), false_claims)
+    if false_claims or len(findings) < len(verdict.findings):
+        verdict = _with_claims(thread, known.record, replace(verdict, findings=tuple(findings)), false_claims)
+    return known.record, verdict
 
 
 def _with_claims(
@@ -163,11 +191,3 @@ def _with_claims(
     verdict = replace(verdict.with_findings(findings), observed=replace(verdict.observed, at=timestamp()))
     record_anew(site, task, judged, verdict)
     return verdict
-
-
-def _has_no_tests(thread: Thread, verdict: Verdict) -> bool:
-    """Whether the baseline had no tests either. A patch that removes or skips them all is sent back."""
-    if "no-tests-ran" not in verdict.reasons or verdict.cells:
-        return False
-    role_of = classifier(folder=thread.task.folder)
-    return all(role_of(path) != "test" for path in thread.site.store.snapshot(thread.task.baseline).entries)

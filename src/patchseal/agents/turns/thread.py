@@ -8,6 +8,7 @@ import contextlib
 import os
 import time
 from collections.abc import Iterator
+from pathlib import Path
 
 import msgspec
 from msgspec.structs import replace
@@ -15,9 +16,12 @@ from msgspec.structs import replace
 from patchseal.ledger.events import Recorded, timestamp
 from patchseal.model.conversation import Conversation, Speaker
 from patchseal.model.digests import sha256
+from patchseal.model.patch import Patch
 from patchseal.model.records import Certified, Judged, Task, TranscriptSeen
 from patchseal.model.text import encodable
+from patchseal.session.following import anchored, followed_and_anchored
 from patchseal.session.site import Site
+from patchseal.tree.following.position import steps_of
 
 _BY_A_PERSON = "start"
 _JUST_NOW_SECONDS = 12 * 3600
@@ -82,23 +86,59 @@ class Thread:
             self.update(answered=True)  # Whatever was edited before the agent began, it was not by the agent.
         else:
             task, _ = task_from_disk(self.site, None, "change")
-            self._begin(replace(task, seal=self.site.seal_digest(task.project)))
+            self._begin(replace(task, seal=self.site.seal_digest(task)))
+            self.update(answered=True)  # The tree differs from this baseline where git has left conflicts.
 
-    def open_from_head(self) -> None:
+    def open_from_git(self) -> None:
         """For a stop with no start before it. The seal is not pinned: nothing shows that it came first."""
         from patchseal.session.tasks import task_from_base
 
-        self._begin(task_from_base(self.site, "HEAD", None, cached=True)[0])
+        workspace, base = self.site.workspace, "HEAD"
+        if self.speaker.is_delegated and workspace.main_checkout:
+            # The work tree was made for the sub-agent, so all that was committed in it is the sub-agent's.
+            base = next((step.commit for step in reversed(steps_of(workspace.git, "HEAD"))), base)
+        self._begin(task_from_base(self.site, base, None, cached=True)[0])
+
+    def follow_git(self) -> None:
+        """At the end of a turn: other people's commits go into the baseline, and the rest is the agent's."""
+        self.task = followed_and_anchored(self.site, self._as_ours(self.task))
 
     def take_in_edits(self) -> None:
         """Whatever has changed since the agent last had the tree is the person's."""
         state = self.state
-        if self.site.content_digest(self.task) != state.content and self._is_stored(state.content):
+        if self.site.content_digest(self.task) != state.content and self.is_stored(state.content):
             from patchseal.agents.turns.between_turns import moved_task
 
             disputed = bool(state.reasons) or not state.answered
             self.task, content = moved_task(self.site, self.task, state.content, disputed=disputed)
-            self.update(content=content)
+            self.update(content=content, settled=content if state.settled == state.content else state.settled)
+        else:
+            self.task = anchored(self.site, self.task)
+
+    def is_idle(self, content: str) -> bool:
+        """Whether a stop on this content has nothing to judge."""
+        is_untouched = content == self.task.baseline and not self._frozen_tests()
+        return is_untouched or (self.state.answered and content == self.state.content)
+
+    def rest(self, content: str, reasons: tuple[str, ...]) -> None:
+        """The agent is let go, and the tree is the person's."""
+        self.update(phase="resting", content=content, settled=content, answered=True, reasons=reasons)
+        self.update(frozen=self._frozen_tests())
+
+    def patch_between(self, before: str, after: str) -> Patch:
+        """With the files' roles as a verdict under this task has them."""
+        from patchseal.project.suites import suite_of_task
+
+        store, suite = self.site.store, suite_of_task(self.task, self.site.config(self.task.config))
+        old, new = store.snapshot(before), store.snapshot(after)
+        changed, contents = new.changes_since(old).paths, (store.contents(old), store.contents(new))
+        return Patch.of(changed, *contents, suite.roles(changed, *contents))
+
+    def work_in(self, root: str) -> tuple[str, str] | None:
+        """This conversation's baseline and latest content in another work tree, which may be gone by now."""
+        key = _key_of(self.speaker, self.site.key_of(Path(root)))
+        saved = self.site.ledger.latest(Conversation, subject=key)
+        return (_task_of(self.site, saved.record).baseline, saved.record.content) if saved else None
 
     def update(self, **fields: object) -> None:
         self.state = replace(self.state, **fields)
@@ -107,7 +147,7 @@ class Thread:
         """Stores the tree as it is, so that later edits can be told from it, and gives its digest."""
         site = self.site
         content = site.content_digest(self.task)
-        if not self._is_stored(content):
+        if not self.is_stored(content):
             site.hold()
             now = site.content(self.task, cached=True)
             changes = now.changes_since(site.store.snapshot(self.task.baseline))
@@ -118,7 +158,8 @@ class Thread:
     def make_open(self) -> None:
         """From here on `status`, `check` and `certify` speak of this conversation's task."""
         opened = self.site.latest_task()
-        if opened is None or opened.record.id != self.task.id:
+        self.task = self._as_ours(self.task)
+        if opened is None or _facts(opened.record) != _facts(self.task):
             self.task = replace(self.task, opened_by=f"hook:{self.speaker.agent}")
             self.site.ledger.append(self.task, scope=self.task.project, subject=self.task.worktree)
 
@@ -142,6 +183,15 @@ class Thread:
             self.update(task=ledger.attach(msgspec.json.encode(task)), transcript=transcript)
             ledger.append(self.state, scope=task.plan_scope, subject=self._key)
 
+    def _as_ours(self, task: Task) -> Task:
+        conversation = _key_of(self.speaker, "")
+        return replace(
+            task, conversation=conversation, is_delegated=task.is_delegated or self.speaker.is_delegated
+        )
+
+    def _frozen_tests(self) -> tuple[str, ...]:
+        return tuple(test for seen in self.task.seen if seen.state == "red" for test in seen.tests)
+
     def _begin(self, task: Task) -> None:
         self.task = task
         content = self.keep_content()
@@ -153,19 +203,21 @@ class Thread:
             content=content,
             answered=is_fresh,
             is_mixed=not is_fresh,
+            settled=task.baseline,
+            told=self._saved.record.told if self._saved else (),
         )
 
     def _continue(self, saved: Recorded[Conversation] | None) -> bool:
         if saved is None:
             return False
         self.state, self.task = saved.record, _task_of(self.site, saved.record)
-        return self._is_stored(self.task.baseline)
+        return self.is_stored(self.task.baseline)
 
     def _last_here(self) -> Recorded[Conversation] | None:
         opened = self._opened
         return self.site.ledger.latest(Conversation, scope=opened.record.plan_scope) if opened else None
 
-    def _is_stored(self, snapshot: str) -> bool:
+    def is_stored(self, snapshot: str) -> bool:
         """`gc` frees the snapshots of a conversation that was left long ago."""
         return (self.site.state.path / "snapshots" / snapshot).exists()
 
@@ -173,7 +225,7 @@ class Thread:
 @contextlib.contextmanager
 def following(site: Site, speaker: Speaker) -> Iterator[Thread]:
     """Hooks of one conversation wait for each other: Cursor does not await the one at the start."""
-    key = sha256(ascii((speaker.agent, speaker.conversation, site.worktree)).encode())[:20]
+    key = _key_of(speaker, site.worktree)
     with site.state.lock(f"conversation-{key}"):
         yield Thread(site, speaker, key)
 
@@ -183,7 +235,21 @@ def snapshots_in_use(site: Site) -> set[str]:
     since = timestamp(time.time() - _RESUMABLE_SECONDS)
     events = site.ledger.find(Conversation, last=_MOST_EVENTS_IN_USE)
     latest = {item.event.subject: item.record for item in events if item.event.at > since}
-    return {digest for each in latest.values() for digest in (each.content, _task_of(site, each).baseline)}
+    return {
+        digest
+        for each in latest.values()
+        for digest in (each.content, each.settled, *_task_of(site, each).snapshots)
+        if digest
+    }
+
+
+def _key_of(speaker: Speaker, worktree: str) -> str:
+    return sha256(ascii((speaker.agent, speaker.conversation, worktree)).encode())[:20]
+
+
+def _facts(task: Task) -> object:
+    """What `check` and `certify` must see of a conversation's task, as soon as it changes."""
+    return task.id, task.seen, task.anchor and task.anchor.own
 
 
 def _task_of(site: Site, conversation: Conversation) -> Task:

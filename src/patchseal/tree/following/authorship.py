@@ -22,6 +22,7 @@ from patchseal.tree.workspace import Workspace
 
 MOST_COMMITS = 50_000
 _MOST_COMPARED = 300
+_MAIN = "main-worktree"
 
 IsHelpers = Callable[[Path], bool | None]
 """Whether another work tree is that of one of this agent's sub-agents; None if no task there tells."""
@@ -95,10 +96,11 @@ def sightings(
     """`steps` are those of `steps_since`."""
     git, (own_steps, is_logged) = workspace.git, steps
     here, neighbours = _written(own_steps), set[str]()
-    for name, root, is_old in _other_worktrees(workspace, position):
-        owner = is_helpers(root)
-        if owner or owner is False or is_old:
-            (here if owner else neighbours).update(_written(steps_of(git, f"{name}/HEAD")))
+    for name, root in _other_worktrees(workspace).items():
+        is_ours = is_helpers(root)
+        is_old = name == _MAIN or encodable(name.partition("/")[2]) in position.worktrees
+        if is_ours is not None or is_old:
+            (here if is_ours else neighbours).update(_written(steps_of(git, f"{name}/HEAD")))
     everywhere = steps_of(git, "--all")
     fetched = [step.commit for step in (*everywhere, *own_steps) if step.fetches]
     fetched += commits_in(workspace, "FETCH_HEAD")
@@ -115,6 +117,13 @@ def sightings(
         written_in_the_clone=_written(everywhere),
         fetched=set(_revisions(git, [position.head], set(fetched))),
     )
+
+
+def commits_of_helpers(workspace: Workspace, is_helpers: IsHelpers) -> list[str]:
+    """Those written in the work trees of sub-agents, oldest first."""
+    names = [name for name, root in _other_worktrees(workspace).items() if is_helpers(root)]
+    steps = (step for name in names for step in reversed(steps_of(workspace.git, f"{name}/HEAD")))
+    return [step.commit for step in steps if step.writes_the_commit]
 
 
 def copies_of(git: Git, own: list[str], others: list[str]) -> set[str]:
@@ -152,15 +161,15 @@ def _written(steps: Iterable[Step]) -> set[str]:
     return {step.commit for step in steps if step.writes_the_commit}
 
 
-def _other_worktrees(workspace: Workspace, position: Position) -> list[tuple[str, Path, bool]]:
-    """Each with its prefix for refs, its root, and whether it was there at `position`."""
+def _other_worktrees(workspace: Workspace) -> dict[str, Path]:
+    """The root of each, by the prefix of its refs."""
     common = workspace.common_folder
-    found = [] if workspace.git_folder == common else [("main-worktree", common.parent, True)]
+    found = {} if workspace.git_folder == common else {_MAIN: common.parent}
     for name in linked_worktrees(workspace):
         folder = common / "worktrees" / name
         if folder != workspace.git_folder and (folder / "gitdir").is_file():
-            root = (folder / os.fsdecode((folder / "gitdir").read_bytes().strip())).parent.resolve()
-            found.append((f"worktrees/{name}", root, encodable(name) in position.worktrees))
+            pointer = os.fsdecode((folder / "gitdir").read_bytes().strip())
+            found[f"worktrees/{name}"] = (folder / pointer).parent.resolve()
     return found
 
 

@@ -99,7 +99,7 @@ class ForeignWork:
         self, one: _Tree, other: _Tree, *, with_renames: bool = True
     ) -> tuple[set[str], dict[str, str]]:
         """The paths at which two trees may differ, and the new path of each file that was renamed."""
-        paths, renames = {*one.edits, *other.edits}, {}
+        paths, renames = {*one.edits, *other.edits}, dict[str, str]()
         if one.commit is None or other.commit is None:
             commit = one.commit or other.commit
             paths.update(item.path for item in (self._git.tree_of(commit) if commit else ()))
@@ -119,5 +119,7 @@ class ForeignWork:
     def _files(self, tree: _Tree, paths: Collection[str]) -> Files:
         found: dict[str, Entry | None] = dict.fromkeys(paths)
         if tree.commit and (unread := found.keys() - tree.edits.keys()):
-            found |= snapshot_of_commit(self._workspace, tree.commit, self._store, self._on_disk, unread).entries
+            found |= snapshot_of_commit(
+                self._workspace, tree.commit, self._store, self._on_disk, unread
+            ).entries
         return found | {path: entry for path, entry in tree.edits.items() if path in found}

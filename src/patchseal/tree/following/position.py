@@ -72,8 +72,13 @@ def position_of(workspace: Workspace) -> Position | None:
 
 
 def stands_at(workspace: Workspace, position: Position) -> bool:
-    now = workspace.git.commit_of("HEAD"), merge_heads(workspace), rebase_origin(workspace)
-    return now == (position.head, position.merging, position.rebasing)
+    """Whether HEAD has not moved at all, not even away and back."""
+    git = workspace.git
+    return (
+        (merge_heads(workspace), rebase_origin(workspace)) == (position.merging, position.rebasing)
+        and git.commit_of("HEAD") == position.head
+        and _digest(steps_of(git, "HEAD", most=_STEPS_IN_DIGEST)) == position.reflog
+    )
 
 
 def branch_of(git: Git) -> str:
@@ -93,7 +98,9 @@ def rebase_origin(workspace: Workspace) -> str | None:
 def commits_in(workspace: Workspace, name: str) -> tuple[str, ...]:
     """The ids that begin the lines of one of git's own files, which are files even under reftable."""
     file = workspace.git_folder / name
-    return tuple(re.findall(r"(?m)^[0-9a-f]{40,64}\b", os.fsdecode(file.read_bytes()))) if file.is_file() else ()
+    return (
+        tuple(re.findall(r"(?m)^[0-9a-f]{40,64}\b", os.fsdecode(file.read_bytes()))) if file.is_file() else ()
+    )
 
 
 def linked_worktrees(workspace: Workspace) -> list[str]:
