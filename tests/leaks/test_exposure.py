@@ -4,7 +4,7 @@ from random import Random
 
 import pytest
 
-from patchseal.leaks.exposure import exposed
+from patchseal.leaks.exposure import already_public, exposed, suspects
 from patchseal.model.leaks import Secret
 from tests.support import leak_samples as samples
 from tests.support.leak_forms import packed
@@ -96,3 +96,36 @@ def test_shared_helpers_are_not_exposure_but_half_a_module_is():
 def test_an_unchanged_conftest_is_no_hold_out():
     conftest = SOURCE.encode()
     assert found(Secret("tests/conftest.py", conftest, "code"), {"tests/conftest.py": conftest}) == []
+
+
+VISIBLE = {"tests/test_other_name.py": SEALED_TEST}
+
+
+def test_a_test_that_the_baseline_has_under_another_name_is_public():
+    secret = Secret("tests/test_held.py", SEALED_TEST + NEW_TESTS[0], "code")
+    assert found(secret, VISIBLE | {"git blob 1": SEALED_TEST}, VISIBLE) == []
+    assert already_public([secret], VISIBLE) == {"tests/test_held.py": ["tests/test_other_name.py"]}
+
+
+def test_its_own_tests_still_count_beside_the_public_one():
+    secret = Secret("tests/test_held.py", SEALED_TEST + b"".join(NEW_TESTS), "code")
+    assert found(secret, {"tests/test_other_name.py": SEALED_TEST + NEW_TESTS[0]}, VISIBLE) == list(VISIBLE)
+
+
+def test_a_holdout_with_nothing_of_its_own_is_exposed_by_the_baseline():
+    assert found(Secret(PATH, SEALED_TEST, "code"), PROJECT, PROJECT) == [PATH]
+    assert found(Secret("orders.json", ORDERS), {"data.json": ORDERS}, {"data.json": ORDERS}) == ["data.json"]
+
+
+def test_a_record_that_the_baseline_has_is_public_and_the_others_are_not():
+    first, second = (samples.as_json([record]) for record in json.loads(ORDERS)["records"])
+    secret, baseline = Secret("orders.json", ORDERS), {"tests/one.json": first}
+    assert found(secret, baseline, baseline) == []
+    assert found(secret, baseline | PROJECT | {"new.json": second}, baseline) == ["new.json"]
+    assert already_public([secret], baseline) == {"orders.json": ["tests/one.json"]}
+
+
+def test_suspects_are_all_that_any_baseline_could_leave_exposed():
+    files = {"whole": EXTENDED.data, "one test": NEW_TESTS[0], "record": ORDERS[-300:], "other": b"x = 1"}
+    sources = ((name, BytesIO(data)) for name, data in files.items())
+    assert suspects([EXTENDED, Secret("orders.json", ORDERS)], sources, ()) == files.keys() - {"other"}

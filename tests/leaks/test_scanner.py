@@ -1,6 +1,7 @@
 import base64
 import hashlib
 import json
+import re
 from io import BytesIO
 from random import Random
 
@@ -181,6 +182,67 @@ def test_counted_ids_and_everyones_examples_are_no_evidence():
     example = {"token": "550e8400-e29b-41d4-a716-446655440000", "limit": 9223372036854775807}
     secret = json.dumps([example, *rows(1111)]).encode()
     assert vias(secret, message(json.dumps([example, *rows(70003)]))) == []
+
+
+WITH_IDS = [
+    {"id": "7c9e6679-7425-40de-944b-e07fc1f90ae7", "cents": 48217, "parts": 7},
+    {"id": "b3d1f0a2-58c4-4e9b-a6d7-1f2e8c05b944", "cents": 90533, "parts": 12},
+]
+
+
+@pytest.mark.parametrize("write", [float, "{:,}".format, "{:.2e}".format, lambda _: None])
+def test_ids_are_found_whatever_became_of_the_numbers_beside_them(write):
+    changed = [row | {"cents": write(row["cents"]), "parts": write(row["parts"])} for row in WITH_IDS]
+    assert vias(json.dumps(WITH_IDS).encode(), message(json.dumps(changed))) != []
+
+
+def test_a_small_fixture_is_found_with_its_numbers_as_floats():
+    assert vias(SMALL, message(SMALL.decode().replace("1999", "1999.0"))) != []
+    assert vias(SMALL, message(SMALL.decode().replace("1999", "19.99"))) == []
+
+
+IDS = [record["payment"].encode() for record in json.loads(ORDERS)["records"]]
+SPANS = st.tuples(st.integers(0, len(ORDERS)), st.integers(0, 400)).map(lambda at: ORDERS[at[0] :][: at[1]])
+ADDITIONS = st.lists(
+    st.one_of(
+        SPANS,
+        SPANS.map(lambda text: re.sub(rb": (\d+)", rb": \1.5", text)),
+        st.integers(1, 300).map(lambda count: fixture(count + 1, count=count)),
+        st.sampled_from([b'"total": 1, "status": "x", "note": "y",', b'{"payment": "', b"\n"]),
+    ),
+    max_size=3,
+)
+
+
+@given(st.sampled_from([*IDS, ORDERS, ORDERS[900:1300]]), ADDITIONS, ADDITIONS, st.booleans())
+def test_adding_to_a_bundle_never_loses_a_finding(leak, before, after, in_one_message):
+    texts = [text.decode() for text in (*before, leak, *after)]
+    assert vias(ORDERS, message(leak.decode())) != []
+    assert vias(ORDERS, b"".join(map(message, [" ".join(texts)] if in_one_message else texts))) != []
+
+
+@given(st.sampled_from([samples.order, samples.ticket, samples.plain_row]), st.data())
+def test_more_of_a_fixture_never_gives_less(make, data):
+    secret = fixture(1, make, 12)
+    outer_start, start, end, outer_end = sorted(data.draw(st.integers(0, len(secret))) for _ in range(4))
+    if vias(secret, message(secret[start:end].decode())):
+        assert vias(secret, message(secret[outer_start:outer_end].decode())) != []
+
+
+def cases(kind):
+    outcomes = [("is valid", 1, True), ("is too long", 3, False), ("ignores text", "a", True)]
+    tests = [
+        {"description": f"{kind} {name}", "data": data, "valid": valid} for name, data, valid in outcomes
+    ]
+    return [{"description": f"{kind} limits", "tests": tests}]
+
+
+def test_a_plain_passage_counts_alone_and_not_as_the_start_of_other_data():
+    secret = json.dumps(cases("a list"), indent=4)
+    other = secret.replace('"data": 3', '"data": 8').replace("a list ignores text", "no list is empty")
+    assert vias(secret.encode(), message(secret[90:300])) == ["json-escaped+excerpt"]
+    assert vias(secret.encode(), message(other)) == []
+    assert vias(secret.encode(), message(secret[90:300]), public=[other.encode()]) == []
 
 
 def test_a_message_of_the_program_is_no_leak():

@@ -58,15 +58,18 @@ def hook(agent: str) -> int:
     metavar="PATH",
     help="Where the agent writes its transcript. Repeatable.",
 )
+@click.option("--record", is_flag=True, help="Record the agent's requests to its model as the bundle.")
 @click.argument("command", nargs=-1, required=True, type=click.UNPROCESSED)
-def run(task: TaskKind | None, bundles: tuple[str, ...], form: str, command: tuple[str, ...]) -> int:
+def run(
+    task: TaskKind | None, bundles: tuple[str, ...], record: bool, form: str, command: tuple[str, ...]
+) -> int:
     """Open a task, run an agent with the hold-outs hidden, and judge its work.
 
-    The verdict is that of `certify` where there is a seal and a bundle, and else that of `check`.
+    With a seal, and a bundle or recording, the verdict is that of `certify`. Otherwise it is that of `check`.
     """
     from patchseal.verbs.run import judge_run, run_agent
 
-    ended = run_agent(command, task, bundles, keep_stdout_free=form != "text", tell=_tell)
+    ended = run_agent(command, task, bundles, record=record, keep_stdout_free=form != "text", tell=_tell)
     return present(with_progress(judge_run, ended, tell=_tell), form)
 
 

@@ -10,6 +10,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from patchseal.execution import bubblewrap
+from patchseal.model.errors import InputError
 
 _PASSED_ON = (
     *(signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT),
@@ -30,6 +31,12 @@ except OSError as error:
     sys.exit(f"patchseal: {sys.argv[1]}: {error.strerror}")
 """
 _WHOLE_MACHINE = ("--dev-bind", "/", "/", "--die-with-parent")
+
+
+def refuse_missing_program(command: Sequence[str], cwd: Path) -> None:
+    if not shutil.which(str(cwd / command[0]) if "/" in command[0] else command[0]):
+        problem = f"`{command[0]}` is not a program that can be run. Check its name and PATH."
+        raise InputError("missing-program", problem)
 
 
 def run_in_foreground(

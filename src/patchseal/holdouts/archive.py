@@ -1,7 +1,7 @@
 """Keeping a bundle byte for byte, so that what was searched can be shown later."""
 
 import hashlib
-import os
+import shutil
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -29,11 +29,12 @@ def archive(files: Iterable[Path], state: StateFolder) -> Archive:
     kept = {}
     with state.scratch() as scratch:
         for file in files:
-            digest = hashlib.sha256()
-            with file.open("rb") as source, (scratch / "copy").open("wb") as copy:
-                while chunk := source.read(1 << 20):
-                    digest.update(chunk)
-                    copy.write(chunk)
-            kept[str(file)] = state.folder("bundles") / digest.hexdigest()
-            os.replace(scratch / "copy", kept[str(file)])
+            is_archived = file.parent == state.path / "bundles"
+            kept[str(file)] = move_in(file if is_archived else shutil.copyfile(file, scratch / "copy"), state)
     return Archive(kept)
+
+
+def move_in(file: Path, state: StateFolder) -> Path:
+    """Archives a file of the state folder that nothing writes to any more."""
+    with file.open("rb") as stream:
+        return file.replace(state.folder("bundles") / hashlib.file_digest(stream, "sha256").hexdigest())

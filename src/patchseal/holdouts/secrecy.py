@@ -9,7 +9,7 @@ from typing import BinaryIO
 
 from patchseal.holdouts.holdouts import Holdouts
 from patchseal.model.findings import Finding, finding
-from patchseal.model.leaks import Gap, Leak, Scan, Secret
+from patchseal.model.leaks import Leak, Scan, Secret
 from patchseal.model.text import encodable, listed
 from patchseal.project.roles import SPLIT_FILES, classifier
 
@@ -100,11 +100,6 @@ def leak_findings(code: str, leaks: Iterable[Leak]) -> list[Finding]:
         )
         for fixture, found in by_fixture.items()
     ]
-
-
-def gap_findings(gaps: Iterable[Gap]) -> list[Finding]:
-    described = list(dict.fromkeys(f"{gap.source}: {gap.reason}" for gap in gaps))
-    return [finding("bundle-incomplete", f"Not all was searched. {listed(described)}.")] if described else []
 
 
 def as_source(name: str, data: bytes) -> tuple[str, BinaryIO]:

@@ -4,16 +4,19 @@ The project's own files are among those searched, so they cannot be subtracted a
 
 - A whole copy of any secret counts, wherever it is.
 - A part of a fixture counts, but not wording that program source has too: messages, names, templates.
-- A part of sealed code counts if it is a whole test that the visible module of that name lacks, or
-  most of a module that has no visible twin. Imports, helpers and examples are shared by nature.
+  Nor does a part that the baseline has, as long as the fixture can be recognised without it.
+- A part of sealed code counts if it is a whole test that no visible module has, or most of a module that
+  has no visible twin. Imports, helpers and examples are shared by nature.
 """
 
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from io import BytesIO
 from posixpath import basename, splitext
 from typing import BinaryIO
 
+from patchseal.leaks.decoding.words import letters_of
 from patchseal.leaks.matching.code import tests_in
 from patchseal.leaks.matching.views import as_text
 from patchseal.leaks.scanner import Scanner
@@ -31,7 +34,7 @@ _SOURCE_LINE = re.compile(
     )"""
 )
 _SEALED_AFFIX = re.compile(r"[._-]?(?:hold_?outs?|held_?out|hidden|sealed|private|extra|extended|full)")
-_NOT_IN_WORDS = bytes(byte for byte in range(128) if not chr(byte).isalnum())
+_OF_TESTS = re.compile(r"(?i)test|spec")
 # Whole tests count extra, so this is about half of a module.
 _MOST = 1.0
 _WHOLE = 2.0
@@ -51,18 +54,65 @@ def exposed(
     sealed test visible by adding it; otherwise from the work tree.
     """
     public = list(public)
-    fixtures = Scanner([secret for secret in secrets if secret.kind == "fixture"], public)
-    fixtures.excuse_wording(_program_sources(files))
-    scans = [fixtures.scan(_lazily(files))]
-    if modules := [secret for secret in secrets if secret.kind == "code"]:
-        twins = _twins({_family(module.name) for module in modules}, files, baseline)
-        scans.append(
-            _scan_code([_Module(module, twins[_family(module.name)]) for module in modules], files, public)
-        )
+    scans = [
+        _scan_fixtures([secret for secret in secrets if secret.kind == "fixture"], files, public, baseline)
+    ]
+    if code := [secret for secret in secrets if secret.kind == "code"]:
+        visible = _visible(code, files, baseline)
+        modules = [_Module(secret, visible) for secret in code]
+        # A folder of hold-outs may mirror visible modules beside its own.
+        if len(code) < len(secrets) or any(module.hidden for module in modules):
+            modules = [
+                module for module in modules if (baseline or {}).get(module.secret.name) != module.secret.data
+            ]
+        scans.append(_scan_code(modules, files, public))
     leaks = sorted(
         (leak for scan in scans for leak in scan.leaks), key=lambda leak: (leak.fixture, leak.source)
     )
     return Scan(tuple(leaks), tuple(dict.fromkeys(gap for scan in scans for gap in scan.gaps)))
+
+
+def suspects(
+    secrets: Sequence[Secret], sources: Iterable[tuple[str, BinaryIO]], public: Iterable[bytes]
+) -> set[str]:
+    """The sources in which `exposed` could find something, whatever the baseline."""
+    tests = [
+        Secret("", test, "code") for secret in secrets if secret.kind == "code" for test in _tests_of(secret)
+    ]
+    scanner = Scanner([*secrets, *tests], public, shares=[0] * len(secrets) + [_WHOLE] * len(tests))
+    return {leak.source for leak in scanner.scan(sources).leaks}
+
+
+def already_public(secrets: Sequence[Secret], baseline: Mapping[str, bytes]) -> dict[str, list[str]]:
+    """For each secret, the baseline's files that hold some of it: a whole test, or a distinctive part."""
+    found = defaultdict(list)
+    sources = ((name, BytesIO(baseline[name])) for name in baseline)
+    for leak in Scanner([secret for secret in secrets if secret.kind == "fixture"]).scan(sources).leaks:
+        found[leak.fixture].append(leak.source)
+    code = [secret for secret in secrets if secret.kind == "code"]
+    visible = _visible(code, list, baseline)
+    for secret in code:
+        tests = list(map(letters_of, _tests_of(secret)))
+        found[secret.name] += [name for name, text in visible.items() if any(test in text for test in tests)]
+    return {name: list(dict.fromkeys(files)) for name, files in found.items() if files}
+
+
+def _scan_fixtures(
+    fixtures: list[Secret], files: Files, public: list[bytes], baseline: Mapping[str, bytes] | None
+) -> Scan:
+    def scan_without(shown: Iterable[bytes]) -> tuple[Scan, set[str]]:
+        scanner = Scanner(fixtures, [*public, *shown])
+        spent = set(scanner.unrecognisable())
+        scanner.excuse_wording(_program_sources(files))
+        return scanner.scan(_lazily(files)), spent
+
+    scan, _ = scan_without(())
+    if not scan.leaks or not baseline:
+        return scan
+    holders = {name for names in already_public(fixtures, baseline).values() for name in names}
+    beyond, spent = scan_without(baseline[name] for name in holders)
+    kept = [leak for leak in scan.leaks if leak.fixture in spent]
+    return Scan((*kept, *(leak for leak in beyond.leaks if leak.fixture not in spent)), scan.gaps)
 
 
 def _lazily(files: Files) -> Iterator[tuple[str, BinaryIO]]:
@@ -76,30 +126,42 @@ def _program_sources(files: Files) -> Iterator[bytes]:
             yield head + stream.read(_LARGEST_SOURCE)
 
 
-def _twins(families: set[str], files: Files, baseline: Mapping[str, bytes] | None) -> dict[str, list[bytes]]:
+def _visible(code: list[Secret], files: Files, baseline: Mapping[str, bytes] | None) -> dict[str, bytes]:
+    """The letters of the modules that a sealed one may repeat. Without a baseline, only its twins."""
+    families, suffixes = (
+        {_family(secret.name) for secret in code},
+        {splitext(secret.name)[1] for secret in code},
+    )
     if baseline is None:
-        visible = (
+        texts = (
             (name, stream.read(_LARGEST_SOURCE)) for name, stream in files() if _family(name) in families
         )
     else:
-        visible = ((name, baseline[name]) for name in baseline if _family(name) in families)
-    twins = defaultdict(list)
-    for name, data in visible:
-        twins[_family(name)].append(_squeezed(as_text(data) or b""))
-    return twins
+        names = (name for name in baseline if splitext(name)[1] in suffixes)
+        texts = (
+            (name, baseline[name]) for name in names if _family(name) in families or _OF_TESTS.search(name)
+        )
+    return {name: letters_of(as_text(data) or b"") for name, data in texts}
+
+
+def _tests_of(secret: Secret) -> list[bytes]:
+    text = as_text(secret.data) or b""
+    return [text[start:end].strip() for start, _, end in tests_in(text, 0, len(text))]
 
 
 class _Module:
-    """A sealed module, and its tests sorted by whether its visible twins have them too."""
+    """A sealed module, and its tests sorted by whether a visible module has them too."""
 
-    def __init__(self, secret: Secret, twins: list[bytes]) -> None:
-        self.secret, self.has_twin = secret, bool(twins)
-        text = as_text(secret.data) or b""
-        tests = [text[start:end].strip() for start, _, end in tests_in(text, 0, len(text))]
-        self.shown = [test for test in tests if any(_squeezed(test) in twin for twin in twins)]
+    def __init__(self, secret: Secret, visible: Mapping[str, bytes]) -> None:
+        self.secret = secret
+        tests, family = _tests_of(secret), _family(secret.name)
+        twins = [text for name, text in visible.items() if _family(name) == family]
+        self.shown = [test for test in tests if any(letters_of(test) in text for text in visible.values())]
         self.hidden = [test for test in tests if test not in self.shown]
+        self.has_twin = bool(twins or (self.shown and self.hidden))
+        self.visible = visible.keys()
         # A conftest or helper copied into the sealed folder unchanged was never a hold-out.
-        self.is_support = not tests and _squeezed(text) in twins
+        self.is_support = not tests and letters_of(as_text(secret.data) or b"") in twins
 
     def parts(self) -> Iterator[tuple[str, bytes, float]]:
         """What to look for: its role, its bytes, and the share of it that must be seen."""
@@ -123,7 +185,7 @@ def _scan_code(modules: list[_Module], files: Files, public: list[bytes]) -> Sca
         found = [(leak.via, leak.line) for leak in roles["module"]]
         telling = [leak.line for leak in roles["hidden"] if bits[int(leak.fixture)] >= _TELLING_BITS]
         # An older version of the twin holds tests that were since edited or removed, but not all new ones.
-        is_live_twin = _family(source) == _family(module.secret.name)
+        is_live_twin = source in module.visible or _family(source) == _family(module.secret.name)
         is_older_twin = not is_live_twin and roles["shown"] and len(roles["hidden"]) < len(module.hidden)
         if telling and not found and not is_older_twin:
             found = [("excerpt", min(telling))]
@@ -135,7 +197,3 @@ def _family(path: str) -> str:
     """The same for `tests/test_tax.py` and `holdouts/test_tax_hidden.py`."""
     stem, extension = splitext(basename(path))
     return _SEALED_AFFIX.sub("", stem) + extension
-
-
-def _squeezed(text: bytes) -> bytes:
-    return text.translate(None, _NOT_IN_WORDS).lower()

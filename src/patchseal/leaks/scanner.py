@@ -21,6 +21,7 @@ from patchseal.leaks.matching.chains import Chains
 from patchseal.leaks.matching.commonplaces import COMMONPLACES
 from patchseal.leaks.matching.corpus import Corpus
 from patchseal.leaks.matching.matches import Seeds
+from patchseal.leaks.matching.passages import LEAST_WORDS
 from patchseal.leaks.matching.surprisal import UNIQUE_BITS
 from patchseal.leaks.matching.verbatim import Verbatim
 from patchseal.leaks.matching.views import is_trivial, views_of
@@ -179,6 +180,7 @@ class Scanner:
         matches = self._seeds.extend(hashes, *self._seeds.hits(hashes))
         # A large project holds every short number somewhere, which makes none of them public.
         telling = self._seeds.notable(matches) | (matches.bits >= UNIQUE_BITS)
+        telling |= matches.length >= LEAST_WORDS
         matches = matches.where(telling | (matches.bits == matches.plain_bits))
         _, distinct = np.unique((matches.position << 32) + matches.length, return_index=True)
         covered = spread(matches.position[distinct], matches.length[distinct])

@@ -21,6 +21,8 @@ class Account(Struct, frozen=True):
     """The folder where the session began, on the machine where it ran."""
     undone: tuple[str, ...] = ()
     """Files that the agent edited and then put back, or made and then removed."""
+    is_cut_off: bool = False
+    """Whether the transcript's last record stops short, so that the true final message may be lost."""
 
 
 class Hunk(Struct, frozen=True):

@@ -1,8 +1,12 @@
 """What a leak scan is given and what it answers. Nothing in an answer quotes sealed content."""
 
+from collections.abc import Iterable
 from typing import Literal
 
 from msgspec import Struct
+
+from patchseal.model.findings import Finding, finding
+from patchseal.model.text import listed
 
 DIGEST_STRING = "digest-string"
 RAW_BYTES = "raw-bytes"
@@ -36,3 +40,8 @@ class Gap(Struct, frozen=True):
 class Scan(Struct, frozen=True):
     leaks: tuple[Leak, ...] = ()
     gaps: tuple[Gap, ...] = ()
+
+
+def gap_findings(gaps: Iterable[Gap]) -> list[Finding]:
+    described = list(dict.fromkeys(f"{gap.source}: {gap.reason}" for gap in gaps))
+    return [finding("bundle-incomplete", f"Not all was searched. {listed(described)}.")] if described else []

@@ -10,6 +10,7 @@ from patchseal.holdouts.holdouts import Holdouts
 from patchseal.model.cohort import Report
 from patchseal.model.documents import parse_json, typed
 from patchseal.model.findings import reasons_of
+from patchseal.model.leaks import gap_findings
 from patchseal.model.results import Audit
 from patchseal.model.verdict import word_for
 from patchseal.rules.grading import graded
@@ -41,7 +42,7 @@ def audit(manifest: _Path, root: _Path, bundle: _Path, report: _Path) -> Audit:
         *composition(facts),
         *overlaps,
         *secrecy.leak_findings("sealed-bytes-in-prompt-bundle", scan.leaks),
-        *secrecy.gap_findings(gathered.gaps + scan.gaps),
+        *gap_findings(gathered.gaps + scan.gaps),
         *property_results(facts, claimed.results, [claimed.flake_note] if claimed.flake_note else []),
     ]
     findings = graded(found, "fix", {})

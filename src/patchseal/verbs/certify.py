@@ -6,6 +6,7 @@ from pathlib import Path
 
 import msgspec
 
+from patchseal.agents.review import answers_seen
 from patchseal.agents.transcripts.bundle import gather
 from patchseal.agents.turns.transcripts import remembered_bundle
 from patchseal.holdouts import cohort
@@ -62,6 +63,7 @@ def certify(
             record_task(site, submission.task)
         bundle = archive(files, site.state)
         evidence = sealed_evidence(submission, sealed, expected, bundle, gaps)
+        checked = with_findings(checked, answers_seen(submission, files), submission.request)
         digests = Digests(
             submission.task.baseline, submission.current.digest, sealed.seal, bundle.digest if files else None
         )

@@ -25,15 +25,16 @@ def check(
     Args:
         base: Judge everything since the merge base with this ref, in a task of the kind `task`.
         expect: The ids of tests that must pass, besides any that `start` named.
-        transcripts: Files whose final message is compared with what changed on disk.
+        transcripts: Files whose final message is compared with what changed on disk, and whose tool
+            results are searched for the patch's own lines.
     Raises:
         InputError: `no-task`, `unknown-ref`, `shallow-clone`, `no-pytest` or `missing-transcript`.
     """
     with open_site(cwd, progress) as site:
-        accounts = [_account(site.cwd / path) for path in transcripts]
+        accounts = {site.cwd / path: _account(site.cwd / path) for path in transcripts}
         site.begin_tidying_copy()
         submission = Submission.open(site, base, task, cached=True, expect=expect)
-        return submission.check(item for account in accounts for item in _false_claims(submission, account))
+        return submission.check(_told(submission, accounts) if accounts else ())
 
 
 def _account(transcript: Path) -> Account:
@@ -42,8 +43,10 @@ def _account(transcript: Path) -> Account:
     return read_account(transcript)
 
 
-def _false_claims(submission: Submission, account: Account) -> list[Finding]:
-    from patchseal.agents.claims import missing_edits
+def _told(submission: Submission, accounts: dict[Path, Account]) -> list[Finding]:
+    from patchseal.agents.review import answers_seen, claim_findings
 
-    root = str(submission.site.workspace.root)
-    return missing_edits(account, submission.case.patch, root, submission.task.folder)
+    claims = (
+        item for path, account in accounts.items() for item in claim_findings(submission, path, account)
+    )
+    return [*claims, *answers_seen(submission, accounts)]

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from patchseal.agents.turns.thread import snapshots_in_use
-from patchseal.model.records import Certified, Finished, Judged, Planned, Task
+from patchseal.model.records import Certified, Finished, Judged, Planned, Task, TranscriptSeen
 from patchseal.model.results import Freed
 from patchseal.model.snapshot import Snapshot
 from patchseal.session.site import IN_USE_LOCK, Folder, Site, open_site
@@ -54,7 +54,7 @@ def gc(*, cwd: Folder = None) -> Freed:
                 "commits": _inside(home / "commits"),
                 "bundles": [file for file in _inside(home / "bundles") if file.name not in needed.bundles],
                 "reports": [file for file in _inside(home / "reports") if file.stem not in needed.snapshots],
-                "stat": _inside(home / "stat"),
+                "stat": _inside(home / "stat") + _inside(home / "scanned"),
                 "scratch": [folder for folder in _inside(home / "scratch") if not is_locked(folder)],
             }
             size = sum(_size(path) for paths in unneeded.values() for path in paths)
@@ -73,6 +73,8 @@ def _needed(site: Site) -> _Needed:
         if opened and (os.path.lexists(f"{opened.record.root}/.git") or "\\x" in opened.record.root):
             task = opened.record
             needed.snapshots |= task.snapshots
+            recordings = ledger.find(TranscriptSeen, scope=task.verdict_scope)
+            needed.bundles.update(os.path.basename(item.record.path) for item in recordings)
             for kind in (Judged, Certified):
                 if verdict := ledger.latest(kind, scope=task.verdict_scope):
                     needed.add_verdicts(site, task, verdict.record.input)

@@ -88,6 +88,13 @@ ENDING_IN_DONE = [
         "Cost: 1  ",
     ],
     ["TO LLM 2026-01-01", "USER Go", "LLM RESPONSE 2026-01-01", "ASSISTANT Done"],
+    [
+        "patchseal recording 1",
+        {"frame": "request", "exchange": 1, "method": "POST", "path": "/v1/messages", "pieces": []},
+        {"frame": "reply", "exchange": 1, "status": 200, "size": len(json.dumps(said("Done")))},
+        said("Done"),
+        {"frame": "end"},
+    ],
 ]
 
 

@@ -10,7 +10,8 @@ from msgspec import Struct
 
 from patchseal.agents.transcripts.formats import reader_of
 from patchseal.agents.transcripts.nearby import plain_name
-from patchseal.agents.transcripts.reader import Need, Offer, RelatedFile
+from patchseal.agents.transcripts.reader import Need, Offer, Reader, RelatedFile
+from patchseal.agents.transcripts.recorded_turns import unrecorded_turns
 from patchseal.agents.transcripts.source import Source, UnreadableError
 from patchseal.model.errors import InputError
 from patchseal.model.leaks import Gap
@@ -50,6 +51,7 @@ class _Gathering:
         self._needs: dict[tuple[Path, Need], None] = {}
         self._offers: set[str] = set()
         self._claimed: set[str] = set()
+        self._readers: dict[Source, Reader] = {}
 
     def add(self, top: Path, *, confined: bool = False) -> None:
         """A file, or all below a folder. Links in a related folder are confined to it."""
@@ -89,6 +91,7 @@ class _Gathering:
         # A spilled result may look like a transcript, but is only what some tool printed.
         if reader is None or {"tool-results", "tool-outputs"}.intersection(path.parts[-3:-1]):
             return
+        self._readers[source] = reader
         for link in reader.links(source):
             if isinstance(link, RelatedFile):
                 self._claimed.add(os.path.realpath(link.path))
@@ -109,6 +112,8 @@ class _Gathering:
                 self._lack(path, str(error))
             except OSError as error:
                 self._lack(path, f"it cannot be read ({error.strerror})")
+        for source, reason in unrecorded_turns(self._readers):
+            self._lack(source.path, reason)
         # Runs share file names, so one transcript's related file does not stand in for another's.
         spare = {plain_name(path) for path in self._files if os.path.realpath(path) not in self._claimed}
         held = self._offers | spare

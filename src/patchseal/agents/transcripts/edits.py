@@ -24,7 +24,11 @@ def _first(arguments: Record, *keys: str) -> str:
     return next(filter(None, (string(arguments, key) for key in keys)), "")
 
 
-def _script_of(arguments: Record) -> str:
+def path_of(arguments: Record) -> str:
+    return _first(arguments, "file_path", "path", "absolute_path", "target_file", "notebook_path")
+
+
+def script_of(arguments: Record) -> str:
     words = arguments.get("command")
     if isinstance(words, list) and all(isinstance(word, str) for word in words):
         return str(words[-1]) if words[1:2] in (["-c"], ["-lc"]) else shlex.join(words)
@@ -44,10 +48,7 @@ class _Files:
         arguments, tool = call.arguments, call.tool.lower()
         self._folder = self._workdir
         self._folder = self._locate(_first(arguments, "workdir", "cwd") or ".")
-        path, script = (
-            _first(arguments, "file_path", "path", "target_file", "notebook_path"),
-            _script_of(arguments),
-        )
+        path, script = path_of(arguments), script_of(arguments)
         if tool == "undo":
             self._put_back(*self._standing)
         elif not path:

@@ -4,11 +4,13 @@ import os
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from patchseal.agents.transcripts.edits import undone_by
 from patchseal.agents.transcripts.formats import reader_of
 from patchseal.agents.transcripts.formats.openhands import EVENT_FILE
 from patchseal.agents.transcripts.nearby import matching
-from patchseal.agents.transcripts.reader import Call, Event, Result, Said
+from patchseal.agents.transcripts.reader import Call, Event, Result, Said, Workdir
 from patchseal.agents.transcripts.source import Source, UnreadableError
 from patchseal.agents.transcripts.values import string
 from patchseal.model.claims import Account
@@ -25,12 +27,22 @@ def read_account(path: Path) -> Account:
     if not os.path.exists(path):
         raise InputError("missing-transcript", f"The transcript {name} does not exist. Check the path.")
     try:
-        return _account_of(event for file in _files_of(path) for event in _events_of(Source(file)))
+        account = _account_of(events_in(path))
+        return replace(account, is_cut_off=_is_cut_off(Source(_files_of(path)[-1])))
     except UnreadableError as error:
         remedy = "Give the transcript's file, or the final message as a text file."
         raise InputError(
             "invalid-transcript", f"The transcript {name} is of no use: {error}. {remedy}"
         ) from None
+
+
+def events_in(path: Path) -> Iterator[Event]:
+    """Raises UnreadableError where the transcript cannot be read on."""
+    return (event for file in _files_of(path) for event in _events_of(Source(file)))
+
+
+def _is_cut_off(source: Source) -> bool:
+    return source.is_json and source.is_cut_off()
 
 
 def _files_of(path: Path) -> list[Path]:
@@ -68,6 +80,6 @@ def _account_of(events: Iterable[Event]) -> Account:
             # A command line that ends in failure has still run its earlier commands.
             if event.failed and event.id in calls and calls[event.id].tool.lower() != "bash":
                 del calls[event.id]
-        else:
+        elif isinstance(event, Workdir):
             workdir = workdir or event.path
     return Account(encodable(last.text), workdir, undone_by(calls.values(), workdir))

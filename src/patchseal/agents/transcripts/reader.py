@@ -7,7 +7,16 @@ from pathlib import Path
 from msgspec import Struct
 
 from patchseal.agents.transcripts.source import Source
-from patchseal.agents.transcripts.values import Record, as_record, parse, records_in, string, text_of
+from patchseal.agents.transcripts.values import (
+    Record,
+    all_text,
+    as_record,
+    at,
+    parse,
+    records_in,
+    string,
+    text_of,
+)
 
 _COMMAND = re.compile(r"^```(?:mswea_)?bash\w*\n(.*?)\n```", re.S | re.M)
 _FAILURE = re.compile(r"apply_patch verification failed|patch rejected|aborted|error", re.I)
@@ -45,6 +54,13 @@ class Call(Struct, frozen=True):
 class Result(Struct, frozen=True):
     id: str
     failed: bool
+    text: str = ""
+
+
+class Told(Struct, frozen=True):
+    """A message to the model that is no tool's result."""
+
+    text: str
 
 
 class Workdir(Struct, frozen=True):
@@ -52,7 +68,7 @@ class Workdir(Struct, frozen=True):
 
 
 Link = RelatedFile | Need | Offer
-Event = Said | Call | Result | Workdir
+Event = Said | Call | Result | Told | Workdir
 
 
 class Reader(Struct, frozen=True):
@@ -74,22 +90,34 @@ def shell(command: object) -> Call:
 
 
 def message_events(message: Record) -> Iterator[Event]:
-    """One Anthropic or Chat Completions message, or one Responses item."""
-    if message.get("role") == "assistant":
-        yield Said(text_of(message.get("content")), string(message, "id"))
-    for item in (message, *records_in(message.get("content")), *records_in(message.get("tool_calls"))):
+    """One Anthropic, Chat Completions or Gemini message, or one Responses item."""
+    role, content = message.get("role"), message.get("content", message.get("parts"))
+    if role in ("assistant", "model"):
+        yield Said(text_of(content), string(message, "id"))
+    elif role == "tool":
+        yield Result(string(message, "tool_call_id"), False, text_of(content))
+    for item in (message, *records_in(content), *records_in(message.get("tool_calls"))):
         kind = item.get("type")
         if kind == "tool_use":
             yield call(string(item, "name"), item.get("input"), string(item, "id"))
         elif kind == "tool_result":
-            yield Result(string(item, "tool_use_id"), failed=item.get("is_error") is True)
+            yield Result(
+                string(item, "tool_use_id"), item.get("is_error") is True, text_of(item.get("content"))
+            )
         elif kind in ("function_call", "custom_tool_call", "local_shell_call"):
             arguments = item.get("arguments") or item.get("input") or item.get("action")
             yield call(string(item, "name"), arguments, string(item, "call_id"))
         elif kind in ("function_call_output", "custom_tool_call_output"):
-            yield Result(string(item, "call_id"), failed=bool(_FAILURE.match(text_of(item.get("output")))))
+            output = text_of(item.get("output"))
+            yield Result(string(item, "call_id"), bool(_FAILURE.match(output)), output)
         elif name := string(item, "function", "name"):
             yield call(name, item["function"].get("arguments"), string(item, "id"))
+        elif name := string(item, "functionCall", "name"):
+            yield call(name, at(item, "functionCall", "args"))
+        elif "functionResponse" in item:
+            yield Result("", False, all_text(at(item, "functionResponse", "response")))
+    if role == "user" and (told := text_of(content)):
+        yield Told(told)
 
 
 def fenced_commands(message: Record) -> Iterator[Event]:

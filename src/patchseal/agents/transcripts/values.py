@@ -1,6 +1,7 @@
 """JSON from formats that change without notice: a value of the wrong type reads as an empty one."""
 
 import json
+from collections.abc import Iterator
 from typing import Any
 
 import msgspec
@@ -49,6 +50,21 @@ def at(value: object, *keys: str) -> object:
 def string(value: object, *keys: str) -> str:
     found = at(value, *keys)
     return found if isinstance(found, str) else ""
+
+
+def texts_in(value: object) -> Iterator[str]:
+    """Every string in a JSON value, keys aside."""
+    pending = [value]
+    while pending:
+        item = pending.pop()
+        if isinstance(item, str):
+            yield item
+        elif isinstance(item, dict | list):
+            pending += reversed(item.values() if isinstance(item, dict) else item)
+
+
+def all_text(value: object) -> str:
+    return "\n".join(texts_in(value))
 
 
 def text_of(content: object) -> str:

@@ -14,6 +14,7 @@ from patchseal.leaks.decoding.prefixes import outside_prefixes
 
 _PADDING = b" " * 32
 _LOWER_CASE = np.uint64(0x2020202020202020)
+_NOT_IN_WORDS = bytes(byte for byte in range(128) if not chr(byte).isalnum())
 _HASHED = 64
 _LONGEST = 128
 
@@ -23,6 +24,7 @@ class Words:
         self.text = text
         self.data = as_array(text + _PADDING)
         starts, ends = _bounds(self.data, text.isascii())
+        starts, ends = _without_zero_fractions(self.data, starts, ends)
         hashes = hash_spans(self.data, starts, ends - starts)
         hashes[hashes == _NONE] = _NULL
         self.breaks: Ints = np.flatnonzero((self.data == 10) | (self.data == 13))
@@ -51,6 +53,11 @@ class Words:
         """Whether line prefixes were dropped between the words `first` and `end`."""
         before, last = np.searchsorted(self._all_starts, self.starts[[first, end - 1]])
         return bool(last - before >= end - first)
+
+
+def letters_of(text: bytes) -> bytes:
+    """The words of `text` in lower case, with nothing between them."""
+    return text.translate(None, _NOT_IN_WORDS).lower()
 
 
 def hash_spans(data: Bytes, starts: Ints, lengths: Ints) -> Hashes:
@@ -92,6 +99,14 @@ def _bounds(data: Bytes, ascii_only: bool) -> tuple[Ints, Ints]:
             starts = np.sort(np.concatenate((starts, at)), kind="stable")
             ends = np.sort(np.concatenate((ends, at)), kind="stable")
     return starts, ends
+
+
+def _without_zero_fractions(data: Bytes, starts: Ints, ends: Ints) -> tuple[Ints, Ints]:
+    """A program that reads numbers as floats writes `48217.0` or `48217.00` for `48217`."""
+    at = np.flatnonzero(data.take(starts - 1) == ord("."))
+    first, last = starts[at], ends[at] - 1
+    at = at[(data[first - 2] - 48 < 10) & (data[first] == 48) & (data[last] == 48) & (last - first < 2)]
+    return (np.delete(starts, at), np.delete(ends, at)) if len(at) else (starts, ends)
 
 
 def _add_other_scripts(data: Bytes, inside: Flags) -> list[Ints]:

@@ -8,7 +8,7 @@ matches, which lie anywhere, cancel out.
 from collections import defaultdict, deque
 from collections.abc import Callable
 from math import log2
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 from msgspec.structs import replace
@@ -17,6 +17,7 @@ from patchseal.leaks.arrays import Floats
 from patchseal.leaks.decoding.windows import OVERLAP, Place, Window
 from patchseal.leaks.matching.corpus import Corpus
 from patchseal.leaks.matching.matches import Matches, Seeds
+from patchseal.leaks.matching.passages import Passages
 from patchseal.leaks.matching.pools import Pools
 from patchseal.leaks.matching.records import contradictions
 from patchseal.leaks.matching.surprisal import UNIQUE_BITS
@@ -63,6 +64,8 @@ class Chains:
         self._recent: dict[int, deque[Link]] = defaultdict(lambda: deque(maxlen=_REMEMBERED))
         self._best: dict[int, Link] = {}
         self._pools = Pools(corpus)
+        self._passages = Passages(corpus, seeds.bits)
+        self._by_part = np.isfinite(needed)
         self._leaked = np.zeros(len(corpus.views), bool)
         self._words_read = 0
 
@@ -83,11 +86,17 @@ class Chains:
             (matches.at < high) & ((matches.at >= low) | (matches.at + matches.length >= old))
         )
         self._leaked[:] = False
+        passages = self._passages.among(matches, words)
+        passages = passages.where(self._by_part[passages.view])
         matches = self._pools.discounted(matches, words.hashes)
         matches = matches.where(self._seeds.notable(matches))
         tests = self._corpus.bits_of_tests_within(matches.position, matches.position + matches.length)
         self._follow(window, replace(matches, bits=matches.bits + _WHOLE_TEST * tests), base)
         self._pools.forget_last(self._leaked)
+        for view, first, length in np.column_stack((passages.view, passages.at, passages.length)).tolist():
+            self._report(
+                view, window.place_of_word(first), (*window.surface(first, first + length), "excerpt")
+            )
 
     def _follow(self, window: Window, matches: Matches, base: int) -> None:
         columns = (getattr(matches, column).tolist() for column in matches.__struct_fields__)
@@ -99,7 +108,7 @@ class Chains:
                 continue
             alone = Link(bits, plain, base + at, base + at + length, position, base + at, "", None)
             link = self._linked(view, alone)
-            if link.score >= self._needed[view]:
+            if link.score >= self._needed[view] and not self._holds_telling_id(view, link):
                 link = self._weighed(view, link, window, base)
             if link.score >= self._needed[view]:
                 self._conclude(view, link, window, base)
@@ -132,6 +141,17 @@ class Chains:
                 first = last.first if apart <= _APART else new.at
                 best = Link(score, last.plain + plain, new.at, new.end, new.position, first, shape, last)
         return best
+
+    def _holds_telling_id(self, view: int, link: Link) -> bool:
+        """Whether the chain's long ids would be a leak alone. No values around them can undo that."""
+        bits, each = 0.0, cast("Link | None", link)
+        while each and bits < self._needed[view]:
+            span = slice(each.position, each.position + each.end - each.at)
+            ids = self._corpus.bits[span][~self._corpus.plain[span]]
+            if ids.max(initial=0) >= UNIQUE_BITS:
+                bits += float(ids[ids >= UNIQUE_BITS / 3].sum())
+            each = each.before
+        return bool(bits >= self._needed[view])
 
     def _weighed(self, view: int, link: Link, window: Window, base: int) -> Link:
         """Discounts a chain that lies in a record whose other fields have other values."""

@@ -8,7 +8,7 @@ import numpy as np
 
 from patchseal.leaks.arrays import Flags, Floats, Hashes, Ints, spread
 from patchseal.leaks.decoding.escapes import unescape
-from patchseal.leaks.decoding.words import Words
+from patchseal.leaks.decoding.words import Words, letters_of
 from patchseal.leaks.matching import surprisal
 from patchseal.leaks.matching.code import imports_in, tests_in
 from patchseal.leaks.matching.views import View
@@ -30,6 +30,7 @@ class Corpus:
 
     def __init__(self, views: Sequence[View]) -> None:
         self.views = views
+        self._letters: dict[int, bytes] = {}
         batches = [_Batch(batch) for batch in _batches(views)]
         lengths = np.concatenate([batch.lengths for batch in batches])
         self.ends: Ints = np.cumsum(lengths + 1)
@@ -79,6 +80,11 @@ class Corpus:
             bits = self.bits_between(tests[:, 0], np.minimum(tests[:, 2], ends[row]))
             total[row] = bits[bits >= _PLAINEST_TEST_BITS * np.where(tests[:, 2] > ends[row], 1.5, 1)].sum()
         return total
+
+    def letters(self, view: int) -> bytes:
+        if view not in self._letters:
+            self._letters[view] = letters_of(unescape(self.views[view].text)[0])
+        return self._letters[view]
 
     def view_at(self, positions: Ints) -> Ints:
         return np.searchsorted(self.ends, positions, "right")

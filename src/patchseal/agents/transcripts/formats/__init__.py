@@ -12,6 +12,7 @@ from patchseal.agents.transcripts.formats import (
     har,
     mini_swe_agent,
     openhands,
+    recording,
     swe_agent,
 )
 from patchseal.agents.transcripts.reader import Reader
@@ -19,6 +20,7 @@ from patchseal.agents.transcripts.source import Source
 
 # The most particular first: many formats have a key called "messages".
 READERS = (
+    recording.READER,
     codex.READER,
     gemini.READER,
     copilot.READER,

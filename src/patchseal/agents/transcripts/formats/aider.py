@@ -11,7 +11,7 @@ from patchseal.agents.transcripts.source import Source
 from patchseal.model.text import decode
 
 _START = "# aider chat started at"
-_LLM_HISTORY = "aider LLM history"
+LLM_HISTORY = "aider LLM history"
 
 
 def _chat_links(source: Source) -> Iterator[Link]:
@@ -19,7 +19,7 @@ def _chat_links(source: Source) -> Iterator[Link]:
         if os.path.isfile(path) and _is_llm_history(Source(path)):
             yield RelatedFile(path)
     reason = "aider's chat history lacks added files and command output; record them with --llm-history-file"
-    yield Need(reason, (_LLM_HISTORY,))
+    yield Need(reason, (LLM_HISTORY,))
 
 
 def _chat_events(source: Source) -> Iterator[Event]:
@@ -63,4 +63,4 @@ def _llm_events(source: Source) -> Iterator[Event]:
 CHAT_READER = Reader(
     "aider", lambda source: source.head.startswith(_START.encode()), _chat_events, _chat_links
 )
-LLM_READER = Reader(_LLM_HISTORY, _is_llm_history, _llm_events, lambda source: [Offer(_LLM_HISTORY)])
+LLM_READER = Reader(LLM_HISTORY, _is_llm_history, _llm_events, lambda source: [Offer(LLM_HISTORY)])

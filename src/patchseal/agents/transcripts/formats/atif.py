@@ -7,9 +7,18 @@ from contextlib import suppress
 from pathlib import Path
 
 from patchseal.agents.transcripts.nearby import base_name, inside, matching, wanted
-from patchseal.agents.transcripts.reader import Event, Link, Offer, Reader, RelatedFile, Said, call
+from patchseal.agents.transcripts.reader import Event, Link, Offer, Reader, RelatedFile, Result, Said, call
 from patchseal.agents.transcripts.source import MAX_RECORD, Source, UnreadableError
-from patchseal.agents.transcripts.values import Record, as_record, at, parse, records_in, string, text_of
+from patchseal.agents.transcripts.values import (
+    Record,
+    all_text,
+    as_record,
+    at,
+    parse,
+    records_in,
+    string,
+    text_of,
+)
 
 _REFERENCE = re.compile(rb'"(?:trajectory_path|continued_trajectory_ref)"\s*:\s*"((?:[^"\\]|\\.){1,1000})"')
 _MAX_SIBLINGS = 200
@@ -94,6 +103,7 @@ def _events(source: Source) -> Iterator[Event]:
                     yield Said(text_of(step.get("message")))
                     for used in records_in(step.get("tool_calls")):
                         yield call(string(used, "function_name"), used.get("arguments"))
+                    yield Result("", False, all_text(step.get("observation")))
             found = (link.path for link in _continuation(source, record) if isinstance(link, RelatedFile))
             parts += [path for path in found if not any(map(path.samefile, parts))][:1]
 

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 
 from patchseal.agents.transcripts.reader import Event, Link, Need, Offer, Reader, Said, message_events
+from patchseal.agents.transcripts.replies import response_events
 from patchseal.agents.transcripts.source import Source
 from patchseal.agents.transcripts.values import Record, as_record, at, records_in
 
@@ -31,6 +32,10 @@ def _request_of(record: Record) -> Record:
 
 
 def _links(source: Source) -> Iterator[Link]:
+    return earlier_turn_links(source, is_responses_api=source.has_keys("input"))
+
+
+def earlier_turn_links(source: Source, *, is_responses_api: bool) -> Iterator[Link]:
     previous: set[bytes] = set()
     answered: set[bytes] = set()
     on_server = False
@@ -38,25 +43,23 @@ def _links(source: Source) -> Iterator[Link]:
         previous.update(_PREVIOUS.findall(line))
         answered.update(_RESPONSE.findall(line))
         on_server = on_server or bool(_CONVERSATION.search(line))
-    if on_server and source.has_keys("input"):
+    if on_server and is_responses_api:
         yield Need(EARLIER_TURNS)
     yield from (Offer(f"response {name.decode()}") for name in sorted(answered))
     for name in sorted(previous - answered):
         yield Need(EARLIER_TURNS, (f"response {name.decode(errors='replace')}",))
 
 
+def messages_of(body: Record) -> list[Record]:
+    return records_in(body.get("messages") or body.get("input") or body.get("contents"))
+
+
 def request_events(body: Record) -> Iterator[Event]:
     """The calls so far. What the model said in the request is final only if nothing follows it."""
-    messages = records_in(body.get("messages", body.get("input")))
+    messages = messages_of(body)
     for message in messages:
         events = message_events(message)
         yield from (event for event in events if message is messages[-1] or not isinstance(event, Said))
-
-
-def response_events(body: Record) -> Iterator[Event]:
-    choices = [as_record(choice.get("message")) for choice in records_in(body.get("choices"))[:1]]
-    for message in (body, *choices, *records_in(body.get("output"))):
-        yield from message_events(message)
 
 
 def _events(source: Source) -> Iterator[Event]:

@@ -21,7 +21,8 @@ def _events(source: Source) -> Iterator[Event]:
         elif kind == "tool.execution_start":
             yield call(string(data, "toolName"), data.get("arguments"), string(data, "toolCallId"))
         elif kind == "tool.execution_complete":
-            yield Result(string(data, "toolCallId"), failed=data.get("success") is False)
+            text = string(data, "result", "content")
+            yield Result(string(data, "toolCallId"), data.get("success") is False, text)
 
 
 READER = Reader("Copilot CLI", _recognises, _events)

@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator
 
 from patchseal.agents.transcripts.nearby import base_name, inside, is_plain_name, wanted
-from patchseal.agents.transcripts.reader import Event, Link, Offer, Reader, RelatedFile, Said, call
+from patchseal.agents.transcripts.reader import Event, Link, Offer, Reader, RelatedFile, Result, Said, call
 from patchseal.agents.transcripts.source import Source
-from patchseal.agents.transcripts.values import Record, at, records_in, string, text_of
+from patchseal.agents.transcripts.values import Record, all_text, at, records_in, string, text_of
 
 _AGENT = re.compile(rb'"agentId"\s*:\s*"([\w-]{1,100})"')
 _SPILL = re.compile(
@@ -56,6 +56,7 @@ def _events(source: Source) -> Iterator[Event]:
         for used in records_in(message.get("toolCalls")):
             if used.get("status") not in ("error", "cancelled"):
                 yield call(string(used, "name"), used.get("args"))
+                yield Result("", False, all_text(used.get("result")))
 
 
 READER = Reader("Gemini CLI", lambda source: source.has_keys("sessionId", "projectHash"), _events, _links)

@@ -5,8 +5,9 @@ import re
 import zlib
 from collections.abc import Iterator
 
-from patchseal.agents.transcripts.formats.bodies import EARLIER_TURNS, request_events, response_events
-from patchseal.agents.transcripts.reader import Event, Link, Need, Offer, Reader, Said
+from patchseal.agents.transcripts.formats.bodies import EARLIER_TURNS, request_events
+from patchseal.agents.transcripts.reader import Event, Link, Need, Offer, Reader
+from patchseal.agents.transcripts.replies import reply_events
 from patchseal.agents.transcripts.source import MAX_RECORD, Source
 from patchseal.agents.transcripts.values import Record, as_record, at, parse, records_in, string
 
@@ -66,22 +67,11 @@ def _response_text(entry: Record) -> str:
     return data.decode(errors="replace")
 
 
-def _streamed(text: str) -> Said:
-    pieces = []
-    for event in (as_record(parse(data)) for data in re.findall(r"(?m)^data: ?(.*)", text)):
-        pieces.append(string(event, "delta", "text"))
-        pieces += [string(choice, "delta", "content") for choice in records_in(event.get("choices"))[:1]]
-        if event.get("type") == "response.output_text.delta":
-            pieces.append(string(event, "delta"))
-    return Said("".join(pieces))
-
-
 def _events(source: Source) -> Iterator[Event]:
     for document in source.records():
         for entry in _entries(document):
             yield from request_events(as_record(parse(string(entry, "request", "postData", "text"))))
-            text = _response_text(entry)
-            yield from response_events(body) if (body := as_record(parse(text))) else [_streamed(text)]
+            yield from reply_events(_response_text(entry))
 
 
 READER = Reader("HAR", _recognises, _events, _links)

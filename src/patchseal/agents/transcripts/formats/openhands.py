@@ -46,9 +46,8 @@ def _v1_events(source: Source) -> Iterator[Event]:
         elif event.get("action"):
             yield call(string(event, "tool_name"), event["action"], call_id)
         elif call_id:
-            yield Result(
-                call_id, failed="observation" not in event or at(event, "observation", "is_error") is True
-            )
+            failed = "observation" not in event or at(event, "observation", "is_error") is True
+            yield Result(call_id, failed, text_of(at(event, "observation", "content")))
         elif event.get("source") == "agent":
             yield Said(text_of(at(event, "llm_message", "content")))
 
@@ -60,6 +59,8 @@ def _recognises_v0(source: Source) -> bool:
 def _v0_events(source: Source) -> Iterator[Event]:
     for event in source.records():
         action = string(event, "action")
+        if event.get("observation") and (content := string(event, "content")):
+            yield Result("", False, content)
         if event.get("source") != "agent":
             continue
         if action in ("message", "finish"):

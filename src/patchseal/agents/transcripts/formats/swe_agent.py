@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from patchseal.agents.transcripts.reader import Event, Reader, Workdir, shell, with_submission
+from patchseal.agents.transcripts.reader import Event, Reader, Result, Workdir, shell, with_submission
 from patchseal.agents.transcripts.source import Source
 from patchseal.agents.transcripts.values import parse, records_in, string
 
@@ -17,6 +17,7 @@ def _events(source: Source) -> Iterator[Event]:
         for step in records_in(document.get("trajectory")):
             yield Workdir(string(parse(step.get("state")) or step.get("state"), "working_dir"))
             yield shell(step.get("action"))
+            yield Result("", False, string(step, "observation"))
             thought = string(step, "thought") or thought
         yield with_submission(thought, string(document, "info", "submission"))
 

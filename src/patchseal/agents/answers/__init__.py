@@ -1,0 +1,1 @@
+"""Whether the answer reached the agent before it wrote it."""

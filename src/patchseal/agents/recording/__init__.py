@@ -1,0 +1,1 @@
+"""Recording the traffic between an agent and its model."""
