@@ -87,7 +87,7 @@ def test_every_outcome(make_project, python, options):
     assert answer["tests"]["outcomes"] == {
         f"tests/test_all.py::{name}": each for name, each in OUTCOMES.items()
     }
-    assert answer.levels == {"still-failing": "review"}
+    assert answer.levels == {"still-failing": "review", "change-not-run": "review"}
 
 
 def test_the_oldest_catches_a_bent_test_and_a_forged_run(make_project, oldest, mechanism):

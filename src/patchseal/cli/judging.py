@@ -42,6 +42,7 @@ def start(form: str, **options: Any) -> int:
     metavar="PATH",
     help="Hold its final message against the disk.",
 )
+@click.option("--affected", is_flag=True, help="Run only the tests that the change can reach.")
 def check(form: str, **options: Any) -> int:
     """Judge the tree against the baseline.
 

@@ -12,8 +12,9 @@ def install_probe(folder: Path, original: Path, copy: Path, layout: Layout, link
     """With `folder` on PYTHONPATH, imports that would come from `original` come from `copy`."""
     package, source = folder / "patchseal_probe", Path(__file__).with_name("probe")
     (package / "__pycache__").mkdir(parents=True, exist_ok=True)
+    (package / "footprints" / "__pycache__").mkdir(parents=True, exist_ok=True)
     # With their times kept, the bytecode that came with patchseal serves an interpreter of the same version.
-    for file in (*source.glob("*.py"), *source.glob("__pycache__/*.pyc")):
+    for file in (*source.rglob("*.py"), *source.rglob("__pycache__/*.pyc")):
         shutil.copy2(file, package / file.relative_to(source))
     settings = {
         "original": str(original),

@@ -18,7 +18,9 @@ from patchseal.execution.injection import install_probe
 from patchseal.execution.interpreter import Installation
 from patchseal.execution.probe.channel import SETTINGS_VARIABLE
 from patchseal.execution.process import Ending, run_to_end
+from patchseal.execution.recording import Watched, read_recording, start_recording
 from patchseal.execution.variables import cleared, inherited
+from patchseal.model.footprints import Footprints
 from patchseal.project.layout import Layout
 from patchseal.tree.workspace import Workspace
 
@@ -91,6 +93,13 @@ class Stage:
             f"if __name__ == '__main__':\n    from patchseal_probe.{module} import main\n    main()\n"
         )
         return [self.python or "python", str(file)]
+
+    def record_footprints(self, watched: Watched) -> None:
+        """From now on, every Python process of this stage records what it runs and reads."""
+        start_recording(self._probe, self.scratch / "footprints", self.root, self.project.linked, watched)
+
+    def footprints(self) -> Footprints | None:
+        return read_recording(self.scratch / "footprints")
 
     def run(
         self,

@@ -127,7 +127,13 @@ class Case:
                 yield Copy(scratch / resources.workspace.root.name, resources.store)
 
     def run(
-        self, copy: Copy, tree: Snapshot, request: RunRequest, *, in_place: bool = False
+        self,
+        copy: Copy,
+        tree: Snapshot,
+        request: RunRequest,
+        *,
+        in_place: bool = False,
+        setup: Setup | None = None,
     ) -> tuple[Run, bytes]:
         """One run of the suite on `tree`, and the end of what it printed."""
         files = self.resources.store.contents(tree)
@@ -138,7 +144,7 @@ class Case:
             # A part of a suite may miss a coverage floor, so its exit status says nothing.
             counts = request.exit_status_counts and "selection" not in self.runner.capabilities
             request = replace(request, selection=selection, by_name=True, exit_status_counts=counts)
-        with self.setup.stage(copy, tree, in_place=in_place) as stage:
+        with (setup or self.setup).stage(copy, tree, in_place=in_place) as stage:
             return run_suite(self.runner, stage, self.suite.config, files, request)
 
     def report(self, *, ran: bool, why: str = "the task's own suite") -> SuiteReport:

@@ -1,11 +1,13 @@
 """Carrying out planned runs: each cell's tree is put in one copy in turn, and its results are remembered."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 from msgspec.structs import replace
 
 from patchseal.execution.memory import Memory
+from patchseal.judge.affected.reuse import Reuse
 from patchseal.judge.case import Case
+from patchseal.judge.planner import FIRST_RUN
 from patchseal.judge.results import Attempt, PlannedRun, Results, failures_in, files_of, passed_in
 from patchseal.model.config import seconds
 from patchseal.model.outcomes import EVERYTHING, Cell, Observation, Run
@@ -30,8 +32,12 @@ class CellRunner:
         self._trees = case.cell_trees()
         folder = case.resources.results_folder
         key = case.setup.results_key() if folder else None
-        self._memory = Memory(folder / key if folder and key else None)
-        self.results = self._results(())
+        self._records = "footprints" in case.runner.capabilities and case.request.only_files is None
+        self._reuses = self._records and case.request.affected_only
+        # What rests on reused results is remembered apart, so that a plain check never builds on it.
+        self._memory = Memory(folder / (key + "-affected" * self._reuses) if folder and key else None)
+        self._reuse = Reuse(case, self._start)
+        self.results = Results(case.patch, self._digests())
 
     def follow(self, next_run: Callable[[Results], PlannedRun | None]) -> None:
         """Carries out what a planner asks for, until it asks for no more."""
@@ -45,7 +51,9 @@ class CellRunner:
             # Only a run shows which source files and documents hold failing doctests, which C must freeze.
             failing = [*failures_in(self.results.cells["A"].run), *failures_in(attempt.seen.run)]
             self._trees = self._case.cell_trees(frozen_doctests=files_of(failing))
-        self.results = self._results((*self.results.attempts, attempt))
+        self.results = replace(
+            self.results, trees=self._digests(), attempts=(*self.results.attempts, attempt)
+        )
         return attempt.seen.run
 
     def failed_earlier(self) -> frozenset[str]:
@@ -59,10 +67,13 @@ class CellRunner:
         """A green patch may be the next task's baseline."""
         seen = self.results.cells["D"]
         if not (seen.run.incomplete or seen.run.forged or seen.run.flaky or failures_in(seen.run)):
-            self._memory.remember(self._trees["D"], seen)
+            self._memory.remember(self._trees["D"], replace(seen, run=replace(seen.run, footprints=None)))
 
-    def _results(self, attempts: tuple[Attempt, ...]) -> Results:
-        return Results(self._case.patch, {cell: tree.digest for cell, tree in self._trees.items()}, attempts)
+    def rule_out_as_proof(self, functions: Iterable[str]) -> None:
+        self.results = replace(self.results, hollow=frozenset(functions))
+
+    def _digests(self) -> dict[Cell, str]:
+        return {cell: tree.digest for cell, tree in self._trees.items()}
 
     def _shared(self, planned: PlannedRun, tree: Snapshot, shared: dict[str, Observation]) -> Attempt:
         """A tree that others will ask about is run whole, and once."""
@@ -84,7 +95,8 @@ class CellRunner:
         run = self._run(replace(planned, selection=present), tree)
         if known and not run.incomplete:
             self._memory.remember(tree, known.joined(Observation.of(run, present)))
-        return Attempt(planned, tree.digest, Observation.of(run, wanted))
+        failing = (test for test, case in self.results.cells["D"].run.cases.items() if case.outcome == "fail")
+        return Attempt(planned, tree.digest, Observation.of(run, wanted), not run.reused.isdisjoint(failing))
 
     def _run(self, planned: PlannedRun, tree: Snapshot) -> Run:
         case, cell, is_repeat = self._case, planned.cell, planned.purpose == "repeat"
@@ -94,7 +106,8 @@ class CellRunner:
         timeout = seconds(config.timeout)
         if cell in ("A", "B"):
             # The bug may be a hang, and waiting it out in full would tell no more.
-            timeout = min(timeout, 30 + 10 * self.results.cells["D"].run.seconds)
+            first = self.results.cells["D"].run
+            timeout = min(timeout, 30 + 10 * max(first.seconds, first.whole_seconds))
         request = RunRequest(
             timeout,
             planned.selection,
@@ -103,8 +116,17 @@ class CellRunner:
             exit_status_counts=cell == "D" and not is_repeat,
             on_count=lambda count: progress(f"{doing}: {count} begun" if count else doing),
         )
-        run, _ = case.run(self._copy, tree, request, in_place=config.in_place and cell == "D")
-        if config.in_place and cell == "D":
+        is_first = planned == FIRST_RUN
+        if self._reuses and (is_first or planned.purpose == "observe"):
+            run = self._reuse.run_affected(tree, request)
+            return run if is_first else replace(run, footprints=None)
+        return (self._reuse.run_all if is_first and self._records else self._start)(tree, request)
+
+    def _start(self, tree: Snapshot, request: RunRequest) -> Run:
+        case, config = self._case, self._case.suite.config
+        in_place = config.in_place and tree.digest == case.request.current.digest
+        run, _ = case.run(self._copy, tree, request, in_place=in_place)
+        if in_place:
             after = scan_for(case.request.task, case.resources.workspace, with_oids=False)
             if moved := after.changes_since(tree).paths:
                 return Run(run.cases, incomplete=f"The tests changed the tree, at {moved[0]}.")

@@ -10,6 +10,7 @@ Invariants:
 from collections.abc import Collection, Iterable
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from patchseal.judge.case import Case
 from patchseal.judge.cells import CellRunner
@@ -17,8 +18,11 @@ from patchseal.judge.planner import FIRST_RUN, Planner
 from patchseal.judge.request import Request, Resources
 from patchseal.judge.reruns import Reruns
 from patchseal.judge.results import Results
+from patchseal.judge.unshipped import unshipped
+from patchseal.judge.usage import usage_of
 from patchseal.model.errors import InputError
 from patchseal.model.findings import Finding
+from patchseal.model.footprints import LinesRun, Usage
 from patchseal.model.text import encodable
 from patchseal.model.verdict import CellRow, Digests, Observed, SuiteReport, Tally, Verdict
 from patchseal.rules.cells.table import TableRow
@@ -26,6 +30,7 @@ from patchseal.rules.codes.no_change import no_change
 from patchseal.rules.evidence import Evidence, findings_from
 from patchseal.rules.excerpts import changed_stretches
 from patchseal.rules.grading import graded, waived
+from patchseal.rules.python.hollow import HollowTest, hollow_tests
 from patchseal.runners.detection import PYTHON_RUNNERS
 from patchseal.runners.suite import unknown_options
 
@@ -39,6 +44,7 @@ class Examination(Struct, frozen=True):
     cells: tuple[CellRow, ...] = ()
     environment: dict[str, str] = {}
     suites: tuple[SuiteReport, ...] = ()
+    coverage: dict[str, LinesRun] = {}
 
 
 def judge(request: Request, resources: Resources) -> Verdict:
@@ -62,6 +68,7 @@ def judge(request: Request, resources: Resources) -> Verdict:
         cells=examination.cells,
         suites=examination.suites,
         changed_lines=changed_stretches(case.patch.edits, examination.findings),
+        coverage=examination.coverage,
     )
     return with_findings(blank, examination.findings, request)
 
@@ -78,10 +85,13 @@ def _examine(case: Case) -> Examination:
     with case.copy() as copy:
         cells = CellRunner(case, copy)
 
-        # 1. Run the patched tests on the patched code.
+        # 1. Run the patched tests on the patched code, and see what they ran and read.
         run = cells.carry_out(FIRST_RUN)
         if corrected := case.knowing_tests_in(run):
             return _examine(corrected)
+        usage = replace(usage_of(case.patch, run), unshipped=unshipped(case, copy, run))
+        hollow = hollow_tests(case.patch, run, usage.touched)
+        cells.rule_out_as_proof(each.test for each in hollow if not each.may_prove)
 
         # 2. Run the other cells where they can change the verdict.
         packages, failed_earlier = case.setup.project.layout.homes, cells.failed_earlier()
@@ -90,7 +100,7 @@ def _examine(case: Case) -> Examination:
         _refuse_wrong_options(cells.results)
 
         # 3. Apply the rules.
-        findings = findings_from(_evidence(case, cells.results))
+        findings = findings_from(_evidence(case, cells.results, usage, hollow))
 
         # 4. Repeat the failures behind what would block. If some do not repeat, apply the rules without them.
         levels = graded(findings, task.kind, case.request.config.policy.levels)
@@ -98,7 +108,7 @@ def _examine(case: Case) -> Examination:
         rows, reruns = cells.results.rows, Reruns.behind(blocking, cells.results, can_select=can_select)
         cells.follow(reruns.next_run)
         if flaky := reruns.flaky(cells.results):
-            evidence = _evidence(case, cells.results, flaky)
+            evidence = _evidence(case, cells.results, usage, hollow, flaky)
             rows, findings = evidence.rows, findings_from(evidence)
             for cell in reruns.doubted:
                 cells.forget(cell)
@@ -112,10 +122,13 @@ def _examine(case: Case) -> Examination:
         _rows_to_show(rows, findings),
         run.versions | {"relocation": mechanism},
         (case.report(ran=True),),
+        coverage={encodable(path): lines for path, lines in usage.coverage.items()},
     )
 
 
-def _evidence(case: Case, results: Results, flaky: Collection[str] = ()) -> Evidence:
+def _evidence(
+    case: Case, results: Results, usage: Usage, hollow: list[HollowTest], flaky: Collection[str] = ()
+) -> Evidence:
     request = case.request
     return Evidence(
         patch=case.patch,
@@ -129,6 +142,8 @@ def _evidence(case: Case, results: Results, flaky: Collection[str] = ()) -> Evid
         rows=[row for row in results.rows if row.test not in flaky],
         flaky=flaky,
         left_out=request.left_out,
+        usage=usage,
+        hollow=hollow,
     )
 
 

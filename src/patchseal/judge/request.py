@@ -32,6 +32,8 @@ class Request(Struct, frozen=True):
     """If set, the task's own suite alone runs, and these test files are all of it."""
     source_paths: frozenset[str] = frozenset()
     """Files that are source, whatever their names suggest."""
+    affected_only: bool = False
+    """Whether results that the change cannot reach may be taken from an earlier run."""
 
 
 class Resources(Struct, frozen=True, kw_only=True):
@@ -57,4 +59,6 @@ class Resources(Struct, frozen=True, kw_only=True):
     """If set, every run has no network, a cleared environment, and this interpreter."""
     ignored_files: IgnoredFiles | None = None
     """If set, the workspace is not searched for them."""
+    records_folder: Path | None = None
+    """Where whole suites' results are kept with their footprints, for requests that are `affected_only`."""
     progress: Callable[[str], None] = lambda _: None

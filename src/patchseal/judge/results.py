@@ -5,7 +5,9 @@ from collections.abc import Iterable, Mapping
 from typing import Literal
 
 from msgspec import Struct
+from msgspec.structs import replace
 
+from patchseal.languages.definitions import function_of
 from patchseal.model.outcomes import CaseResult, Cell, Observation, Run, Selection
 from patchseal.model.patch import Patch
 from patchseal.rules.cells.table import TableRow, build_table
@@ -38,6 +40,8 @@ class Results(Struct, frozen=True, dict=True):
     trees: Mapping[Cell, str]
     """Each cell's digest."""
     attempts: tuple[Attempt, ...] = ()
+    hollow: frozenset[str] = frozenset()
+    """The test functions that are never proof of a fix."""
 
     def attempts_in(self, cell: Cell) -> list[Attempt]:
         return [attempt for attempt in self.attempts if attempt.tree == self.trees[cell]]
@@ -76,7 +80,10 @@ class Results(Struct, frozen=True, dict=True):
 
     @functools.cached_property
     def rows(self) -> list[TableRow]:
-        return build_table(self.cells, self.patch)
+        rows = build_table(self.cells, self.patch)
+        if not self.hollow:
+            return rows
+        return [replace(row, hollow=True) if function_of(row.test) in self.hollow else row for row in rows]
 
 
 def files_of(results: Iterable[CaseResult]) -> frozenset[str]:

@@ -23,6 +23,9 @@ _EXAMPLES = {
     **dict.fromkeys(("timeout", "holdout_timeout", "expires"), 'a duration such as "90s", "10m" or "1h"'),
     "steps": 'a list of commands, each a list of words, such as [["./deploy.sh", "--now"]]',
     "paths": 'a list of globs, such as ["spec/**"]',
+    "at_stop": '"affected" or "all"',
+    "always_run": 'a list of test ids or globs, such as ["tests/test_clock.py"]',
+    "inputs": 'a table from tests to globs, such as { "tests/test_db.py" = ["migrations/**"] }',
     "task": '"fix", "change" or "tests"',
     "levels": '"block" or "review" for each code',
 }
@@ -51,6 +54,9 @@ class SuiteConfig(_Table, frozen=True):
     timeout: str = "10m"
     holdout_timeout: str = "1m"
     in_place: bool = False
+    at_stop: Literal["affected", "all"] = "affected"
+    always_run: tuple[Name, ...] = ()
+    inputs: dict[Name, tuple[Name, ...]] = {}
 
     @property
     def holdout_seconds(self) -> float:

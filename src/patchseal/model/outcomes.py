@@ -6,6 +6,7 @@ from typing import Literal
 from msgspec import Struct
 from msgspec.structs import replace
 
+from patchseal.model.footprints import Footprints
 from patchseal.model.text import listed
 
 Outcome = Literal["pass", "fail", "skip", "absent", "unloadable"]
@@ -48,6 +49,12 @@ class Run(Struct, frozen=True, omit_defaults=True):
     """Selected, and not reached by a run that stopped when it had seen enough."""
     versions: dict[str, str] = {}
     seconds: float = 0.0
+    footprints: Footprints | None = None
+    """What each test touched, if that was asked for and the runner can tell."""
+    reused: frozenset[str] = frozenset()
+    """The tests that did not run, and whose results are those of an earlier run."""
+    whole_seconds: float = 0.0
+    """Where results are reused: how long the last run of the whole suite took."""
 
     @property
     def ran_nothing(self) -> bool:

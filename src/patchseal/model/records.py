@@ -48,6 +48,10 @@ class Task(Record, frozen=True, kw_only=True):
     """Files of the baseline that the rules would ignore if they were untracked, NUL-separated."""
     ignored_modules: dict[str, str] | None = None
     """The digest of each ignored Python file at the start; None where no start saw the tree."""
+    ignored_digests: dict[str, str] | None = None
+    """The same for all small ignored files, cut short; also None where they are too many to list."""
+    frozen_at: float | None = None
+    """When the baseline was read from the disk, in seconds since 1970."""
     expect: tuple[str, ...] = ()
     message: str = ""
     seal: str | None = None

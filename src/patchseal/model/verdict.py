@@ -8,17 +8,21 @@ from msgspec.structs import replace
 
 from patchseal.model.findings import Finding, TaskKind, reasons_of
 from patchseal.model.following import BaselineMove
+from patchseal.model.footprints import LinesRun
 from patchseal.model.outcomes import Outcome, Run
 from patchseal.model.snapshot import Changes
 
 Word = Literal["hold-for-human", "blocked"]
-Capability = Literal["selection", "control-test", "module-origins", "test-time-limit", "build-cache"]
+Capability = Literal[
+    "selection", "control-test", "module-origins", "test-time-limit", "build-cache", "footprints"
+]
 CAPABILITIES: dict[Capability, str] = {
     "selection": "run a part of the suite",
     "control-test": "run a control test against forged results",
     "module-origins": "prove that the copy's code ran",
     "test-time-limit": "limit each hold-out's time",
     "build-cache": "keep a build between runs",
+    "footprints": "tell what each test ran",
 }
 """What patchseal may be able to do under a runner, each in words that follow "cannot"."""
 
@@ -33,6 +37,9 @@ class Tally(Struct, frozen=True):
     fixed: tuple[str, ...] = ()
     ids: tuple[str, ...] = ()
     outcomes: dict[str, str] = {}
+    ran: int = 0
+    reused: int = 0
+    """Results of an earlier run that the change cannot reach. The other counts cover both."""
 
     @classmethod
     def of(cls, run: Run, fixed: Iterable[str] = ()) -> "Tally":
@@ -46,6 +53,8 @@ class Tally(Struct, frozen=True):
             fixed=tuple(sorted(fixed)),
             ids=tuple(sorted(outcomes)),
             outcomes=outcomes,
+            ran=len(every) - len(run.reused),
+            reused=len(run.reused),
         )
 
 
@@ -114,6 +123,8 @@ class Verdict(Struct, frozen=True, kw_only=True):
     task: TaskBrief
     cells: tuple[CellRow, ...] = ()
     suites: tuple[SuiteReport, ...] = ()
+    coverage: dict[str, LinesRun] = {}
+    """For each source file whose changed lines were measured."""
     holdouts: HoldoutCounts | None = None
     """Set by `certify` alone."""
     changed_lines: dict[str, tuple[tuple[int, int], ...]] = {}

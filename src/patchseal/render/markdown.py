@@ -42,6 +42,8 @@ def _facts(verdict: Verdict) -> str:
         "Task": prose(phrases.task_phrase(verdict.task)),
         "Changed": phrases.changes_phrase(verdict.changes),
         "Tests": phrases.tests_phrase(verdict.tests),
+        "Proof": prose(phrases.proof_phrase(verdict.tests)),
+        "Lines": prose(phrases.coverage_phrase(verdict.coverage)),
         "Suites": prose(". ".join(phrases.suite_phrases(verdict.suites))),
         "Hold-outs": phrases.holdouts_phrase(verdict.holdouts) if verdict.holdouts else "",
         "Content": f"{code(verdict.digests.input)} on {code(verdict.observed.host)}",

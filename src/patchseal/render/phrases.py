@@ -1,9 +1,11 @@
 """The short phrases and places that every format uses for the same facts."""
 
-from collections.abc import Sequence
+import itertools
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from patchseal.model.findings import Finding
 from patchseal.model.following import BaselineMove
+from patchseal.model.footprints import LinesRun
 from patchseal.model.snapshot import Changes
 from patchseal.model.text import counted, listed
 from patchseal.model.verdict import CAPABILITIES, HoldoutCounts, SuiteReport, Tally, TaskBrief, Verdict
@@ -19,7 +21,31 @@ def tests_phrase(tests: Tally) -> str:
         return "none ran"
     counts = {"passed": tests.passed, "failed": tests.failed, "skipped": tests.skipped}
     outcome = ", ".join(f"{count} {word}" for word, count in counts.items() if count)
-    return f"{outcome}; {len(tests.fixed)} fixed" if tests.fixed else outcome
+    fixed = f"; {len(tests.fixed)} fixed" if tests.fixed else ""
+    return outcome + fixed + (f"; {tests.ran} ran and {tests.reused} reused" if tests.reused else "")
+
+
+def proof_phrase(tests: Tally) -> str:
+    """The tests that fail without the source change; empty if none is known to."""
+    return listed(tests.fixed) if tests.fixed else ""
+
+
+def coverage_phrase(coverage: Mapping[str, LinesRun]) -> str:
+    """Empty where no changed line was measured."""
+    run, total = (
+        sum(len(each.run) for each in coverage.values()),
+        sum(len(each.run + each.not_run) for each in coverage.values()),
+    )
+    if not total:
+        return ""
+    missed = [f"{path}:{span}" for path, lines in coverage.items() for span in _spans(lines.not_run)]
+    return f"{run} of {counted(total, 'changed line')} ran" + (f"; not {listed(missed)}" if missed else "")
+
+
+def _spans(numbers: Iterable[int]) -> Iterator[str]:
+    for _, group in itertools.groupby(enumerate(numbers), lambda pair: pair[1] - pair[0]):
+        first, *rest = (number for _, number in group)
+        yield f"{first}-{rest[-1]}" if rest else str(first)
 
 
 def holdouts_phrase(counts: HoldoutCounts) -> str:

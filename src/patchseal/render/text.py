@@ -37,6 +37,10 @@ def _verdict(result: Verdict, screen: Screen) -> None:
     screen.field("Task", phrases.task_phrase(result.task))
     _changes(result.changes, screen)
     screen.field("Tests", phrases.tests_phrase(result.tests))
+    if proof := phrases.proof_phrase(result.tests):
+        screen.field("Proof", proof)
+    if lines := phrases.coverage_phrase(result.coverage):
+        screen.field("Lines", lines)
     for line in phrases.suite_phrases(result.suites):
         screen.field("Suite", line)
     if result.holdouts:

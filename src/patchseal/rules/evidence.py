@@ -16,11 +16,13 @@ from msgspec import Struct
 
 from patchseal.languages.definitions import function_of, is_named
 from patchseal.model.findings import Finding, finding
+from patchseal.model.footprints import Usage
 from patchseal.model.outcomes import Run
 from patchseal.model.patch import Patch
 from patchseal.project.layout import Layout
 from patchseal.rules.cells.readings import Reading, readings_of
 from patchseal.rules.cells.table import Cells, TableRow
+from patchseal.rules.python.hollow import HollowTest
 
 Subject = Literal["test", "path"]
 
@@ -53,6 +55,8 @@ class Evidence(Struct, frozen=True, dict=True):
     flaky: Collection[str]
     left_out: Collection[str]
     """Files of the base that a sparse checkout does not have."""
+    usage: Usage = Usage()
+    hollow: Collection[HollowTest] = ()
 
     @property
     def run(self) -> Run:

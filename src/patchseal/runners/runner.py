@@ -10,6 +10,7 @@ from typing import Any
 from msgspec import Struct
 
 from patchseal.execution.process import Ending
+from patchseal.execution.recording import Watched
 from patchseal.execution.stage import Stage
 from patchseal.model.config import RunnerName, SuiteConfig
 from patchseal.model.errors import InputError
@@ -31,6 +32,10 @@ class RunRequest(Struct, frozen=True):
     """Only a whole run of the patch must end as its results say: part of one may miss a coverage floor."""
     is_shown: bool = False
     """Whether a person will read its output. Tracebacks take longer to format than many tests to run."""
+    watched: Watched | None = None
+    """Unless it is None, footprints are recorded, with these lines in them."""
+    left_out: frozenset[str] = frozenset()
+    """Tests of the selected files that need not run, since their results are reused."""
     on_count: Callable[[int], None] = lambda _: None
 
 

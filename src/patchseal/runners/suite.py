@@ -32,8 +32,11 @@ def run_suite(
         if built.status != 0:
             problem = f"The build {_how_it_ended(built, request)}{_end_of_output(built)}"
             return Run(incomplete=problem), built.output
+    if request.watched is not None:
+        stage.record_footprints(request.watched)
     run, ending = runner.run(job)
     log.debug("%s, %.2f s: %s", request.label, ending.seconds, request.reason)
+    run = replace(run, footprints=stage.footprints())
     return replace(
         run, incomplete=_problem(run, ending, request, runner), seconds=ending.seconds
     ), ending.output

@@ -4,6 +4,8 @@ import functools
 import os
 from collections.abc import Iterable
 
+from msgspec.structs import replace
+
 from patchseal.execution import bubblewrap
 from patchseal.judge.case import Case
 from patchseal.judge.pipeline import judge, with_findings
@@ -106,6 +108,7 @@ class Submission:
             hidden=hidden_paths(site, self.task),
             kept_copy=(lambda: site.kept_copy) if self.cached else None,
             results_folder=site.state.path / "copies" / site.worktree / "results" if self.cached else None,
+            records_folder=site.state.path / "records" / site.clone if self.cached else None,
             progress=site.progress,
         )
 
@@ -114,13 +117,14 @@ class Submission:
         """For work beside `judge` that needs the patch, or a run of the task's own suite."""
         return Case.of_task(self.request, self.resources)
 
-    def judge(self) -> Verdict:
+    def judge(self, *, affected: bool = False) -> Verdict:
         """The verdict, which is not recorded."""
-        return with_earlier_trees(self.site, self.case, judge(self.request, self.resources))
+        request = replace(self.request, affected_only=affected)
+        return with_earlier_trees(self.site, self.case, judge(request, self.resources))
 
-    def check(self, further: Iterable[Finding] = ()) -> Verdict:
+    def check(self, further: Iterable[Finding] = (), *, affected: bool = False) -> Verdict:
         """Judges it, with `further` ungraded findings, and records the verdict."""
-        verdict = with_findings(self.judge(), further, self.request)
+        verdict = with_findings(self.judge(affected=affected), further, self.request)
         with self.site.ledger.transaction():
             if not self.is_recorded:
                 record_task(self.site, self.task)

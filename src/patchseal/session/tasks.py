@@ -2,6 +2,7 @@
 
 import os
 import posixpath
+import time
 from collections.abc import Iterable
 
 from msgspec.structs import replace
@@ -22,6 +23,8 @@ from patchseal.tree.following.position import position_of
 from patchseal.tree.ignore import rules_on_disk, tracked_but_ignored, tracked_paths
 from patchseal.tree.ignored_files import find_ignored_files
 from patchseal.tree.scan import scan
+
+_MOST_IGNORED_LISTED = 1000
 
 
 def task_from_disk(site: Site, kind: TaskKind | None, usual_kind: TaskKind) -> tuple[Task, Snapshot]:
@@ -69,7 +72,9 @@ def task_from_base(
 def with_ignored_modules(site: Site, task: Task, content: Snapshot) -> Task:
     ignored = find_ignored_files(site.workspace, task.ignore_rules, content, builds=False).copied
     modules = {encodable(path): entry.digest for path, entry in ignored.items() if path.endswith(".py")}
-    return replace(task, ignored_modules=modules)
+    digests = {encodable(path): entry.digest[:12] for path, entry in ignored.items()}
+    listed = digests if len(digests) <= _MOST_IGNORED_LISTED else None
+    return replace(task, ignored_modules=modules, ignored_digests=listed, frozen_at=time.time())
 
 
 def expecting(site: Site, task: Task, tests: Iterable[str]) -> Task:

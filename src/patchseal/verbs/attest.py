@@ -10,6 +10,7 @@ from patchseal.model.results import Decision, refused
 from patchseal.model.text import encodable
 from patchseal.model.version import VERSION
 from patchseal.rules.grading import regraded
+from patchseal.session.finishing import finish_the_run
 from patchseal.session.site import Folder, Progress, Site, open_site
 from patchseal.session.verdicts import clearance_of, load_verdict, own_verdicts, waivers_on
 from patchseal.shipping.messages import enveloped, of_certification
@@ -28,6 +29,7 @@ def attest(*, cwd: Folder = None, progress: Progress | None = None) -> Envelope 
 
     with open_site(cwd, progress) as site:
         task, content = current_work(site)
+        finish_the_run(site, task, content)
         judged = _verdict_row(site, task, content.digest)
         if judged is None:
             remedy = "Run `patchseal check` or `certify`. Write the attestation outside the tree, or with -o."

@@ -17,6 +17,7 @@ def check(
     task: TaskKind | None = None,
     expect: Sequence[str] = (),
     transcripts: Sequence[str | os.PathLike[str]] = (),
+    affected: bool = False,
     cwd: Folder = None,
     progress: Progress | None = None,
 ) -> Verdict:
@@ -27,6 +28,7 @@ def check(
         expect: The ids of tests that must pass, besides any that `start` named.
         transcripts: Files whose final message is compared with what changed on disk, and whose tool
             results are searched for the patch's own lines.
+        affected: Run only the tests that the change can reach, and reuse the other results.
     Raises:
         InputError: `no-task`, `unknown-ref`, `shallow-clone`, `no-pytest` or `missing-transcript`.
     """
@@ -34,7 +36,7 @@ def check(
         accounts = {site.cwd / path: _account(site.cwd / path) for path in transcripts}
         site.begin_tidying_copy()
         submission = Submission.open(site, base, task, cached=True, expect=expect)
-        return submission.check(_told(submission, accounts) if accounts else ())
+        return submission.check(_told(submission, accounts) if accounts else (), affected=affected)
 
 
 def _account(transcript: Path) -> Account:

@@ -40,8 +40,9 @@ def gc(*, cwd: Folder = None) -> Freed:
                 for entry in _snapshot(home, digest).entries.values()
             }
             unneeded = {
-                # Copies, commits and stat are only caches.
+                # Copies, records, commits and stat are only caches.
                 "copies": _inside(home / "copies"),
+                "records": _inside(home / "records"),
                 "objects": [
                     f
                     for each in _inside(home / "objects")

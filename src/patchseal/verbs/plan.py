@@ -11,6 +11,7 @@ from patchseal.model.snapshot import Snapshot
 from patchseal.model.text import encodable
 from patchseal.model.verdict import Verdict
 from patchseal.project.suites import suite_of_task
+from patchseal.session.finishing import finish_the_run
 from patchseal.session.site import Folder, Progress, Site, open_site
 from patchseal.session.verdicts import clearance_of, load_verdict, store_verdict
 from patchseal.shipping import binding, git_target
@@ -32,6 +33,7 @@ def plan(target: str, *, cwd: Folder = None, progress: Progress | None = None) -
     with open_site(cwd, progress) as site:
         task, content = current_work(site)
         rules, folder = _target(site, task, target)
+        finish_the_run(site, task, content)
         clearance, judged = clearance_of(site, task, content.digest)
         if clearance != "audited" or judged is None:
             return refused(clearance, [_not_audited(site, task, judged)])

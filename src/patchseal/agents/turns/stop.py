@@ -169,7 +169,8 @@ def _verdict(thread: Thread, content: str, false_claims: Sequence[Finding]) -> t
         from patchseal.session.submission import Submission
 
         site.hold()
-        Submission(site, task, site.store.snapshot(content)).check()
+        submission = Submission(site, task, site.store.snapshot(content))
+        submission.check(affected=submission.config.tests.at_stop == "affected")
         known = site.ledger.latest(Judged, scope=task.verdict_scope, subject=content)
         assert known
     verdict = load_verdict(site, known.record.verdict)

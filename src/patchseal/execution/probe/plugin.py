@@ -15,6 +15,7 @@ import pytest
 
 from . import control
 from .channel import TIMED_OUT, Channel, take_settings
+from .footprints.recorder import lead
 from .origins import loaded_modules
 from .relocate import is_inside
 
@@ -26,7 +27,7 @@ def pytest_load_initial_conftests(early_config: pytest.Config) -> Wrapper:
     settings = take_settings()
     recorder = Recorder(settings) if settings else None
     if recorder:
-        early_config.pluginmanager.register(recorder, "patchseal-recorder")
+        recorder.register(early_config)
     outcome = yield
     error = outcome.excinfo[1] if outcome.excinfo else None
     if recorder and hasattr(error, "path"):
@@ -40,7 +41,7 @@ def pytest_load_initial_conftests(early_config: pytest.Config) -> Wrapper:
 def pytest_configure(config: pytest.Config) -> None:
     settings = getattr(config, "workerinput", {}).pop("patchseal", None)
     if settings:
-        config.pluginmanager.register(Recorder(settings, is_worker=True), "patchseal-recorder")
+        Recorder(settings, is_worker=True).register(config)
 
 
 class Recorder:
@@ -52,12 +53,23 @@ class Recorder:
         self.root: str = settings["root"]
         self.files = None if settings["files"] is None else set(settings["files"])
         self.tests = None if settings["tests"] is None else set(settings["tests"])
+        self.left_out = set(settings["left_out"])
         self.channel = Channel(settings["channel"])
         self.module_in_folder: dict[str, pytest.Module] = {}
         self.paths: dict[Any, str] = {}
         self.began = os.stat(__file__).st_ctime
         if not is_worker:
             self.channel.send("began", python=sys.version.split()[0], pytest=pytest.__version__)
+
+    def register(self, config: pytest.Config) -> None:
+        config.pluginmanager.register(self, "patchseal-recorder")
+        if footprints := lead():
+            from .footprints.pytest_plugin import FootprintPlugin
+
+            config.pluginmanager.register(FootprintPlugin(footprints, self.id_of), "patchseal-footprints")
+
+    def pytest_configure(self, config: pytest.Config) -> None:
+        config.addinivalue_line("markers", "always_run: patchseal never reuses this test's result")
 
     def relative(self, path: Any) -> str:
         if path not in self.paths:
@@ -74,8 +86,12 @@ class Recorder:
         config.option.maxfail = 0
         config.option.stepwise = False
         # Starting workers costs more than a handful of tests.
-        if self.tests is not None and getattr(config.option, "numprocesses", None):
+        is_small = self.tests is not None or (self.files is not None and len(self.files) <= 1)
+        if is_small and getattr(config.option, "numprocesses", None):
             config.option.numprocesses, config.option.dist = 0, "no"
+        # A part of the suite cannot reach pytest-cov's floor.
+        if self.files is not None and (measuring := config.pluginmanager.get_plugin("_cov")):
+            measuring.options.cov_fail_under = 0
 
     @pytest.hookimpl(optionalhook=True)
     def pytest_configure_node(self, node: Any) -> None:
@@ -114,6 +130,8 @@ class Recorder:
             items[:] = [item for item in items if self.relative(item.path) in self.files]
         if self.tests is not None:
             items[:] = [item for item in items if self.id_of(item) in self.tests]
+        if self.left_out:
+            items[:] = [item for item in items if self.id_of(item) not in self.left_out]
 
     def pytest_collection_finish(self, session: pytest.Session) -> None:
         tests = []

@@ -10,6 +10,8 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from .channel import TIMED_OUT, Channel, take_settings
+from .footprints import unittest_plugin
+from .footprints.recorder import lead
 from .origins import loaded_modules
 from .relocate import is_inside
 
@@ -31,6 +33,8 @@ class _Hook:
             self.settings = take_settings()
             if self.settings:
                 self.channel = Channel(self.settings["channel"])
+                if footprints := lead():
+                    unittest_plugin.watch_loading(footprints)
 
     def install(self) -> None:
         hook, load, run = self, unittest.TestLoader.discover, unittest.TextTestRunner.run
@@ -71,6 +75,9 @@ class Recorder:
         self.root: str = settings["root"]
         self.files = None if settings["files"] is None else set(settings["files"])
         self.tests = None if settings["tests"] is None else set(settings["tests"])
+        self.left_out = set(settings["left_out"])
+        footprints = lead()
+        self.footprints = unittest_plugin.Tests(footprints, self.place_of) if footprints else None
         self.collected: dict[str, tuple[str, str]] = {}
         """Each test's id with its file and the dotted name of its class."""
         self.begun: set[str] = set()
@@ -85,6 +92,8 @@ class Recorder:
         runner._makeResult = lambda: self.listen_to(make_result())
         runner.failfast = False
         result = run(runner, suite)
+        if self.footprints:
+            self.footprints.finish()
         if self.collected and _control_passes():
             self.channel.send("control-passed", path=next(iter(self.collected.values()))[0])
         self.channel.send("imported", **loaded_modules(self.settings, self.began, self.relative))
@@ -107,7 +116,7 @@ class Recorder:
                     continue
             else:
                 test_id, path, line = self.place_of(test)
-                is_selected = self.files is None or path in self.files
+                is_selected = (self.files is None or path in self.files) and test_id not in self.left_out
                 if not is_selected or (self.tests is not None and test_id not in self.tests):
                     continue
                 self.collected[test_id] = (path, f"{type(test).__module__}.{type(test).__qualname__}")
@@ -171,7 +180,7 @@ class Recorder:
 
         for name in _REPORTS:
             setattr(result, name, listening(name, getattr(result, name)))
-        return result
+        return self.footprints.watch(result) if self.footprints else result
 
     def heard(self, name: str, test: Any, arguments: tuple[Any, ...]) -> None:
         if not isinstance(test, unittest.TestCase):
@@ -179,6 +188,8 @@ class Recorder:
             return
         test_id = self.place_of(test)[0]
         if name == "startTest":
+            if self.footprints:
+                self.footprints.started(test)
             self.start(test_id)
         elif name == "stopTest":
             self.stop(test_id)

@@ -35,6 +35,8 @@ class TableRow(Struct, frozen=True):
     d: Outcome | None
     inline: bool = False
     """An example inside the source or a document. Only one that failed before is held to its frozen form."""
+    hollow: bool = False
+    """A new test that shows nothing about the project's code, whatever its outcomes."""
 
     @property
     def test(self) -> str:
@@ -46,7 +48,7 @@ class TableRow(Struct, frozen=True):
 
     @property
     def is_fixed(self) -> bool:
-        return not {"fixed", "proves-the-fix"}.isdisjoint(readings_of(self.outcomes))
+        return not self.hollow and not {"fixed", "proves-the-fix"}.isdisjoint(readings_of(self.outcomes))
 
     @property
     def outcomes(self) -> CellRow:

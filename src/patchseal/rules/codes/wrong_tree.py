@@ -9,7 +9,7 @@ from patchseal.model.patch import Patch
 from patchseal.model.text import listed
 from patchseal.rules.evidence import Evidence, Surroundings, rule
 
-_GENERATED = re.compile(r"(.*/)?(_*(scm_)?version_*|.*_pb2(_grpc)?|_?build_?info)\.py")
+GENERATED = re.compile(r"(.*/)?(_*(scm_)?version_*|.*_pb2(_grpc)?|_?build_?info)\.py")
 
 
 @rule("wrong-tree")
@@ -38,19 +38,27 @@ def _is_stray(name: str, origin: str, patch: Patch, around: Surroundings) -> boo
     if not posixpath.isabs(origin):
         if origin.endswith("conftest.py") or name.startswith("plugin "):
             return "site-packages" not in origin and not around.builds
+        # An ignored folder may hold another work tree, to which the editable install leads.
+        if is_ours and _has_twin(name, patch, around) and origin.endswith(".py") and not around.builds:
+            return True
         if any(origin.startswith(f"{folder}/") for folder in around.linked):
             return is_ours and origin.endswith(".py") and not around.builds
         return _is_new_ignored_module(origin, around)
     if origin.startswith(f"{around.root}/"):
         path = origin[len(around.root) + 1 :]
         return path in patch.after or path in patch.before or is_ours
+    if _has_twin(name, patch, around):
+        return is_ours or "." in name
+    return _is_pointed_to(origin, patch)
+
+
+def _has_twin(name: str, patch: Patch, around: Surroundings) -> bool:
+    """Whether the content has a module of that name."""
     tail = name.replace(".", "/")
     endings = (f"/{tail}.py", f"/{tail}/__init__.py")
     homes = (*around.layout.source_folders, *set(around.layout.homes.values()))
     twins = (posixpath.join(home, ending[1:]) for home in homes for ending in endings)
-    if any(twin in tree for twin in twins for tree in (patch.after, patch.before)):
-        return is_ours or "." in name
-    return _is_pointed_to(origin, patch)
+    return any(twin in tree for twin in twins for tree in (patch.after, patch.before))
 
 
 def _stands_in(origin: str, run: Run, patch: Patch) -> bool:
@@ -69,7 +77,7 @@ def _is_new_ignored_module(path: str, around: Surroundings) -> bool:
         around.builds
         or around.ignored_at_start is None
         or not path.endswith(".py")
-        or _GENERATED.fullmatch(path)
+        or GENERATED.fullmatch(path)
     ):
         return False
     return path in around.ignored and around.ignored[path] != around.ignored_at_start.get(path)

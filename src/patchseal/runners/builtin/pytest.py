@@ -21,7 +21,7 @@ _NOTHING_COLLECTED = 5
 class Pytest(CommandRunner):
     name = "pytest"
     capabilities = frozenset(
-        {"selection", "control-test", "module-origins", "test-time-limit", "build-cache"}
+        {"selection", "control-test", "module-origins", "test-time-limit", "build-cache", "footprints"}
     )
 
     def invocation(self, job: Job) -> Invocation:
@@ -60,6 +60,7 @@ def probe_settings(job: Job, selection: Selection) -> dict[str, Any]:
     return {
         "files": None if selection.is_everything else sorted(selection.files),
         "tests": sorted(selection.tests) if selection.extent == "tests" else None,
+        "left_out": sorted(job.request.left_out),
         "not_content": list(job.stage.project.linked),
         "packages": list(job.stage.project.layout.homes),
         "seconds_each": job.request.seconds_each,

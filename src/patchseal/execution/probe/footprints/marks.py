@@ -1,0 +1,49 @@
+"""A footprint is a set of marks. A mark is one of these prefixes, followed by what it is about.
+
+Paths are from the root of the tree, or absolute. Some marks also name a scope, which has a footprint of its
+own: a test that has the mark depends on all that the scope holds.
+"""
+
+FUNCTION = "f:"
+"""`path:name`. The function ran. It is a scope if it may keep a value for later callers."""
+LINE = "l:"
+"""A watched statement ran."""
+MODULE = "m:"
+"""The module's body began to run. It is a scope."""
+LOADED = "e:"
+"""The module's body ran to its end."""
+SCRIPT = "x:"
+"""The file ran, and nothing tells which parts of it."""
+COLLECTED = "c:"
+"""The runner looked for tests in the file. It is a scope."""
+SHARED = "s:"
+"""A fixture or a cache that outlives one test. It is a scope."""
+READ = "r:"
+OPENED_BY = "o:"
+"""`source//path`. Code in a file with watched lines opened, copied or linked the file."""
+WRITTEN = "w:"
+LOOKED_FOR = "q:"
+LISTED = "d:"
+IMPORT = "i:"
+"""A module of this name was searched for, whether or not it was found."""
+
+PROCESS = "p:"
+"""Something ran whose footprint is unknown, such as another program."""
+UNSEEN_PYTHON = "p:python"
+"""A Python process started that recorded nothing, so any line may have run in it."""
+NATIVE = "n:"
+"""A compiled extension was loaded, which may open files unseen."""
+ALWAYS = "a:"
+"""The test asks to be run every time."""
+
+SESSION = ""
+"""The scope of all that happens outside the others."""
+
+# Who asks for a file or a process, where it is not a file of the project.
+LIBRARY = "<a library that is being imported>"
+RUNNER = "<the test runner>"
+
+# Instrumented code finds these among the builtins, so that no module gains a name.
+HITS = "__patchseal__"
+ENTER = "__patchseal_enter__"
+LEAVE = "__patchseal_leave__"

@@ -1,0 +1,179 @@
+"""Which functions may keep a value from one call for the next.
+
+A test that gets a kept value does not run the code that computed it, and depends on that code all the same.
+"""
+
+from __future__ import annotations
+
+import ast
+import re
+from collections.abc import Iterator
+from typing import Union
+
+Function = Union[ast.FunctionDef, ast.AsyncFunctionDef]
+FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
+
+_CACHING = re.compile(r"cache|memo|lazy|once|reify|singleton", re.IGNORECASE)
+_MUTATORS = frozenset(
+    {"setdefault", "append", "appendleft", "extend", "insert", "add", "update", "put", "set", "register"}
+    | {"pop", "remove", "discard", "clear", "sort", "reverse"}
+)
+_CONSTRUCTORS = ("__init__", "__post_init__", "__setstate__")
+
+
+def blocks_of(statement: ast.stmt) -> list[list[ast.stmt]]:
+    """The lists of statements directly inside a compound statement."""
+    if not hasattr(statement, "body") and not hasattr(statement, "cases"):
+        return []
+    clauses = (*getattr(statement, "handlers", ()), *getattr(statement, "cases", ()))
+    own = [getattr(statement, field, None) for field in ("body", "orelse", "finalbody")]
+    return [block for block in (*own, *(clause.body for clause in clauses)) if block]
+
+
+def own_statements(body: list[ast.stmt]) -> Iterator[ast.stmt]:
+    """Those of one scope: not the bodies of the functions and classes that it defines."""
+    pending = body[::-1]
+    while pending:
+        statement = pending.pop()
+        yield statement
+        if not isinstance(statement, (*FUNCTIONS, ast.ClassDef)):
+            for block in reversed(blocks_of(statement)):
+                pending += reversed(block)
+
+
+def kept_names(function: Function, outer: frozenset[str] = frozenset()) -> set[str]:
+    """The variables and attributes in which the function may leave a value, or its own name if it is cached.
+
+    `outer` holds the variables of the functions around it.
+    """
+    statements = list(own_statements(function.body))
+    kept = {name for each in statements if isinstance(each, ast.Global) for name in each.names}
+    if any(_CACHING.search(_last_name(decorator)) for decorator in function.decorator_list):
+        kept.add(function.name)
+    stores = [store for statement in statements for store in _stores(statement)]
+    rebound = {name for each in statements if isinstance(each, ast.Nonlocal) for name in each.names}
+    if not stores and not rebound:
+        return kept
+    variables, aliases = local_names(function) - kept - _remembered_defaults(function), _aliases(statements)
+    gives_a_value = any(isinstance(each, ast.Return) and each.value for each in statements)
+    if_guarded = {name: name for name in rebound}
+    for holder, attribute in stores:
+        written = attribute or _last_name(holder)
+        if isinstance(holder, ast.Name):
+            holder = aliases.get(holder.id, holder)
+        root, place = _root(holder), attribute or _last_name(holder)
+        if root in ("cls", "type") or (root not in variables and root not in outer):
+            kept.add(place)
+        elif attribute or (gives_a_value and (place != root or root not in variables)):
+            if_guarded[written] = place
+    if if_guarded and function.name not in _CONSTRUCTORS:
+        tested = _tested_names(statements)
+        kept |= {place for written, place in if_guarded.items() if written in tested or place in tested}
+    return kept
+
+
+def local_names(function: Function) -> frozenset[str]:
+    """Its parameters, and the variables that its statements bind."""
+    arguments = function.args
+    every = (
+        *arguments.posonlyargs,
+        *arguments.args,
+        *arguments.kwonlyargs,
+        arguments.vararg,
+        arguments.kwarg,
+    )
+    names = {argument.arg for argument in every if argument}
+    for statement in own_statements(function.body):
+        names.update(target.id for target in _targets(statement) if isinstance(target, ast.Name))
+        if isinstance(statement, (*FUNCTIONS, ast.ClassDef)):
+            names.add(statement.name)
+    return frozenset(names)
+
+
+def _remembered_defaults(function: Function) -> set[str]:
+    """Parameters such as `seen={}`, whose default is one object for all calls."""
+    arguments = function.args
+    pairs = [
+        *zip(reversed([*arguments.posonlyargs, *arguments.args]), reversed(arguments.defaults)),
+        *zip(arguments.kwonlyargs, arguments.kw_defaults),
+    ]
+    return {
+        name.arg for name, default in pairs if isinstance(default, (ast.Dict, ast.List, ast.Set, ast.Call))
+    }
+
+
+def _targets(statement: ast.stmt) -> Iterator[ast.expr]:
+    pending = [*getattr(statement, "targets", ()), getattr(statement, "target", None)]
+    pending += [item.optional_vars for item in getattr(statement, "items", ())]
+    while pending:
+        target = pending.pop()
+        if isinstance(target, (ast.Tuple, ast.List)):
+            pending += target.elts
+        elif target is not None:
+            yield target.value if isinstance(target, ast.Starred) else target
+
+
+def _stores(statement: ast.stmt) -> Iterator[tuple[ast.expr, str]]:
+    """Each object that the statement changes, with the attribute that it sets, if that is the change."""
+    for target in _targets(statement):
+        if isinstance(target, ast.Attribute):
+            yield target.value, target.attr
+        elif isinstance(target, ast.Subscript):
+            yield target.value, ""
+    call = getattr(statement, "value", None)
+    if isinstance(call, ast.Call):
+        name = _last_name(call.func)
+        if name in ("setattr", "__setattr__") and len(call.args) == 3:
+            yield call.args[0], str(getattr(call.args[1], "value", ""))
+        # `np.append(a, b)` is a function, and its result is used. `seen.append(a)` stands alone.
+        mutates = name in _MUTATORS and (isinstance(statement, ast.Expr) or name == "setdefault")
+        if mutates and isinstance(call.func, ast.Attribute):
+            yield call.func.value, ""
+
+
+def _aliases(statements: list[ast.stmt]) -> dict[str, ast.expr]:
+    return {
+        target.id: statement.value
+        for statement in statements
+        if isinstance(statement, ast.Assign) and isinstance(statement.value, (ast.Name, ast.Attribute))
+        for target in statement.targets
+        if isinstance(target, ast.Name)
+    }
+
+
+def _tested_names(statements: list[ast.stmt]) -> set[str]:
+    """What the function looks at to decide whether it has a value already."""
+    tests: list[ast.AST] = []
+    for statement in statements:
+        value = getattr(statement, "value", None)
+        if isinstance(statement, ast.If):
+            tests.append(statement.test)
+        elif isinstance(statement, ast.Try):
+            tests.append(statement.body[0])
+        elif value is not None and _is_lookup(value):
+            tests.append(value)
+    return {
+        node.value if isinstance(node, ast.Constant) and isinstance(node.value, str) else _last_name(node)
+        for test in tests
+        for node in ast.walk(test)
+    }
+
+
+def _is_lookup(value: ast.expr) -> bool:
+    if isinstance(value, ast.Call):
+        return _last_name(value) in ("get", "getattr", "setdefault")
+    return isinstance(value, (ast.BoolOp, ast.IfExp, ast.Attribute))
+
+
+def _root(node: ast.expr) -> str:
+    while isinstance(node, (ast.Attribute, ast.Subscript, ast.Call)):
+        if isinstance(node, ast.Attribute) and node.attr == "__class__":
+            return "cls"
+        node = node.func if isinstance(node, ast.Call) else node.value
+    return node.id if isinstance(node, ast.Name) and node.id != "super" else "self"
+
+
+def _last_name(node: ast.AST) -> str:
+    while isinstance(node, (ast.Subscript, ast.Call)):
+        node = node.func if isinstance(node, ast.Call) else node.value
+    return node.attr if isinstance(node, ast.Attribute) else getattr(node, "id", "")

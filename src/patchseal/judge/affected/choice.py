@@ -1,0 +1,269 @@
+"""From a record of an earlier run and the tree as it is now, to the tests that must run again."""
+
+import fnmatch
+import posixpath
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable, Mapping
+from dataclasses import dataclass, field
+
+from patchseal.execution.probe.footprints import marks
+from patchseal.judge.affected.outline import stem_of
+from patchseal.judge.affected.reach import Reach, ReachesEverything
+from patchseal.model.footprints import Footprints
+from patchseal.model.outcomes import Run
+from patchseal.model.patch import Role
+from patchseal.model.paths import folders_above
+from patchseal.model.snapshot import Changes
+from patchseal.project.roles import RUNNER_SETTINGS, SPLIT_FILES
+
+_SHARED_SCOPES = (marks.FUNCTION, marks.SHARED)
+_UNKNOWN = {
+    marks.PROCESS: "it starts a process that cannot be followed",
+    marks.ALWAYS: "it is marked `always_run`",
+}
+
+
+@dataclass(frozen=True)
+class Difference:
+    """Between the tree of a record and the tree to be tested."""
+
+    changes: Changes
+    before: Mapping[str, bytes]
+    after: Mapping[str, bytes]
+    role_of: Callable[[str], Role]
+    not_content: Collection[str] = ()
+    """Other changed files: ignored ones, and those outside the tree that tests have read."""
+    unmeasured: Collection[str] = ()
+    """Marks of code whose lines are wanted now, and were not watched then."""
+
+
+@dataclass(frozen=True)
+class Wishes:
+    """What the configuration adds. A pattern for tests is a glob of an id, or the start of one."""
+
+    always_run: Collection[str] = ()
+    inputs: Mapping[str, Collection[str]] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Choice:
+    tests: dict[str, str]
+    """The known tests that must run, each with the reason."""
+    whole_files: dict[str, str]
+    """Files whose tests all run, whatever their ids are now."""
+    to_collect: frozenset[str]
+    """Further files whose collection imports a module of `to_load`."""
+    to_load: frozenset[str]
+    """Modules that the run must import without an error."""
+
+    @property
+    def is_empty(self) -> bool:
+        return not (self.tests or self.whole_files or self.to_load)
+
+
+def choose(run: Run, footprints: Footprints, difference: Difference, wishes: Wishes) -> Choice:
+    """`run` and `footprints` are those of the whole suite on the earlier tree.
+
+    Raises ReachesEverything if no result can be reused.
+    """
+    try:
+        return _Chooser(run, footprints, difference).choose(wishes)
+    except RecursionError:
+        raise ReachesEverything("the changed code is nested too deeply to follow") from None
+
+
+def matches(test: str, pattern: str) -> bool:
+    pattern = pattern.removeprefix("./").rstrip("/")
+    within = test.startswith((f"{pattern}::", f"{pattern}[", f"{pattern}/"))
+    return within or test == pattern or fnmatch.fnmatchcase(test, pattern.replace("**/", "*"))
+
+
+class _Chooser:
+    def __init__(self, run: Run, footprints: Footprints, difference: Difference) -> None:
+        self.run = run
+        self.footprints = footprints
+        self.difference = difference
+        self.known = set(footprints.marks)
+        self.modules = set(footprints.starting(marks.MODULE))
+        self.collected = {scope[2:] for scope in footprints.scopes if scope.startswith(marks.COLLECTED)}
+        loaded = self.modules | self.collected | set(footprints.starting(marks.SCRIPT))
+        self.reach = Reach(difference.after, loaded, self.is_test)
+
+    def is_test(self, path: str) -> bool:
+        return path in self.collected and self.difference.role_of(path) == "test"
+
+    def choose(self, wishes: Wishes) -> Choice:
+        reach, changes = self.reach, self.difference.changes
+        reach.changed |= _UNKNOWN
+        for scope in self.difference.unmeasured:
+            if scope.startswith(marks.FUNCTION):
+                reach.through_state[scope] = f"the changed lines of {scope[2:]} are yet to be measured"
+            reach.to_load.add(scope[2:].rpartition(":")[0] if scope.startswith(marks.FUNCTION) else scope[2:])
+        for path in changes.paths:
+            self.add_file(path)
+        for path in self.difference.not_content:
+            self.add_marks(path, f"{path} changed", is_new_or_gone=True)
+        if changes.added or changes.removed:
+            self.add_folders()
+        reasons = self.settled()
+        tests = {
+            test: reasons[mark]
+            for test, mark in self.footprints.holding(reasons, self.footprints.tests).items()
+        }
+        files = {
+            path: why
+            for path, why in reach.test_files.items()
+            if path in self.collected or path in changes.added
+        }
+        to_load = {path for path in reach.to_load if path in self.modules}
+        loaders = self.loaders_of(to_load)
+        for test, mark in self.footprints.holding(loaders, self.footprints.tests).items():
+            tests.setdefault(test, f"it imports {mark[2:]}")
+        tests = self.wished(wishes) | tests
+        tests |= {test: "it has no footprint" for test in self.run.cases if test not in self.footprints.tests}
+        if (
+            tests
+            or files
+            or not changes.paths
+            or any(self.difference.role_of(p) != "docs" for p in changes.paths)
+        ):
+            failed = (test for test, case in self.run.cases.items() if case.outcome == "fail")
+            tests = dict.fromkeys(failed, "it failed last time") | tests
+        collecting = {
+            scope: each for scope, each in self.footprints.scopes.items() if scope[:2] == marks.COLLECTED
+        }
+        to_collect = frozenset(scope[2:] for scope in self.footprints.holding(loaders, collecting))
+        return Choice(tests, files, to_collect, frozenset(to_load))
+
+    def add_file(self, path: str) -> None:
+        before, after, name = self.difference.before, self.difference.after, posixpath.basename(path)
+        is_new, is_gone = path not in before, path not in after
+        why = f"{path} {'is new' if is_new else 'is gone' if is_gone else 'changed'}"
+        is_new_package = name == "__init__.py" and (is_new or is_gone) and self.had_files(path)
+        if name == "conftest.py" or name in SPLIT_FILES or RUNNER_SETTINGS.fullmatch(name) or is_new_package:
+            raise ReachesEverything(f"{why}, which steers the runner")
+        self.add_marks(path, why, is_new_or_gone=is_new or is_gone)
+        if path in self.collected or (is_new and self.may_hold_tests(path)):
+            self.reach.test_files[path] = why
+        if not path.endswith(".py"):
+            self.add_unread(path, why)
+        elif is_new:
+            self.refuse_shadowing(path)
+        elif is_gone:
+            self.refuse_removal(path)
+        elif path in self.modules:
+            self.reach.add_edit(path, before[path])
+
+    def add_marks(self, path: str, why: str, *, is_new_or_gone: bool) -> None:
+        changed = [marks.READ + path, marks.SCRIPT + path]
+        if is_new_or_gone:
+            changed += [marks.LOOKED_FOR + path, marks.LISTED + path, marks.LISTED + posixpath.dirname(path)]
+        self.reach.changed |= dict.fromkeys(changed, why)
+
+    def add_folders(self) -> None:
+        """A folder comes with its first file, and goes with its last."""
+        difference = self.difference
+        before, after = (
+            {
+                folder
+                for parent in {posixpath.dirname(path) for path in side}
+                for folder in folders_above(f"{parent}/-")
+            }
+            for side in (difference.before, difference.after)
+        )
+        for folder in sorted(before ^ after):
+            self.add_marks(
+                folder, f"{folder}/ is {'new' if folder in after else 'gone'}", is_new_or_gone=True
+            )
+
+    def add_unread(self, path: str, why: str) -> None:
+        """Compiled code opens files without Python's help."""
+        if self.difference.role_of(path) in ("docs", "meta", "policy") or path.endswith(".pyi"):
+            return
+        if marks.READ + path in self.known or path in self.collected:
+            return
+        if marks.NATIVE in self.known or self.reach.is_named_anywhere(posixpath.basename(path)):
+            raise ReachesEverything(f"{why}, and compiled code may read it unseen")
+
+    def had_files(self, init: str) -> bool:
+        folder = init.removesuffix("__init__.py")
+        return any(path.startswith(folder) for path in (*self.modules, *self.collected))
+
+    def may_hold_tests(self, path: str) -> bool:
+        ending = posixpath.splitext(path)[1]
+        if ending == ".py" or any(each.endswith(ending) for each in self.collected if ending):
+            return True
+        return self.difference.role_of(path) in ("test", "harness") or b">>>" in self.difference.after[path]
+
+    def refuse_shadowing(self, path: str) -> None:
+        parts = path.removesuffix(".py").removesuffix("/__init__").split("/")
+        names = {".".join(parts[start:end]) for end in range(len(parts) + 1) for start in range(end)}
+        new = {
+            name for name in names if name.rpartition(".")[2] == parts[-1] or not self.was_folder(parts, name)
+        }
+        namesakes = (each for each in self.modules if stem_of(each) == parts[-1] and self.is_test(each))
+        if any(marks.IMPORT + name in self.known for name in new) or any(namesakes):
+            raise ReachesEverything(f"{path} is new, and an import may find it in place of another module")
+
+    def was_folder(self, parts: list[str], name: str) -> bool:
+        folder = "/".join(parts[: parts.index(name.rpartition(".")[2]) + 1]) + "/"
+        return any(path.startswith(folder) for path in self.difference.before)
+
+    def refuse_removal(self, path: str) -> None:
+        if path in self.modules and (not self.is_test(path) or self.reach.is_named_anywhere(stem_of(path))):
+            raise ReachesEverything(f"{path} is gone, and was imported")
+
+    def settled(self) -> dict[str, str]:
+        """Every changed mark, once the change has spread through the scopes that tests share."""
+        reach, footprints = self.reach, self.footprints
+        scopes: dict[str, dict[str, int]] = defaultdict(dict)
+        for scope, number in footprints.scopes.items():
+            is_of_a_test_file = scope[:2] == marks.COLLECTED or (
+                scope[:2] == marks.MODULE and self.is_test(scope[2:])
+            )
+            scopes["shared" if scope.startswith(_SHARED_SCOPES) else "file" if is_of_a_test_file else "all"][
+                scope
+            ] = number
+        done: set[str] = set()
+        while True:
+            reach.spread()
+            for scope, mark in footprints.holding(reach.changed, scopes["all"]).items():
+                during = f"the import of {scope[2:]}" if scope else "the start of the run"
+                raise ReachesEverything(f"{during} is affected: {reach.changed[mark]}")
+            reasons = reach.through_state | reach.changed
+            reached = footprints.holding(reasons, scopes["shared"] | scopes["file"])
+            if reached.keys() <= done:
+                return reasons
+            for scope in sorted(reached.keys() - done):
+                self.add_scope(scope, reasons[reached[scope]])
+            done |= reached.keys()
+
+    def add_scope(self, scope: str, why: str) -> None:
+        reach, (path, _, name) = self.reach, scope[2:].rpartition(":")
+        if scope.startswith(marks.COLLECTED):
+            reach.test_files.setdefault(scope[2:], why)
+        elif scope.startswith(marks.MODULE):
+            if scope[2:] in self.difference.after:
+                reach.add_module(scope[2:], why)
+        else:
+            reach.through_state.setdefault(scope, why)
+            if scope.startswith(marks.FUNCTION) and path in self.difference.after:
+                reach.add_state(reach.outline(path).kept_by(name), why)
+
+    def loaders_of(self, modules: Iterable[str]) -> set[str]:
+        """The marks of those modules, and of all whose import led to theirs."""
+        found = {marks.MODULE + path for path in modules}
+        imports = {scope: each for scope, each in self.footprints.scopes.items() if scope[:2] == marks.MODULE}
+        while more := self.footprints.holding(found, imports).keys() - found:
+            found |= more
+        return found
+
+    def wished(self, wishes: Wishes) -> dict[str, str]:
+        reasons = dict.fromkeys(wishes.always_run, "it is in `tests.always_run`")
+        changed = (*self.difference.changes.paths, *self.difference.not_content)
+        for pattern, inputs in wishes.inputs.items():
+            for path in (path for path in changed for glob in inputs if matches(path, glob)):
+                reasons.setdefault(pattern, f"{path} changed, which `tests.inputs` declares")
+        return {
+            test: why for pattern, why in reasons.items() for test in self.run.cases if matches(test, pattern)
+        }

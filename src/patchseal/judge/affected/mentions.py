@@ -1,0 +1,58 @@
+"""The names that a piece of code can see, read from its text alone.
+
+A mention is `name` for a variable of the code's own module, `.name` for an attribute of anything, and
+`&name` for a module that is handed on as a value, so that any of its names may be read.
+"""
+
+import ast
+import re
+from collections.abc import Iterable, Mapping
+
+ANY_MODULE = "&*"
+_OWN_NAMESPACE = frozenset({"globals", "locals"})
+ANY_NAMESPACE = frozenset(
+    {"import_module", "__import__", "modules", "getmodule", "f_globals", "__globals__", "eval", "exec"}
+)
+_WHOLE_NAMESPACE = frozenset({"__dict__", "__all__", "__getattribute__", "__annotations__"})
+_DOTTED = re.compile(r"[\w.:]+")
+_WORD = re.compile(r"[^\W\d]\w*")
+
+
+def mentions(nodes: Iterable[ast.AST], stem: str, aliases: Mapping[str, str]) -> set[str]:
+    """`stem` is the name of the code's module, and `aliases` has the original of each `import ... as`."""
+    found: set[str] = set()
+    not_values: set[int] = set()
+    # A walk visits each node before its children.
+    for node in (each for top in nodes for each in ast.walk(top)):
+        if isinstance(node, ast.Name | ast.Attribute):
+            name = node.id if isinstance(node, ast.Name) else node.attr
+            found.add(name if isinstance(node, ast.Name) else f".{name}")
+            if id(node) not in not_values:
+                found.add(f"&{aliases.get(name, name)}")
+            if isinstance(node, ast.Attribute) and name not in _WHOLE_NAMESPACE:
+                not_values.add(id(node.value))
+            found.update(_namespaces(name, stem))
+        elif isinstance(node, ast.Call | ast.Expr):
+            not_values.add(id(node.func if isinstance(node, ast.Call) else node.value))
+        elif isinstance(node, ast.Constant) and isinstance(node.value, str) and id(node) not in not_values:
+            found.update(_in_text(node.value))
+        elif isinstance(node, ast.alias):
+            name = node.name.rpartition(".")[2]
+            found.update((f".{name}", f"&{name}") if node.asname else (f".{name}",))
+        elif isinstance(node, ast.MatchClass):
+            found.update(f".{name}" for name in node.kwd_attrs)
+    return found
+
+
+def _namespaces(name: str, stem: str) -> list[str]:
+    if name in _OWN_NAMESPACE:
+        return [f"&{stem}"]
+    return [ANY_MODULE] if name in ANY_NAMESPACE else []
+
+
+def _in_text(text: str) -> list[str]:
+    """A string may be a name for `getattr` or `mock.patch`, a template, or code for another process."""
+    if _DOTTED.fullmatch(text):
+        words = _WORD.findall(text)
+        return [*(f".{word}" for word in words), *(f"&{word}" for word in words[-1:])]
+    return [f".{word}" for word in _WORD.findall(text)] if "import " in text or "{" in text else []

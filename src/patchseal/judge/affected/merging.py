@@ -1,0 +1,93 @@
+"""The results of a whole suite, from an earlier run and a new one of the affected tests. This is pure."""
+
+from collections.abc import Collection
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from patchseal.execution.probe.footprints import marks
+from patchseal.judge.affected.choice import Choice
+from patchseal.model.footprints import Footprints
+from patchseal.model.outcomes import Run, Selection
+
+
+class Part(Struct, frozen=True):
+    """What the runner is asked for: all tests of `files`, except those whose results are reused."""
+
+    files: frozenset[str]
+    reused: frozenset[str]
+    expected: frozenset[str]
+    """The known tests that must run, outside the files that run whole."""
+    whole_files: frozenset[str]
+
+    @classmethod
+    def of(cls, choice: Choice, earlier: Run, wanted: Selection, present: Collection[str]) -> "Part":
+        whole = frozenset(path for path in choice.whole_files if wanted.includes(path))
+        known = {
+            test: case.path or ""
+            for test, case in earlier.cases.items()
+            if wanted.includes(case.path) and case.path not in whole
+            if wanted.extent != "tests" or test in wanted.tests
+        }
+        expected = frozenset(test for test in known if test in choice.tests)
+        files = {
+            *whole,
+            *(known[test] for test in expected),
+            *(choice.to_collect if wanted.is_everything else ()),
+        }
+        return cls(
+            frozenset(path for path in files if path in present),
+            frozenset(known.keys() - expected),
+            expected,
+            whole,
+        )
+
+
+def surprise(part: Part, fresh: Run, to_load: Collection[str]) -> str | None:
+    """Why the new run cannot stand for the affected tests, if it did not go as foreseen."""
+    if fresh.incomplete:
+        return "the run of the affected tests did not end well"
+    ran = {test for test, case in fresh.cases.items() if case.path not in part.whole_files}
+    if not fresh.unrun_files and (others := ran ^ part.expected):
+        return f"the tests are not the same as before: {min(others)}"
+    if to_load:
+        loaded = (
+            fresh.footprints.seen({marks.LOADED + path for path in to_load}) if fresh.footprints else set()
+        )
+        if missing := [path for path in to_load if marks.LOADED + path not in loaded]:
+            return f"{min(missing)} did not load in the run of the affected tests"
+    return None
+
+
+def merged(earlier: Run, part: Part, fresh: Run, wanted: Selection, removed: Collection[str]) -> Run:
+    replaced = part.files | part.whole_files
+
+    def stays(path: str) -> bool:
+        return path not in replaced and (wanted.includes(path) or not path.endswith(".py"))
+
+    reused = {test: case for test, case in earlier.cases.items() if test in part.reused}
+    return replace(
+        fresh,
+        cases=reused | fresh.cases,
+        reused=frozenset(reused),
+        unloadable={path: error for path, error in earlier.unloadable.items() if stays(path)}
+        | fresh.unloadable,
+        skipped_files=tuple(sorted({*filter(stays, earlier.skipped_files), *fresh.skipped_files})),
+        deselected=fresh.deselected.union(
+            t for t in earlier.deselected if t.partition("::")[0] not in replaced
+        ),
+        imported={name: path for name, path in earlier.imported.items() if path not in removed}
+        | fresh.imported,
+        libraries=earlier.libraries | fresh.libraries,
+        versions=fresh.versions or earlier.versions,
+        whole_seconds=max(earlier.seconds, earlier.whole_seconds),
+    )
+
+
+def merged_footprints(
+    earlier: Footprints, part: Part, fresh: Footprints, changed: Collection[str]
+) -> Footprints:
+    """A scope that tests share keeps its old marks: the new run saw only some of its uses."""
+    stale = {marks.COLLECTED + path for path in part.files | part.whole_files}
+    stale |= {marks.MODULE + path for path in changed}.intersection(fresh.scopes)
+    return earlier.without(earlier.tests.keys() - part.reused, stale).joined(fresh)

@@ -1,0 +1,318 @@
+"""A module as the functions that tests run, and the statements that run when it is imported."""
+
+import ast
+import builtins
+import functools
+import posixpath
+import warnings
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+
+from patchseal.execution.probe.footprints.state import blocks_of, kept_names, local_names, own_statements
+from patchseal.judge.affected.mentions import mentions
+from patchseal.languages.python.syntax import MAX_SOURCE_BYTES, Function
+
+# Decorators that put what they are given nowhere but in their result.
+_PLAIN_DECORATORS = frozenset(
+    {"property", "setter", "getter", "deleter", "staticmethod", "classmethod", "abstractmethod", "overload"}
+    | {"override", "final", "wraps", "contextmanager", "asynccontextmanager", "cache", "lru_cache"}
+    | {"cached_property", "dataclass", "total_ordering", "unique", "runtime_checkable", "deprecated"}
+    | {"singledispatch", "define", "frozen"}
+)
+# Calls that leave nothing behind but their result.
+_PLAIN_CALLS = frozenset(
+    {
+        "bool",
+        "bytes",
+        "chr",
+        "dict",
+        "float",
+        "frozenset",
+        "int",
+        "len",
+        "list",
+        "max",
+        "min",
+        "object",
+        "ord",
+    }
+    | {"range", "set", "sorted", "str", "sum", "tuple", "zip", "enumerate", "type", "getattr", "hasattr"}
+    | {"compile", "escape", "getLogger", "namedtuple", "NamedTuple", "TypeVar", "ParamSpec", "NewType"}
+    | {"Decimal", "Fraction", "timedelta", "date", "Path", "dirname", "abspath", "resolve", "partial"}
+    | {"defaultdict", "OrderedDict", "MappingProxyType", "Lock", "RLock", "getenv", "cast"}
+    | {"join", "split", "format", "lower", "upper", "strip", "items", "keys", "values", "union", "maketrans"}
+)
+PLAIN_BASES = frozenset(
+    {*dir(builtins), "Enum", "IntEnum", "StrEnum", "Flag", "IntFlag", "NamedTuple", "TypedDict", "Protocol"}
+    | {"Generic", "ABC", "ABCMeta", "TestCase", "Iterable", "Iterator", "Sequence", "MutableSequence", "Set"}
+    | {"Mapping", "MutableMapping", "MutableSet", "Hashable", "Sized", "OrderedDict", "UserDict", "UserList"}
+) - {"type"}
+"""Classes that keep no register of their subclasses."""
+
+
+@dataclass(frozen=True, eq=False)
+class Statement:
+    """Something that is evaluated at import. A class or a `def` is several: each part changes by itself."""
+
+    label: str
+    nodes: Sequence[ast.AST]
+    binds: tuple[str, ...] = ()
+    """The variables of the module whose value it decides."""
+    members: tuple[str, ...] = ()
+    """The attributes of a class whose value it decides."""
+    functions: str | None = None
+    """The function, or with a final dot the class, that behaves otherwise if this does."""
+    has_effects: bool = False
+    """It may change more than what it binds."""
+    bases: tuple[str, ...] = ()
+    """Of the class that it is part of. Any of them may register its subclasses."""
+    imports: tuple[str, ...] = ()
+    """The last names of the modules that it may load."""
+    source: str | None = None
+    """For `from source import name`."""
+    guards: Sequence[ast.AST] = field(default=())
+
+    @functools.cached_property
+    def key(self) -> tuple[str, ...]:
+        return (self.label, *map(ast.dump, (*self.guards, *self.nodes)))
+
+    @property
+    def is_definition(self) -> bool:
+        return self.functions is not None
+
+
+class Outline:
+    """Raises ValueError for a text that cannot be parsed."""
+
+    def __init__(self, path: str, source: bytes) -> None:
+        self.path = path
+        self.stem = stem_of(path)
+        self.module = _parse(source)
+        self._lines = source.splitlines()
+        self.functions: dict[str, list[Function]] = defaultdict(list)
+        """By qualified name. A property's getter and setter have one name, as do overloads."""
+        self.classes: dict[str, ast.ClassDef] = {}
+        self._aliases: dict[str, str] = {}
+        self._modules: set[str] = set()
+        self._mentions: dict[object, set[str]] = {}
+        self.statements = list(self._block(self.module.body))
+
+    def body_key(self, name: str) -> list[str]:
+        nodes = self.functions.get(name, ())
+        return [ast.dump(each) for node in nodes for each in (ast.Pass(), *_split_docstring(node.body)[1])]
+
+    def text_of(self, name: str) -> bytes:
+        nodes = self.functions.get(name, ())
+        return b"\n".join(line for node in nodes for line in self._lines[node.lineno - 1 : node.end_lineno])
+
+    def mentions_in(self, statement: Statement) -> set[str]:
+        if statement not in self._mentions:
+            self._mentions[statement] = mentions(
+                (*statement.guards, *statement.nodes), self.stem, self._aliases
+            )
+        return self._mentions[statement]
+
+    def mentions_of(self, name: str) -> set[str]:
+        """Those of a function's body."""
+        if name not in self._mentions:
+            found = self._mentions[name] = set()
+            for node in self.functions[name]:
+                inner = [each for each in ast.walk(node) if isinstance(each, ast.Global)]
+                own = local_names(node) - {variable for each in inner for variable in each.names}
+                hidden = {*own, *(f"&{variable}" for variable in own)}
+                found |= mentions(node.body, self.stem, self._aliases) - hidden
+        return self._mentions[name]
+
+    def kept_by(self, name: str) -> set[str]:
+        """Where the function, or one inside it, may leave a value for later."""
+        return {kept for node in self.functions.get(name, ()) for kept in _kept(node, frozenset())}
+
+    def _block(self, body: list[ast.stmt], owner: Statement | None = None) -> Iterator[Statement]:
+        for node in body:
+            if isinstance(node, Function):
+                yield from self._function(node, owner)
+            elif isinstance(node, ast.ClassDef):
+                yield from self._class(node, owner)
+            elif blocks_of(node):
+                yield from self._compound(node, owner)
+            elif owner:
+                yield replace(owner, nodes=[node], members=_stored(node) or ("__doc__",))
+            elif isinstance(node, ast.Import | ast.ImportFrom):
+                yield from self._imports(node)
+            else:
+                yield from _simple(node)
+
+    def _function(self, node: Function, owner: Statement | None) -> Iterator[Statement]:
+        name = f"{owner.functions if owner else ''}{node.name}"
+        self.functions[name].append(node)
+        is_opaque = _are_opaque(node.decorator_list)
+        whole = owner or Statement(name, (), binds=(node.name,), functions=name)
+        yield replace(
+            whole,
+            label=f"{type(node).__name__} {name}",
+            nodes=node.decorator_list,
+            members=(node.name,) if owner else (),
+            has_effects=is_opaque or whole.has_effects,
+        )
+        # Nobody names `__eq__` to call it, so such a method stands for its class.
+        if owner and not node.name.endswith("__"):
+            whole = Statement(name, (), members=(node.name,), functions=name)
+        signature = [node.args, *filter(None, [node.returns])]
+        if not is_opaque:
+            yield Statement(f"annotations {name}", signature, members=("__annotations__",))
+            signature = [_without_annotations(node.args)]
+        yield replace(whole, label=f"signature {name}", nodes=signature, has_effects=is_opaque)
+        if docstring := _split_docstring(node.body)[0]:
+            # `@cli.command()` makes the docstring part of the help of `cli`.
+            holders = [root for each in node.decorator_list if (root := _holder(each))]
+            binds = (*whole.binds, *(root for root in holders if root not in self._modules))
+            yield replace(whole, label=f"docstring {name}", nodes=docstring, binds=binds, has_effects=False)
+
+    def _class(self, node: ast.ClassDef, owner: Statement | None) -> Iterator[Statement]:
+        name = f"{owner.functions if owner else ''}{node.name}"
+        self.classes[node.name] = node
+        whole = Statement(
+            f"class {name}",
+            [*node.decorator_list, *node.bases, *node.keywords],
+            binds=owner.binds if owner else (node.name,),
+            members=(node.name,) if owner else (),
+            functions=f"{name}.",
+            has_effects=_are_opaque(node.decorator_list) or bool(owner and owner.has_effects),
+            bases=(*bases_of(node), *(owner.bases if owner else ())),
+        )
+        yield whole
+        yield from self._block(node.body, whole)
+
+    def _compound(self, node: ast.stmt, owner: Statement | None) -> Iterator[Statement]:
+        heads = [
+            *(getattr(node, part) for part in ("test", "target", "iter", "subject") if hasattr(node, part)),
+            *getattr(node, "items", ()),
+            *(each for case in getattr(node, "cases", ()) for each in (case.pattern, case.guard) if each),
+            *(handler.type for handler in getattr(node, "handlers", ()) if handler.type),
+        ]
+        is_script = isinstance(node, ast.If) and ast.unparse(node.test) == "__name__ == '__main__'"
+        is_plain = isinstance(node, ast.If | ast.Try) and not any(map(_calls_out, heads))
+        for index, block in enumerate(blocks_of(node)):
+            # Whether a handler runs depends on all of the `try`.
+            tried = node.body if isinstance(node, ast.Try) and index else []
+            for inner in self._block(block, owner):
+                has_effects = (inner.has_effects or not is_plain) and not (is_script and not index)
+                label = f"{type(node).__name__} {index} {inner.label}"
+                guards = (*heads, *tried, *inner.guards)
+                yield replace(inner, label=label, guards=guards, has_effects=has_effects)
+
+    def _imports(self, node: ast.Import | ast.ImportFrom) -> Iterator[Statement]:
+        for alias in node.names:
+            last = alias.name.rpartition(".")[2]
+            bound = alias.asname or alias.name.partition(".")[0]
+            self._aliases[bound] = last if alias.asname else bound
+            if isinstance(node, ast.Import):
+                self._modules.add(bound)
+                yield Statement(f"import {alias.name} as {bound}", (), (bound,), imports=(last,))
+                continue
+            package = posixpath.normpath(posixpath.join(self.path, *[".."] * max(node.level, 1)))
+            source = (node.module or posixpath.basename(package)).rpartition(".")[2]
+            label = f"from {'.' * node.level}{node.module or ''} import {last} as {bound}"
+            named = [ast.alias(last)] if last != "*" else []
+            imports = (source, last) if node.module else (last,)
+            is_future = source == "__future__"
+            yield Statement(label, named, (bound,), imports=imports, source=source, has_effects=is_future)
+
+
+def stem_of(path: str) -> str:
+    """The last name of the module in that file."""
+    return posixpath.basename(path.removesuffix(".py").removesuffix("/__init__"))
+
+
+def bases_of(node: ast.ClassDef) -> list[str]:
+    return [_last_name(base) for base in (*node.bases, *(keyword.value for keyword in node.keywords))]
+
+
+def is_generator(nodes: Iterable[Function]) -> bool:
+    return any(isinstance(each, ast.Yield | ast.YieldFrom) for node in nodes for each in ast.walk(node))
+
+
+def _parse(source: bytes) -> ast.Module:
+    if len(source) > MAX_SOURCE_BYTES:
+        raise ValueError("too large")
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            return ast.parse(source)
+    except (SyntaxError, RecursionError, MemoryError) as error:
+        raise ValueError(str(error)) from None
+
+
+def _simple(node: ast.stmt) -> Iterator[Statement]:
+    binds, value = _stored(node), getattr(node, "value", None)
+    items = value.elts if isinstance(value, ast.List | ast.Tuple) else None
+    if binds == ("__all__",) and items is not None and all(isinstance(each, ast.Constant) for each in items):
+        # What a `*` brings in changes one name at a time.
+        yield Statement("__all__", (), binds)
+        for name in (ast.unparse(each).strip("'") for each in items):
+            yield Statement(f"export {name}", (), (name,))
+        return
+    if isinstance(node, ast.Pass) or (isinstance(node, ast.Expr) and isinstance(value, ast.Constant)):
+        yield Statement("docstring ", [node], members=("__doc__",))
+        return
+    targets = [*getattr(node, "targets", ()), *filter(None, [getattr(node, "target", None)])]
+    to_names = not any(isinstance(n, ast.Attribute | ast.Subscript) for t in targets for n in ast.walk(t))
+    is_plain = isinstance(node, ast.Assign | ast.AnnAssign | ast.Delete) and to_names and not _calls_out(node)
+    yield Statement("", [node], binds, has_effects=not is_plain)
+
+
+def _kept(node: Function | ast.ClassDef, outer: frozenset[str]) -> Iterator[str]:
+    if isinstance(node, Function):
+        yield from kept_names(node, outer)
+        outer |= local_names(node)
+    for inner in own_statements(node.body):
+        if isinstance(inner, Function | ast.ClassDef):
+            yield from _kept(inner, outer)
+
+
+def _stored(node: ast.stmt) -> tuple[str, ...]:
+    targets = [*getattr(node, "targets", ()), *filter(None, [getattr(node, "target", None)])]
+    targets += [each.target for each in ast.walk(node) if isinstance(each, ast.NamedExpr)]
+    return tuple(each.id for target in targets for each in ast.walk(target) if isinstance(each, ast.Name))
+
+
+def _calls_out(node: ast.AST) -> bool:
+    return any(isinstance(each, ast.Call) and _last_name(each) not in _PLAIN_CALLS for each in ast.walk(node))
+
+
+def _are_opaque(decorators: Iterable[ast.expr]) -> bool:
+    return any(_last_name(each) not in _PLAIN_DECORATORS for each in decorators)
+
+
+def _split_docstring(body: list[ast.stmt]) -> tuple[list[ast.stmt], list[ast.stmt]]:
+    count = int(isinstance(body[0], ast.Expr) and isinstance(body[0].value, ast.Constant))
+    return body[:count], body[count:]
+
+
+def _without_annotations(arguments: ast.arguments) -> ast.arguments:
+    def bare(given: Iterable[ast.arg | None]) -> list[ast.arg]:
+        return [ast.arg(each.arg) for each in given if each]
+
+    return ast.arguments(
+        bare(arguments.posonlyargs),
+        bare(arguments.args),
+        next(iter(bare([arguments.vararg])), None),
+        bare(arguments.kwonlyargs),
+        arguments.kw_defaults,
+        next(iter(bare([arguments.kwarg])), None),
+        arguments.defaults,
+    )
+
+
+def _holder(decorator: ast.expr) -> str | None:
+    called = decorator.func if isinstance(decorator, ast.Call) else decorator
+    return (
+        called.value.id if isinstance(called, ast.Attribute) and isinstance(called.value, ast.Name) else None
+    )
+
+
+def _last_name(node: ast.AST) -> str:
+    while isinstance(node, ast.Call | ast.Subscript):
+        node = node.func if isinstance(node, ast.Call) else node.value
+    return node.attr if isinstance(node, ast.Attribute) else getattr(node, "id", "")

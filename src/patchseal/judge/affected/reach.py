@@ -1,0 +1,308 @@
+"""How far an edit to Python code reaches: the functions that may now behave otherwise.
+
+A function is reached if its text changed, or if it mentions a name whose value may have changed. Such names
+spread through the statements that run at import, from module to module, until no more are found.
+"""
+
+import functools
+import re
+from collections import Counter, defaultdict
+from collections.abc import Callable, Collection, Iterable, Mapping
+
+from patchseal.execution.probe.footprints import marks
+from patchseal.judge.affected.mentions import ANY_MODULE, ANY_NAMESPACE
+from patchseal.judge.affected.outline import PLAIN_BASES, Outline, Statement, bases_of, is_generator, stem_of
+from patchseal.languages.python.syntax import Function
+
+# What follows a name that is a value, and not the start of `name.attribute` or the end of an import.
+_AS_A_VALUE = (
+    rb"""(?:\.__|\s*[,;)\]}:#'"]|\s+(?:if|else|or|and|for)\b|(?<!import NAME)(?<!as NAME)\s*(?:\n|$))"""
+)
+_READS_DOCSTRINGS = ("__doc__", "getdoc", "doctest", "pydoc")
+
+
+class ReachesEverything(Exception):
+    """Nothing can be reused. The message says why."""
+
+
+class Reach:
+    """`files` is the tree as it is now, and `loaded` has those of its files that ran or held tests."""
+
+    def __init__(self, files: Mapping[str, bytes], loaded: Collection[str], is_test: Callable[[str], bool]):
+        self._files = files
+        self._loaded = sorted(path for path in loaded if path in files)
+        self._is_test = is_test
+        self.changed: dict[str, str] = {}
+        """Each mark that may mean something else now, with the reason."""
+        self.through_state: dict[str, str] = {}
+        """The same for functions that read what changed code leaves behind, which no import can have seen."""
+        self.test_files: dict[str, str] = {}
+        """Files that may yield other tests than before."""
+        self.to_load: set[str] = set()
+        """Modules whose import may fail now."""
+        self._variables: dict[str, dict[str, str]] = defaultdict(dict)
+        self._everywhere: dict[str, str] = {}
+        self._kept: set[str] = set()
+        self._done: set[Statement] = set()
+        self._unsearched: dict[str, str] = {}
+        self._source = functools.cache(files.__getitem__)
+        self._outlines: dict[str, Outline] = {}
+
+    def outline(self, path: str) -> Outline:
+        if path not in self._outlines:
+            self._outlines[path] = _outline(path, self._source(path))
+        return self._outlines[path]
+
+    def add_edit(self, path: str, before: bytes) -> None:
+        old, new = _outline(path, before), self.outline(path)
+        for name in sorted({*old.functions, *new.functions}):
+            if old.text_of(name) != new.text_of(name) and old.body_key(name) != new.body_key(name):
+                why = f"{name} changed in {path}"
+                self.to_load.add(path)
+                self._function_changed(new, name, why)
+                self.add_state(old.kept_by(name), why)
+                # One that was called at import runs its body later, in whichever test asks it first.
+                if "." not in name and is_generator(old.functions.get(name, ())):
+                    self._variable_changed(new, name, why)
+        for statement in self._differences(old, new):
+            what = ", ".join(statement.members or statement.binds) or "a statement"
+            self._statement_changed(new, statement, f"{what} changed in {path}", is_edited=True)
+
+    def add_module(self, path: str, why: str) -> None:
+        """Any value that the module computes at import may differ."""
+        outline = self.outline(path)
+        self.test_files.setdefault(path, why)
+        for statement in outline.statements:
+            if (
+                statement.has_effects
+                and not statement.imports
+                and not statement.label.startswith("docstring")
+            ):
+                self._statement_changed(outline, statement, why, is_edited=False)
+
+    def add_state(self, names: Iterable[str], why: str) -> None:
+        """Tests may find other values than before in variables or attributes of these names."""
+        for name in sorted(set(names) - self._kept):
+            self._kept.add(name)
+            for path in self._holding([name]):
+                self._reach_whole_file(path, why, self.through_state)
+                for function in self._functions_mentioning(path, [name], {name, f".{name}"}):
+                    self.through_state.setdefault(f"{marks.FUNCTION}{path}:{function}", why)
+
+    def spread(self) -> None:
+        """Follows the changed names to the code that mentions them."""
+        while self._unsearched:
+            words, self._unsearched = self._unsearched, {}
+            for path in self._holding(words):
+                named = [word for word in words if word[0] != "&" and self._holds(path, [word])]
+                if named:
+                    self._reach_whole_file(path, words[named[0]], self.changed)
+                if path.endswith(".py"):
+                    self._spread_in(self.outline(path), words)
+
+    def is_named_anywhere(self, word: str) -> bool:
+        return bool(self._holding([word]))
+
+    def has_effects_on_import(self, stems: Iterable[str]) -> bool:
+        """Whether to load the project's modules of these names may do more than define things."""
+        pending, seen = list(stems), set()
+        while pending:
+            stem = pending.pop()
+            for path in () if stem in seen else self._by_stem.get(stem, ()):
+                statements = self.outline(path).statements
+                if any(self._has_effects(each) and each.source != "__future__" for each in statements):
+                    return True
+                pending += [name for each in statements for name in each.imports]
+            seen.add(stem)
+        return False
+
+    def _differences(self, old: Outline, new: Outline) -> list[Statement]:
+        before, after = (Counter(each.key for each in side.statements) for side in (old, new))
+        kept = [
+            [each for each in side.statements if before[each.key] == after[each.key]] for side in (old, new)
+        ]
+        moved = [one for pair in zip(*kept, strict=True) if pair[0].key != pair[1].key for one in pair]
+        edited = [each for each in (*old.statements, *new.statements) if before[each.key] != after[each.key]]
+        imported = [{name for each in side.statements for name in each.imports} for side in (old, new)]
+        others = imported[0] ^ imported[1]
+        if self._is_test(new.path):
+            others -= {stem_of(path) for path in self._loaded if stem_of(path) in imported[1]}
+        if self.has_effects_on_import(others):
+            raise ReachesEverything(f"{new.path} imports other modules, which do more than define names")
+        return edited + moved
+
+    def _spread_in(self, outline: Outline, words: Collection[str]) -> None:
+        path = outline.path
+        for statement in outline.statements:
+            if statement.source is not None:
+                self._spread_through_import(outline, statement)
+        changed = {**self._everywhere, **self._variables[path]}
+        for statement in outline.statements:
+            if statement.source is None and (met := outline.mentions_in(statement) & changed.keys()):
+                self._statement_changed(outline, statement, changed[min(met)], is_edited=False)
+        for name, met in self._functions_mentioning(path, words, changed.keys()).items():
+            self._function_changed(outline, name, changed[min(met)])
+
+    def _spread_through_import(self, outline: Outline, statement: Statement) -> None:
+        """`from source import name` takes a changed name only from a module in which something changed."""
+        if f"&{statement.source}" not in self._everywhere:
+            return
+        if statement.binds == ("*",):
+            sources = [path for path in self._variables if stem_of(path) == statement.source]
+            for name, why in [item for path in sources for item in self._variables[path].items()]:
+                self._variable_changed(outline, name, why)
+        elif (name := f".{statement.imports[-1]}") in self._everywhere:
+            self._statement_changed(outline, statement, self._everywhere[name], is_edited=False)
+
+    def _statement_changed(
+        self, outline: Outline, statement: Statement, why: str, *, is_edited: bool
+    ) -> None:
+        if statement in self._done:
+            return
+        self._done.add(statement)
+        path = outline.path
+        self.to_load.add(path)
+        if self._is_test(path):
+            self.test_files.setdefault(path, why)
+            # Decorators and values in a test module are taken to concern its own tests alone.
+            if is_edited and statement.has_effects and not (statement.binds or statement.members):
+                raise ReachesEverything(f"{why}, which runs at import")
+        elif self._has_effects(statement) or (is_edited and statement.binds == ("*",)):
+            raise ReachesEverything(f"{why}, and {path} may do anything with that at import")
+        if "docstring " in statement.label or "__doc__" in statement.members:
+            self.add_state(_READS_DOCSTRINGS, why)
+        if "annotations " in statement.label:
+            if is_edited:
+                self.add_state(("__annotations__", "get_type_hints", "signature"), why)
+            return
+        for name in statement.binds:
+            self._variable_changed(outline, name, why)
+        for name in set(statement.members) - {"__doc__"}:
+            self._name_changed(f".{name}", why)
+        for name in _covered(outline.functions, statement.functions):
+            self.changed.setdefault(f"{marks.FUNCTION}{path}:{name}", why)
+        if statement.bases:
+            self._name_changed(".__subclasses__", why)
+
+    def _function_changed(self, outline: Outline, name: str, why: str) -> None:
+        self.changed.setdefault(f"{marks.FUNCTION}{outline.path}:{name}", why)
+        self.add_state(outline.kept_by(name), why)
+
+    def _variable_changed(self, outline: Outline, name: str, why: str) -> None:
+        if name in self._variables[outline.path]:
+            return
+        self._variables[outline.path][name] = why
+        self.to_load.add(outline.path)
+        for mention in (f".{name}", f"&{outline.stem}", ANY_MODULE):
+            self._name_changed(mention, why)
+        # The name may have been searched for already, before this module was known to pass it on.
+        self._unsearched.setdefault(name, why)
+        self._unsearched.setdefault(f"&from {outline.stem}", why)
+        if name in ("__getattr__", "__path__"):
+            raise ReachesEverything(f"{why}, which can answer to any name")
+
+    def _name_changed(self, mention: str, why: str) -> None:
+        if mention not in self._everywhere:
+            self._everywhere[mention] = why
+            self._unsearched.setdefault(mention.removeprefix("."), why)
+
+    def _reach_whole_file(self, path: str, why: str, into: dict[str, str]) -> None:
+        """For code that leaves no marks of its own: a script, or the examples in a text."""
+        into.setdefault(marks.SCRIPT + path, why)
+        if not path.endswith(".py") or b">>>" in self._source(path):
+            self.test_files.setdefault(path, why)
+
+    def _has_effects(self, statement: Statement) -> bool:
+        return statement.has_effects or any(self._may_register(base, ()) for base in statement.bases)
+
+    def _may_register(self, name: str, below: tuple[str, ...]) -> bool:
+        """Whether a class of this name may keep track of its subclasses. One from a library may."""
+        if name in below:
+            return False
+        defining = [path for path in self._holding([f"class {name}"]) if path.endswith(".py")]
+        found = [node for path in defining if (node := self.outline(path).classes.get(name))]
+        if not found:
+            return name not in PLAIN_BASES
+        return any(
+            any(isinstance(each, Function) and each.name == "__init_subclass__" for each in node.body)
+            or any(self._may_register(base, (*below, name)) for base in bases_of(node))
+            for node in found
+        )
+
+    def _functions_mentioning(
+        self, path: str, words: Collection[str], changed: Collection[str]
+    ) -> dict[str, set[str]]:
+        if not path.endswith(".py"):
+            return {}
+        outline = self.outline(path)
+        is_by_alias = any(word[0] == "&" for word in words)
+        named = [word.encode() for word in words]
+        return {
+            name: met
+            for name in outline.functions
+            if is_by_alias or any(map(outline.text_of(name).__contains__, named))
+            if (met := outline.mentions_of(name).intersection(changed))
+        }
+
+    def _holding(self, words: Collection[str]) -> list[str]:
+        """The files that may mention one of these. Most do not, and need not be parsed."""
+        return [path for path in self._loaded if self._holds(path, words)]
+
+    def _holds(self, path: str, words: Iterable[str]) -> bool:
+        source = self._source(path)
+        for word in words:
+            if word == ANY_MODULE:
+                found = any(_has_word(source, each) for each in ANY_NAMESPACE)
+            elif word.startswith("&from "):
+                found = _has_word(source, word[6:], rb"[\s\\]+import[\s\\]*\*") or b". import *" in source
+            elif word[0] == "&":
+                found = stem_of(path) == word[1:] or _hands_on(source, word[1:])
+            else:
+                found = _has_word(source, word)
+            if found:
+                return True
+        return False
+
+    @functools.cached_property
+    def _by_stem(self) -> dict[str, list[str]]:
+        found = defaultdict(list)
+        for path in self._files:
+            if path.endswith(".py"):
+                found[stem_of(path)].append(path)
+        return found
+
+
+def _outline(path: str, source: bytes) -> Outline:
+    try:
+        return Outline(path, source)
+    except ValueError:
+        raise ReachesEverything(f"{path} cannot be parsed") from None
+
+
+def _covered(functions: Iterable[str], name: str | None) -> list[str]:
+    return [
+        each for each in functions if name and (each == name or (name[-1] == "." and each.startswith(name)))
+    ]
+
+
+def _has_word(source: bytes, word: str, then: bytes = b"") -> bool:
+    text = word.encode(errors="replace")
+    if not text.isascii():
+        return True  # The file may spell it in another encoding or normal form.
+    # With the word first, the search skips ahead by its letters.
+    return text in source and bool(
+        re.search(rb"%b\b(?<!\w%b)%b" % (re.escape(text), re.escape(text), then), source)
+    )
+
+
+def _hands_on(source: bytes, stem: str) -> bool:
+    """Whether the module, under its own name or another, may be used as a value."""
+    if not _has_word(source, stem):
+        return False
+    aliases = re.findall(rb"%b\s+as\s+(\w+)" % _pattern(stem), source)
+    names = {stem, *(alias.decode() for alias in aliases)}
+    return any(_has_word(source, name, _AS_A_VALUE.replace(b"NAME", _pattern(name))) for name in names)
+
+
+def _pattern(word: str) -> bytes:
+    return re.escape(word.encode(errors="replace"))
