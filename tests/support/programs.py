@@ -1,5 +1,6 @@
 """Outside programs that some tests need."""
 
+import importlib.util
 import os
 import shutil
 
@@ -15,3 +16,8 @@ def missing(reason):
 
 def need(program):
     return shutil.which(program) or missing(f"{program} is not installed")
+
+
+def need_extra(module, extra):
+    if importlib.util.find_spec(module) is None:
+        missing(f"{module} is not installed; run `pip install -e '.[{extra}]'`")
