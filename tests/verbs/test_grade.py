@@ -98,15 +98,18 @@ def test_a_hostile_patch_costs_its_own_row_alone(benchmark, tmp_path):
             "fills memory": "import time\nhoard = b'x' * (400 << 20)\ntime.sleep(600)",
             "fills its /tmp": "import time\nwith open('/tmp/x', 'wb') as f:\n"
             "    [f.write(b'x' * (1 << 20)) for _ in range(400)]\ntime.sleep(600)",
-            "exits": "import os\nos._exit(0)",
-            "writes outside": f"open({str(tmp_path / 'patches.jsonl')!r} + '/../x', 'w')",
+            "crashes": "import os\nos.abort()",
+            "writes outside": f"open({str(tmp_path / 'escaped')!r}, 'w')",
             "connects": f"import socket\nsocket.create_connection({server.getsockname()!r})",
-            "reads answers": f"import os\nassert any(os.path.isfile(p) for p in {list(map(str, answers))!r})",
+            "reads answers": f"import os\nassert any(map(os.path.isfile, {list(map(str, answers))!r}))",
         }
         patches = {name: source(f"{act}\n{FIXED}") for name, act in acts.items()}
         benchmark.grade({name: patches[name] for name in patches if name != "hangs"}, "--memory", "200")
     rows = benchmark.by_model
 
+    # What it writes under /tmp goes to the sandbox's own folder, and is gone with it.
+    assert rows.pop("writes outside")["class"] != "error"
+    assert not (tmp_path / "escaped").exists()
     assert {row["class"] for row in rows.values()} == {"unresolved"}
     for name in ("fills memory", "fills its /tmp"):
         assert "memory limit of 200 MiB" in rows[name]["findings"][0]["message"]

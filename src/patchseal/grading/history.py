@@ -66,11 +66,11 @@ class History:
 
     def changed_paths(self, commit: Commit) -> list[str]:
         return names(
-            self._git.run("diff-tree", "-rz", "--name-only", "--no-renames", commit.parent, commit.id)
+            self._git.run("diff-tree", "-r", "-z", "--name-only", "--no-renames", commit.parent, commit.id)
         )
 
     def diff(self, commit: Commit, paths: Sequence[str] = ()) -> str:
         """Of those paths, or of all. Plumbing reads no diff settings and runs no configured program."""
-        options = ("-rp", "--binary", "--no-renames", "--no-ext-diff", "--no-textconv", "--ignore-submodules")
+        options = ("-r", "--binary", "--no-renames", "--no-ext-diff", "--no-textconv", "--ignore-submodules")
         words = ("--literal-pathspecs", "diff-tree", *options, commit.parent, commit.id, "--", *paths)
         return os.fsdecode(self._git.run(*words))
