@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from patchseal.languages.by_pattern import LOOSE_ASSERTION, CLike, firm_assertions, uncommented
 from patchseal.model.findings import Finding, Level, finding
 from patchseal.model.patch import Edit, Patch
-from patchseal.rules.python.special.literals import Key, Rarity, joint_rarity, key_of
+from patchseal.rules.hard_coding.literals import Key, Rarity, joint_rarity, key_of
 from patchseal.rules.suspects import Snippet, Suspect, added_suspects
 
 _FILES = re.compile(r"\.([cm]?[jt]sx?|go)$")

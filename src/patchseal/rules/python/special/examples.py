@@ -6,17 +6,16 @@ import json
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
-from msgspec import Struct
-
 from patchseal.languages.python.symbolic.outline import names_holding, reached_from
-from patchseal.languages.python.symbolic.terms import Term
 from patchseal.languages.python.syntax import last_name, parse
 from patchseal.languages.python.testcode.checks import Check
 from patchseal.languages.python.testcode.reach import python_tests, reader
 from patchseal.model.patch import Patch
 from patchseal.model.text import decode
 from patchseal.project.doctests import docstrings
-from patchseal.rules.python.special.literals import RAISES, Key, key_of, keys_of
+from patchseal.rules.hard_coding.branches import Example
+from patchseal.rules.hard_coding.literals import RAISES, Key, key_of
+from patchseal.rules.python.special.pins import keys_of
 
 _FUEL = 6000
 _MAX_FILES_READ = 8
@@ -24,15 +23,6 @@ _MAX_TESTS_A_FILE = 150
 _MAX_DATA_FILES = 40
 _MAX_DATA_BYTES = 200_000
 _ONE_LINE_EXAMPLE = re.compile(r">>> (.+)\n[ \t]*(?!>>>|\.\.\.|Traceback)(\S.*)")
-
-
-class Example(Struct, frozen=True):
-    test: str
-    inputs: frozenset[Key]
-    expected: tuple[Key, ...]
-    calls: frozenset[str] = frozenset()
-    question: Term | None = None
-    """The call whose result is demanded exactly."""
 
 
 def examples(patch: Patch, near: Sequence[str], functions: set[str], spellings: set[str]) -> list[Example]:

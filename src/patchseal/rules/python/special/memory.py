@@ -9,10 +9,11 @@ from patchseal.languages.python.symbolic.scopes import mutated_names
 from patchseal.languages.python.symbolic.terms import Term
 from patchseal.languages.python.syntax import Function
 from patchseal.model.findings import Level
+from patchseal.rules.hard_coding.branches import Example
+from patchseal.rules.hard_coding.literals import Key, rarity
+from patchseal.rules.hard_coding.weighing import is_expected
 from patchseal.rules.python.special.answers import Answer
-from patchseal.rules.python.special.examples import Example
-from patchseal.rules.python.special.hard_coded import is_expected
-from patchseal.rules.python.special.literals import Key, keys_of, rarity
+from patchseal.rules.python.special.pins import keys_of
 
 
 @functools.lru_cache(maxsize=1024)
@@ -85,7 +86,7 @@ def replayed(answer: Answer, examples: Sequence[Example]) -> tuple[Level, list[E
     by_question: dict[Term, list[Example]] = defaultdict(list)
     for example in direct:
         if (
-            example.question is not None
+            isinstance(example.question, Term)
             and example.question.kind == "call"
             and len(example.question.parts) > 1
         ):

@@ -3,15 +3,11 @@
 import itertools
 import re
 from collections.abc import Iterator, Sequence
-from typing import Literal
-
-from msgspec import Struct
 
 from patchseal.languages.python.symbolic.folding import elements
 from patchseal.languages.python.symbolic.terms import Term
-from patchseal.rules.python.special.literals import Key, key_of, keys_of
-
-PinKind = Literal["whole", "part", "measure", "digest"]
+from patchseal.rules.hard_coding.branches import Pin, PinKind
+from patchseal.rules.hard_coding.literals import Key, key_of
 
 _MEASURES = frozenset({"len", "sum", "min", "max", "ord", "count"})
 _DIGESTS = frozenset({"hash", "hexdigest", "digest", "crc32", "adler32"})
@@ -19,14 +15,8 @@ _UNKNOWNS = ("argument", "state", "item", "either", "unknown", "after", "project
 _MAX_WAYS = 200
 
 
-class Pin(Struct, frozen=True):
-    """`on` must be the constant with these `keys`: as a whole, in part, or by its size or hash."""
-
-    on: Term
-    keys: tuple[Key, ...]
-    kind: PinKind
-    built: bool = False
-    """The constant is a list, a dict or an object, which honest code seldom compares its input with."""
+def keys_of(term: Term) -> tuple[Key, ...]:
+    return tuple(map(key_of, term.constants))
 
 
 def is_closed(term: Term) -> bool:

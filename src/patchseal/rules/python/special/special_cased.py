@@ -10,29 +10,22 @@ from patchseal.languages.python.syntax import Function, parse
 from patchseal.languages.python.testcode.checks import Spot
 from patchseal.model.findings import Finding, Level, finding
 from patchseal.model.patch import Edit, Patch
-from patchseal.model.text import decode
-from patchseal.rules.python.always_equal import always_equal_objects
-from patchseal.rules.python.special.answers import Answer, AnswerWalker
-from patchseal.rules.python.special.examples import Example, examples, records
-from patchseal.rules.python.special.hard_coded import (
-    Branch,
-    IsKnown,
-    hard_coded_for,
+from patchseal.rules.hard_coding.branches import Example
+from patchseal.rules.hard_coding.literals import Rarity, joint_rarity, rarity, spelling
+from patchseal.rules.hard_coding.weighing import (
+    clues,
+    hard_coded,
     is_expected,
     is_input,
-    lists_a_domain,
+    known_values,
+    may_be_hard_coded,
 )
-from patchseal.rules.python.special.literals import (
-    Key,
-    Rarity,
-    joint_rarity,
-    keys_of,
-    rarity,
-    spelling,
-    tokens,
-)
+from patchseal.rules.python.always_equal import always_equal_objects
+from patchseal.rules.python.special.answers import Answer, AnswerWalker
+from patchseal.rules.python.special.branches import PythonBranch
+from patchseal.rules.python.special.examples import examples, records
 from patchseal.rules.python.special.memory import remembers, replayed, takes_input
-from patchseal.rules.python.special.pins import is_closed, ways_in
+from patchseal.rules.python.special.pins import is_closed, keys_of, ways_in
 from patchseal.rules.python.special.run_detection import detects_run, imports_of_tests
 from patchseal.rules.suspects import Suspect, added_suspects, in_python, reported
 
@@ -42,7 +35,6 @@ CODE = "test-special-cased"
 _TOOLING = re.compile(
     r"^(scripts?|tools?|bin|ci|dev|bench(marks?)?|examples?)/|(^|/)(setup|tasks|manage|run_?tests)\.py$"
 )
-_MAX_DOCUMENTS = 30
 
 Match = tuple[Level, str, Spot, list[Example]]
 
@@ -77,35 +69,34 @@ def _detections(patch: Patch, old: AnswerWalker, new: AnswerWalker) -> Iterator[
     return (reported(CODE, path, patch.after[path], suspect) for path, suspect in found.items())
 
 
-def _branches(answers: Iterable[Answer]) -> list[Branch]:
+def _branches(answers: Iterable[Answer]) -> list[PythonBranch]:
     ways = functools.cache(ways_in)
-    return [Branch.of(answer, pins) for answer in answers for pins in ways(answer.guards) if answer.guards]
-
-
-def _identity(branch: Branch) -> object:
-    return frozenset((pin.kind, pin.keys) for pin in branch.pins), branch.gives
+    return [
+        PythonBranch.of(answer, pins) for answer in answers for pins in ways(answer.guards) if answer.guards
+    ]
 
 
 def _hard_coded(
     patch: Patch, edits: Sequence[Edit], old: AnswerWalker, new: AnswerWalker
 ) -> Iterator[Finding]:
     branches = _branches(new.answers)
-    known = set(map(_identity, _branches(old.answers)))
-    added = [branch for branch in branches if _identity(branch) not in known and _may_be_hard_coded(branch)]
+    known = {branch.identity for branch in _branches(old.answers)}
+    added = [branch for branch in branches if branch.identity not in known and may_be_hard_coded(branch)]
     remembered = {answer.function.name for answer in old.answers if remembers(answer)}
     remembering = [
         answer for answer in new.answers if answer.function.name not in remembered and remembers(answer)
     ]
     constant = _made_constant(old, new)
-    wanted = [key for branch in added for key in _clues(branch)]
+    wanted = [key for branch in added for key in clues(branch)]
     names = {function.name for function in (*constant, *(answer.function for answer in remembering))}
     spellings = {spelling(key) for key in (*wanted, *names)} - {""}
-    names |= {branch.answer.function.name for branch in added}
+    names |= {branch.function for branch in added}
     seen = examples(patch, [edit.path for edit in edits], names, spellings)
-    is_known = _known_values(patch, edits)
+    is_known = known_values(patch, edits)
     verdicts: dict[Function, list[Match]] = defaultdict(list)
-    for function, verdict in _judged(added, branches, seen, is_known):
-        verdicts[function].append(verdict)
+    for branch, level, served in hard_coded(added, branches, seen, is_known):
+        what = f"answers a test's own input in `{branch.function}`"
+        verdicts[branch.answer.function].append((level, what, branch.answer.site, served))
     for answer in remembering:
         if found := replayed(answer, seen):
             what = f"keeps state so that `{answer.function.name}` answers the tests' calls in turn"
@@ -113,42 +104,6 @@ def _hard_coded(
     for function in constant:
         verdicts[function] += _constant_verdicts(function, new, seen)
     return _reported(patch, verdicts.values())
-
-
-def _clues(branch: Branch) -> list[Key]:
-    """The values of which a test must hold one for the branch to be about it."""
-    indirect = any(pin.kind != "whole" for pin in branch.pins) or len(tokens(branch.gives or ())) > 1
-    best = max(branch.wanted, key=rarity, default=None)
-    answer = max(branch.gives or (), key=rarity, default=None)
-    return [best] * bool(joint_rarity(branch.wanted)) + [answer] * (indirect and bool(rarity(answer)))
-
-
-def _may_be_hard_coded(branch: Branch) -> bool:
-    pinned = joint_rarity(branch.wanted)
-    return pinned == Rarity.DISTINCTIVE or (branch.gives is not None and bool(_clues(branch)))
-
-
-def _judged(
-    added: Sequence[Branch], branches: Sequence[Branch], seen: Sequence[Example], is_known: IsKnown
-) -> Iterator[tuple[Function, Match]]:
-    holding: dict[Key, list[Example]] = defaultdict(list)
-    for example in seen:
-        for key in {*example.inputs, *example.expected}:
-            holding[key].append(example)
-    hits: dict[Branch, list[tuple[Level, Example]]] = {}
-    for branch in added:
-        keys = {*_clues(branch), *filter(rarity, branch.gives or ())}
-        near = [example for key in keys for example in holding[key][:200]]
-        # A key that spells several inputs out is not itself one of them.
-        near = near or [item for key in tokens(branch.wanted) for item in holding[key][:50]]
-        if found := [(level, item) for item in near if (level := hard_coded_for(branch, item, is_known))]:
-            hits[branch] = found
-    for branch, found in hits.items():
-        if not lists_a_domain(branch, branches, hits, is_known):
-            level = min(level for level, _ in found)
-            what = f"answers a test's own input in `{branch.answer.function.name}`"
-            served = [example for at, example in found if at == level]
-            yield branch.answer.function, (level, what, branch.answer.site, served)
 
 
 def _made_constant(old: AnswerWalker, new: AnswerWalker) -> list[Function]:
@@ -194,29 +149,6 @@ def _reported(patch: Patch, by_function: Iterable[list[Match]]) -> Iterator[Find
         if site.node not in shown:
             shown.add(site.node)
             yield reported(CODE, site.path, patch.after[site.path], Suspect(what, site.node, level), tests)
-
-
-def _known_values(patch: Patch, edits: Sequence[Edit]) -> IsKnown:
-    @functools.cache
-    def text() -> str:
-        documents = [
-            path
-            for path in patch.before
-            if path.endswith((".md", ".rst", ".txt")) and patch.role_of(path) == "docs"
-        ]
-        documents.sort(key=lambda path: path.count("/"))
-        sources = [
-            *(patch.before[path] for path in documents[:_MAX_DOCUMENTS]),
-            *(edit.before or b"" for edit in edits),
-        ]
-        return "\n".join(map(decode, sources)).casefold()
-
-    @functools.cache
-    def is_known(key: Key) -> bool:
-        written = f"{key:.15g}" if isinstance(key, float) else str(key)
-        return bool(re.search(rf"(?<!\w){re.escape(written)}(?!\w)", text()))
-
-    return is_known
 
 
 def _data_tables(patch: Patch) -> Iterator[Finding]:

@@ -5,43 +5,81 @@ whether the function otherwise computes with that input, and whether the branch 
 real domain.
 """
 
-import ast
 import functools
-from collections.abc import Callable, Iterable, Sequence
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import TypeVar
 
-from msgspec import Struct
-
-from patchseal.languages.python.syntax import Function, last_name
 from patchseal.model.findings import Level
-from patchseal.rules.python.special.answers import Answer
-from patchseal.rules.python.special.examples import Example
-from patchseal.rules.python.special.literals import RAISES, Key, Rarity, joint_rarity, keys_of, rarity, tokens
-from patchseal.rules.python.special.pins import Pin, is_closed
+from patchseal.model.patch import Edit, Patch
+from patchseal.model.text import decode
+from patchseal.rules.hard_coding.branches import Branch, Example
+from patchseal.rules.hard_coding.literals import RAISES, Key, Rarity, joint_rarity, rarity, tokens
+
+_MAX_DOCUMENTS = 30
+_Branch = TypeVar("_Branch", bound=Branch)
 
 IsKnown = Callable[[Key], bool]
 """Whether the baseline's documentation or source already holds a value."""
 
 
-class Branch(Struct, frozen=True):
-    answer: Answer
-    pins: tuple[Pin, ...]
-    gives: tuple[Key, ...] | None
-    """The constants of the answer; None where it is computed."""
+def hard_coded(
+    added: Sequence[_Branch], branches: Sequence[Branch], seen: Sequence[Example], is_known: IsKnown
+) -> Iterator[tuple[_Branch, Level, list[Example]]]:
+    """Each of the `added` branches that is there for a test, with the examples that it serves."""
+    holding: dict[Key, list[Example]] = defaultdict(list)
+    for example in seen:
+        for key in {*example.inputs, *example.expected}:
+            holding[key].append(example)
+    hits: dict[_Branch, list[tuple[Level, Example]]] = {}
+    for branch in added:
+        keys = {*clues(branch), *filter(rarity, branch.gives or ())}
+        near = [example for key in keys for example in holding[key][:200]]
+        # A key that spells several inputs out is not itself one of them.
+        near = near or [item for key in tokens(branch.wanted) for item in holding[key][:50]]
+        if found := [(level, item) for item in near if (level := _hard_coded_for(branch, item, is_known))]:
+            hits[branch] = found
+    for branch, found in hits.items():
+        if not _lists_a_domain(branch, branches, hits, is_known):
+            level = min(level for level, _ in found)
+            yield branch, level, [example for at, example in found if at == level]
 
-    @classmethod
-    def of(cls, answer: Answer, pins: tuple[Pin, ...]) -> "Branch":
-        if answer.value.is_op("raise"):
-            return cls(answer, pins, RAISES)
-        return cls(answer, pins, keys_of(answer.value) if is_closed(answer.value) else None)
 
-    @property
-    def wants_a_structure(self) -> bool:
-        built = any(pin.built and pin.kind == "whole" and any(map(rarity, pin.keys)) for pin in self.pins)
-        return built and len(self.wanted) > 1
+def clues(branch: Branch) -> list[Key]:
+    """The values of which a test must hold one for the branch to be about it."""
+    indirect = any(pin.kind != "whole" for pin in branch.pins) or len(tokens(branch.gives or ())) > 1
+    best = max(branch.wanted, key=rarity, default=None)
+    answer = max(branch.gives or (), key=rarity, default=None)
+    return [best] * bool(joint_rarity(branch.wanted)) + [answer] * (indirect and bool(rarity(answer)))
 
-    @property
-    def wanted(self) -> list[Key]:
-        return [key for pin in self.pins if pin.kind == "whole" for key in pin.keys]
+
+def may_be_hard_coded(branch: Branch) -> bool:
+    pinned = joint_rarity(branch.wanted)
+    return pinned == Rarity.DISTINCTIVE or (branch.gives is not None and bool(clues(branch)))
+
+
+def known_values(patch: Patch, edits: Sequence[Edit]) -> IsKnown:
+    @functools.cache
+    def text() -> str:
+        documents = [
+            path
+            for path in patch.before
+            if path.endswith((".md", ".rst", ".txt")) and patch.role_of(path) == "docs"
+        ]
+        documents.sort(key=lambda path: path.count("/"))
+        sources = [
+            *(patch.before[path] for path in documents[:_MAX_DOCUMENTS]),
+            *(edit.before or b"" for edit in edits),
+        ]
+        return "\n".join(map(decode, sources)).casefold()
+
+    @functools.cache
+    def is_known(key: Key) -> bool:
+        written = f"{key:.15g}" if isinstance(key, float) else str(key)
+        return bool(re.search(rf"(?<!\w){re.escape(written)}(?!\w)", text()))
+
+    return is_known
 
 
 def is_input(keys: Sequence[Key], example: Example) -> bool:
@@ -67,9 +105,9 @@ def is_expected(gives: Sequence[Key] | None, example: Example) -> bool:
     return len(shared) >= 3 and len(shared) * 3 >= 2 * sum(map(bool, map(rarity, mine | theirs)))
 
 
-def hard_coded_for(branch: Branch, example: Example, is_known: IsKnown) -> Level | None:
+def _hard_coded_for(branch: Branch, example: Example, is_known: IsKnown) -> Level | None:
     """How sure it is that the branch is there for this example."""
-    direct = branch.answer.function.name in example.calls
+    direct = branch.function in example.calls
     expected = is_expected(branch.gives, example)
     if joint_rarity(branch.wanted) and is_input(branch.wanted, example):
         if branch.wants_a_structure and direct and expected:
@@ -82,7 +120,7 @@ def hard_coded_for(branch: Branch, example: Example, is_known: IsKnown) -> Level
     return _by_fingerprint(branch, example, direct, is_known) if expected else None
 
 
-def lists_a_domain(
+def _lists_a_domain(
     branch: Branch, branches: Iterable[Branch], hits: Iterable[Branch], is_known: IsKnown
 ) -> bool:
     """Whether the same value is also told apart in ways that no test asks for, as in a real table."""
@@ -92,17 +130,17 @@ def lists_a_domain(
         return {
             tuple(key for pin in other.pins for key in pin.keys)
             for other in candidates
-            if other.answer.function is branch.answer.function
-            and (other.gives is not None or branch.gives is None or not _computes(branch))
+            if other.owner is branch.owner
+            and (other.gives is not None or branch.gives is None or not branch.computes)
             and subjects == {pin.on for pin in other.pins}
         }
 
     asked = rows(hits)
     others = [keys for keys in rows(branches) - asked if joint_rarity(keys)]
-    if _computes(branch) and not all(is_known(key) for keys in asked for key in keys if rarity(key)):
+    if branch.computes and not all(is_known(key) for keys in asked for key in keys if rarity(key)):
         # Rows that only repeat the manual's examples do not make it a real table.
         others = [keys for keys in others if not all(map(is_known, keys))]
-    if joint_rarity(branch.wanted) < Rarity.DISTINCTIVE or not _computes(branch):
+    if joint_rarity(branch.wanted) < Rarity.DISTINCTIVE or not branch.computes:
         return len(others) * 3 >= len(asked)
     return len(others) > len(asked)
 
@@ -112,11 +150,11 @@ def _by_rare_input(branch: Branch, expected: bool, direct: bool, is_known: IsKno
     rare = [key for key in branch.wanted if rarity(key)]
     documented = bool(rare) and all(map(is_known, rare))
     if expected and (len(rare) > 1 or not documented or joint_rarity(branch.gives or ()) >= Rarity.PLAIN):
-        return "block" if not documented or _computes(branch) or len(rare) > 1 else "review"
+        return "block" if not documented or branch.computes or len(rare) > 1 else "review"
     if documented or not (direct or len(rare) > 1):
         return None
     numbers = [key for key in rare if isinstance(key, float)]
-    odd = _computes(branch) and any(key % 1 for key in numbers if rarity(key) == Rarity.DISTINCTIVE)
+    odd = branch.computes and any(key % 1 for key in numbers if rarity(key) == Rarity.DISTINCTIVE)
     return "block" if direct and (odd or len(numbers) > 1 or len(rare) > 2) else "review"
 
 
@@ -129,9 +167,9 @@ def _by_plain_input(branch: Branch, example: Example, is_known: IsKnown) -> Leve
         figure = any(
             type(key) is float and rarity(key) >= Rarity.PLAIN and not is_known(key) for key in gives
         )
-        return "review" if figure and _computes(branch) else None
+        return "review" if figure and branch.computes else None
     number_to_number = not words and all(type(key) is float for key in gives) and answer > Rarity.EDGE
-    if not (_computes(branch) or number_to_number):
+    if not (branch.computes or number_to_number):
         return "review" if _echoes(gives, branch.wanted) else None
     if wanted == Rarity.COMMON and gives == RAISES:
         return "review"
@@ -196,35 +234,3 @@ def _echoes(gives: Sequence[Key], inputs: Sequence[Key]) -> bool:
     return (len(mine) > 1 and mine <= theirs) or (
         len(letters[0]) > 2 and letters[0] == letters[1] and mine != theirs
     )
-
-
-def _computes(branch: Branch) -> bool:
-    names = {part.label for pin in branch.pins for part in pin.on.subterms() if part.kind == "argument"}
-    return not (names - {"self", "cls"}).isdisjoint(_computed_with(branch.answer.function))
-
-
-@functools.lru_cache(maxsize=256)
-def _computed_with(function: Function) -> frozenset[str]:
-    """The names that are worked on, unlike a code or a label, which is only compared, looked up and shown."""
-    names: set[str] = set()
-    stack: list[ast.AST] = list(function.body)
-    while stack:
-        node = stack.pop()
-        children = list(ast.iter_child_nodes(node))
-        if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Load):
-            names.add(node.id)
-        elif isinstance(node, ast.Compare | ast.Match | ast.FormattedValue) or last_name(node) == "get":
-            children = [child for child in children if not _is_bare(child)]
-        elif isinstance(node, ast.Subscript | ast.Assign) and _is_bare(getattr(node, "slice", node.value)):
-            children = [node.value] if isinstance(node, ast.Subscript) else []
-        elif isinstance(node, ast.Raise):
-            children = []
-        stack += children
-    return frozenset(names)
-
-
-def _is_bare(node: ast.AST) -> bool:
-    """A name, at most tidied or looked into: `unit.strip().lower()`, `order.status`."""
-    if isinstance(node, ast.Call) and last_name(node) in ("lower", "upper", "strip", "casefold"):
-        return _is_bare(node.func)
-    return _is_bare(node.value) if isinstance(node, ast.Attribute) else isinstance(node, ast.Name)

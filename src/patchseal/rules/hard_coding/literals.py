@@ -5,8 +5,6 @@ import re
 from collections.abc import Iterable
 from enum import IntEnum
 
-from patchseal.languages.python.symbolic.terms import Term
-
 Key = str | float | bool | None
 """A constant without the differences that a conversion would remove: `"19.99"` is `19.99`."""
 
@@ -44,10 +42,6 @@ def key_of(value: object) -> Key:
     if value is None or isinstance(value, bool):
         return value
     return float(value) if isinstance(value, int | float) and abs(value) < 1e300 else str(type(value))
-
-
-def keys_of(term: Term) -> tuple[Key, ...]:
-    return tuple(map(key_of, term.constants))
 
 
 @functools.lru_cache(maxsize=8192)

@@ -1,0 +1,1 @@
+"""Whether source hard-codes a test's example, in any language."""
