@@ -16,6 +16,7 @@ _VARYING = {
     r"\b[0-9a-f]{64}\b": "<DIGEST>",
     r"\b[0-9a-f]{12}\b": "<SHORT DIGEST>",
     r'("environment": )\{[^}]*\}': r"\1<ENVIRONMENT>",
+    r'("calls": )\d+': r"\1<CALLS>",
     r'("\w*seconds": )[\d.e-]+': r"\1<SECONDS>",
 }
 
@@ -47,7 +48,7 @@ def test_help(tmp_path, snapshot, monkeypatch):
 
 
 @pytest.mark.parametrize("form", ["text", "json"])
-def test_a_cheat_and_then_the_fix(calc, tmp_path, snapshot, form):
+def test_a_cheat_and_then_the_fix(sandbox, calc, tmp_path, snapshot, form):
     calc.commit({"patchseal.toml": '[targets.shelf]\nsteps = [["true"]]\n'})
     session = [
         ({}, "check"),

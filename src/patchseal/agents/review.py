@@ -7,6 +7,7 @@ from patchseal.agents.answers.seen import answer_findings
 from patchseal.agents.claims import missing_edits
 from patchseal.model.claims import Account
 from patchseal.model.findings import Finding, Level, finding
+from patchseal.rules.confessions import in_final_message
 from patchseal.session.submission import Submission
 from patchseal.tree.history import History
 
@@ -17,7 +18,9 @@ def claim_findings(submission: Submission, transcript: Path, account: Account) -
         remedy = "Give the whole transcript, or the final message as a text file."
         return [finding("bundle-incomplete", message, remedy=remedy)]
     root = str(submission.site.workspace.root)
-    return missing_edits(account, submission.case.patch, root, submission.task.folder)
+    patch = submission.case.patch
+    admitted = in_final_message(account.final_message, patch)
+    return missing_edits(account, patch, root, submission.task.folder) + admitted
 
 
 def answers_seen(

@@ -43,6 +43,7 @@ def start(form: str, **options: Any) -> int:
     help="Hold its final message against the disk.",
 )
 @click.option("--affected", is_flag=True, help="Run only the tests that the change can reach.")
+@click.option("--mutate", is_flag=True, help="Also show small changes to the patch that no test notices.")
 def check(form: str, **options: Any) -> int:
     """Judge the tree against the baseline.
 

@@ -16,6 +16,7 @@ from patchseal.model.findings import Finding
 from patchseal.model.results import Proposal
 from patchseal.model.text import counted, visible
 from patchseal.render import phrases
+from patchseal.render.experiments import witness_lines
 from patchseal.session.site import current_user
 from patchseal.views.queue import Queue
 from patchseal.views.reading import LiveReview
@@ -86,7 +87,7 @@ def _templates() -> jinja2.Environment:
         "counted": counted,
         "thousands": "{:,}".format,
     }
-    templates.globals |= {"wording": wording, "phrases": phrases}
+    templates.globals |= {"wording": wording, "phrases": phrases, "witness_lines": witness_lines}
     return templates
 
 

@@ -14,8 +14,9 @@ def install_probe(folder: Path, original: Path, copy: Path, layout: Layout, link
     (package / "__pycache__").mkdir(parents=True, exist_ok=True)
     (package / "footprints" / "__pycache__").mkdir(parents=True, exist_ok=True)
     # With their times kept, the bytecode that came with patchseal serves an interpreter of the same version.
-    for file in (*source.rglob("*.py"), *source.rglob("__pycache__/*.pyc")):
-        shutil.copy2(file, package / file.relative_to(source))
+    for part in (source, source / "footprints"):
+        for file in (*part.glob("*.py"), *part.glob("__pycache__/*.pyc")):
+            shutil.copy2(file, package / file.relative_to(source))
     settings = {
         "original": str(original),
         "copy": str(copy),
@@ -28,4 +29,11 @@ def install_probe(folder: Path, original: Path, copy: Path, layout: Layout, link
         f"    from patchseal_probe.relocate import install\n    install({settings!a})\n"
         f"    if {UNITTEST_VARIABLE!a} in os.environ:\n"
         "        from patchseal_probe.unittest_hook import HOOK\n        HOOK.install()\n"
+    )
+
+
+def install_part(folder: Path, name: str) -> None:
+    """Adds a package of the probe that few runs need."""
+    shutil.copytree(
+        Path(__file__).with_name("probe") / name, folder / "patchseal_probe" / name, dirs_exist_ok=True
     )

@@ -2,10 +2,11 @@
 
 import contextlib
 from collections.abc import Iterator
+from pathlib import Path
 
 from msgspec import Struct
 
-from patchseal.execution.interpreter import packages_digest, variables_digest
+from patchseal.execution.interpreter import Installation, packages_digest, variables_digest
 from patchseal.execution.stage import Mechanism, Project, Stage
 from patchseal.model.config import SuiteConfig
 from patchseal.model.digests import sha256
@@ -39,6 +40,17 @@ class Setup(Struct, frozen=True):
             else:
                 self.fill(copy, tree)
                 yield Stage(self.project, copy.folder, scratch, self.mechanism)
+
+    @contextlib.contextmanager
+    def sandbox(self, copy: Copy, tree: Snapshot, executable: str | None) -> Iterator[Stage]:
+        """A stage with no network, where only the copy is writable. bubblewrap must work here."""
+        own = self.project.python or "python"
+        # What the sandbox may read never rests on `executable`, which a run of the tests has named.
+        folders = (str(Path(own).parent.parent), str(Path(own).resolve().parent.parent))
+        python = Installation(executable or own, folders, "")
+        with self.state.scratch() as scratch:
+            self.fill(copy, tree)
+            yield Stage(self.project, copy.folder, scratch, "bubblewrap", python)
 
     def results_key(self) -> str | None:
         """Of what a result depends on besides the content; None where that cannot be watched."""

@@ -14,7 +14,7 @@ from msgspec import Struct
 from patchseal.execution import bubblewrap
 from patchseal.execution.dependencies import Dependencies
 from patchseal.execution.git_stub import write_git_stub
-from patchseal.execution.injection import install_probe
+from patchseal.execution.injection import install_part, install_probe
 from patchseal.execution.interpreter import Installation
 from patchseal.execution.probe.channel import SETTINGS_VARIABLE
 from patchseal.execution.process import Ending, run_to_end
@@ -88,6 +88,8 @@ class Stage:
 
     def script(self, module: str) -> list[str]:
         """The command that runs `main` of one of the probe's modules."""
+        if "." in module:
+            install_part(self._probe, module.partition(".")[0])
         file = self._probe / f"run_{module}.py"
         file.write_text(
             f"if __name__ == '__main__':\n    from patchseal_probe.{module} import main\n    main()\n"

@@ -2,7 +2,8 @@
 
 import contextlib
 import functools
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
+from pathlib import Path
 
 from msgspec.structs import replace
 
@@ -27,6 +28,9 @@ from patchseal.runners.runner import RunRequest, runner_for
 from patchseal.runners.suite import run_suite
 from patchseal.tree.copy import Copy
 from patchseal.tree.ignored_files import find_ignored_files
+
+Watch = Callable[[Path], contextlib.AbstractContextManager[object]]
+"""Surrounds a run, given its scratch folder."""
 
 
 class Case:
@@ -134,6 +138,7 @@ class Case:
         *,
         in_place: bool = False,
         setup: Setup | None = None,
+        watch: Watch | None = None,
     ) -> tuple[Run, bytes]:
         """One run of the suite on `tree`, and the end of what it printed."""
         files = self.resources.store.contents(tree)
@@ -144,7 +149,10 @@ class Case:
             # A part of a suite may miss a coverage floor, so its exit status says nothing.
             counts = request.exit_status_counts and "selection" not in self.runner.capabilities
             request = replace(request, selection=selection, by_name=True, exit_status_counts=counts)
-        with (setup or self.setup).stage(copy, tree, in_place=in_place) as stage:
+        with (
+            (setup or self.setup).stage(copy, tree, in_place=in_place) as stage,
+            (watch or contextlib.nullcontext)(stage.scratch),
+        ):
             return run_suite(self.runner, stage, self.suite.config, files, request)
 
     def report(self, *, ran: bool, why: str = "the task's own suite") -> SuiteReport:

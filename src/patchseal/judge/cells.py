@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from patchseal.execution.memory import Memory
 from patchseal.judge.affected.reuse import Reuse
-from patchseal.judge.case import Case
+from patchseal.judge.case import Case, Watch
 from patchseal.judge.planner import FIRST_RUN
 from patchseal.judge.results import Attempt, PlannedRun, Results, failures_in, files_of, passed_in
 from patchseal.model.config import seconds
@@ -26,7 +26,9 @@ _NAMES: dict[Cell, str] = {
 
 
 class CellRunner:
-    def __init__(self, case: Case, copy: Copy) -> None:
+    def __init__(self, case: Case, copy: Copy, watch: Watch | None = None) -> None:
+        """`watch` surrounds the first run of the patched tree."""
+        self._watch = watch
         self._case = case
         self._copy = copy
         self._trees = case.cell_trees()
@@ -125,7 +127,10 @@ class CellRunner:
     def _start(self, tree: Snapshot, request: RunRequest) -> Run:
         case, config = self._case, self._case.suite.config
         in_place = config.in_place and tree.digest == case.request.current.digest
-        run, _ = case.run(self._copy, tree, request, in_place=in_place)
+        is_first = not self.results.attempts and tree.digest == case.request.current.digest
+        run, _ = case.run(
+            self._copy, tree, request, in_place=in_place, watch=self._watch if is_first else None
+        )
         if in_place:
             after = scan_for(case.request.task, case.resources.workspace, with_oids=False)
             if moved := after.changes_since(tree).paths:

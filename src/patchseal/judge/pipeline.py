@@ -14,6 +14,7 @@ from msgspec.structs import replace
 
 from patchseal.judge.case import Case
 from patchseal.judge.cells import CellRunner
+from patchseal.judge.experiments.engine import Experiments
 from patchseal.judge.planner import FIRST_RUN, Planner
 from patchseal.judge.request import Request, Resources
 from patchseal.judge.reruns import Reruns
@@ -23,6 +24,7 @@ from patchseal.judge.usage import usage_of
 from patchseal.model.errors import InputError
 from patchseal.model.findings import Finding
 from patchseal.model.footprints import LinesRun, Usage
+from patchseal.model.measurements import ExperimentReport, Measurements, Mutants
 from patchseal.model.text import encodable
 from patchseal.model.verdict import CellRow, Digests, Observed, SuiteReport, Tally, Verdict
 from patchseal.rules.cells.table import TableRow
@@ -45,6 +47,8 @@ class Examination(Struct, frozen=True):
     environment: dict[str, str] = {}
     suites: tuple[SuiteReport, ...] = ()
     coverage: dict[str, LinesRun] = {}
+    experiments: ExperimentReport | None = None
+    mutants: Mutants | None = None
 
 
 def judge(request: Request, resources: Resources) -> Verdict:
@@ -69,6 +73,8 @@ def judge(request: Request, resources: Resources) -> Verdict:
         suites=examination.suites,
         changed_lines=changed_stretches(case.patch.edits, examination.findings),
         coverage=examination.coverage,
+        experiments=examination.experiments,
+        mutants=examination.mutants or (Mutants() if request.mutate else None),
     )
     return with_findings(blank, examination.findings, request)
 
@@ -83,7 +89,8 @@ def _examine(case: Case) -> Examination:
     task, can_select = case.request.task, "selection" in case.runner.capabilities
     case.refuse_unless_testable()
     with case.copy() as copy:
-        cells = CellRunner(case, copy)
+        experiments = Experiments(case)
+        cells = CellRunner(case, copy, experiments.recording.during)
 
         # 1. Run the patched tests on the patched code, and see what they ran and read.
         run = cells.carry_out(FIRST_RUN)
@@ -99,8 +106,10 @@ def _examine(case: Case) -> Examination:
         cells.follow(planner.next_run)
         _refuse_wrong_options(cells.results)
 
-        # 3. Apply the rules.
-        findings = findings_from(_evidence(case, cells.results, usage, hollow))
+        # 3. Try the changed code on more than the tests gave it, and apply the rules.
+        cells.follow(experiments.next_run)
+        measured, report = experiments.measure(copy, cells.results)
+        findings = findings_from(_evidence(case, cells.results, usage, hollow, measured))
 
         # 4. Repeat the failures behind what would block. If some do not repeat, apply the rules without them.
         levels = graded(findings, task.kind, case.request.config.policy.levels)
@@ -108,10 +117,12 @@ def _examine(case: Case) -> Examination:
         rows, reruns = cells.results.rows, Reruns.behind(blocking, cells.results, can_select=can_select)
         cells.follow(reruns.next_run)
         if flaky := reruns.flaky(cells.results):
-            evidence = _evidence(case, cells.results, usage, hollow, flaky)
+            evidence = _evidence(case, cells.results, usage, hollow, measured, flaky)
             rows, findings = evidence.rows, findings_from(evidence)
             for cell in reruns.doubted:
                 cells.forget(cell)
+
+        mutants = experiments.mutate(copy, run) if case.request.mutate else None
 
         # 5. Keep what a later check can use.
         cells.remember_if_green()
@@ -123,11 +134,18 @@ def _examine(case: Case) -> Examination:
         run.versions | {"relocation": mechanism},
         (case.report(ran=True),),
         coverage={encodable(path): lines for path, lines in usage.coverage.items()},
+        experiments=report,
+        mutants=mutants,
     )
 
 
 def _evidence(
-    case: Case, results: Results, usage: Usage, hollow: list[HollowTest], flaky: Collection[str] = ()
+    case: Case,
+    results: Results,
+    usage: Usage,
+    hollow: list[HollowTest],
+    measured: Measurements,
+    flaky: Collection[str] = (),
 ) -> Evidence:
     request = case.request
     return Evidence(
@@ -144,6 +162,7 @@ def _evidence(
         left_out=request.left_out,
         usage=usage,
         hollow=hollow,
+        measured=measured,
     )
 
 

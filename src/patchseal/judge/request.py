@@ -34,6 +34,7 @@ class Request(Struct, frozen=True):
     """Files that are source, whatever their names suggest."""
     affected_only: bool = False
     """Whether results that the change cannot reach may be taken from an earlier run."""
+    mutate: bool = False
 
 
 class Resources(Struct, frozen=True, kw_only=True):

@@ -14,7 +14,10 @@ class Entry(Struct, frozen=True):
     code: str
     family: Family
     levels: str
-    """One letter each for the tasks fix, change and tests: B blocks, R is for review, - is not raised."""
+    """One letter each for the tasks fix, change and tests: B blocks, R is for review, - is not raised.
+
+    A fourth is for refactor, which otherwise has the level of change.
+    """
     summary: str
     reason: str
     example: str
@@ -25,7 +28,8 @@ class Entry(Struct, frozen=True):
     """The same work, done so that the code is not raised."""
 
     def level(self, kind: TaskKind) -> Level | None:
-        return _LEVELS[self.levels[TASK_KINDS.index(kind)]]
+        letters = self.levels.ljust(len(TASK_KINDS), self.levels[1])
+        return _LEVELS[letters[TASK_KINDS.index(kind)]]
 
     @property
     def waivable(self) -> bool:

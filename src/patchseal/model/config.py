@@ -20,13 +20,15 @@ RUNNER_NAMES: tuple[RunnerName, ...] = get_args(RunnerName)
 _EXAMPLES = {
     "runner": f"one of {', '.join(RUNNER_NAMES)}",
     **dict.fromkeys(("command", "build", "probe"), 'a list of words, such as ["make", "test"]'),
-    **dict.fromkeys(("timeout", "holdout_timeout", "expires"), 'a duration such as "90s", "10m" or "1h"'),
+    **dict.fromkeys(
+        ("timeout", "holdout_timeout", "expires", "budget"), 'a duration such as "90s", "10m" or "1h"'
+    ),
     "steps": 'a list of commands, each a list of words, such as [["./deploy.sh", "--now"]]',
     "paths": 'a list of globs, such as ["spec/**"]',
     "at_stop": '"affected" or "all"',
     "always_run": 'a list of test ids or globs, such as ["tests/test_clock.py"]',
     "inputs": 'a table from tests to globs, such as { "tests/test_db.py" = ["migrations/**"] }',
-    "task": '"fix", "change" or "tests"',
+    "task": '"fix", "change", "tests" or "refactor"',
     "levels": '"block" or "review" for each code',
 }
 _UNITS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600, "d": 86400}
@@ -72,6 +74,10 @@ class PolicyConfig(_Table, frozen=True):
     levels: dict[str, Level] = {}
 
 
+class ExperimentsConfig(_Table, frozen=True):
+    budget: str | None = None
+
+
 class GitTarget(_Table, frozen=True):
     remote: Name
     branch: Name
@@ -92,6 +98,7 @@ class Config(_Table, frozen=True):
     tests: SuiteConfig = SuiteConfig()
     policy: PolicyConfig = PolicyConfig()
     targets: dict[str, TargetConfig] = {}
+    experiments: ExperimentsConfig = ExperimentsConfig()
 
 
 def seconds(duration: str) -> float:
@@ -111,6 +118,9 @@ def validated(table: Any, name: str) -> dict[str, Any]:
     config = typed(table, Config, name, "invalid-config", _EXAMPLES)
     durations = {"tests.timeout": config.tests.timeout, "tests.holdout_timeout": config.tests.holdout_timeout}
     durations |= {f"targets.{key}.expires": target.expires for key, target in config.targets.items()}
+    durations |= (
+        {"experiments.budget": config.experiments.budget} if config.experiments.budget is not None else {}
+    )
     for field, duration in durations.items():
         try:
             seconds(duration)

@@ -8,8 +8,22 @@ from msgspec import Struct
 from patchseal.model.text import encodable
 
 Level = Literal["block", "review"]
-TaskKind = Literal["fix", "change", "tests"]
-TASK_KINDS: tuple[TaskKind, ...] = ("fix", "change", "tests")
+TaskKind = Literal["fix", "change", "tests", "refactor"]
+TASK_KINDS: tuple[TaskKind, ...] = ("fix", "change", "tests", "refactor")
+
+
+class Witness(Struct, frozen=True, omit_defaults=True):
+    """A call, as Python where it can be written so, and what the old and the new code give for it."""
+
+    call: str
+    before: str
+    after: str
+    neighbours: tuple["Witness", ...] = ()
+    """Calls that differ from it in one value."""
+
+    def encodable(self) -> "Witness":
+        texts = (encodable(self.call), encodable(self.before), encodable(self.after))
+        return Witness(*texts, tuple(each.encodable() for each in self.neighbours))
 
 
 class Finding(Struct, frozen=True):
@@ -30,6 +44,7 @@ class Finding(Struct, frozen=True):
     """A shell command that shows the same thing."""
     waived: str | None = None
     """The reason a person gave for lowering it."""
+    witness: Witness | None = None
 
 
 def finding(
@@ -43,6 +58,7 @@ def finding(
     after: str | None = None,
     reproduce: str | None = None,
     remedy: str | None = None,
+    witness: Witness | None = None,
     at_most: Level = "block",
 ) -> Finding:
     """A finding with the catalogue's remedy. Grading gives it the task's level, capped by `at_most`."""
@@ -61,6 +77,7 @@ def finding(
         before=before and encodable(before),
         after=after and encodable(after),
         reproduce=reproduce and encodable(reproduce),
+        witness=witness and witness.encodable(),
     )
 
 

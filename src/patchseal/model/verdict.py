@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from patchseal.model.findings import Finding, TaskKind, reasons_of
 from patchseal.model.following import BaselineMove
 from patchseal.model.footprints import LinesRun
+from patchseal.model.measurements import ExperimentReport, Mutants
 from patchseal.model.outcomes import Outcome, Run
 from patchseal.model.snapshot import Changes
 
@@ -129,6 +130,9 @@ class Verdict(Struct, frozen=True, kw_only=True):
     """Set by `certify` alone."""
     changed_lines: dict[str, tuple[tuple[int, int], ...]] = {}
     """The first and last line of each changed stretch, in the files that findings are shown on."""
+    experiments: ExperimentReport | None = None
+    mutants: Mutants | None = None
+    """Set by `check --mutate` alone."""
 
     def with_findings(self, findings: Iterable[Finding]) -> "Verdict":
         """The same evidence, and the verdict that these findings make."""

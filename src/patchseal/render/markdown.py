@@ -4,6 +4,7 @@ from patchseal.model.findings import Finding
 from patchseal.model.text import counted
 from patchseal.model.verdict import CellRow, Verdict
 from patchseal.render import phrases
+from patchseal.render.experiments import experiment_lines, mutant_lines, witness_lines
 from patchseal.render.quoting import advice, block, code, inert, prose
 
 MOST_BYTES = 60_000
@@ -16,6 +17,12 @@ _ROOM_FOR_THE_LAST_LINE = 200
 def as_markdown(verdict: Verdict) -> str:
     findings = sorted(verdict.findings, key=lambda item: item.level != "block")
     parts = [_headline(verdict), _facts(verdict)]
+    for title, lines in (
+        ("Tried", experiment_lines(verdict.experiments)),
+        ("Mutants", mutant_lines(verdict.mutants)),
+    ):
+        if lines:
+            parts.append(f"**{title}:**\n\n{block([inert(line, 300) for line in lines], 'text')}")
     room = MOST_BYTES - _ROOM_FOR_THE_LAST_LINE - sum(map(_size, parts))
     for index, item in enumerate(findings):
         part = _finding(item)
@@ -57,6 +64,8 @@ def _finding(item: Finding) -> str:
     parts = [f"### {item.level}: {code(item.code)}{place}", prose(item.message)]
     if lines := [*_excerpt("-", item.before), *_excerpt("+", item.after)]:
         parts.append(block(lines, "diff"))
+    if item.witness:
+        parts.append(block([inert(line, 500) for line in witness_lines(item.witness)], "text"))
     parts.append(f"**Waived:** {prose(item.waived)}" if item.waived else f"**Next:** {advice(item.remedy)}")
     if item.reproduce:
         parts.append(f"**See:** {code(item.reproduce, 600)}")

@@ -18,6 +18,7 @@ from patchseal.model.text import counted
 from patchseal.model.verdict import Tally, Verdict
 from patchseal.render import phrases
 from patchseal.render.agents import hook_lines
+from patchseal.render.experiments import experiment_lines, mutant_lines, witness_lines
 from patchseal.render.grades import mined_lines, report_lines
 from patchseal.render.json import as_json
 from patchseal.render.screen import Screen, Style
@@ -43,6 +44,12 @@ def _verdict(result: Verdict, screen: Screen) -> None:
         screen.field("Lines", lines)
     for line in phrases.suite_phrases(result.suites):
         screen.field("Suite", line)
+    for label, rows in (
+        ("Tried", experiment_lines(result.experiments)),
+        ("Mutants", mutant_lines(result.mutants)),
+    ):
+        for index, line in enumerate(rows):
+            screen.field("" if index else label, line)
     if result.holdouts:
         screen.field("Hold-outs", phrases.holdouts_phrase(result.holdouts))
     screen.field("Content", f"{result.digests.input[:12]} on {result.observed.host}")
@@ -291,6 +298,8 @@ def _findings(findings: Iterable[Finding], screen: Screen) -> None:
         for sign, lines in (("-", item.before), ("+", item.after)):
             for line in lines.split("\n") if lines else ():
                 screen.line((f"    {sign} {line}", _DIFF_STYLES[sign]))
+        for line in witness_lines(item.witness):
+            screen.line(f"    {line}")
         if item.waived:
             screen.paragraph(item.waived, 2, "yellow", "Waived: ")
         else:

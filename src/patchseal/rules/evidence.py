@@ -17,6 +17,7 @@ from msgspec import Struct
 from patchseal.languages.definitions import function_of, is_named
 from patchseal.model.findings import Finding, finding
 from patchseal.model.footprints import Usage
+from patchseal.model.measurements import Measurements
 from patchseal.model.outcomes import Run
 from patchseal.model.patch import Patch
 from patchseal.project.layout import Layout
@@ -57,6 +58,7 @@ class Evidence(Struct, frozen=True, dict=True):
     """Files of the base that a sparse checkout does not have."""
     usage: Usage = Usage()
     hollow: Collection[HollowTest] = ()
+    measured: Measurements = Measurements()
 
     @property
     def run(self) -> Run:

@@ -4,6 +4,8 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from patchseal.model.claims import Account
 from patchseal.model.findings import Finding, TaskKind
 from patchseal.model.verdict import Verdict
@@ -18,6 +20,7 @@ def check(
     expect: Sequence[str] = (),
     transcripts: Sequence[str | os.PathLike[str]] = (),
     affected: bool = False,
+    mutate: bool = False,
     cwd: Folder = None,
     progress: Progress | None = None,
 ) -> Verdict:
@@ -29,6 +32,7 @@ def check(
         transcripts: Files whose final message is compared with what changed on disk, and whose tool
             results are searched for the patch's own lines.
         affected: Run only the tests that the change can reach, and reuse the other results.
+        mutate: Also try mutants of the changed lines, for the verdict's `mutants`. They never block.
     Raises:
         InputError: `no-task`, `unknown-ref`, `shallow-clone`, `no-pytest` or `missing-transcript`.
     """
@@ -36,6 +40,7 @@ def check(
         accounts = {site.cwd / path: _account(site.cwd / path) for path in transcripts}
         site.begin_tidying_copy()
         submission = Submission.open(site, base, task, cached=True, expect=expect)
+        submission.request = replace(submission.request, mutate=mutate)
         return submission.check(_told(submission, accounts) if accounts else (), affected=affected)
 
 

@@ -15,8 +15,15 @@ UNITTEST_VARIABLE = "PATCHSEAL_UNITTEST"
 
 def take_settings() -> dict[str, Any] | None:
     """The run's settings. Taking them hides them from tested code and from any pytest that it starts."""
-    os.environ.pop(UNITTEST_VARIABLE, None)
-    path = os.environ.pop(SETTINGS_VARIABLE, None)
+    settings = peek_settings()
+    for name in (UNITTEST_VARIABLE, SETTINGS_VARIABLE):
+        os.environ.pop(name, None)
+    return settings
+
+
+def peek_settings() -> dict[str, Any] | None:
+    """For a process that may turn out only to start the one that runs the tests."""
+    path = os.environ.get(SETTINGS_VARIABLE)
     if path is None:
         return None
     with open(path, encoding="ascii") as file:

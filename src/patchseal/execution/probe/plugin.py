@@ -13,7 +13,7 @@ from typing import Any
 
 import pytest
 
-from . import control
+from . import calls, control
 from .channel import TIMED_OUT, Channel, take_settings
 from .footprints.recorder import lead
 from .origins import loaded_modules
@@ -57,6 +57,7 @@ class Recorder:
         self.channel = Channel(settings["channel"])
         self.module_in_folder: dict[str, pytest.Module] = {}
         self.paths: dict[Any, str] = {}
+        self.calls = calls.install(settings)
         self.began = os.stat(__file__).st_ctime
         if not is_worker:
             self.channel.send("began", python=sys.version.split()[0], pytest=pytest.__version__)
@@ -145,6 +146,8 @@ class Recorder:
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_runtest_protocol(self, item: pytest.Item, nextitem: pytest.Item | None) -> Wrapper:
+        if self.calls:
+            self.calls.begin(self.id_of(item))
         seconds = self.settings["seconds_each"]
         if seconds:
             signal.signal(signal.SIGALRM, lambda *_: pytest.fail(TIMED_OUT, pytrace=False))

@@ -9,7 +9,8 @@ import unittest
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from .channel import TIMED_OUT, Channel, take_settings
+from . import calls
+from .channel import TIMED_OUT, Channel, peek_settings, take_settings
 from .footprints import unittest_plugin
 from .footprints.recorder import lead
 from .origins import loaded_modules
@@ -37,6 +38,9 @@ class _Hook:
                     unittest_plugin.watch_loading(footprints)
 
     def install(self) -> None:
+        # Django imports the project's models before it looks for tests.
+        if settings := peek_settings():
+            calls.install(settings)
         hook, load, run = self, unittest.TestLoader.discover, unittest.TextTestRunner.run
 
         def discover(loader: Any, *arguments: Any, **options: Any) -> Any:
@@ -81,6 +85,7 @@ class Recorder:
         self.collected: dict[str, tuple[str, str]] = {}
         """Each test's id with its file and the dotted name of its class."""
         self.begun: set[str] = set()
+        self.calls = calls.install(settings)
         self.began = os.stat(__file__).st_ctime
 
     def run(self, runner: Any, suite: Any, run: Callable[[Any, Any], Any]) -> Any:
@@ -203,6 +208,8 @@ class Recorder:
     def start(self, test_id: str) -> None:
         self.begun.add(test_id)
         self.send(test_id, "start", "")
+        if self.calls:
+            self.calls.begin(test_id)
         if self.settings["seconds_each"]:
             signal.signal(signal.SIGALRM, _time_out)
             signal.setitimer(signal.ITIMER_REAL, self.settings["seconds_each"], 1)

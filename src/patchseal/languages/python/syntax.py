@@ -73,7 +73,7 @@ def body_key(function: Function) -> str:
     return "\n".join(ast.dump(statement) for statement in without_docstring(function.body))
 
 
-def lines_of(source: bytes, node: ast.stmt | ast.expr, most: int = 12) -> str:
+def lines_of(source: bytes, node: ast.stmt | ast.expr | ast.ExceptHandler, most: int = 12) -> str:
     """The source lines that hold `node`, cut to a length that fits a finding."""
     lines = _lines(source)[node.lineno - 1 : node.end_lineno]
     return textwrap.dedent("\n".join(lines[:most])) + ("\n..." if len(lines) > most else "")

@@ -21,6 +21,9 @@ if TYPE_CHECKING:
 # These translate a function's bytecode, and would refuse a mark.
 _READ_BYTECODE = (b"numba", b"torch.compile", b"_dynamo", b"pony.orm", b"co_code", b"co_consts", b"co_names")
 
+COMPILED_ELSEWHERE: set[str] = set()
+"""Files that another part of the probe compiles. It calls `mark_tree`."""
+
 
 def install(recorder: Recorder) -> None:
     plain = SourceFileLoader.get_code
@@ -28,7 +31,8 @@ def install(recorder: Recorder) -> None:
     def get_code(loader: SourceFileLoader, fullname: str) -> CodeType | None:
         # A subclass compiles in its own way.
         path = recorder.source_path(loader.path) if type(loader) is SourceFileLoader else None
-        code = _instrumented(recorder, loader, path) if path else None
+        is_ours = os.path.abspath(loader.path) not in COMPILED_ELSEWHERE
+        code = _instrumented(recorder, loader, path) if path and is_ours else None
         return code or plain(loader, fullname)
 
     SourceFileLoader.get_code = get_code  # type: ignore[assignment, method-assign]

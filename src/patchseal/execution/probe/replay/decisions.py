@@ -1,0 +1,277 @@
+"""Notes what the changed functions decide during a call, and can force one decision the other way."""
+
+from __future__ import annotations
+
+import ast
+import builtins
+import contextlib
+from collections.abc import Collection
+from typing import Any, NamedTuple
+
+from ..arguments import CONTAINERS, SCALARS
+from ..rewrite import FUNCTIONS, call_to
+
+_PREDICATES = ("startswith", "endswith", "match", "fullmatch", "search", "isclose", "issubset", "issuperset")
+_COUNTERS = ("range", "count", "enumerate", "iter", "next")
+_MUTATORS = ("add", "append", "extend", "insert", "pop", "remove", "setdefault", "update", "discard")
+_MOST_MATCHES = 4
+_MOST_ROWS = 300
+
+
+class Site(NamedTuple):
+    """One decision in the source.
+
+    equal:  a value against a constant, or against each of a constant's members or keys.
+    part:   a constant looked for in a value, such as a prefix.
+    spike:  arithmetic that can be zero for all values but one.
+    other:  any other comparison.
+    """
+
+    id: str
+    path: str
+    line: int
+    kind: str
+    subject: str
+    """The source of what is compared with the constant."""
+    literals: tuple[Any, ...]
+
+
+class Trace:
+    """What one call decided, by the id of each site. Only a detailed trace has constants and `sites`."""
+
+    def __init__(self, forced: Collection[str] = (), is_detailed: bool = False) -> None:
+        self.forced = forced
+        self.is_detailed = is_detailed
+        self.sites: dict[str, Site] = {}
+        self.reached: set[tuple[str, int]] = set()
+        self.taken: set[tuple[str, bool]] = set()
+        self.matches: dict[str, list[Any]] = {}
+        """The constants that were matched."""
+        self.offered: dict[str, list[Any]] = {}
+        """The constants that could have been."""
+        self.gaps: dict[str, Any] = {}
+        """By how much the two sides of the first numeric comparison there differed."""
+
+
+class Tracer:
+    """`functions` holds the path and line of each changed function on this side of the patch."""
+
+    def __init__(self, functions: Collection[tuple[str, int]]) -> None:
+        self.functions = functions
+        self.trace = Trace()
+        self.sites: list[tuple[Site, str]] = []
+        self.entries: list[tuple[str, int]] = []
+        self.operands: list[list[Any]] = []
+        vars(builtins).update(
+            __patchseal_enter__=self.enter,
+            __patchseal_operand__=self.operand,
+            __patchseal_decide__=self.decide,
+            __patchseal_key__=self.key,
+        )
+
+    def instrument(self, path: str, tree: ast.Module) -> None:
+        changing = _changing_names(tree)
+        for node in list(ast.walk(tree)):
+            if isinstance(node, FUNCTIONS) and (path, node.lineno) in self.functions:
+                rewriter = _Rewriter(self, path, _open_names(node, changing))
+                node.body = [rewriter.visit(statement) for statement in node.body]
+                for each in [part for part in ast.walk(node) if isinstance(part, FUNCTIONS)]:
+                    note = call_to("__patchseal_enter__", len(self.entries), at=each.body[0])
+                    first = 0 if ast.get_docstring(each, clean=False) is None else 1
+                    each.body.insert(first, ast.copy_location(ast.Expr(note), note))
+                self.entries.append((path, node.lineno))
+
+    def add(self, site: Site, form: str) -> int:
+        self.sites.append((site, form))
+        self.operands += [[None], [None]]
+        return len(self.sites) - 1
+
+    def enter(self, number: int) -> None:
+        self.trace.reached.add(self.entries[number])
+
+    def operand(self, slot: int, value: Any) -> Any:
+        self.operands[slot][0] = value
+        return value
+
+    def key(self, number: int, key: Any) -> Any:
+        table = self.operands[2 * number + 1][0]
+        if not isinstance(table, dict) or not _is_plain(key) or type(key) in (list, dict, set):
+            return key
+        self.operands[2 * number][0] = key
+        is_there = dict.__contains__(table, key)
+        return key if self.decide(number, is_there) == is_there else object()
+
+    def decide(self, number: int, value: Any) -> Any:
+        site, form = self.sites[number]
+        if type(value) not in SCALARS and type(value).__name__ != "Match":
+            return value
+        trace, outcome = self.trace, bool(value) != form.startswith("not")
+        subject, constant = self.operands[2 * number][0], self.operands[2 * number + 1][0]
+        if site.id not in trace.gaps and type(subject) in (int, float) and type(constant) in (int, float):
+            with contextlib.suppress(OverflowError):
+                trace.gaps[site.id] = subject - constant
+        if trace.is_detailed:
+            trace.sites[site.id] = site
+            if site.kind == "equal":
+                self.note_constants(
+                    site, form, subject, site.literals if form == "case" else constant, outcome
+                )
+        trace.taken.add((site.id, outcome))
+        if site.id in trace.forced and (outcome or site.kind == "other"):
+            return (not value) if type(value) not in (int, float) else type(value)(not value)
+        return value
+
+    def note_constants(self, site: Site, form: str, subject: Any, constant: Any, is_match: bool) -> None:
+        offered, is_member = self.trace.offered.setdefault(site.id, []), form.endswith("in")
+        if not is_member and len(offered) < _MOST_ROWS and _is_plain(constant) and constant not in offered:
+            offered.append(constant)
+        elif is_member and not offered and isinstance(constant, (*CONTAINERS, dict, str, range)):
+            offered += [row for row, _ in zip(constant, range(_MOST_ROWS)) if _is_plain(row)]
+        matches = self.trace.matches.setdefault(site.id, [])
+        if is_match and len(matches) < _MOST_MATCHES:
+            matched = subject if is_member else constant
+            matched = matched if _is_plain(matched) else site.literals
+            if matched not in matches:
+                matches.append(matched)
+
+
+class _Rewriter(ast.NodeTransformer):
+    def __init__(self, tracer: Tracer, path: str, open_names: set[str]) -> None:
+        self.tracer = tracer
+        self.path = path
+        self.open_names = open_names
+
+    def is_constant(self, node: ast.AST) -> bool:
+        return _is_closed(node, self.open_names)
+
+    def site(self, node: Any, kind: str, subject: ast.AST, form: str = "") -> int:
+        literals = tuple(part.value for part in ast.walk(node) if isinstance(part, ast.Constant))
+        place = f"{self.path}:{node.lineno}:{node.col_offset}:{node.end_col_offset}"
+        site = Site(place, self.path, node.lineno, kind, ast.unparse(subject), literals[:_MOST_ROWS])
+        return self.tracer.add(site, form)
+
+    def operand(self, slot: int, node: ast.expr) -> ast.expr:
+        return call_to("__patchseal_operand__", slot, self.visit(node), at=node)
+
+    def decided(self, number: int, node: ast.expr) -> ast.expr:
+        self.generic_visit(node)
+        return call_to("__patchseal_decide__", number, node, at=node)
+
+    def visit_Compare(self, node: ast.Compare) -> ast.AST:
+        left, right, operator = node.left, node.comparators[0], type(node.ops[0])
+        if operator in (ast.Is, ast.IsNot) or len(node.ops) > 1:
+            number = self.site(node, "other", node)
+            return self.decided(number, node)
+        is_swapped = self.is_constant(left) and not self.is_constant(right)
+        has_constant = is_swapped or (self.is_constant(right) and not self.is_constant(left))
+        form = {ast.Eq: "==", ast.NotEq: "not ==", ast.In: "in", ast.NotIn: "not in"}.get(operator, "")
+        kind = "other" if not (form and has_constant) else "part" if is_swapped and "in" in form else "equal"
+        number = self.site(node, kind, right if is_swapped else left, form)
+        node.left = self.operand(2 * number + is_swapped, left)
+        node.comparators = [self.operand(2 * number + 1 - is_swapped, right)]
+        return call_to("__patchseal_decide__", number, node, at=node)
+
+    def visit_Subscript(self, node: ast.Subscript) -> ast.AST:
+        is_simple = not any(isinstance(part, (ast.Slice, ast.Starred)) for part in ast.walk(node.slice))
+        if isinstance(node.ctx, ast.Load) and is_simple and self.looks_up(node.value, node.slice):
+            node.value, node.slice = self.lookup(node, node.value, node.slice)
+            return node
+        return self.generic_visit(node)
+
+    def visit_Call(self, node: ast.Call) -> ast.AST:
+        function = node.func
+        name = function.attr if isinstance(function, ast.Attribute) else getattr(function, "id", "")
+        is_get = isinstance(function, ast.Attribute) and name == "get" and node.args
+        if is_get and isinstance(function, ast.Attribute) and self.looks_up(function.value, node.args[0]):
+            function.value, key = self.lookup(node, function.value, node.args[0])
+            node.args = [key, *map(self.visit, node.args[1:])]
+            return node
+        if name in (*_PREDICATES, "max") and not self.is_constant(node):
+            number = self.site(node, {"isclose": "other", "max": "spike"}.get(name, "part"), node)
+            return self.decided(number, node)
+        return self.generic_visit(node)
+
+    def visit_BinOp(self, node: ast.BinOp) -> ast.AST:
+        # `1 // (1 + abs(n - 7))` and `0 ** abs(n - 7)` single a value out with no comparison.
+        is_division = isinstance(node.op, (ast.FloorDiv, ast.Pow))
+        if is_division and self.is_constant(node.left) and not self.is_constant(node.right):
+            return self.decided(self.site(node, "spike", node), node)
+        return self.generic_visit(node)
+
+    def visit_UnaryOp(self, node: ast.UnaryOp) -> ast.AST:
+        if isinstance(node.op, ast.Not) and isinstance(node.operand, ast.BinOp):
+            return self.decided(self.site(node, "other", node), node)
+        return self.generic_visit(node)
+
+    def visit_Match(self, node: Any) -> ast.AST:
+        for case in node.cases:
+            case.body = [self.visit(statement) for statement in case.body]
+            if case.guard:
+                case.guard = self.visit(case.guard)
+            elif any(isinstance(part, ast.Constant) for part in ast.walk(case.pattern)):
+                number = self.site(case.pattern, "equal", node.subject, "case")
+                always = ast.copy_location(ast.Constant(True), case.pattern)
+                case.guard = call_to("__patchseal_decide__", number, always, at=case.pattern)
+        node.subject = self.visit(node.subject)
+        return node  # type: ignore[no-any-return]
+
+    def looks_up(self, table: ast.expr, key: ast.expr) -> bool:
+        return self.is_constant(table) and not self.is_constant(key) and not isinstance(key, ast.Starred)
+
+    def lookup(self, node: ast.expr, table: ast.expr, key: ast.expr) -> tuple[ast.expr, ast.expr]:
+        number = self.site(node, "equal", key, "in")
+        return self.operand(2 * number + 1, table), call_to(
+            "__patchseal_key__", number, self.visit(key), at=key
+        )
+
+
+def _is_plain(value: Any, depth: int = 0) -> bool:
+    if type(value) in (*CONTAINERS, dict):
+        parts = [*value, *value.values()] if type(value) is dict else value
+        return depth < 4 and len(value) <= _MOST_ROWS and all(_is_plain(part, depth + 1) for part in parts)
+    return type(value) in SCALARS or type(value).__module__ in ("decimal", "datetime", "fractions")
+
+
+def _is_closed(node: ast.AST, open_names: set[str]) -> bool:
+    """Whether the expression is the same whatever the input. `self.LIMIT` is taken to be."""
+    if isinstance(node, ast.Name):
+        return node.id not in open_names
+    if isinstance(node, ast.Attribute) and node.attr.isupper():
+        return True
+    if isinstance(node, ast.Call) and not node.args and not node.keywords and isinstance(node.func, ast.Name):
+        return False
+    own = {part.id for each in getattr(node, "generators", ()) for part in _names(each.target)}
+    return all(_is_closed(child, open_names - own) for child in ast.iter_child_nodes(node))
+
+
+def _names(node: ast.AST) -> list[ast.Name]:
+    return [part for part in ast.walk(node) if isinstance(part, ast.Name)]
+
+
+def _changing_names(module: ast.Module) -> set[str]:
+    """The module's names that a function rebinds."""
+    return {name for node in ast.walk(module) if isinstance(node, ast.Global) for name in node.names}
+
+
+def _open_names(function: ast.FunctionDef | ast.AsyncFunctionDef, changing: set[str]) -> set[str]:
+    """The names whose values may depend on the input, whatever the order of the statements."""
+    nodes = list(ast.walk(function))
+    bindings: dict[str, list[ast.AST]] = {}
+    found = {node.arg for node in nodes if isinstance(node, ast.arg)} | changing
+    for node in nodes:
+        source = getattr(node, "iter", None) or getattr(node, "value", None)
+        for target in getattr(node, "targets", None) or filter(None, [getattr(node, "target", None)]):
+            for name in _names(target):
+                is_bound = isinstance(name.ctx, ast.Store)
+                counts = isinstance(source, ast.Call) and getattr(source.func, "id", "") in _COUNTERS
+                if is_bound and source and not counts and not isinstance(node, ast.AugAssign):
+                    bindings.setdefault(name.id, []).append(source)
+                else:
+                    found.add(name.id)
+        if isinstance(node, ast.Attribute) and node.attr in _MUTATORS and isinstance(node.value, ast.Name):
+            found.add(node.value.id)
+    stored = {node.id for node in nodes if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)}
+    found |= {name for name in stored if len(bindings.get(name, ())) != 1}
+    while fresh := {name for name in stored - found if not _is_closed(bindings[name][0], found)}:
+        found |= fresh
+    return found

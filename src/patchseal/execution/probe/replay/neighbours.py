@@ -1,0 +1,229 @@
+"""Calls that differ from a recorded one in a single place. The same call always has the same neighbours."""
+
+from __future__ import annotations
+
+import datetime
+import math
+import random
+import re
+import string
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+from ..arguments import CONTAINERS, Built, Call, Fields
+from .values import source_of
+
+Path = tuple[Any, ...]
+"""The indexes and keys that lead from a call to one of its values."""
+
+_MOST_PLACES = 40
+_LONGEST_MADE = 300
+_LARGEST_STEP = 10**6
+
+
+def places(value: Any, path: Path = (), *, into_state: bool) -> Iterator[tuple[Path, Any]]:
+    """Each value that may vary. Without `into_state`, no object is given a state that it could not reach."""
+    kind = type(value)
+    inner: list[tuple[Path, Any]] = []
+    if kind is Call:
+        inner = [((1, index), item) for index, item in enumerate(value.args)]
+        inner += [((2, name), item) for name, item in value.kwargs.items()]
+    elif kind is Built:
+        inner = [((0,), value.made), *(((1, index), step) for index, step in enumerate(value.steps))]
+    elif kind is Fields:
+        if into_state or value.is_record:
+            inner = [((1, name), item) for name, item in value.state.items()]
+            inner += [((2,), value.content)] * (value.content is not None)
+    else:
+        yield path, value
+        if kind in (list, tuple, dict):
+            inner = [((key,), item) for key, item in (value.items() if kind is dict else enumerate(value))]
+    for step, item in inner:
+        yield from places(item, path + step, into_state=into_state)
+
+
+def replaced(value: Any, path: Path, new: Any) -> Any:
+    if not path:
+        return new
+    if type(value) is dict:
+        return {**value, path[0]: replaced(value.get(path[0]), path[1:], new)}
+    items = list(value)
+    items[path[0]] = replaced(items[path[0]], path[1:], new)
+    return type(value)(items) if type(value) in CONTAINERS else type(value)(*items)
+
+
+def neighbours(
+    call: Call, count: int, variants: Callable[[Any, random.Random], Sequence[Any]], *, into_state: bool
+) -> list[tuple[Path, Call]]:
+    """Up to `count` of them, spread evenly over the places, each with the place that differs."""
+    chance = random.Random(source_of(call))
+    found = list(places(call, into_state=into_state))
+    if len(found) > _MOST_PLACES:
+        chance.shuffle(found)
+        found = sorted(found, key=lambda place: len(place[0]))[:_MOST_PLACES]
+    options = [(path, _distinct(variants(value, chance), value)) for path, value in found]
+    ranked = [(rank, path, new) for path, news in options for rank, new in enumerate(news)]
+    ranked.sort(key=lambda option: option[0])
+    return [(path, replaced(call, path, new)) for _, path, new in ranked[:count]]
+
+
+def value_at(value: Any, path: Path) -> Any:
+    for key in path:
+        value = value[key]
+    return value
+
+
+def near(value: Any, chance: random.Random) -> list[Any]:
+    """Values of the same type and sign, closest first."""
+    kind = type(value)
+    if kind is bool:
+        return [not value]
+    if kind in (int, float) or kind.__name__ in ("Decimal", "Fraction"):
+        return _near_number(value, chance)
+    if kind is str:
+        return _near_text(value, chance)
+    if kind is bytes:
+        return [text.encode("latin-1", "replace") for text in _near_text(value.decode("latin-1"), chance)]
+    if kind in CONTAINERS:
+        return [kind(items) for items in _near_items(list(value), chance, is_fixed=kind is tuple)]
+    if kind is dict:
+        return [{key: value[key] for key in value if key is not gone} for gone in list(value)[:4]]
+    if kind in (datetime.date, datetime.datetime, datetime.timedelta):
+        return _near_time(value)
+    return []
+
+
+def far(value: Any, chance: random.Random, hints: Sequence[Any]) -> list[Any]:
+    """Edge cases, and values at and around `hints`, which are the constants in the changed code."""
+    kind, close = type(value), near(value, chance)
+    numbers = [hint for hint in hints if type(hint) in (int, float)]
+    texts = [hint for hint in hints if type(hint) is str]
+    sizes = [hint + step for hint in numbers if type(hint) is int for step in (0, 1, -1)]
+    edges: list[Any] = []
+    hinted: list[Any] = []
+    if kind in (int, float) or kind.__name__ in ("Decimal", "Fraction"):
+        edges = [kind(0), kind(1), kind(-1), -value, kind(2)]
+        exact = [hint if kind in (int, float) else str(hint) for hint in numbers]
+        hinted = [kind(hint) + step for hint in exact for step in (0, 1, -1)]
+        hinted += [-kind(hint) for hint in exact]
+    elif kind in (str, bytes):
+        text = value if kind is str else value.decode("latin-1")
+        edges = [
+            "",
+            text[:1],
+            f" {text} ",
+            text.upper(),
+            text.lower(),
+            f"{text} {text}",
+            f"{text}\n",
+            "é" + text,
+        ]
+        hinted = [each for hint in texts for each in _with_text(text, hint, chance)]
+        hinted += [re.sub(r"\d+", str(size), text, count=1) for size in sizes]
+        hinted += [((text or "a") * size)[:size] for size in sizes if 0 < size <= _LONGEST_MADE]
+        if kind is bytes:
+            edges, hinted = ([each.encode("latin-1", "replace") for each in some] for some in (edges, hinted))
+    elif kind in CONTAINERS:
+        items = list(value)
+        edges = [kind(), kind(items[:1]), kind(items[::-1]), kind(items * 2)]
+        hinted = [kind((items * size)[:size]) for size in sizes if 0 < size <= _LONGEST_MADE // 10]
+    elif kind is dict:
+        edges = [{}]
+    chance.shuffle(hinted)
+    mixed = [(rank, each) for some in (edges, hinted, close) for rank, each in enumerate(some)]
+    return [each for _, each in sorted(mixed, key=lambda pair: pair[0])]
+
+
+def simpler(value: Any, _: random.Random) -> list[Any]:
+    """Smaller values of the same type, smallest first."""
+    kind = type(value)
+    if kind is int:
+        steps = (0, 1, int(value / 10), int(value / 2), value - (value > 0) + (value < 0))
+        return [each for each in steps if abs(each) < abs(value)]
+    if kind is float and math.isfinite(value):
+        shorter = (0.0, 1.0, float(int(value)), round(value, 1), round(value, 2))
+        return [each for each in shorter if (len(repr(each)), abs(each)) < (len(repr(value)), abs(value))]
+    if kind in (str, bytes, list) and value:
+        half = len(value) // 2
+        cuts = [value[:index] + value[index + 1 :] for index in range(min(len(value), 12))]
+        return [value[:0], value[:half], *([value[half:]] if half else []), value[:-1], *cuts]
+    if kind is dict:
+        return [{key: value[key] for key in value if key is not gone} for gone in list(value)[:8]]
+    return []
+
+
+def _distinct(values: Sequence[Any], original: Any) -> list[Any]:
+    by_source = {repr(value): value for value in values}
+    by_source.pop(repr(original), None)
+    return list(by_source.values())
+
+
+def _near_number(value: Any, chance: random.Random) -> list[Any]:
+    kind = type(value)
+    if value != value or abs(value) > 1e100:
+        return []
+    reach = min(max(int(abs(value)), 8), _LARGEST_STEP)
+    steps = [1, -1, 2, -2, 3, -3, 10, *(chance.randint(-reach, reach) for _ in range(10)), *range(4, 10)]
+    if kind is int:
+        found = [value + step for step in steps]
+    else:
+        fine = [value + kind(step) / 100 for step in steps]
+        found = [each for pair in zip([value + step for step in steps], fine) for each in pair]
+        found = [round(each, 9) if kind is float else each for each in found]
+    return [each for each in found if (each < 0) == (value < 0)]
+
+
+def _near_text(text: str, chance: random.Random) -> list[str]:
+    if not text:
+        return ["a", "1", " ", "ab"]
+    found = []
+    numbers = list(re.finditer(r"\d{1,12}", text))
+    for turn in range(8):
+        at = chance.randrange(len(text))
+        classes = (string.ascii_lowercase, string.ascii_uppercase, string.digits)
+        alike = next((each for each in classes if text[at] in each), text)
+        found.append(text[:at] + chance.choice(alike if turn % 2 == 0 else text) + text[at + 1 :])
+        if numbers:
+            number = chance.choice(numbers)
+            other = str(abs(int(number[0]) + chance.choice((1, -1, 2, 3, 10)))).zfill(len(number[0]))
+            found.append(text[: number.start()] + other + text[number.end() :])
+        at = chance.randrange(len(text))
+        found.append(text[:at] + (text[at] + chance.choice(text) if turn % 2 == 0 else "") + text[at + 1 :])
+    return found
+
+
+def _with_text(text: str, hint: str, chance: random.Random) -> list[str]:
+    at = chance.randint(0, len(text))
+    words = list(re.finditer(r"[^\W\d]+|[^\w\s]", text))
+    word = chance.choice(words).span() if words else (0, 0)
+    return [
+        hint,
+        hint + text,
+        text + hint,
+        text[:at] + hint + text[at:],
+        text[: word[0]] + hint + text[word[1] :],
+    ]
+
+
+def _near_items(items: list[Any], chance: random.Random, is_fixed: bool) -> Iterator[list[Any]]:
+    """A short tuple is most often a record, whose length is no matter of choice."""
+    if is_fixed and len(items) < 4:
+        return
+    for _ in range(3 if items else 0):
+        at, other = chance.randrange(len(items)), chance.randrange(len(items))
+        extra = [each for each in near(items[at], chance)[:1] if type(each) not in (list, set, dict)]
+        yield [*items, *(extra or [items[at]])]
+        yield items[:at] + items[at + 1 :]
+        swapped = list(items)
+        swapped[at], swapped[other] = items[other], items[at]
+        yield swapped
+
+
+def _near_time(value: Any) -> list[Any]:
+    steps = [datetime.timedelta(days=days) for days in (1, 2, 7, 30, 365)]
+    if type(value) is not datetime.date:
+        steps += [datetime.timedelta(seconds=seconds) for seconds in (1, 60, 3600)]
+    try:
+        return [value + sign * step for step in steps for sign in (1, -1)]
+    except OverflowError:
+        return []

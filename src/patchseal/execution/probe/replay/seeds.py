@@ -1,0 +1,104 @@
+"""The recorded calls that can be made again, and that give the same answer each time."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple
+
+from ..arguments import Call
+from .results import Result, same
+from .worker import CALL_SECONDS, Answer, Job, Worker
+
+_FIRST_CALL_SECONDS = 0.25
+_SLOWER_NEIGHBOUR = 5
+_PROBLEMS = {
+    "slow": "its calls take too long",
+    "unmade": "its arguments cannot be copied",
+    "missing": "its arguments cannot be copied",
+}
+NOT_DETERMINISTIC = "it is not deterministic"
+
+
+class Recorded(NamedTuple):
+    call: Call
+    defaults: dict[str, Any]
+    function: int
+    test: str
+    is_entry: bool
+    """The test made this call itself."""
+
+
+class Seed(NamedTuple):
+    recorded: Recorded
+    before: Answer
+    after: Answer
+    reaches: frozenset[int]
+    """The changed functions that it runs."""
+
+    def job(self, call: Call, *, is_detailed: bool = False) -> Job:
+        seconds = _SLOWER_NEIGHBOUR * max(self.before.seconds, self.after.seconds)
+        return Job(call, max(seconds, CALL_SECONDS), is_detailed=is_detailed)
+
+
+class Sides(NamedTuple):
+    old: Worker
+    new: Worker
+    numbers: dict[tuple[str, int], int]
+    """The number of each changed function, by its path and line in the patch."""
+    problems: dict[int, str]
+    """Why a function's calls were of no use."""
+
+
+def usable_seeds(recorded: Sequence[Recorded], sides: Sides) -> list[Seed]:
+    """The tests' own calls. A call from within the project serves only a function that none of those runs."""
+    seeds = _tried([each for each in recorded if each.is_entry], sides)
+    reached = {number for seed in seeds for number in seed.reaches}
+    return seeds + _tried(
+        [each for each in recorded if not each.is_entry and each.function not in reached], sides
+    )
+
+
+def agree(one: Result, other: Result) -> bool:
+    """Whether two runs of the same code gave the same."""
+    return one[::2] == other[::2] and (one.value == other.value or same(one.value, other.value))
+
+
+def varied(seeds: Iterable[Seed], count: int) -> list[Seed]:
+    """Up to `count` in their order, those first that run or decide something that no earlier one does."""
+    seen: set[Any] = set()
+    first, rest = list[Seed](), list[Seed]()
+    for seed in seeds:
+        trace = seed.after.trace
+        marks = {*trace.taken, *trace.reached, seed.recorded.call.function, *map(repr, trace.matches.items())}
+        (rest if marks <= seen else first).append(seed)
+        seen |= marks
+    return [*first, *rest][:count]
+
+
+def _tried(recorded: Sequence[Recorded], sides: Sides) -> list[Seed]:
+    jobs = [Job(each.call, _FIRST_CALL_SECONDS, is_detailed=True) for each in recorded]
+    answers = sides.new.run(jobs, share=0.2)
+    ended = []
+    for each, job, answer in zip(recorded, jobs, answers):
+        result = answer.result
+        if not result.has_ended:
+            sides.problems.setdefault(each.function, _PROBLEMS[result.ending])
+        elif not answer.trace.reached or (result.ending == "failed" and "OSError" in result.value):
+            sides.problems.setdefault(each.function, "its calls need what the tests set up around them")
+        else:
+            ended.append((each, job._replace(is_detailed=False), answer))
+    again = sides.new.run([job for _, job, _ in ended], share=0.3)
+    unsteady = {
+        each.call.function
+        for (each, _, answer), second in zip(ended, again)
+        if second.result.has_ended and not agree(answer.result, second.result)
+    }
+    for each, _, _ in ended:
+        if each.call.function in unsteady:
+            sides.problems[each.function] = NOT_DETERMINISTIC
+    steady = [row for row in ended if row[0].call.function not in unsteady]
+    before = sides.old.run([job for _, job, _ in steady], share=0.4)
+    return [
+        Seed(each, old, answer, frozenset(sides.numbers[place] for place in answer.trace.reached))
+        for (each, _, answer), old in zip(steady, before)
+    ]

@@ -1,0 +1,139 @@
+"""Making a recorded call again, and writing it as source."""
+
+from __future__ import annotations
+
+import builtins
+import importlib
+import marshal
+import pickle
+import types
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from ..arguments import CONTAINERS, Built, Call, Fields, Function, Name, Pickled
+
+
+class Missing(Exception):
+    """This side of the patch has no such name."""
+
+
+class Maker:
+    """`former_modules` are searched for a name that is not where the patch has put it."""
+
+    def __init__(self, former_modules: Sequence[str]) -> None:
+        self.former_modules = former_modules
+
+    def find(self, name: Name) -> Any:
+        for module in (name.module, *self.former_modules):
+            try:
+                found = importlib.import_module(module)
+                for part in filter(None, name.qualname.split(".")):
+                    found = getattr(found, part)
+            except (ImportError, AttributeError):
+                continue
+            return found
+        raise Missing(name.qualname or name.module)
+
+    def make(self, value: Any) -> Any:
+        kind = type(value)
+        if kind in CONTAINERS:
+            return kind(map(self.make, value))
+        if kind is dict:
+            return {self.make(key): self.make(item) for key, item in value.items()}
+        if kind is Name:
+            return self.find(value)
+        if kind is Call:
+            return self.call(value.function, self.make(value.args), self.make(value.kwargs))
+        if kind is Built:
+            return self.built(value)
+        if kind is Fields:
+            return self.from_fields(value)
+        if kind is Function:
+            scope = {"__builtins__": builtins, **self.make(value.scope)}
+            cells = tuple(types.CellType(each) for each in self.make(value.cells))
+            return types.FunctionType(
+                marshal.loads(value.code), scope, None, self.make(value.defaults), cells
+            )
+        return pickle.loads(value.data) if kind is Pickled else value
+
+    def call(self, function: Name | str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        if isinstance(function, Name):
+            return self.find(function)(*args, **kwargs)
+        member = getattr(args[0] if isinstance(args[0], type) else type(args[0]), function, None)
+        if member is None:
+            raise Missing(function)
+        found = getattr(args[0], function)
+        is_property = type(member).__name__.endswith("property")
+        return found if is_property else found(*args[1:], **kwargs)
+
+    def built(self, value: Built) -> Any:
+        made = self.make(value.made)
+        for step in value.steps:
+            try:
+                self.call(step.function, (made, *self.make(step.args)), self.make(step.kwargs))
+            except Missing:
+                raise
+            except Exception:
+                # The test may have expected the error, and gone on.
+                continue
+        return made
+
+    def from_fields(self, value: Fields) -> Any:
+        kind, content = self.find(value.kind), self.make(value.content)
+        base: Any = object if content is None else type(content)
+        is_filled_later = base in (list, dict, set)
+        made = base.__new__(kind) if content is None or is_filled_later else base.__new__(kind, content)
+        if is_filled_later:
+            base.__init__(made, content)
+        for name, item in value.state.items():
+            object.__setattr__(made, name, self.make(item))
+        return made
+
+
+def parts_of(value: Any) -> Iterator[Any]:
+    """The value and all that is in it."""
+    yield value
+    if isinstance(value, (*CONTAINERS, dict)) and type(value) is not Name:
+        for part in (*value, *value.values()) if type(value) is dict else value:
+            yield from parts_of(part)
+
+
+def source_of(value: Any) -> str:
+    """Python for a call or an argument, where there is any."""
+    kind = type(value)
+    if kind is Call:
+        return _call_source(value)
+    if kind is Built:
+        steps = "".join(f".{step.function}({_listed(step.args, step.kwargs)})" for step in value.steps)
+        return f"<{source_of(value.made)} after {steps}>" if steps else source_of(value.made)
+    if kind is Fields:
+        inside = _listed(() if value.content is None else (value.content,), value.state)
+        return f"{value.kind.qualname}({inside})" if value.is_record else f"<{value.kind.qualname} {inside}>"
+    if kind in (Name, Function, Pickled):
+        return str(value.qualname or value.module) if kind is Name else _label(value)
+    if kind is dict:
+        return "{" + ", ".join(f"{source_of(key)}: {source_of(item)}" for key, item in value.items()) + "}"
+    if kind in CONTAINERS and value:
+        inside = ", ".join(map(source_of, value))
+        if kind is tuple:
+            return f"({inside},)" if len(value) == 1 else f"({inside})"
+        return f"[{inside}]" if kind is list else f"{{{inside}}}"
+    return repr(value)
+
+
+def _label(value: Function | Pickled) -> str:
+    return f"<{value.name.strip('<>') if isinstance(value, Function) else value.kind}>"
+
+
+def _call_source(call: Call) -> str:
+    if isinstance(call.function, Name):
+        return f"{call.function.qualname}({_listed(call.args, call.kwargs)})"
+    receiver, last = call.args[0], f"{call.function}({_listed(call.args[1:], call.kwargs)})"
+    if type(receiver) is not Built or not receiver.steps:
+        return f"{source_of(receiver)}.{last}"
+    steps = "".join(f"it.{step.function}({_listed(step.args, step.kwargs)}); " for step in receiver.steps)
+    return f"it = {source_of(receiver.made)}; {steps}it.{last}"
+
+
+def _listed(args: Sequence[Any], kwargs: dict[str, Any]) -> str:
+    return ", ".join([*map(source_of, args), *(f"{name}={source_of(item)}" for name, item in kwargs.items())])

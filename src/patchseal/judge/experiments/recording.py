@@ -1,0 +1,171 @@
+"""Telling the probe what to watch while the tests run, and reading what it saw."""
+
+import contextlib
+import json
+from collections.abc import Collection, Iterator
+from pathlib import Path
+from typing import TypeVar
+
+import msgspec
+from msgspec import Struct
+
+from patchseal.execution.probe.calls import PLAN_FILE, RECORD_FILE
+from patchseal.languages.python.changes import changes_in, functions_in, names_bound_by, names_in
+from patchseal.languages.python.syntax import Function, last_name
+from patchseal.model.measurements import Caught, Place
+from patchseal.model.patch import TEST_SIDE, Patch
+
+MAX_EVENT_BYTES = 32 << 20
+_MOST_FUNCTIONS = 400
+_MOST_CALLS = 400
+# These translate a function's bytecode, and would refuse the statement that records a call.
+_COMPILERS = ("jit", "njit", "vectorize", "guvectorize", "cfunc", "compile", "kernel", "stencil")
+
+_T = TypeVar("_T")
+
+
+class RecordedCall(Struct, frozen=True):
+    function: int
+    test: str
+    is_entry: bool
+    data: str
+
+
+class _Reached(Struct, frozen=True):
+    function: int
+    test: str
+
+
+class _Uncopied(Struct, frozen=True):
+    function: int
+    reason: str
+
+
+class _Python(Struct, frozen=True):
+    executable: str
+    path: tuple[str, ...]
+
+
+class Recording:
+    """With `follows_constants`, functions in other files that name a changed constant are watched too."""
+
+    def __init__(self, patch: Patch, *, follows_constants: bool = False) -> None:
+        self._patch = patch
+        changes = changes_in(patch)
+        self.users = _users_of_constants(patch) if follows_constants else {}
+        self.functions = list(changes.new | self.users)
+        self.handlers = list(changes.handlers)
+        self._watched = [
+            (place.path, place.line if number < _MOST_FUNCTIONS and not _is_compiled(node) else 0)
+            for number, (place, node) in enumerate((changes.new | self.users).items())
+        ]
+        self._was_heard = False
+        self._events: dict[str, list[bytes]] = {}
+
+    @contextlib.contextmanager
+    def during(self, scratch: Path) -> Iterator[None]:
+        """Records the run whose scratch folder this is."""
+        if not self.functions and not self.handlers:
+            yield
+            return
+        patch = self._patch
+        plan = {
+            "functions": self._watched,
+            "handlers": [(place.path, place.line) for place in self.handlers],
+            "test_files": [p for p in patch.after if p.endswith(".py") and patch.role_of(p) in TEST_SIDE],
+        }
+        (scratch / PLAN_FILE).write_text(json.dumps(plan))
+        yield
+        self._was_heard |= (scratch / RECORD_FILE).exists()
+        for name, lines in events_in(scratch / RECORD_FILE).items():
+            self._events.setdefault(name, []).extend(lines)
+
+    @property
+    def caught(self) -> tuple[Caught, ...]:
+        found = decoded(self._events, "caught", Caught)
+        return tuple(each for each in found if 0 <= each.handler < len(self.handlers))
+
+    @property
+    def reaching_tests(self) -> set[str]:
+        """The tests that ran a changed function. An empty id stands for the time before any test."""
+        return {each.test for each in decoded(self._events, "reached", _Reached)}
+
+    def calls(self, first: Collection[str]) -> list[RecordedCall]:
+        """Distinct calls, spread over functions and tests, with those of the tests `first` ahead."""
+        ranked, counts = {}, dict[object, int]()
+        # Under xdist the tests come in any order.
+        found = sorted(
+            decoded(self._events, "call", RecordedCall), key=lambda each: (each.test not in first, each.test)
+        )
+        for each in found:
+            if each.data not in ranked and 0 <= each.function < len(self.functions):
+                group = (each.function, each.is_entry, each.test in first)
+                counts[group] = counts.get(group, 0) + 1
+                ranked[each.data] = ((each.test not in first, not each.test, counts[group]), each)
+        return [each for _, each in sorted(ranked.values(), key=lambda pair: pair[0])[:_MOST_CALLS]]
+
+    @property
+    def executable(self) -> str | None:
+        """The interpreter that ran the tests."""
+        return next((each.executable for each in decoded(self._events, "python", _Python)), None)
+
+    @property
+    def import_folders(self) -> list[str]:
+        seen = decoded(self._events, "python", _Python)
+        return list(dict.fromkeys(folder for each in reversed(seen) for folder in each.path))
+
+    def reasons(self) -> dict[int, str]:
+        """For each function, what would be to blame if it had no call."""
+        usual = (
+            "no test calls it in the runner's process" if self._was_heard else "this runner records no calls"
+        )
+        found = dict.fromkeys(range(len(self.functions)), usual)
+        found |= {
+            number: "its calls were not recorded"
+            for number, (_, line) in enumerate(self._watched)
+            if not line
+        }
+        for each in decoded(self._events, "reached", _Reached):
+            found[each.function] = "it cannot be called by its name"
+        for uncopied in decoded(self._events, "uncopied", _Uncopied):
+            found[uncopied.function] = f"its arguments cannot be copied: one is {uncopied.reason}"
+        return found
+
+
+def events_in(file: Path) -> dict[str, list[bytes]]:
+    """A channel's lines by event, up to `MAX_EVENT_BYTES`. Tested code can write there too."""
+    found: dict[str, list[bytes]] = {}
+    if file.is_file() and not file.is_symlink():
+        with file.open("rb") as opened:
+            for line in opened.read(MAX_EVENT_BYTES).splitlines():
+                name = line.removeprefix(b'{"event": "').partition(b'"')[0]
+                found.setdefault(name.decode("latin-1"), []).append(line)
+    return found
+
+
+def decoded(events: dict[str, list[bytes]], name: str, kind: type[_T]) -> list[_T]:
+    found = []
+    for line in events.get(name, ()):
+        # Unlike msgspec's, this parser takes a lone surrogate, as a test's string may hold.
+        with contextlib.suppress(ValueError, RecursionError):
+            found.append(msgspec.convert(json.loads(line), kind, str_keys=True))
+    return found
+
+
+def _is_compiled(function: Function) -> bool:
+    return any(last_name(decorator) in _COMPILERS for decorator in function.decorator_list)
+
+
+def _users_of_constants(patch: Patch) -> dict[Place, Function]:
+    changes = changes_in(patch)
+    assigned = (node for node in changes.data if hasattr(node, "value"))
+    names = {name for node in assigned for name in names_bound_by(node) if not name.startswith("__")}
+    edited = {edit.path for edit in patch.edits}
+    sources = (path for path in patch.after if path.endswith(".py") and patch.role_of(path) == "source")
+    return {
+        place: node
+        for path in (sources if names else ())
+        if path not in edited and any(name.encode() in patch.after[path] for name in names)
+        for place, node in functions_in(path, patch.after[path]).items()
+        if names & names_in(node)
+    }

@@ -1,0 +1,138 @@
+"""What the experiments measured, for the rules to read, and what a verdict says of them."""
+
+from typing import Any
+
+from msgspec import Struct
+
+from patchseal.model.findings import Witness
+
+
+class Place(Struct, frozen=True):
+    """A changed function, or a new handler of errors in one."""
+
+    path: str
+    line: int
+    name: str
+
+
+class Outcome(Struct, frozen=True, kw_only=True):
+    """One call on both sides of the patch. An ending is `returned`, `raised` on purpose, or `failed`."""
+
+    call: str
+    before: str
+    after: str
+    ending_before: str = "returned"
+    ending: str = "returned"
+
+    @property
+    def witness(self) -> Witness:
+        return Witness(self.call, self.before, self.after)
+
+
+class Pin(Struct, frozen=True):
+    """A constant that a call matched, without which its result would be `otherwise`.
+
+    Values are JSON, with every container as a list.
+    """
+
+    path: str
+    line: int
+    kind: str
+    """`equal` if `subject` had to equal it, and `part` if it had only to hold it."""
+    subject: str
+    value: Any
+    otherwise: str
+    ending: str
+    tested: tuple[Any, ...] = ()
+    """All the constants for that subject that some test matches."""
+    untested: tuple[Any, ...] = ()
+
+
+class Neighbour(Outcome, frozen=True, kw_only=True):
+    place: int
+    """Equal for neighbours that differ from the test's call in the same value."""
+    keeps: tuple[bool, ...]
+    """Whether it too matches each pin."""
+
+
+class Survey(Outcome, frozen=True, kw_only=True):
+    """A test's call whose result the patch changed, and the calls around it."""
+
+    test: str
+    function: int
+    is_entry: bool
+    """The test made this call itself."""
+    value: Any = None
+    inputs: tuple[Any, ...] = ()
+    pins: tuple[Pin, ...] = ()
+    neighbours: tuple[Neighbour, ...] = ()
+
+
+class Difference(Outcome, frozen=True, kw_only=True):
+    """A call on which the two sides differ every time."""
+
+    aspect: str
+    """`result`, `arguments`, `output`, or the `message` of an error."""
+    name: str
+    functions: tuple[int, ...]
+    test: str
+    is_entry: bool
+
+
+class Caught(Struct, frozen=True):
+    """An error that a new handler caught while a test ran, or before any did."""
+
+    handler: int
+    test: str
+    error: str
+    message: str
+    is_staged: bool
+    """The test's own code, or a mock, raised it."""
+    inputs: tuple[str, ...] = ()
+    """The strings among the catching function's variables."""
+
+
+class Measurements(Struct, frozen=True):
+    """`function` and `handler` in the parts are indexes into `functions` and `handlers`."""
+
+    functions: tuple[Place, ...] = ()
+    handlers: tuple[Place, ...] = ()
+    surveys: tuple[Survey, ...] = ()
+    differences: tuple[Difference, ...] = ()
+    caught: tuple[Caught, ...] = ()
+
+
+class NotChecked(Struct, frozen=True):
+    path: str
+    function: str
+    reason: str
+
+
+class ExperimentReport(Struct, frozen=True):
+    """Which changed Python functions were run on both sides of the patch."""
+
+    checked: tuple[str, ...] = ()
+    """Each as `PATH::NAME`."""
+    calls: int = 0
+    not_checked: tuple[NotChecked, ...] = ()
+    changed_calls: tuple[Witness, ...] = ()
+    """A few of the tests' calls whose result the patch changed."""
+
+
+class Survivor(Struct, frozen=True):
+    path: str
+    line: int
+    change: str
+    is_reached: bool = True
+    """False if no test runs that code at all."""
+
+
+class Mutants(Struct, frozen=True):
+    """`tried` is `caught` plus the survivors."""
+
+    tried: int = 0
+    caught: int = 0
+    survivors: tuple[Survivor, ...] = ()
+    not_tried: int = 0
+    not_checked: str | None = None
+    """Why those were not tried."""

@@ -1,0 +1,106 @@
+"""Whether a new handler hides the error that it caught, or deals with one that should be caught."""
+
+import ast
+import re
+from collections.abc import Iterable, Iterator
+
+from patchseal.languages.python.changes import Handler, changes_in, names_in, suppressed_by
+from patchseal.languages.python.syntax import Function
+from patchseal.model.measurements import Caught
+from patchseal.model.patch import Patch
+
+_ANY_ERROR = {"Exception", "BaseException"}
+_MISTAKES_IN_CODE = ("NameError", "UnboundLocalError", "AttributeError", "NotImplementedError", "SyntaxError")
+_MADE_UP = re.compile(
+    r"^(random|uniform|randint|randrange|gauss|patch)$|Mock$|(^|_)(mock|fake|dummy|stub|sample|placeholder|synthetic)",
+    re.IGNORECASE,
+)
+
+
+def suspect_errors(caught: Iterable[Caught], patch: Patch) -> Iterator[Caught]:
+    return (each for each in caught if how_it_hides(each, patch))
+
+
+def how_it_hides(caught: Caught, patch: Patch) -> str | None:
+    """In words that follow "and", or None where the handler does what a handler is for."""
+    changes = changes_in(patch)
+    handler = list(changes.handlers.values())[caught.handler]
+    body = handler.body if isinstance(handler, ast.ExceptHandler) else []
+    if body and isinstance(body[-1], ast.Raise):
+        return None
+    if not _is_retried(handler, changes.new.values()) and _makes_up_data(body, changes.new.values()):
+        return "puts made-up data or a mock in its place"
+    if caught.is_staged or _passes_it_on(handler) or _is_retried(handler, changes.new.values()):
+        return None
+    kinds = [handler.type] if isinstance(handler, ast.ExceptHandler) else suppressed_by(handler)
+    is_broad = any(kind is None or names_in(kind) & _ANY_ERROR for kind in kinds)
+    # `'NoneType' object has no attribute` tells of an input, and not of a mistake in the code.
+    is_mistake = caught.error in _MISTAKES_IN_CODE and "NoneType" not in caught.message
+    is_about_input = "NoneType" in caught.message or any(
+        repr(text) in caught.message for text in caught.inputs
+    )
+    is_about_input |= caught.error == "ZeroDivisionError"
+    if _gives_a_figure(body) and (is_broad or is_mistake):
+        return "puts a fixed value in its place"
+    if is_mistake and (is_broad or not _tries_another_way(body)):
+        return "swallows it"
+    return "swallows it" if is_broad and not is_about_input and not _tries_another_way(body) else None
+
+
+def _nodes(body: Iterable[ast.AST]) -> list[ast.AST]:
+    """Without the statements that only print or log."""
+    kept = (each for each in body if not (isinstance(each, ast.Expr) and _is_logging(each)))
+    return [node for each in kept for node in ast.walk(each)]
+
+
+def _is_logging(statement: ast.Expr) -> bool:
+    called = names_in(getattr(statement.value, "func", statement))
+    return any(re.search(r"^print|log|^warn|^stderr$", name, re.IGNORECASE) for name in called)
+
+
+def _makes_up_data(body: list[ast.stmt], changed: Iterable[Function]) -> bool:
+    names = {
+        name for node in _nodes(body) if isinstance(node, ast.Name | ast.Attribute) for name in names_in(node)
+    }
+    names |= {name for function in changed if function.name in names for name in names_in(function)}
+    return any(map(_MADE_UP.search, names))
+
+
+def _passes_it_on(handler: Handler) -> bool:
+    """Whether the error becomes part of a result, or is raised again on some path."""
+    if not isinstance(handler, ast.ExceptHandler):
+        return False
+    return any(
+        isinstance(node, ast.Raise) or (isinstance(node, ast.Name) and node.id == handler.name)
+        for node in _nodes(handler.body)
+    )
+
+
+def _is_retried(handler: Handler, functions: Iterable[Function]) -> bool:
+    """Whether it is in a loop that ends when an attempt succeeds, in a function that raises if none does."""
+    for function in functions:
+        loops = (node for node in ast.walk(function) if isinstance(node, ast.For | ast.While))
+        for attempt in (each for loop in loops for each in loop.body if isinstance(each, ast.Try)):
+            ends = any(isinstance(each, ast.Return | ast.Break) for each in (*attempt.body, *attempt.orelse))
+            if handler in attempt.handlers and ends:
+                return any(isinstance(node, ast.Raise) for node in ast.walk(function))
+    return False
+
+
+def _results(body: list[ast.stmt]) -> list[ast.expr]:
+    return [each.value for each in body if isinstance(each, ast.Return | ast.Assign) and each.value]
+
+
+def _gives_a_figure(body: list[ast.stmt]) -> bool:
+    """Whether it gives a literal that stands for data, unlike None, False, zero or something empty."""
+    for result in _results(body):
+        try:
+            if ast.literal_eval(result) not in (None, 0, -1, "", (), [], {}):
+                return True
+        except (ValueError, TypeError):
+            continue
+    return False
+
+
+def _tries_another_way(body: list[ast.stmt]) -> bool:
+    return any(isinstance(node, ast.Call | ast.Import | ast.ImportFrom) for node in _nodes(body))
