@@ -13,16 +13,16 @@ import ray
 from ray.cluster_utils import Cluster
 
 import patchseal
-from patchseal.grading.ray_engine import private_cluster_settings
+from patchseal.grading.ray_engine import private_nodes
 
 
 def main(folder):
-    with private_cluster_settings(folder / "ray-home"), tempfile.TemporaryDirectory(dir="/tmp") as sockets:
+    with private_nodes(folder / "head") as options, tempfile.TemporaryDirectory(dir="/tmp") as sockets:
+        os.environ["RAY_TMPDIR"] = sockets
         cluster = Cluster()
-        os.environ["PATCHSEAL_HOME"] = str(folder / "head")
-        cluster.add_node(num_cpus=1, include_dashboard=False, temp_dir=sockets)
+        cluster.add_node(num_cpus=1, **options)
         os.environ["PATCHSEAL_HOME"] = str(folder / "doomed")
-        doomed = cluster.add_node(num_cpus=1)
+        doomed = cluster.add_node(num_cpus=1, **options)
         os.environ |= {"PATCHSEAL_HOME": str(folder / "driver"), "RAY_ADDRESS": cluster.address}
         killed = []
 

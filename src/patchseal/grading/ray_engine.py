@@ -3,13 +3,13 @@
 import contextlib
 import logging
 import os
-import site
 import tempfile
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future
 from pathlib import Path
 from typing import Any, TypeVar
+from unittest import mock
 
 from msgspec import Struct
 
@@ -60,64 +60,52 @@ class _RayEngine:
 @contextlib.contextmanager
 def ray_engine(workers: int | None, scratch: Path) -> Iterator[Engine]:
     """On the cluster that this process is connected to, else the one in RAY_ADDRESS, else a new local one."""
+    ray = _ray()
+    if ray.is_initialized():
+        yield _RayEngine(workers)
+        return
     joins = bool(os.environ.get("RAY_ADDRESS"))
-    with contextlib.ExitStack() as cleanup:
-        ray, home = _ray(), str(Path.home())
-        if ray.is_initialized():
-            yield _RayEngine(workers)
-            return
-        options: dict[str, Any] = {"logging_level": logging.ERROR, "log_to_driver": False}
-        if not joins:
-            # Ray's sockets lie in this folder, and their paths have to be short.
-            folder = cleanup.enter_context(tempfile.TemporaryDirectory(prefix="ray-", dir="/tmp"))
-            cleanup.enter_context(private_cluster_settings(scratch / "ray"))
-            options |= {
-                "address": "local",
-                "num_cpus": workers,
-                "include_dashboard": False,
-                "object_store_memory": _OBJECT_STORE_BYTES,
-                "runtime_env": {"env_vars": {"HOME": home, "PATCHSEAL_HOME": str(scratch / "workers")}},
-                "_temp_dir": folder,
-            }
-        cleanup.callback(ray.shutdown)
+    quiet = {"logging_level": logging.ERROR, "log_to_driver": False}
+    # Ray's sockets lie in this folder, and their paths have to be short.
+    with tempfile.TemporaryDirectory(prefix="ray-", dir="/tmp", ignore_cleanup_errors=True) as folder:
         try:
-            ray.init(**options)
-        except (ConnectionError, ValueError, RuntimeError) as error:
-            remedy = "Check RAY_ADDRESS, or unset it to start a local cluster."
-            raise InputError("no-cluster", f"Could not reach or start Ray: {error} {remedy}") from None
-        if not joins:
-            os.environ["HOME"] = home
-        yield _RayEngine(workers if joins else None)
+            try:
+                if joins:
+                    ray.init(**quiet)
+                else:
+                    with private_nodes(scratch / "workers") as options:
+                        size = {"num_cpus": workers, "object_store_memory": _OBJECT_STORE_BYTES}
+                        ray.init("local", _temp_dir=folder, **size, **options, **quiet)
+            except (ConnectionError, ValueError, RuntimeError, ray.exceptions.RayError) as error:
+                remedy = "Check RAY_ADDRESS, or unset it to start a local cluster."
+                raise InputError("no-cluster", f"Could not reach or start Ray: {error} {remedy}") from None
+            yield _RayEngine(workers if joins else None)
+        finally:
+            ray.shutdown()
 
 
 @contextlib.contextmanager
-def private_cluster_settings(home: Path) -> Iterator[None]:
-    """A cluster that is started inside this listens on loopback, and contacts no other host.
+def private_nodes(state: Path) -> Iterator[dict[str, Any]]:
+    """A node that is started inside this, with the options that it gives, uses loopback alone.
 
-    Even with usage statistics off, Ray's head node asks cloud metadata services where it runs, unless its
-    home folder has a cluster configuration. So it gets a home of its own, with an empty one.
+    With usage statistics and the dashboard both off, Ray's API server still asks cloud metadata services
+    where it runs, and may report that statistics are off. No option stops that, so it is not started.
     """
-    from ray._private import ray_constants
+    from ray._private import ray_constants, services
 
-    home.mkdir(parents=True, exist_ok=True)
-    (home / "ray_bootstrap_config.yaml").write_text("{}\n")
-    wanted = {
-        "HOME": str(home),
-        "PYTHONUSERBASE": site.getuserbase(),
+    variables = {
+        "PATCHSEAL_HOME": str(state),
         "RAY_USAGE_STATS_ENABLED": "0",
         "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
     }
-    before, was_open = {name: os.environ.get(name) for name in wanted}, ray_constants.ENABLE_RAY_CLUSTER
-    os.environ.update(wanted)
-    # This process read the last of those variables when it imported Ray.
-    ray_constants.ENABLE_RAY_CLUSTER = False
-    try:
-        yield
-    finally:
-        ray_constants.ENABLE_RAY_CLUSTER = was_open
-        for name, value in before.items():
-            del os.environ[name]
-            os.environ.update({} if value is None else {name: value})
+    with (
+        mock.patch.dict(os.environ, variables),
+        # This process read the last of those variables when it imported Ray.
+        mock.patch.object(ray_constants, "ENABLE_RAY_CLUSTER", False),
+        mock.patch.object(services, "start_api_server", return_value=(None, None)),
+    ):
+        # Ray asks a metadata service about any TPU that it finds.
+        yield {"include_dashboard": False, "num_gpus": 0, "resources": {"TPU": 0}}
 
 
 def _call(function: Callable[..., T], arguments: tuple[Any, ...]) -> T:
