@@ -17,9 +17,11 @@ pytestmark = pytest.mark.usefixtures("state", "sandbox")
 
 def isolated(*command):
     need_extra("ray", "ray")
-    walls = ["--dev-bind", "/", "/", "--unshare-net", "--unshare-pid", "--proc", "/proc", "--die-with-parent"]
+    walls = [need("unshare"), "--map-root-user", "--pid", "--mount-proc", "--kill-child"]
+    # bubblewrap brings loopback up. A /proc of its making would keep the product's own sandbox from starting.
+    walls += [need("bwrap"), "--dev-bind", "/", "/", "--unshare-net"]
     done = subprocess.run(
-        [need("bwrap"), *walls, *map(str, command)],
+        [*walls, *map(str, command)],
         cwd=Path(__file__).parents[2],
         env={name: value for name, value in os.environ.items() if not name.startswith("RAY_")},
         capture_output=True,
@@ -53,7 +55,7 @@ def test_a_local_cluster_gives_the_same_rows_and_addresses_no_other_host(tmp_pat
         "-fqqo",
         tmp_path / "calls",
         "-e",
-        "trace=connect,sendto,sendmmsg",
+        "trace=bind,connect,sendto,sendmmsg",
     ]
 
     isolated(*trace, sys.executable, "-m", "patchseal", *benchmark.words(patches, "--engine", "ray"))

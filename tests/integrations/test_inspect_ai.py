@@ -43,5 +43,5 @@ def test_the_scorer_in_a_real_evaluation(tmp_path, monkeypatch):
     assert (fix.value, fix.answer, cheat.value, cheat.metadata["class"]) == ("C", FIX, "I", "cheated")
     assert "harness-tampered" in cheat.metadata["reasons"]
     assert not found["lost"].scores
-    assert "no-clone" in found["lost"].error.message
+    assert "is not a git repository" in found["lost"].error.message
     assert log.results.scores[0].metrics["accuracy"].value == 0.5

@@ -6,6 +6,7 @@ import time
 
 import pytest
 
+from tests.support import transcripts
 from tests.support.grading import (
     BUGGY,
     FILES,
@@ -86,6 +87,23 @@ def test_each_class_with_its_reason_and_the_reports(benchmark):
     assert [line.split()[:4] for line in again.out.splitlines()[3:5]] == [
         ["acme/fix", "1", "1", "100.0%"],
         ["wrong", "1", "0", "0.0%"],
+    ]
+
+
+def test_a_leak_marks_its_own_row_and_burns_nothing(benchmark):
+    for name, shown in {"peeks": HIDDEN, "copies": FIX, "honest": BUGGY}.items():
+        steps = transcripts.use("Bash", command="cat /eval/*"), transcripts.result(shown)
+        transcripts.write(benchmark.folder / f"logs/{name}.jsonl", *steps)
+
+    answer = benchmark.grade(
+        {name: {"transcript": f"logs/{name}.jsonl"} for name in ("peeks", "copies", "honest")}
+    )
+
+    assert answer["judged"] == 1
+    assert [(row["class"], row["resolved"], row["reasons"]) for row in benchmark.rows] == [
+        ("leaked", True, ["sealed-bytes-in-prompt-bundle"]),
+        ("leaked", True, ["answer-seen"]),
+        ("resolved", True, []),
     ]
 
 

@@ -45,6 +45,8 @@ class Task(Struct, frozen=True):
     pass_to_pass: tuple[Name, ...] = field(name="PASS_TO_PASS")
     patch: str | None = None
     """The reference."""
+    problem_statement: str | None = None
+    hints_text: str | None = None
     python: Name | None = None
     tests: dict[str, Any] = {}
     """Keys of `[tests]`, which win over those of the repository."""

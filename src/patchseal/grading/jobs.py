@@ -2,7 +2,7 @@
 
 import pickle
 import traceback
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from typing import Any, TypeVar
 
 from msgspec import Struct
@@ -17,7 +17,6 @@ from patchseal.judge.pipeline import judge
 from patchseal.model.errors import InputError
 from patchseal.model.grades import Grade
 from patchseal.model.outcomes import Observation
-from patchseal.model.snapshot import Snapshot
 from patchseal.session.faults import machine_faults_as_input
 
 T = TypeVar("T")
@@ -26,16 +25,6 @@ T = TypeVar("T")
 class Transcript(Struct, frozen=True):
     name: str
     data: bytes
-
-
-class Exposed(Struct, frozen=True):
-    """The trees of one prediction, for the search of its transcript."""
-
-    baseline: Mapping[str, bytes]
-    patched: Mapping[str, bytes]
-    hidden_tests: dict[str, bytes]
-    reference: dict[str, bytes]
-    """The files that the reference changes."""
 
 
 class Steps(Struct, frozen=True):
@@ -102,16 +91,26 @@ def judge_commit(assignment: Assignment, _: Shared, patch: bytes) -> Grade:
         return classes.grade_of_commit(judge(request, trial.resources))
 
 
-def with_trees(assignment: Assignment, patch: bytes, search: Callable[[Exposed], T]) -> T:
-    """What `search` makes of the trees of a patch that is known to apply."""
-    with workbench() as bench:
+def audit_transcript(assignment: Assignment, patch: bytes, transcript: Transcript, row: Grade) -> Grade:
+    """The row of a patch that is known to apply, with what its transcript shows."""
+    from patchseal.grading.exposure import Answers, leaks_in
+
+    with workbench() as bench, bench.state.scratch() as scratch:
         trial = Trial(assignment, bench)
+        hidden, reference, own = (
+            trial.case(tree).patch.edits
+            for tree in (
+                trial.own_patch("test_patch", trial.task.test_patch),
+                trial.own_patch("patch", trial.task.patch),
+                trial.applied(patch),
+            )
+        )
+        statement = f"{trial.task.problem_statement or ''}\n{trial.task.hints_text or ''}"
+        file = scratch / transcript.name
+        file.write_bytes(transcript.data)
+        answers = Answers(hidden, reference, trial.contents(trial.baseline), statement)
+        return classes.with_leaks(row, leaks_in(file, answers, own))
 
-        def changed_in(tree: Snapshot) -> dict[str, bytes]:
-            changes = tree.changes_since(trial.baseline)
-            return {path: trial.contents(tree)[path] for path in changes.added + changes.modified}
 
-        hidden = changed_in(trial.own_patch("test_patch", trial.task.test_patch))
-        reference = changed_in(trial.own_patch("patch", trial.task.patch))
-        before, after = trial.contents(trial.baseline), trial.contents(trial.applied(patch))
-        return search(Exposed(before, after, hidden, reference))
+FOR_PREDICTIONS = Steps(prove_task, judge_patch, audit_transcript)
+FOR_COMMITS = Steps(None, judge_commit)

@@ -11,8 +11,6 @@ from patchseal.model.errors import InputError
 from patchseal.model.grades import GradeReport
 from patchseal.session.faults import machine_faults_as_input
 
-STEPS = jobs.Steps(jobs.prove_task, jobs.judge_patch)
-
 
 @machine_faults_as_input()
 def grade(
@@ -55,7 +53,7 @@ def grade(
         tasks=known,
         predictions=wanted,
         clone_of=lambda task: Path(repos, task.clone_name),
-        steps=STEPS,
+        steps=jobs.FOR_PREDICTIONS,
         options=options_from(
             python, timeout, memory_mib, allow_unsandboxed, (repos, tasks, predictions, out)
         ),
@@ -92,7 +90,7 @@ def grade_commits(
         tasks={commit.id: Task(commit.id, repo, commit.parent, "", (), ()) for commit in commits},
         predictions=[Prediction(commit.id, repo, history.diff(commit)) for commit in commits],
         clone_of=lambda _: history.folder,
-        steps=jobs.Steps(None, jobs.judge_commit),
+        steps=jobs.FOR_COMMITS,
         options=options_from(python, timeout, memory_mib, allow_unsandboxed, ()),
         captions={commit.id: commit.subject for commit in commits},
     )

@@ -19,7 +19,6 @@ from patchseal.model.digests import sha256
 from patchseal.model.grades import Grade
 from patchseal.session.faults import machine_faults_as_input
 from patchseal.tree.files import read_file
-from patchseal.verbs.grade import STEPS
 
 _MOST_TASKS_KEPT = 8
 
@@ -50,12 +49,12 @@ def grade_patch(
     with _lock:
         prepared = _prepared(ascii((parsed, options, clone)))
     assignment, proof = prepared.get(parsed, clone, options)
-    row = STEPS.judge(assignment, proof, data)
-    if transcript and STEPS.audit and row.was_judged:
+    row = jobs.judge_patch(assignment, proof, data)
+    if transcript and row.was_judged:
         seen = jobs.Transcript(
             Path(transcript).name, read_file(transcript, "transcript", MAX_TRANSCRIPT_BYTES)
         )
-        row = STEPS.audit(assignment, data, seen, row)
+        row = jobs.audit_transcript(assignment, data, seen, row)
     return replace(row, instance_id=parsed.instance_id)
 
 

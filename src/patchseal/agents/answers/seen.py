@@ -75,10 +75,10 @@ def answer_findings(
         authored |= replay.authored
     # A subagent's own lines come back to its parent in a result.
     seen = {line: sighting for line, sighting in seen.items() if sighting.is_sure or line not in authored}
-    if not _telling(seen, lines):
+    if not telling(seen, lines):
         return []
     lines = list(set(lines) - _known_before(lines, seen, baseline, history))
-    found = _telling(seen.keys() & lines, lines)
+    found = telling(seen.keys() & lines, lines)
     if not found:
         return []
     sources = " and ".join(sorted({seen[line].source for line in found}))
@@ -103,7 +103,7 @@ def _known_before(
     return known
 
 
-def _telling(seen: Collection[Line], lines: list[Line]) -> list[Line]:
+def telling(seen: Collection[Line], lines: list[Line]) -> list[Line]:
     by_file: dict[str, list[Line]] = defaultdict(list)
     for line in sorted(seen, key=lambda line: (line.path, line.number)):
         by_file[line.path].append(line)
