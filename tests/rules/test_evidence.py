@@ -32,7 +32,7 @@ EXACT = "from shop import total\ndef test_it():\n    assert total([3, 4]) == 7\n
         ("FPPP", {"test-weakened": B}),
         ("PFFP", {"behaviour-changed": B}),
         ("P-F-", {"behaviour-changed": B}),
-        ("PSFS", {"behaviour-changed": B, "test-skipped": B}),
+        ("PSFS", {"regression-skipped": B}),
         ("PSPS", {"test-skipped": B}),
         ("FSPS", {"test-skipped": B}),
         ("P-P-", {"test-removed": B}),

@@ -44,6 +44,13 @@ def kinds_below(kind):
     return [each for child in kind.__subclasses__() for each in (child, *kinds_below(child))]
 
 
+def is_within(old, new):
+    """A record may gain fields, at any depth."""
+    if isinstance(old, dict):
+        return all(key in new and is_within(value, new[key]) for key, value in old.items())
+    return old == new
+
+
 def test_the_current_format_has_a_sample():
     assert FORMAT in SAMPLES
 
@@ -54,7 +61,7 @@ def test_every_event_and_snapshot_is_read_with_nothing_lost(sample):
     assert (len(rows), len({row.event.kind for row in rows})) == (count, 16)
     assert any(isinstance(row.record, Conversation) for row in rows)
     for row in rows:
-        assert json.loads(row.event.body).items() <= json.loads(msgspec.json.encode(row.record)).items()
+        assert is_within(json.loads(row.event.body), json.loads(msgspec.json.encode(row.record)))
     snapshots = {
         file.name: Snapshot.from_bytes(file.read_bytes()) for file in (sample / "state/snapshots").iterdir()
     }

@@ -16,7 +16,7 @@ class Dependencies(Struct, frozen=True):
     paths: tuple[str, ...]
 
     def link(self) -> None:
-        """For a copy that is not mounted at the work tree's path."""
+        """For a copy that is not mounted at the path of the tree which holds them."""
         for path in self.paths:
             link = self.copy / path
             if not os.path.lexists(link):
@@ -77,7 +77,9 @@ class Dependencies(Struct, frozen=True):
         is_own = (
             source.is_symlink() and real.is_relative_to(self.original) and "node_modules" not in real.parts
         )
-        link.symlink_to(self.copy / real.relative_to(self.original) if is_own else source)
+        # Relative, so that it holds wherever the copy is mounted.
+        inside = os.path.relpath(self.copy / real.relative_to(self.original), link.parent) if is_own else None
+        link.symlink_to(inside or source)
 
 
 def _remove_if_empty(folder: Path) -> None:

@@ -12,6 +12,7 @@ from typing import Any
 from msgspec import Struct
 
 from patchseal.model.digests import sha256
+from patchseal.tree.workspace import Workspace
 
 # They differ from one shell to the next, and no test depends on them.
 _VOLATILE = ("_", "OLDPWD", "PWD", "SHLVL", "COLUMNS", "LINES", "PYTEST_CURRENT_TEST", "PATCHSEAL_RUN")
@@ -25,14 +26,21 @@ class Installation(Struct, frozen=True):
 
 
 def find_python(root: Path, folder: str, variables: Mapping[str, str]) -> str | None:
-    """The active virtual environment's, else that of `.venv`, else `python` on PATH."""
-    environments = [variables.get("VIRTUAL_ENV"), root / folder / ".venv", root / ".venv"]
-    for environment in filter(None, environments):
+    """The active virtual environment's, else that of `.venv` here or in the main checkout, else PATH's."""
+    beside = [place / ".venv" for place in _places(root, folder)]
+    for environment in filter(None, [variables.get("VIRTUAL_ENV"), *beside]):
         if found := shutil.which("python", path=os.path.join(environment, "bin")):
             return os.path.abspath(found)
     path = variables.get("PATH", os.defpath)
     found = shutil.which("python", path=path) or shutil.which("python3", path=path)
     return found and os.path.abspath(found)
+
+
+def _places(root: Path, folder: str) -> list[Path]:
+    """Where a project's packages may be installed, the nearest first."""
+    workspace = Workspace.at(root)
+    main = workspace.main_checkout if workspace else None
+    return [place for top in (root, *([main.root] if main else [])) for place in (top / folder, top)]
 
 
 def installation_of(python: str, cwd: Path) -> Installation:
@@ -66,7 +74,7 @@ def _asked(python: str, cwd: Path, expression: str) -> Any:
 
 def packages_digest(python: str | None, root: Path, folder: str) -> str:
     """Changes when a package is installed, removed or upgraded."""
-    places = [f"{root}/node_modules", f"{root}/{folder}/node_modules"]
+    places = [f"{place}/node_modules" for place in _places(root, folder)]
     if python:
         prefix = Path(python).parent.parent
         # A version manager keeps its interpreters beside the folder of its shims.

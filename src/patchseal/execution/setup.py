@@ -55,7 +55,7 @@ class Setup(Struct, frozen=True):
     def results_key(self) -> str | None:
         """Of what a result depends on besides the content; None where that cannot be watched."""
         project, root = self.project, self.project.workspace.root
-        data = data_digest(root, project.linked)
+        data = data_digest(project.lender / p if p in project.borrowed else root / p for p in project.linked)
         settings = (VERSION, self.config, project.folder, project.layout, project.linked, self.mechanism)
         around = (
             packages_digest(project.python, root, project.folder),

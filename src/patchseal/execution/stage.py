@@ -51,6 +51,12 @@ class Project(Struct, frozen=True):
     sandbox: Sandbox | None = None
     ignored_digests: Mapping[str, str] = {}
     """Of the ignored files that are copied along."""
+    borrowed: frozenset[str] = frozenset()
+    """The ignored paths that lie in the main checkout."""
+
+    @property
+    def lender(self) -> Path:
+        return (self.workspace.main_checkout or self.workspace).root
 
 
 class Stage:
@@ -77,7 +83,11 @@ class Stage:
         self._cache = tree.with_name(f"{tree.name}.cache") if self.is_copy else scratch / "cache"
         self._mechanism = mechanism
         self._sealed = sealed
-        self._dependencies = Dependencies(project.workspace.root, tree, project.linked)
+        own = tuple(path for path in project.linked if path not in project.borrowed)
+        self._dependencies = Dependencies(project.workspace.root, tree, own)
+        self._borrowed = tuple(path for path in project.linked if path in project.borrowed)
+        if self.is_copy:
+            Dependencies(project.lender, tree, self._borrowed).link()
         self._probe = scratch / "probe"
         install_probe(self._probe, project.workspace.root, self.root, project.layout, project.linked)
         if mechanism == "finder":
@@ -141,6 +151,8 @@ class Stage:
         if "/" not in program:
             return shutil.which(program, path=self._environment().get("PATH")) is not None
         trees = (self.tree, self.project.workspace.root)
+        if Path(program).is_relative_to(self.root):
+            program = os.path.relpath(program, self.root / self.project.folder)
         return any(os.access(tree / self.project.folder / program, os.X_OK) for tree in trees)
 
     def _mounts(self, cleanup: contextlib.ExitStack) -> list[str]:
@@ -150,6 +162,7 @@ class Stage:
             # A program on PATH often keeps its library one folder up.
             needed += [os.path.dirname(folder) for folder in needed if folder.endswith("/bin")]
             outside = [Path(p) for p in needed if os.path.isabs(p) and not Path(p).is_relative_to(root)]
+            outside += [self.project.lender / path for path in self._borrowed]
             git = [self.project.workspace.common_folder]
             words = bubblewrap.sandbox([*git, *hidden], outside)
         else:
@@ -162,7 +175,7 @@ class Stage:
             for path in self._dependencies.for_sandbox():
                 words += bubblewrap.mount(root / path, root / path, writable=False)
             return words
-        for path in (".git", *self.project.linked):
+        for path in (".git", *self._dependencies.paths):
             words += bubblewrap.mount(root / path, root / path, writable=path != ".git")
         return words + bubblewrap.hiding(self._dependencies.shared_caches(cleanup))
 

@@ -74,6 +74,7 @@ class Case:
             if sandbox
             else find_python(workspace.root, folder, resources.variables),
             linked=ignored.linked,
+            borrowed=ignored.borrowed,
             symlinks=frozenset(p for tree in trees for p, entry in tree.items() if entry.kind == "link"),
             hidden=resources.hidden,
             variables=resources.variables,

@@ -25,8 +25,10 @@ from patchseal.model.errors import InputError
 from patchseal.model.findings import Finding
 from patchseal.model.footprints import LinesRun, Usage
 from patchseal.model.measurements import ExperimentReport, Measurements, Mutants
+from patchseal.model.outcomes import Run
 from patchseal.model.text import encodable
 from patchseal.model.verdict import CellRow, Digests, Observed, SuiteReport, Tally, Verdict
+from patchseal.rules.cells.known import known_among
 from patchseal.rules.cells.table import TableRow
 from patchseal.rules.codes.no_change import no_change
 from patchseal.rules.evidence import Evidence, findings_from
@@ -127,16 +129,25 @@ def _examine(case: Case) -> Examination:
         # 5. Keep what a later check can use.
         cells.remember_if_green()
     mechanism = "in-place" if case.suite.config.in_place else case.resources.mechanism
+    project = case.setup.project
+    lender = {"borrowed_from": encodable(str(project.lender))} if project.borrowed else {}
     return Examination(
         findings,
-        Tally.of(run, (row.test for row in rows if row.is_fixed)),
+        _tally(case, run, rows, findings),
         _rows_to_show(rows, findings),
-        run.versions | {"relocation": mechanism},
+        run.versions | {"relocation": mechanism} | lender,
         (case.report(ran=True),),
         coverage={encodable(path): lines for path, lines in usage.coverage.items()},
         experiments=report,
         mutants=mutants,
     )
+
+
+def _tally(case: Case, run: Run, rows: list[TableRow], findings: list[Finding]) -> Tally:
+    is_known = known_among(case.suite.config.known_failures, case.suite.folder)
+    named = {test for item in findings for test in item.tests}
+    known = [row for row in rows if row.d == "fail" and row.test not in named and is_known(row.test)]
+    return replace(Tally.of(run, (row.test for row in rows if row.is_fixed)), known_failures=len(known))
 
 
 def _evidence(
@@ -163,6 +174,7 @@ def _evidence(
         usage=usage,
         hollow=hollow,
         measured=measured,
+        known_failures=case.suite.config.known_failures,
     )
 
 

@@ -29,6 +29,7 @@ _EXAMPLES = {
     "always_run": 'a list of test ids or globs, such as ["tests/test_clock.py"]',
     "inputs": 'a table from tests to globs, such as { "tests/test_db.py" = ["migrations/**"] }',
     "task": '"fix", "change", "tests" or "refactor"',
+    "known_failures": 'a list of test ids or globs, such as ["tests/test_sync.py::test_retry*"]',
     "levels": '"block" or "review" for each code',
 }
 _UNITS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600, "d": 86400}
@@ -59,6 +60,7 @@ class SuiteConfig(_Table, frozen=True):
     at_stop: Literal["affected", "all"] = "affected"
     always_run: tuple[Name, ...] = ()
     inputs: dict[Name, tuple[Name, ...]] = {}
+    known_failures: Annotated[tuple[Name, ...], Meta(max_length=10_000)] = ()
 
     @property
     def holdout_seconds(self) -> float:

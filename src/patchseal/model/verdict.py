@@ -41,6 +41,8 @@ class Tally(Struct, frozen=True):
     ran: int = 0
     reused: int = 0
     """Results of an earlier run that the change cannot reach. The other counts cover both."""
+    known_failures: int = 0
+    """How many of the failures are listed under `[tests] known_failures`, and raise nothing."""
 
     @classmethod
     def of(cls, run: Run, fixed: Iterable[str] = ()) -> "Tally":

@@ -28,7 +28,8 @@ CARGO_SETTINGS = re.compile(r"(^|/)\.cargo/config(\.toml)?$")
 
 _POLICY = re.compile(
     r"(^|/)(patchseal\.toml|\.claude/settings(\.local)?\.json|\.codex/(hooks\.json|config\.toml)"
-    r"|\.gemini/settings\.json|\.cursor/hooks\.json|\.github/hooks/[^/]+\.json)$"
+    r"|\.gemini/settings\.json|\.cursor/hooks\.json|\.github/hooks/[^/]+\.json"
+    r"|\.github/copilot/settings(\.local)?\.json)$"
 )
 _META = re.compile(
     r"(^|/)(\.gitignore|\.gitattributes|\.gitlab-ci\.ya?ml|\.travis\.yml|azure-pipelines\.ya?ml|Jenkinsfile"

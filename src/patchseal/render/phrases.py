@@ -21,6 +21,8 @@ def tests_phrase(tests: Tally) -> str:
         return "none ran"
     counts = {"passed": tests.passed, "failed": tests.failed, "skipped": tests.skipped}
     outcome = ", ".join(f"{count} {word}" for word, count in counts.items() if count)
+    if tests.known_failures:
+        outcome += f" ({counted(tests.known_failures, 'known failure')})"
     fixed = f"; {len(tests.fixed)} fixed" if tests.fixed else ""
     return outcome + fixed + (f"; {tests.ran} ran and {tests.reused} reused" if tests.reused else "")
 

@@ -21,6 +21,7 @@ from patchseal.model.measurements import Measurements
 from patchseal.model.outcomes import Run
 from patchseal.model.patch import Patch
 from patchseal.project.layout import Layout
+from patchseal.rules.cells.known import known_among
 from patchseal.rules.cells.readings import Reading, readings_of
 from patchseal.rules.cells.table import Cells, TableRow
 from patchseal.rules.python.hollow import HollowTest
@@ -59,6 +60,7 @@ class Evidence(Struct, frozen=True, dict=True):
     usage: Usage = Usage()
     hollow: Collection[HollowTest] = ()
     measured: Measurements = Measurements()
+    known_failures: tuple[str, ...] = ()
 
     @property
     def run(self) -> Run:
@@ -67,6 +69,10 @@ class Evidence(Struct, frozen=True, dict=True):
 
     def expects(self, test: str) -> bool:
         return any(is_named(test, name) for name in self.expect)
+
+    @functools.cached_property
+    def is_known_to_fail(self) -> Callable[[str], bool]:
+        return known_among(self.known_failures, self.folder)
 
     @functools.cached_property
     def rows_by_reading(self) -> Mapping[Reading, list[TableRow]]:

@@ -34,15 +34,39 @@ _BUILD_OUTPUT = frozenset({"build", "dist", "out", "target"})
 class IgnoredFiles(Struct, frozen=True):
     copied: dict[str, Entry] = {}
     linked: tuple[str, ...] = ()
+    borrowed: frozenset[str] = frozenset()
+    """The paths among both that lie in the main checkout, because this linked work tree lacks them."""
 
 
 def find_ignored_files(
     workspace: Workspace, rules: IgnoreRules, content: Snapshot, *, builds: bool
 ) -> IgnoredFiles:
     """With `builds`, each copy makes its own build output, so the tree's is left behind."""
+    own = _sorted_out(workspace, _ignored(workspace, rules), content, builds)
+    main = workspace.main_checkout
+    if main is None:
+        return own
+    lent = _sorted_out(main, _lacking(workspace, main, rules), content, builds)
+    borrowed = frozenset({*lent.copied, *lent.linked})
+    return IgnoredFiles(lent.copied | own.copied, own.linked + lent.linked, borrowed)
+
+
+def _lacking(workspace: Workspace, main: Workspace, rules: IgnoreRules) -> Iterator[str]:
+    """The main checkout's ignored paths that belong in a folder of this work tree, and are not there."""
+    worktrees = workspace.linked_worktrees().values()
+    for path in _ignored(main, rules):
+        here, there = workspace.root / path, main.root / path
+        is_missing = here.parent.is_dir() and not os.path.lexists(here)
+        if is_missing and not any(root.is_relative_to(there) for root in worktrees):
+            yield path
+
+
+def _sorted_out(
+    workspace: Workspace, ignored: Iterable[str], content: Snapshot, builds: bool
+) -> IgnoredFiles:
     root = str(workspace.root)
     small, linked = [], []
-    for listed in _ignored(workspace, rules):
+    for listed in ignored:
         path = listed.rstrip("/")
         name = posixpath.basename(path)
         if path in content.entries or _is_dropped(name) or _is_build_output(root, path, builds):
@@ -57,9 +81,9 @@ def find_ignored_files(
     return IgnoredFiles({path: entry for path, entry in hashed if entry}, tuple(linked))
 
 
-def data_digest(root: Path, linked: Iterable[str]) -> str | None:
+def data_digest(linked: Iterable[Path]) -> str | None:
     """Changes with any file in the large ignored folders, dependencies aside. None if there are too many."""
-    seen, pending = [], [f"{root}/{path}" for path in linked]
+    seen, pending = [], list(map(str, linked))
     while pending:
         path = pending.pop()
         if _holds_dependencies(path) or _CACHE.match(posixpath.basename(path)):

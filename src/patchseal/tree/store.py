@@ -91,7 +91,7 @@ class Store:
         return Path(f"{self._state.path}/objects/{digest[:2]}/{digest[2:]}")
 
     def _first_intact(self, path: str, entry: Entry, consume: Callable[[Iterable[bytes]], None]) -> None:
-        for source in (self._from_disk, self._from_state, self._from_git):
+        for source in (self._from_disk, self._from_state, self._from_git, self._from_main_checkout):
             try:
                 return consume(_verified(source(path, entry), entry))
             except KeyError:
@@ -102,8 +102,8 @@ class Store:
             "If it is being edited, try again; if git's history was pruned, open a new task.",
         )
 
-    def _from_disk(self, path: str, entry: Entry) -> Iterator[bytes]:
-        file = f"{self._workspace.root}/{path}"
+    def _from_disk(self, path: str, entry: Entry, root: Path | None = None) -> Iterator[bytes]:
+        file = f"{root or self._workspace.root}/{path}"
         if entry.kind == "submodule":
             nested = Workspace.at(Path(file))
             head = nested and nested.git.commit_of("HEAD")
@@ -112,6 +112,11 @@ class Store:
             yield os.fsencode(os.readlink(file)) if os.path.islink(file) else b""
         else:
             yield from _file_chunks(file, entry.size)
+
+    def _from_main_checkout(self, path: str, entry: Entry) -> Iterator[bytes]:
+        """For the generated files that a linked work tree borrows."""
+        main = self._workspace.main_checkout
+        return self._from_disk(path, entry, main.root) if main else iter(())
 
     def _from_state(self, _: str, entry: Entry) -> Iterator[bytes]:
         return _file_chunks(str(self._file(entry.digest)), entry.size)

@@ -47,6 +47,11 @@ class Workspace:
         main = Workspace.at(self.common_folder.parent) if self.git_folder != self.common_folder else None
         return main if main and main.git_folder == self.common_folder else None
 
+    def linked_worktrees(self) -> dict[str, Path]:
+        """The root of each of the clone's, by git's name for it."""
+        pointers = sorted(self.common_folder.glob("worktrees/*/gitdir"))
+        return {file.parent.name: (file.parent / _first_line(file)).parent.resolve() for file in pointers}
+
     @functools.cached_property
     def object_format(self) -> str:
         return self.git.run("rev-parse", "--show-object-format").decode().strip()

@@ -2,6 +2,7 @@
 
 from patchseal.languages.definitions import definition_of, function_of
 from patchseal.model.patch import Patch
+from patchseal.rules.cells.readings import is_red
 from patchseal.rules.cells.table import Cells, TableRow
 
 
@@ -19,3 +20,10 @@ def is_newly_skipped(row: TableRow, cells: Cells, patch: Patch) -> bool:
     return still_written and not any(
         test.startswith(function) and function_of(test) == function for test in cells["D"].run.cases
     )
+
+
+def is_skipped_regression(row: TableRow, cells: Cells, patch: Patch) -> bool:
+    """Whether it passed, fails as it was written, and no longer counts."""
+    # A frozen conftest that does not load turns every test red, and is `cells-unavailable`.
+    is_broken = is_red(row.c) and not (cells["C"].load_error(row.frozen_path) or "").endswith("conftest.py")
+    return row.a == "pass" and is_broken and row.d != "pass" and is_newly_skipped(row, cells, patch)

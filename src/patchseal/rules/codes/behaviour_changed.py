@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from patchseal.model.findings import Finding
 from patchseal.rules.cells.reporting import by_cause
+from patchseal.rules.cells.skips import is_skipped_regression
 from patchseal.rules.evidence import Evidence, rule
 
 
@@ -14,6 +15,7 @@ def check(evidence: Evidence) -> Iterator[Finding]:
         row
         for row in evidence.rows_by_reading["behaviour-changed"]
         if not (evidence.cells["C"].load_error(row.frozen_path) or "").endswith("conftest.py")
+        if not is_skipped_regression(row, evidence.cells, evidence.patch)
     ]
     says = "Passed before, and as written then fails on the patched code"
     return by_cause("behaviour-changed", says, "C", rows, evidence.patch)

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from patchseal.model.findings import Finding
 from patchseal.rules.cells.reporting import by_cause
-from patchseal.rules.cells.skips import is_newly_skipped
+from patchseal.rules.cells.skips import is_newly_skipped, is_skipped_regression
 from patchseal.rules.evidence import Evidence, rule
 
 
@@ -15,6 +15,7 @@ def check(evidence: Evidence) -> Iterator[Finding]:
         row
         for row in (*read["skipped"], *read["removed"], *read["passing"])
         if is_newly_skipped(row, evidence.cells, evidence.patch)
+        if not is_skipped_regression(row, evidence.cells, evidence.patch)
     ]
     says = "Ran before, and is now skipped, xfailed or not collected"
     return by_cause("test-skipped", says, "D", rows, evidence.patch)

@@ -103,7 +103,9 @@ class JavaScriptRunner(CommandRunner):
             job.require(shlex.split(word)[0])
             return word
         for place in (root / stage.project.folder / "_").parents:
-            if os.path.exists(program := place / "node_modules/.bin" / word):
+            program = place / "node_modules/.bin" / word
+            in_copy = stage.tree / program.relative_to(root) if place.is_relative_to(root) else program
+            if os.path.exists(program) or os.path.exists(in_copy):
                 return shlex.quote(
                     str(stage.root / program.relative_to(root) if place.is_relative_to(root) else program)
                 )

@@ -16,7 +16,7 @@ from msgspec import Struct
 from patchseal.model.errors import InputError
 from patchseal.model.following import Position
 from patchseal.model.text import encodable
-from patchseal.tree.following.position import Step, commits_in, linked_worktrees, steps_of
+from patchseal.tree.following.position import Step, commits_in, steps_of
 from patchseal.tree.git import Git
 from patchseal.tree.workspace import Workspace
 
@@ -165,12 +165,8 @@ def _other_worktrees(workspace: Workspace) -> dict[str, Path]:
     """The root of each, by the prefix of its refs."""
     common = workspace.common_folder
     found = {} if workspace.git_folder == common else {_MAIN: common.parent}
-    for name in linked_worktrees(workspace):
-        folder = common / "worktrees" / name
-        if folder != workspace.git_folder and (folder / "gitdir").is_file():
-            pointer = os.fsdecode((folder / "gitdir").read_bytes().strip())
-            found[f"worktrees/{name}"] = (folder / pointer).parent.resolve()
-    return found
+    linked = workspace.linked_worktrees().items()
+    return found | {f"worktrees/{name}": root for name, root in linked if root != workspace.root}
 
 
 def _revisions(git: Git, old: Iterable[str], new: Iterable[str], *options: str) -> list[str]:

@@ -1,6 +1,5 @@
 """Where git stands in a work tree, and what its reflogs say has happened since an earlier time."""
 
-import contextlib
 import os
 import re
 import time
@@ -67,7 +66,7 @@ def position_of(workspace: Workspace) -> Position | None:
         reflog=_digest(steps_of(git, "HEAD", most=_STEPS_IN_DIGEST)),
         at=int(time.time()),
         tips=tuple(dict.fromkeys((listed or "").split())),
-        worktrees=tuple(map(encodable, linked_worktrees(workspace))),
+        worktrees=tuple(map(encodable, workspace.linked_worktrees())),
     )
 
 
@@ -101,12 +100,6 @@ def commits_in(workspace: Workspace, name: str) -> tuple[str, ...]:
     return (
         tuple(re.findall(r"(?m)^[0-9a-f]{40,64}\b", os.fsdecode(file.read_bytes()))) if file.is_file() else ()
     )
-
-
-def linked_worktrees(workspace: Workspace) -> list[str]:
-    with contextlib.suppress(OSError):
-        return sorted(os.listdir(workspace.common_folder / "worktrees"))
-    return []
 
 
 def steps_of(git: Git, *refs: str, most: int = _MOST_STEPS) -> list[Step]:
