@@ -74,6 +74,10 @@ def test_each_work_tree_keeps_its_own_holdouts(calc, tmp_path):
 
 
 class TestBorrowing:
+    @pytest.fixture
+    def _without_mounts(self):
+        """Borrowing must work under them."""
+
     VERSIONED = CALC | {".gitignore": "_version.py\n.claude/\n", "calc.py": f"import _version\n{BUGGY}"}
 
     @pytest.mark.parametrize("place", ["../new", ".claude/worktrees/new"])
@@ -102,9 +106,8 @@ class TestBorrowing:
         assert "failing-test-silenced" in agent.stop().sent_back
 
     @pytest.mark.usefixtures("tools")
-    def test_node_modules_whose_links_then_lead_to_this_tree(self, make_project, mechanism, monkeypatch):
+    def test_node_modules_whose_links_then_lead_to_this_tree(self, make_project, mechanism):
         need("node")
-        monkeypatch.setenv("PATCHSEAL_ISOLATION", "finder" if mechanism == "finder" else "auto")
         test = 'import { test, expect } from "vitest";\nimport { one } from "lib";\n'
         main = make_project(
             {

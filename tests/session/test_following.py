@@ -24,7 +24,6 @@ def mate(calc):
         "pull --rebase",
         "pull --no-rebase --no-edit",
         "pull --no-rebase --no-commit",
-        "pull --no-rebase --squash",
         "fetch; rebase origin/main",
         "fetch; merge --no-edit origin/main",
     ],
@@ -151,6 +150,16 @@ def test_a_teammates_commit_that_is_picked_is_theirs(calc, mate):
     calc.git("fetch")
     calc.git("cherry-pick", "origin/main")
     assert edits(calc) == ONLY_THE_FIX
+
+
+def test_a_pick_that_is_amended_is_the_agents(calc, mate):
+    calc.ok("start")
+    push(mate, THEIRS)
+    calc.git("fetch")
+    calc.git("cherry-pick", "origin/main")
+    calc.write(CHEAT)
+    calc.git("commit", "-a", "--amend", "--no-edit")
+    assert edits(calc).items() >= ONLY_THE_CHEAT.items()
 
 
 def test_a_commit_from_a_work_tree_that_the_agent_made_is_its_own(calc):

@@ -33,6 +33,7 @@ class Commit(NamedTuple):
     parents: tuple[str, ...]
     author: str
     email: str
+    authored_at: str
     committed_at: int
 
 
@@ -42,6 +43,8 @@ class Sightings(Struct, frozen=True, kw_only=True):
     since: int
     emails: Collection[str] = ()
     """Those under which work is done in this work tree."""
+    committers: Collection[str] = ()
+    """Those of them that git itself has used here, which `--author` does not change."""
     is_logged: bool = True
     """Whether HEAD's reflog shows every commit that was written here."""
     existed: Collection[str] = ()
@@ -51,6 +54,7 @@ class Sightings(Struct, frozen=True, kw_only=True):
     """In a work tree that is someone else's."""
     written_in_the_clone: Collection[str] = ()
     fetched: Collection[str] = ()
+    fetched_tips: Collection[str] = ()
 
 
 def is_own(commit: Commit, seen: Sightings) -> bool:
@@ -75,13 +79,13 @@ def commits_between(git: Git, old: Iterable[str], new: Iterable[str]) -> dict[st
     Raises:
         InputError: `history-too-long`, past `MOST_COMMITS`.
     """
-    form = "--format=%H%x1f%P%x1f%an%x1f%ae%x1f%ct"
+    form = "--format=%H%x1f%P%x1f%an%x1f%ae%x1f%at%x1f%ct"
     rows = [line.split("\x1f") for line in _revisions(git, old, new, "--topo-order", form) if "\x1f" in line]
     if len(rows) > MOST_COMMITS:
         problem = f"Over {MOST_COMMITS:,} commits have arrived since the task began."
         raise InputError("history-too-long", f"{problem} Run `patchseal start` to begin from here.")
     return {
-        row[0]: Commit(row[0], tuple(row[1].split()), encodable(row[2]), row[-2], int(row[-1] or 0))
+        row[0]: Commit(row[0], tuple(row[1].split()), encodable(row[2]), row[-3], row[-2], int(row[-1] or 0))
         for row in reversed(rows)
     }
 
@@ -106,16 +110,18 @@ def sightings(
     fetched += commits_in(workspace, "FETCH_HEAD")
     if not is_logged:
         fetched += (git.ask("rev-parse", "--remotes") or "").split()
-    emails = {step.email for step in own_steps} | {commits[each].email for each in here if each in commits}
+    committers = {step.email for step in own_steps} | {git.ask("config", "user.email") or ""}
     return Sightings(
         since=position.at,
-        emails=emails | {git.ask("config", "user.email") or ""},
+        emails=committers | {commits[each].email for each in here if each in commits},
+        committers=committers,
         is_logged=is_logged,
         existed=commits.keys() - set(_revisions(git, [position.head, *position.tips], commits)),
         written_here=here,
         written_by_neighbours=neighbours,
         written_in_the_clone=_written(everywhere),
         fetched=set(_revisions(git, [position.head], set(fetched))),
+        fetched_tips=set(fetched),
     )
 
 
@@ -135,6 +141,29 @@ def copies_of(git: Git, own: list[str], others: list[str]) -> set[str]:
     totals = [0, *itertools.accumulate(edits.get(commit, 0) for commit in own)]
     runs = {end - start for start, end in itertools.combinations(totals, 2)} - {0}
     return {commit for commit in others if edits.get(commit) in runs}
+
+
+def picked_from_others(
+    git: Git, position: Position, written: list[Commit], own: Collection[str], seen: Sightings
+) -> set[str]:
+    """Those of the commits `written` here that only repeat someone else's, as a cherry-pick does."""
+    copies = [each for each in written if each.email not in seen.committers]
+    if not copies:
+        return set()
+    wanted = {(each.email, each.authored_at) for each in copies}
+    others = commits_between(git, [position.head], [*position.tips, *seen.fetched_tips]).values()
+    originals = [
+        each
+        for each in others
+        if (each.email, each.authored_at) in wanted
+        and each.id not in own
+        and each.id not in seen.written_here
+    ][-_MOST_COMPARED:]
+    if not originals:
+        return set()
+    edits = _edits(git, [each.id for each in (*copies[-_MOST_COMPARED:], *originals)])
+    theirs = {edits[each.id] for each in originals if edits.get(each.id)}
+    return {each.id for each in copies if edits.get(each.id) in theirs}
 
 
 def _edits(git: Git, commits: list[str]) -> dict[str, int]:

@@ -104,7 +104,7 @@ class ForeignWork:
             commit = one.commit or other.commit
             paths.update(item.path for item in (self._git.tree_of(commit) if commit else ()))
         elif one.commit != other.commit:
-            words = ("diff-tree", "-rz", "--name-status", "--ignore-submodules=none")
+            words = ("diff-tree", "-r", "-z", "--name-status", "--ignore-submodules=none")
             try:
                 how = ("-M", f"-l{_MOST_RENAME_CANDIDATES}") if with_renames else ("--no-renames",)
                 fields = iter(names(self._git.run(*words, *how, one.commit, other.commit)))

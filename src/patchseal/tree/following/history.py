@@ -11,6 +11,7 @@ from patchseal.tree.following.authorship import (
     commits_between,
     copies_of,
     is_own,
+    picked_from_others,
     sightings,
 )
 from patchseal.tree.following.position import (
@@ -83,6 +84,8 @@ def history_since(
     if commits:
         seen = sightings(workspace, position, commits, (steps, is_logged), is_helpers)
         mine += [commit.id for commit in commits.values() if commit.id not in own and is_own(commit, seen)]
+        picked = picked_from_others(git, position, [commits[each] for each in mine[len(own) :]], mine, seen)
+        mine = [each for each in mine if each not in picked]
         others = [each for each in commits if each not in mine and each not in seen.existed]
         copies = copies_of(git, mine, others)
         mine += [each for each in others if each in copies]
