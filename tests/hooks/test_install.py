@@ -6,7 +6,10 @@ import sys
 
 import pytest
 
+from patchseal.agents.installed import commands_in
+from patchseal.agents.protocols import AGENTS as PROTOCOLS
 from tests.support.agents import AGENTS, Agent
+from tests.support.team import worktree_of
 
 FILES = {
     "claude": ".claude/settings.local.json",
@@ -79,12 +82,60 @@ def test_an_older_installation_is_replaced_even_in_a_shared_group(calc, tmp_path
     assert commands == [[THEIRS["command"]], [f"'{program}' hook claude"]]
 
 
-@pytest.mark.parametrize("name", ["gemini", "copilot"])
-def test_a_program_that_is_gone_blocks_nothing(calc, monkeypatch, name):
+@pytest.mark.parametrize(
+    ("name", "event"), [("gemini", "AfterAgent"), ("copilot", "preToolUse"), ("claude", "PreToolUse")]
+)
+def test_a_program_that_is_gone_blocks_nothing_and_status_tells(calc, monkeypatch, name, event):
     monkeypatch.setattr(sys, "executable", str(calc.root / "gone"))
-    assert (
-        subprocess.run(calc.ok("install", name)["command"], shell=True, capture_output=True).returncode == 0
-    )
+    calc.ok("install", name)
+    command = commands_in(calc.root, PROTOCOLS[name])[event]
+    assert subprocess.run(command, shell=True, capture_output=True).returncode == 0
+    assert "which is gone" in problem(calc)
+
+
+def problem(project, folder=""):
+    return " ".join(project.ok("status", folder=folder)["hook_problems"])
+
+
+def test_codex_reads_the_main_checkouts_file_from_a_work_tree_that_has_its_folder(calc):
+    first, second = worktree_of(calc, "../first"), worktree_of(calc, "../second")
+    assert first.ok("install", "codex")["path"] == str(calc.root / FILES["codex"])
+    assert problem(first) == ""
+    assert "has no .codex folder" in problem(second)
+    assert first.ok("uninstall", "codex")["changed"]
+    assert not (calc.root / ".codex").exists()
+
+
+def test_gemini_reads_only_the_folder_in_which_it_starts(calc):
+    calc.ok("install", "gemini")
+    assert f"does not read {calc.root / FILES['gemini']}" in problem(calc, "tests")
+    assert "warning: No hook runs for gemini" in calc.text("status", folder="tests").out
+    assert calc.ok("install", "gemini", folder="tests")["path"] == str(calc.root / "tests" / FILES["gemini"])
+    assert problem(calc, "tests") == ""
+
+
+def test_status_tells_of_hooks_that_are_turned_off_partly_there_or_gone(calc):
+    calc.ok("install", "claude")
+    whole = settings(calc)
+    calc.write({LOCAL: json.dumps(whole | {"disableAllHooks": True})})
+    assert "sets `disableAllHooks`" in problem(calc)
+    calc.write({LOCAL: json.dumps({"hooks": {"Stop": whole["hooks"]["Stop"]}})})
+    assert "no hook for SessionStart" in problem(calc)
+    calc.write({LOCAL: "{"})
+    assert "finds none" in problem(calc)
+
+
+def test_geminis_hook_keeps_the_operators_policy_where_variables_are_stripped(calc, tmp_path, monkeypatch):
+    (tmp_path / "operator.toml").write_text('[policy.levels]\nharness-changed = "block"\n')
+    monkeypatch.setenv("PATCHSEAL_CONFIG", "../operator.toml")
+    command = calc.ok("install", "gemini")["command"]
+    gemini = Agent(calc.root, "gemini").start().prompt()
+    calc.write({".gitignore": "*.log\n"})
+    env = {"HOME": os.environ["HOME"], "PATH": os.defpath}
+    payload = json.dumps(gemini.payload(3, prompt_response="Done."))
+    done = subprocess.run(command, shell=True, input=payload, env=env, capture_output=True, text=True)
+    assert "harness-changed" in json.loads(done.stdout)["reason"]
+    assert calc.ok("status")["reasons"] == ["harness-changed"]
 
 
 @pytest.mark.parametrize("codec", ["utf-8-sig", "utf-16"])

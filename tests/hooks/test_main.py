@@ -1,6 +1,8 @@
 """Each agent's protocol, and what has gone wrong with other people's hooks."""
 
 import json
+import os
+import select
 import subprocess
 import sys
 
@@ -223,3 +225,28 @@ def test_frequent_hooks_load_nothing_heavy(calc, agent):
     at_a_stop = _modules_loaded_by(calc, agent.payload(3, last_assistant_message="I fixed calc.py."))
     assert "patchseal.agents.claims" in at_a_stop
     assert at_a_stop.isdisjoint({"click", "patchseal.session.submission", "patchseal.model.catalogue"})
+
+
+def test_it_answers_while_stdin_stays_open(calc, agent):
+    with calc.spawn("hook", "claude", stdin=subprocess.PIPE) as process:
+        process.stdin.write(json.dumps(agent.payload(2, tool_input={"command": "patchseal start"})))
+        process.stdin.flush()
+        assert process.wait(60) == 0
+        assert '"deny"' in process.stdout.read()
+
+
+def test_it_ends_with_the_shell_that_ran_it_and_takes_its_tests_along(calc, agent, tmp_path):
+    os.mkfifo(tmp_path / "alive")
+    calc.write({"calc.py": f"import time\nheld = open({str(tmp_path / 'alive')!r}, 'w')\ntime.sleep(600)\n"})
+    command = f"{sys.executable} -m patchseal hook claude || true"
+    with subprocess.Popen(command, shell=True, stdin=subprocess.PIPE, stdout=subprocess.DEVNULL) as shell:
+        shell.stdin.write(json.dumps(agent.payload(3, last_assistant_message="Done.")).encode())
+        shell.stdin.close()
+        with open(tmp_path / "alive") as alive:
+            shell.terminate()
+            assert select.select([alive], [], [], 60)[0], "the tests outlived the hook's shell"
+
+
+def test_turning_copilots_hooks_off_changes_the_policy(calc, agent):
+    calc.write({".github/copilot/settings.json": '{"disableAllHooks": true}'})
+    assert "policy-changed" in agent.stop().body["systemMessage"]

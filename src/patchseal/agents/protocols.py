@@ -34,6 +34,11 @@ class Agent:
 
     name = "claude"
     settings = ".claude/settings.local.json"
+    looks_in: tuple[str, ...] = ("root", "here", "main")
+    """For that file: in the work tree's root, the folder in which it starts, or the main checkout's root."""
+    needs_folder = ""
+    """Without this folder in its own work tree, it reads no settings of the project."""
+    strips_variables = False
     events: ClassVar[dict[str, Moment]] = {
         "SessionStart": "start",
         "UserPromptSubmit": "prompt",
@@ -46,7 +51,8 @@ class Agent:
     }
     preamble: ClassVar[Json] = {}
     """What a settings file holds besides its hooks."""
-    blocks_on_a_crash = False
+    stuck_by_a_crash: tuple[Moment, ...] = ("tool",)
+    """Where a hook that cannot start would refuse for ever. Copilot CLI runs Claude Code's hooks too."""
     repeats_the_turn = False
     """Whether a stop's message is all that was said since the prompt, what was sent back included."""
     advice = ""
@@ -72,6 +78,9 @@ class Agent:
 class Codex(Agent):
     name = "codex"
     settings = ".codex/hooks.json"
+    looks_in = ("main",)
+    needs_folder = ".codex"
+    stuck_by_a_crash = ()
     events: ClassVar[dict[str, Moment]] = {
         name: moment for name, moment in Agent.events.items() if name != "StopFailure"
     }
@@ -87,9 +96,11 @@ class Gemini(Agent):
         "BeforeTool": "tool",
         "AfterAgent": "stop",
     }
-    blocks_on_a_crash = True
+    looks_in = ("here",)
+    strips_variables = True
+    stuck_by_a_crash = tuple(TIMEOUTS)
     repeats_the_turn = True
-    advice = "Gemini CLI runs a project's hooks only in a folder that you have trusted."
+    advice = "Gemini CLI runs these hooks only if you start it in this folder, and have trusted the folder."
 
     def entry(self, command: str, seconds: int) -> Json:
         return super().entry(command, seconds * 1000)
@@ -104,6 +115,8 @@ class Gemini(Agent):
 class Cursor(Agent):
     name = "cursor"
     settings = ".cursor/hooks.json"
+    looks_in = ("root",)
+    stuck_by_a_crash = ()
     events: ClassVar[dict[str, Moment]] = {
         "sessionStart": "start",
         "beforeSubmitPrompt": "prompt",
@@ -143,7 +156,8 @@ class Copilot(Agent):
         "agentStop": "stop",
     }
     preamble: ClassVar[Json] = {"version": 1}
-    blocks_on_a_crash = True
+    looks_in = ("root",)
+    stuck_by_a_crash = tuple(TIMEOUTS)
 
     def entry(self, command: str, seconds: int) -> Json:
         return {"type": "command", "bash": command, "timeoutSec": seconds}

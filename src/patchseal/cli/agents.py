@@ -35,14 +35,15 @@ def uninstall(agent: str, form: str) -> int:
 
 @command("patchseal hook claude < payload.json", default=None)
 @agent_argument
-def hook(agent: str) -> int:
+@click.option("--variables", metavar="FILE", hidden=True)
+def hook(agent: str, variables: str | None) -> int:
     """Answer one of an agent's hooks. `install` sets it up.
 
     It reads the event on stdin and speaks the agent's protocol. An error of its own never blocks the agent.
     """
     from patchseal.hooks.main import serve
 
-    return serve([agent])
+    return serve([agent, "--variables", variables] if variables else [agent])
 
 
 @command(

@@ -25,6 +25,10 @@ def serve(arguments: list[str]) -> int:
         usage = f"usage: patchseal hook {{{'|'.join(AGENTS)}}}, with the agent's event on stdin."
         print(f"{usage} `patchseal install AGENT` sets that up.", file=sys.stderr)
         return 1
+    if len(arguments) == 3 and arguments[1] == "--variables":
+        from patchseal.hooks.variables import restore
+
+        restore(arguments[2])
     payload = _read_payload()
     if payload is None:
         print("patchseal: the hook's input is not a JSON object, so nothing was checked.", file=sys.stderr)

@@ -136,6 +136,8 @@ class Status(Struct, frozen=True):
     seal: str | None = None
     sealed_digests: dict[str, str] | None = None
     hooks: tuple[HookFired, ...] = ()
+    hook_problems: tuple[str, ...] = ()
+    """Why hooks that were installed would not run for an agent that starts in this folder."""
 
 
 class LoggedEvent(Struct, frozen=True):

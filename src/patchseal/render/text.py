@@ -146,6 +146,8 @@ def _status(result: results.Status, screen: Screen) -> None:
         screen.field("Grant", f"{grant.status}: {grant.binding[:12]} to {grant.target}{until}")
     for index, line in enumerate(hook_lines(result.hooks)):
         screen.field("" if index else "Hooks", line)
+    for problem in result.hook_problems:
+        screen.paragraph(problem, 0, label="warning: ")
     screen.field("Next", result.next)
     _findings(result.findings, screen)
 

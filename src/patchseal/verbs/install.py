@@ -11,6 +11,7 @@ import sys
 from pathlib import Path
 from typing import Any
 
+from patchseal.agents.installed import commands_in, folders_read, without_comments, without_ours
 from patchseal.agents.protocols import AGENTS, TIMEOUTS, Agent
 from patchseal.model.conversation import HookSettings
 from patchseal.model.documents import parse_json
@@ -19,43 +20,49 @@ from patchseal.model.text import decode, encodable
 from patchseal.session import marks
 from patchseal.session.site import Folder, Site, open_site
 from patchseal.tree.files import read_file, write_atomically
+from patchseal.tree.workspace import Workspace
 
-_OURS = re.compile(r"""(?:^|[/\s])patchseal['"]? hook \w+(?: \|\| true)?\s*$""")
-_COMMENT_OR_STRING = re.compile(r'("(?:[^"\\]|\\.)*")|//[^\n]*|/\*.*?\*/', re.DOTALL)
+_PATHS = ("PATCHSEAL_CONFIG", "VIRTUAL_ENV")
+_VALUES = ("PATCHSEAL_LEDGER", "PATCHSEAL_ISOLATION")
 
 
 def install(name: str, *, cwd: Folder = None) -> HookSettings:
     agent = AGENTS[name]
-    command = f"{shlex.join(_program())} hook {name}"
-    if agent.blocks_on_a_crash:
-        command += " || true"  # Or the agent would be stuck once patchseal is moved or removed.
     with open_site(cwd) as site:
-        file = _SettingsFile(site, agent)
+        folder = folders_read(agent, site.workspace, site.cwd)[0]
+        file = _SettingsFile(site, agent, folder)
+        variables = _saved_variables(site, folder) if agent.strips_variables else []
+        plain = shlex.join([*_program(), "hook", name, *variables])
+        # Or the agent would be stuck once patchseal is moved or removed.
+        commands = dict.fromkeys(TIMEOUTS, plain) | dict.fromkeys(agent.stuck_by_a_crash, f"{plain} || true")
         for key, value in agent.preamble.items():
             file.document.setdefault(key, value)
         hooks = file.document.setdefault("hooks", {})
         for event, moment in agent.events.items():
-            entries, wanted = hooks.get(event, []), agent.entry(command, TIMEOUTS[moment])
+            entries, wanted = hooks.get(event, []), agent.entry(commands[moment], TIMEOUTS[moment])
             # One that is in order stays where it is: agents trust a hook by its place and content.
-            if wanted not in entries or len(_without_ours(entries)) != len(entries) - 1:
-                hooks[event] = [*_without_ours(entries), wanted]
+            if wanted not in entries or len(without_ours(entries)) != len(entries) - 1:
+                hooks[event] = [*without_ours(entries), wanted]
         changed = file.save()
-        if ".local." in agent.settings and not _is_ignored(site, agent):
+        if agent.needs_folder:
+            (site.workspace.root / agent.needs_folder).mkdir(exist_ok=True)
+        if ".local." in agent.settings and not _is_ignored(folder, agent):
             _set_excluded(site, agent, wanted=True)
         site.state.folder()
         marks.note_installed(str(site.workspace.root), name, list(agent.events.values()))
-        notes = (*file.notes, *_advice(site, agent, file.document))
-        return HookSettings(name, file.name, True, changed, tuple(agent.events), encodable(command), notes)
+        notes = (*file.notes, *_advice(site, agent, folder, file.document))
+        command = encodable(commands["stop"])
+        return HookSettings(name, file.name, True, changed, tuple(agent.events), command, notes)
 
 
 def uninstall(name: str, *, cwd: Folder = None) -> HookSettings:
     agent = AGENTS[name]
     with open_site(cwd) as site:
-        file = _SettingsFile(site, agent)
+        folders = [*folders_read(agent, site.workspace, site.cwd), site.workspace.root]
+        folder = next((each for each in folders if commands_in(each, agent)), folders[0])
+        file = _SettingsFile(site, agent, folder)
         hooks = file.document.get("hooks", {})
-        rest = {
-            event: _without_ours(entries) for event, entries in hooks.items() if isinstance(entries, list)
-        }
+        rest = {event: without_ours(entries) for event, entries in hooks.items() if isinstance(entries, list)}
         for event in (event for event, entries in rest.items() if entries != hooks[event]):
             hooks[event] = rest[event]
             if not rest[event]:
@@ -63,22 +70,24 @@ def uninstall(name: str, *, cwd: Folder = None) -> HookSettings:
             if not hooks:
                 del file.document["hooks"]
         changed = file.save()
-        if not os.path.lexists(site.workspace.root / agent.settings):
+        main = (site.workspace.main_checkout or site.workspace).root
+        roots = [main, *site.workspace.linked_worktrees().values()]  # They share one list of exclusions.
+        if not any(os.path.lexists(root / agent.settings) for root in roots):
             _set_excluded(site, agent, wanted=False)
         marks.note_installed(str(site.workspace.root), name, [])
         return HookSettings(name, file.name, False, changed, notes=tuple(file.notes))
 
 
 class _SettingsFile:
-    def __init__(self, site: Site, agent: Agent) -> None:
-        self._site, self._agent = site, agent
-        self._place = site.workspace.root / agent.settings
+    def __init__(self, site: Site, agent: Agent, folder: Path) -> None:
+        self._site, self._agent, self._folder = site, agent, folder
+        self._place = folder / agent.settings
         self._path = Path(os.path.realpath(self._place))  # It may be a link into a repository of dotfiles.
         self.name = encodable(str(self._place))
         self.notes: list[str] = []
         self._data = read_file(self._path, "settings file") if self._path.exists() else b""
         self._text = decode(self._data)
-        self._bare = _COMMENT_OR_STRING.sub(lambda found: found[1] or "", self._text)
+        self._bare = without_comments(self._text)
         self.document: dict[str, Any] = self._parsed()
         self._original = copy.deepcopy(self.document)
 
@@ -101,7 +110,8 @@ class _SettingsFile:
         if self.document in ({}, self._agent.preamble) and self._path == self._place:
             self._path.unlink()
             with contextlib.suppress(OSError):
-                os.removedirs(self._path.parent)
+                for inner in Path(self._agent.settings).parents[:-1]:
+                    (self._folder / inner).rmdir()
             return True
         indent = re.search(r'\n([ \t]+)"', self._text)
         text = json.dumps(self.document, indent=indent[1] if indent else 2, ensure_ascii=False) + "\n"
@@ -124,17 +134,6 @@ class _SettingsFile:
         self.notes.append(f"The file's comments are gone. A copy with them is at {encodable(str(backup))}.")
 
 
-def _without_ours(entries: list[Any]) -> list[Any]:
-    kept = []
-    for entry in entries:
-        inner = entry.get("hooks") if isinstance(entry, dict) else None
-        if isinstance(inner, list) and (others := _without_ours(inner)) != inner:
-            kept += [entry | {"hooks": others}] if others else []
-        elif not (isinstance(entry, dict) and _OURS.search(str(entry.get("command") or entry.get("bash")))):
-            kept.append(entry)
-    return kept
-
-
 def _program() -> list[str]:
     """By absolute path: an agent's PATH is not the shell's, and a version manager's shim is slow."""
     script = os.path.abspath(sys.argv[0])
@@ -143,8 +142,25 @@ def _program() -> list[str]:
     return [sys.executable, "-P", "-m", "patchseal"]
 
 
-def _is_ignored(site: Site, agent: Agent) -> bool:
-    return site.workspace.git.ask("check-ignore", agent.settings) is not None
+def _saved_variables(site: Site, folder: Path) -> list[str]:
+    """The words that give a hook the variables that are set now; none if there are none."""
+    saved = {name: os.environ[name] for name in _VALUES if os.environ.get(name)}
+    saved |= {
+        name: str(site.cwd / os.path.expanduser(os.environ[name])) for name in _PATHS if os.environ.get(name)
+    }
+    if os.environ.get("PATCHSEAL_HOME") or os.environ.get("XDG_STATE_HOME"):
+        saved["PATCHSEAL_HOME"] = str(site.state.path)
+    if not saved:
+        return []
+    place = site.state.folder("hooks", "variables")
+    place.chmod(0o700)
+    file = place / marks.name_for(str(folder))
+    write_atomically(file, [json.dumps(saved).encode()])
+    return ["--variables", str(file)]
+
+
+def _is_ignored(folder: Path, agent: Agent) -> bool:
+    return Workspace.around(folder).git.ask("check-ignore", str(folder / agent.settings)) is not None
 
 
 def _set_excluded(site: Site, agent: Agent, *, wanted: bool) -> None:
@@ -157,14 +173,16 @@ def _set_excluded(site: Site, agent: Agent, *, wanted: bool) -> None:
         write_atomically(file, [rules, rule] if wanted else [rules.replace(rule, b"")])
 
 
-def _advice(site: Site, agent: Agent, document: dict[str, Any]) -> list[str]:
+def _advice(site: Site, agent: Agent, folder: Path, document: dict[str, Any]) -> list[str]:
     notes = [agent.advice] if agent.advice else []
-    if not _is_ignored(site, agent):
+    if not site.workspace.holds(folder):
+        notes.append(f"{agent.name} reads the main checkout's hooks in every work tree, so they went there.")
+    if not _is_ignored(folder, agent):
         notes.append(f"{agent.settings} now names a path on this machine. Keep that out of your commits.")
     if (opened := site.latest_task()) and opened.record.opened_by == "start":
         notes.append("If a task is under way, this edit is part of its patch. `patchseal start` begins anew.")
     if document.get("disableAllHooks") is True:
         notes.append("`disableAllHooks` is set in that file, so no hook will run.")
-    if os.environ.get("PATCHSEAL_HOME"):
+    if os.environ.get("PATCHSEAL_HOME") and not agent.strips_variables:
         notes.append("PATCHSEAL_HOME is set here. Set it to the same folder wherever you start the agent.")
     return notes

@@ -2,6 +2,7 @@
 
 from msgspec.structs import replace
 
+from patchseal.agents import installed
 from patchseal.agents.protocols import OCCASIONAL
 from patchseal.ledger.events import Recorded, timestamp
 from patchseal.model.conversation import HookFired
@@ -35,12 +36,14 @@ def status(*, reveal: bool = False, cwd: Folder = None) -> Status:
         if opened is None:
             plans = _plans_from_elsewhere(site)
         hooks = _hooks_fired(site)
-        if hooks and not opened and not plans:
-            advice = "No task is open. The hooks open one when the agent's next conversation starts."
-            return Status("needs-audit", None, None, None, advice, hooks=hooks)
+        never_fired = {agent for (agent, _), at in marks.fired(str(site.workspace.root)).items() if not at}
+        problems = installed.problems(site.workspace, site.cwd, never_fired)
+        if (hooks or problems) and not opened and not plans:
+            advice = "No task is open. Hooks that run open one when the agent's next conversation starts."
+            return Status("needs-audit", None, None, None, advice, hooks=hooks, hook_problems=problems)
         task = opened.record if opened else plans[-1].record.task if plans else site.task()
         verdict = site.ledger.latest(Judged, Certified, scope=task.verdict_scope)
-        result = replace(_of_the_work(site, task, verdict, reveal), hooks=hooks)
+        result = replace(_of_the_work(site, task, verdict, reveal), hooks=hooks, hook_problems=problems)
         if not plans:
             return result
         from patchseal.shipping.grant_status import with_grant
