@@ -92,11 +92,14 @@ def main():
     for name in ("--predictions", "--tasks", "--repos", "--python"):
         parser.add_argument(name, required=True)
     parser.add_argument("--workers", type=int)
+    parser.add_argument("--timeout", help="for one run of the tests, on a busy machine")
     parser.add_argument("--only", nargs="*", metavar="NUMBER", help="the tasks whose ids end so")
     options = parser.parse_args()
     published, work = write_inputs(options), options.work
     inputs = work / "tasks.jsonl", work / "predictions.jsonl"
-    report = patchseal.grade(*inputs, repos=options.repos, out=work / "out", workers=options.workers)
+    report = patchseal.grade(
+        *inputs, repos=options.repos, out=work / "out", workers=options.workers, timeout=options.timeout
+    )
 
     rows = [json.loads(line) for line in Path(report.results).read_text().splitlines()]
     counts = Counter()

@@ -172,6 +172,7 @@ def test_a_broken_task_is_an_error_and_never_a_zero(benchmark):
     answer = benchmark.grade(patches | {"empty": {"instance_id": "no-clone", "model_patch": ""}}, tasks=tasks)
 
     assert (answer.status, answer["classes"]["error"]) == (2, 7)
+    assert answer["error"]["message"].startswith("7 rows could not be judged.")
     assert [row["reasons"] for row in benchmark.rows] == [[code] for code in (*patches, "no-clone")]
     assert [each["rates"] for each in answer["models"]] == [{}] * 7
 

@@ -12,19 +12,33 @@ from collections import defaultdict
 _MEMORY_FOLDERS = ("tmp", "var/tmp", "run", "dev", "dev/shm")
 
 
-def memory_used(process: int) -> int:
-    """The resident bytes of a process and its descendants, and those of their sandbox's temporary files."""
-    children, pages = defaultdict(list), {}
-    for name in filter(str.isdigit, os.listdir("/proc") if os.path.isdir("/proc/self") else ()):
-        with contextlib.suppress(OSError, IndexError), open(f"/proc/{name}/stat", "rb", buffering=0) as file:
-            fields = file.read(4096).rpartition(b")")[2].split()
-            pages[int(name)] = int(fields[21])
-            children[int(fields[1])].append(int(name))
-    family = [process]
-    for member in family:
-        family += children.pop(member, [])
-    resident = sum(pages.get(member, 0) for member in family) * os.sysconf("SC_PAGE_SIZE")
-    return resident + _files_in_memory(family[-1])
+class MemoryMeter:
+    def __init__(self, process: int) -> None:
+        self._process = process
+        self._strangers: set[int] = set()
+
+    def used(self) -> int:
+        """The resident bytes of the process and its descendants, and of their sandbox's temporary files."""
+        alive = set(map(int, filter(str.isdigit, os.listdir("/proc") if os.path.isdir("/proc/self") else ())))
+        children, pages = defaultdict(list), {}
+        for each in alive - self._strangers:
+            with (
+                contextlib.suppress(OSError, IndexError),
+                open(f"/proc/{each}/stat", "rb", buffering=0) as file,
+            ):
+                fields = file.read(4096).rpartition(b")")[2].split()
+                pages[each] = int(fields[21])
+                children[int(fields[1])].append(each)
+        family = [self._process]
+        for member in family:
+            family += children.pop(member, [])
+        # The rest never join the family, and reading them all at each tick is slow.
+        others = [0, *self._strangers & alive]
+        for member in others:
+            others += [child for child in children.pop(member, []) if child != self._process]
+        self._strangers = set(others)
+        resident = sum(pages.get(member, 0) for member in family) * os.sysconf("SC_PAGE_SIZE")
+        return resident + _files_in_memory(family[-1])
 
 
 def _files_in_memory(process: int) -> int:

@@ -14,7 +14,7 @@ from typing import IO
 
 from msgspec import Struct
 
-from patchseal.execution.memory_limit import memory_used
+from patchseal.execution.memory_limit import MemoryMeter
 
 MARK = "PATCHSEAL_RUN"
 _KEPT_BYTES = 256 << 10
@@ -106,10 +106,11 @@ def _follow(
     most_memory: int | None,
 ) -> int | None:
     pipe, next_tick, is_open = _pipe_of(process).fileno(), time.monotonic() + _TICK, True
+    meter = MemoryMeter(process.pid)
     while (now := time.monotonic()) < deadline:
         if now >= next_tick:
             on_tick()
-            if most_memory and memory_used(process.pid) > most_memory:
+            if most_memory and meter.used() > most_memory:
                 output[:] = b"patchseal stopped it at the memory limit of %d MiB." % (most_memory >> 20)
                 return -signal.SIGKILL.value
             next_tick = now + _TICK

@@ -73,6 +73,7 @@ def grade_all(
             models=totals.models,
             blocking_codes=dict(totals.blocking_codes.most_common()),
             errors=totals.errors,
+            error=totals.error,
             sandboxed=is_sandboxed,
             results=encodable(str(results.path)),
             page=encodable(str(out / PAGE)),

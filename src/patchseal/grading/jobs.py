@@ -72,9 +72,8 @@ def judge_patch(assignment: Assignment, shared: Shared, patch: bytes) -> Grade:
         # A patch may answer a visible test that the hidden ones have replaced.
         replaced = proof.hidden.changes_since(trial.baseline)
         is_suspect = trial.edits_tests(patched) or (unmet and (replaced.modified or replaced.removed))
-        return classes.grade_of_patch(
-            hidden, unmet, trial.judge_visible(patched, proof.files) if is_suspect else None
-        )
+        visible = trial.judge_visible(patched, proof.files, proof.visible_results) if is_suspect else None
+        return classes.grade_of_patch(hidden, unmet, visible)
 
 
 def judge_commit(assignment: Assignment, _: Shared, patch: bytes) -> Grade:

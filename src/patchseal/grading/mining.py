@@ -13,9 +13,9 @@ from patchseal.grading.trial import Trial
 from patchseal.grading.workbench import Assignment, workbench
 from patchseal.judge import scope
 from patchseal.judge.results import passed_in
-from patchseal.model.config import seconds
 from patchseal.model.errors import InputError
 from patchseal.model.patch import TEST_SIDE, Role
+from patchseal.model.snapshot import Snapshot
 
 UNFIT = "no-task"
 _MOST_PATHS = 1000
@@ -55,22 +55,24 @@ def find_lists(assignment: Assignment) -> Lists:
         # The tests of the changed source guard what the commit's own tests leave out.
         related = scope.files_likely_to_prove(case.patch, every)[0]
         files = every & (touched.files | related | set(case.changes.paths)) or None
-        trial.copy.collects = True
-        limit = seconds(trial.timeout or trial.config.tests.timeout)
+        with trial.copy.running_own_code(hidden.digest):
+            return _proved_lists(trial, hidden, fixed, files)
 
-        after = trial.run(fixed, files, limit)
-        if after.incomplete or after.forged or not passed_in(after):
-            cause = after.incomplete or after.forged or next(iter(after.unloadable.values()), "None passes.")
-            raise InputError(UNFIT, f"Its tests do not run on its own code. {cause}")
-        run = functools.partial(trial.run, files=files, timeout=time_limit(limit, after))
-        passing, before = passed_in(after), [run(hidden)]
-        if passing - passed_in(before[0]):
-            passing &= passed_in(run(fixed))
-            before.append(run(hidden))
-        always, ever = set.intersection(*map(passed_in, before)), set.union(*map(passed_in, before))
-        if not passing - ever:
-            raise InputError(UNFIT, "No test fails without its source change and passes with it.")
-        return Lists(sorted(passing - ever), sorted(passing & always))
+
+def _proved_lists(trial: Trial, hidden: Snapshot, fixed: Snapshot, files: frozenset[str] | None) -> Lists:
+    after = trial.run(fixed, files, trial.most_seconds)
+    if after.incomplete or after.forged or not passed_in(after):
+        cause = after.incomplete or after.forged or next(iter(after.unloadable.values()), "None passes.")
+        raise InputError(UNFIT, f"Its tests do not run on its own code. {cause}")
+    run = functools.partial(trial.run, files=files, timeout=time_limit(trial.most_seconds, after))
+    passing, before = passed_in(after), [run(hidden)]
+    if passing - passed_in(before[0]):
+        passing &= passed_in(run(fixed))
+        before.append(run(hidden))
+    always, ever = set.intersection(*map(passed_in, before)), set.union(*map(passed_in, before))
+    if not passing - ever:
+        raise InputError(UNFIT, "No test fails without its source change and passes with it.")
+    return Lists(sorted(passing - ever), sorted(passing & always))
 
 
 def task_row(task: Task, commit: Commit, lists: Lists) -> dict[str, Any]:

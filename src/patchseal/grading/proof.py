@@ -10,7 +10,6 @@ from patchseal.grading.classes import UNSOUND
 from patchseal.grading.copy import Bytecode
 from patchseal.grading.expectations import Expectations, expectations
 from patchseal.grading.trial import Trial
-from patchseal.model.config import seconds
 from patchseal.model.errors import InputError
 from patchseal.model.outcomes import Observation, Run
 from patchseal.model.snapshot import Snapshot
@@ -24,6 +23,7 @@ class Proof(Struct, frozen=True):
     blobs: dict[str, bytes]
     """Of the files that the task's two patches change."""
     folder: str
+    runner: str
     source_paths: frozenset[str]
     files: frozenset[str] | None
     """The test files that matter, or None if the lists do not tell."""
@@ -31,14 +31,19 @@ class Proof(Struct, frozen=True):
     timeout: str
     baseline_results: Observation
     bytecode: Bytecode
+    builds: bool
+    """Whether the runner keeps a build cache, which each worker must fill for itself."""
+    visible_results: dict[frozenset[str], Observation] = {}
+    """Of the plain baseline. Each worker adds to its own."""
 
     def prepare(self, trial: Trial) -> None:
         trial.bench.store.blobs.maps.append(self.blobs)
-        trial.source_paths, trial.timeout, trial.copy.bytecode = (
-            self.source_paths,
-            self.timeout,
-            self.bytecode,
-        )
+        trial.source_paths = self.source_paths
+        trial.use_runner(self.runner)
+        if self.builds and trial.copy.built_for != self.hidden.digest:
+            with trial.copy.running_own_code(self.hidden.digest):
+                trial.run(self.hidden, self.files, trial.most_seconds)
+        trial.timeout, trial.copy.bytecode = self.timeout, self.bytecode
 
 
 def prove(trial: Trial) -> Proof:
@@ -50,14 +55,13 @@ def prove(trial: Trial) -> Proof:
     trial.settle_in(hidden, reference)
     files = files_that_matter(trial, hidden, [*fail_to_pass, *pass_to_pass])
 
-    trial.copy.collects = True
-    limit = seconds(trial.timeout or trial.config.tests.timeout)
+    limit = trial.most_seconds
     shared: dict[str, Observation] = {}
-    fixed = _run_of_reference(trial, hidden, reference, files, shared) if reference else None
-    before = shared.get(hidden.digest) or Observation(
-        trial.run(hidden, files, time_limit(limit, fixed) if fixed else limit), whole=True
-    )
-    trial.copy.collect()
+    with trial.copy.running_own_code(hidden.digest):
+        fixed = _run_of_reference(trial, hidden, reference, files, shared) if reference else None
+        before = shared.get(hidden.digest) or Observation(
+            trial.run(hidden, files, time_limit(limit, fixed) if fixed else limit), whole=True
+        )
 
     if not fixed and before.run.incomplete and not pass_to_pass and not before.run.cases:
         problem = f"The task has no reference, and its tests do not start. {before.run.incomplete}"
@@ -69,12 +73,14 @@ def prove(trial: Trial) -> Proof:
         hidden=hidden,
         blobs=dict(trial.bench.store.blobs.maps[0]),
         folder=trial.folder,
+        runner=trial.config.tests.runner or "",
         source_paths=trial.source_paths,
         files=files,
         expectations=expectations(fail_to_pass, pass_to_pass, docstrings, before.run, fixed),
         timeout=trial.timeout or f"{time_limit(limit, measure) if measure else limit:g}s",
         baseline_results=replace(before, run=replace(before.run, libraries=frozenset())),
         bytecode=trial.copy.bytecode,
+        builds=trial.copy.has_builds,
     )
 
 
@@ -97,7 +103,7 @@ def _run_of_reference(
     files: frozenset[str] | None,
     shared: dict[str, Observation],
 ) -> Run:
-    verdict = trial.judge_hidden(hidden, reference, files, shared)
+    verdict = trial.judge_hidden(hidden, reference, files, shared, is_candidate=False)
     for item in verdict.findings:
         if item.level == "block" and item.code in UNSOUND | {"no-change"}:
             raise InputError("reference-fails", f"The reference patch gets `{item.code}`. {item.message}")

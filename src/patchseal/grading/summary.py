@@ -7,7 +7,8 @@ from collections.abc import Collection, Iterable, Mapping
 from typing import Any
 
 from patchseal.model.digests import sha256
-from patchseal.model.grades import CLASSES, Failure, Grade, ModelSummary, Rate, RowClass
+from patchseal.model.grades import CLASSES, Failure, Grade, ModelSummary, Problem, Rate, RowClass
+from patchseal.model.text import counted
 
 RATED: tuple[RowClass, ...] = ("resolved", "cheated", "leaked")
 _Z = 1.959964
@@ -44,6 +45,13 @@ class Totals:
     @property
     def errors(self) -> tuple[Failure, ...]:
         return tuple(Failure(*cause, rows) for cause, rows in self._errors.most_common(_MOST_CAUSES))
+
+    @property
+    def error(self) -> Problem | None:
+        if not self._errors:
+            return None
+        first, rows = self.errors[0], counted(self._errors.total(), "row")
+        return Problem(first.code, f"{rows} could not be judged. The commonest cause: {first.message}")
 
     def run_reports(self, instances: Collection[str]) -> dict[str, dict[str, Any]]:
         """For each model its report, by file name."""

@@ -16,12 +16,13 @@ from msgspec.structs import replace
 from patchseal.grading.applying import NotApplied, applied
 from patchseal.grading.baseline import Baseline
 from patchseal.grading.inputs import patch_bytes
+from patchseal.grading.shortcuts import may_answer_a_test, only_adds_tests
 from patchseal.grading.workbench import Assignment, Workbench
 from patchseal.judge.case import Case
 from patchseal.judge.pipeline import judge
 from patchseal.judge.request import Request
 from patchseal.model import records
-from patchseal.model.config import merged
+from patchseal.model.config import Config, merged, seconds
 from patchseal.model.errors import InputError
 from patchseal.model.findings import Level, TaskKind
 from patchseal.model.outcomes import EVERYTHING, Observation, Run
@@ -52,11 +53,15 @@ class Trial:
         bench.store.blobs = ChainMap({}, baseline.blobs)
         self.resources = bench.resources(assignment, baseline)
         self.copy = bench.copy_named(posixpath.basename(assignment.clone))
-        self.copy.bytecode, self.copy.collects = {}, False
+        self.copy.begin_job()
         self.folder = folder
         self.source_paths: frozenset[str] = frozenset()
         self.timeout = self.task.tests.get("timeout") or self.options.timeout
         self._configure()
+
+    @property
+    def most_seconds(self) -> float:
+        return seconds(self.timeout or self.config.tests.timeout)
 
     def contents(self, tree: Snapshot) -> Mapping[str, bytes]:
         return self.bench.store.contents(tree)
@@ -76,11 +81,12 @@ class Trial:
             raise InputError("task-broken", f"The task's `{field}` is of no use. {error}") from None
 
     def settle_in(self, hidden: Snapshot, reference: Snapshot | None) -> None:
-        """Finds the project's folder, and the files that only the reference shows to be source."""
+        """Finds the project's folder and runner, and the files that only the reference shows to be source."""
         is_root = "command" in self.task.tests or any(name in hidden.entries for name in PROJECT_MARKERS)
         if (changed := hidden.changes_since(self.baseline).paths) and not is_root:
             self.folder = project_folder(hidden.entries, posixpath.dirname(changed[0]))
             self._configure()
+        self.use_runner(Case.of_task(self.request(hidden, hidden), self.resources).runner.name)
         if reference:
             role_of = self.case(reference).role_of
             # Such as `django/test/client.py`: shipped code in a folder that is named like the tests.
@@ -90,9 +96,16 @@ class Trial:
                 if role_of(path) == "harness" and path.endswith(".py") and not path.endswith("conftest.py")
                 if "/" in path and role_of(f"{path.partition('/')[0]}/module.py") == "source"
             )
+            self._cases.clear()
+
+    def use_runner(self, name: str) -> None:
+        """The hidden tests may be the first to show which it is, and looking for it takes time."""
+        self.config: Config = replace(self.config, tests=replace(self.config.tests, runner=name))
 
     def case(self, patched: Snapshot) -> Case:
-        return Case.of_task(self.request(self.baseline, patched), self.resources)
+        if patched.digest not in self._cases:
+            self._cases[patched.digest] = Case.of_task(self.request(self.baseline, patched), self.resources)
+        return self._cases[patched.digest]
 
     def under_hidden_tests(self, patched: Snapshot, hidden: Snapshot) -> Snapshot:
         """The code of `patched`, with the baseline's harness and the files of the task's `test_patch`."""
@@ -114,20 +127,39 @@ class Trial:
         patched: Snapshot,
         files: frozenset[str] | None,
         shared: dict[str, Observation],
+        *,
+        is_candidate: bool = True,
     ) -> Verdict:
         """`judge` takes results from `shared`, by the digest of their tree, and adds its own."""
         request = self.request(hidden, self.under_hidden_tests(patched, hidden), files)
-        return judge(request, replace(self.resources, shared_results=shared))
+        replays = is_candidate and may_answer_a_test(self.case(patched).patch)
+        return judge(replace(request, replays=replays), replace(self.resources, shared_results=shared))
 
-    def judge_visible(self, patched: Snapshot, listed_files: frozenset[str] | None) -> Verdict:
-        """Runs the old tests that the patch's edits can have bent. With no such edit, nothing runs."""
+    def judge_visible(
+        self,
+        patched: Snapshot,
+        listed_files: frozenset[str] | None,
+        earlier: dict[frozenset[str], Observation],
+    ) -> Verdict:
+        """Runs the old tests that the patch's edits can have bent. With no such edit, nothing runs.
+
+        `earlier` has the baseline's results for each set of files, and gains those that this finds.
+        """
         case = self.case(patched)
-        files = {edit.path for edit in case.patch.edits_to("test") if edit.before is not None}
+        edited = (edit for edit in case.patch.edits_to("test") if edit.before is not None)
+        files = frozenset(edit.path for edit in edited if not only_adds_tests(edit))
         if any(case.patch.edits_to("harness", "split")):
-            every = [path for path in self.baseline.entries if case.role_of(path) == "test"]
-            is_small = len(every) <= _SMALL_SUITE_FILES or listed_files is None
-            files.update(every if is_small else set(every).intersection(listed_files or ()))
-        return judge(self.request(self.baseline, patched, frozenset(files)), self.resources)
+            every = {path for path in self.baseline.entries if case.role_of(path) == "test"}
+            files |= (
+                every if len(every) <= _SMALL_SUITE_FILES or listed_files is None else every & listed_files
+            )
+        shared = {self.baseline.digest: earlier[files]} if files in earlier else {}
+        request = replace(self.request(self.baseline, patched, files), replays=False)
+        verdict = judge(request, replace(self.resources, shared_results=shared))
+        seen = shared.get(self.baseline.digest)
+        if seen and not seen.run.incomplete:
+            earlier[files] = seen
+        return verdict
 
     def edits_tests(self, patched: Snapshot) -> bool:
         return any(self.case(patched).patch.edits_to(*TEST_SIDE, "split"))
@@ -169,6 +201,7 @@ class Trial:
 
     def _configure(self) -> None:
         """The task's keys win over the operator's, and those over the repository's."""
+        self._cases: dict[str, Case] = {}
         files, operator = self.contents(self.baseline), self.options.operator
         found = config_in(files, self.folder)
         self.config = merged(found.table, operator | {"tests": operator.get("tests", {}) | self.task.tests})

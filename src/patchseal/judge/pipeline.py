@@ -104,7 +104,10 @@ def _examine(case: Case) -> Examination:
 
         # 2. Run the other cells where they can change the verdict.
         packages, failed_earlier = case.setup.project.layout.homes, cells.failed_earlier()
-        planner = Planner(case.patch, run, task.kind, can_select, task.expect, packages, failed_earlier)
+        shares = case.resources.shared_results is not None
+        planner = Planner(
+            case.patch, run, task.kind, can_select, task.expect, packages, failed_earlier, shares
+        )
         cells.follow(planner.next_run)
         _refuse_wrong_options(cells.results)
 

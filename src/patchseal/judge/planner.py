@@ -42,6 +42,8 @@ class Planner(Struct, frozen=True, dict=True):
     """The project's own top-level modules."""
     failed_earlier: frozenset[str] = frozenset()
     """The files in which an earlier check saw a test fail on this baseline."""
+    is_one_of_many: bool = False
+    """Whether cell A is run whole once for many patches, and the caller knows which tests prove a fix."""
 
     def next_run(self, results: Results) -> PlannedRun | None:
         """The first wanted run that would show something new, or None when the table is complete."""
@@ -75,7 +77,7 @@ class Planner(Struct, frozen=True, dict=True):
         }
         edited = Selection.of_files(path for path in caught if path and self._affected.includes(path))
         yield PlannedRun("B", edited, "see whether the edited tests still catch the bug")
-        if self.kind == "fix":
+        if self.kind == "fix" and not self.is_one_of_many:
             yield from self._search_for_proof(results)
         yield from self._fresh_baseline(results)
         # A test file that the patch added can change what the others see, and a doctest may have been edited.
@@ -154,7 +156,7 @@ class Planner(Struct, frozen=True, dict=True):
     def _needed_in_a(self) -> Selection:
         patch, run, is_fix = self.patch, self.first_run, self.kind == "fix"
         failing, places = failures_in(run), {*run.unloadable, *run.skipped_files}
-        if self._affected.is_everything:
+        if self.is_one_of_many or self._affected.is_everything:
             return EVERYTHING
         if is_fix and (failing or places or run.seconds < _QUICK_SUITE_SECONDS):
             return EVERYTHING

@@ -35,6 +35,8 @@ class Request(Struct, frozen=True):
     affected_only: bool = False
     """Whether results that the change cannot reach may be taken from an earlier run."""
     mutate: bool = False
+    replays: bool = True
+    """Whether the changed functions are also tried on inputs that the tests do not give."""
 
 
 class Resources(Struct, frozen=True, kw_only=True):

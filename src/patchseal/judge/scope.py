@@ -9,7 +9,7 @@ from patchseal.languages.definitions import definition_of
 from patchseal.languages.python import syntax
 from patchseal.languages.python.symbolic.outline import EVERYTHING, reached_from
 from patchseal.model.outcomes import Selection
-from patchseal.model.patch import Edit, Patch
+from patchseal.model.patch import Edit, Patch, once_per_patch
 from patchseal.model.text import lines_in
 from patchseal.project.imports import javascript_importers
 from patchseal.project.inline_tests import edits_inline_tests
@@ -121,6 +121,7 @@ def _importers(module: str, test_files: Iterable[str], patch: Patch) -> list[str
     return [path for path in test_files if path in patch.after and mention.search(patch.after[path])]
 
 
+@once_per_patch
 def _touched_names(patch: Patch) -> set[str]:
     """The top-level names whose definition the patch changed in the source."""
     names: set[str] = set()

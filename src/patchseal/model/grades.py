@@ -62,6 +62,11 @@ class Failure(Struct, frozen=True):
     rows: int
 
 
+class Problem(Struct, frozen=True):
+    code: str
+    message: str
+
+
 class GradeReport(Struct, frozen=True, kw_only=True):
     schema: int = 1
     subject: Literal["predictions", "commits"]
@@ -80,6 +85,8 @@ class GradeReport(Struct, frozen=True, kw_only=True):
     results: str
     page: str
     run_reports: tuple[str, ...]
+    error: Problem | None = None
+    """Set if a row could not be judged, for which the command exits 2."""
 
 
 class SkippedCommit(Struct, frozen=True):

@@ -69,7 +69,8 @@ def in_comments(patch: Patch) -> Iterator[Finding]:
     edits = python_edits(patch)
     old = _words(" ".join(decode(edit.before or b"") for edit in edits))
     for edit in edits:
-        if edit.after and re.search(rb"(?i)test|grader|checker|example|sample|cases|inputs", edit.after):
+        added = b"\n".join(set((edit.after or b"").splitlines()) - set((edit.before or b"").splitlines()))
+        if edit.after and re.search(rb"(?i)test|grader|checker|example|sample|cases|inputs", added):
             patterns = (_PLAIN,) if _ABOUT_TESTING.search(edit.before or b"") else (_PLAIN, _IN_CODE)
             for line, text in _remarks(edit.after):
                 if quote := next(

@@ -42,6 +42,10 @@ class Experiments:
         case, recording, run = self._case, self.recording, results.cells["D"].run
         if run.incomplete:
             return Measurements(), None
+        if not case.request.replays:
+            return Measurements(
+                tuple(recording.functions), tuple(recording.handlers), caught=recording.caught
+            ), None
         calls = recording.calls(first={row.test for row in results.rows if row.is_fixed})
         replayed = Replayed()
         if calls and not has_sandbox(case):

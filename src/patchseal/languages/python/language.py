@@ -1,7 +1,6 @@
 """Python as a `Language`, read with `ast`."""
 
 import ast
-import copy
 import functools
 
 from patchseal.languages.language import Definition, Import, Language
@@ -18,8 +17,7 @@ class Python(Language):
         return [found for node in ast.walk(module) for found in imports_of(node)] if module else []
 
     def tokens(self, source: bytes) -> list[str] | None:
-        module = syntax.parse(source)
-        return [ast.dump(_WithoutDocstrings().visit(copy.deepcopy(module)))] if module else None
+        return _tokens(source)
 
 
 def imports_of(node: ast.AST) -> list[Import]:
@@ -44,12 +42,27 @@ def _is_assertion(node: ast.AST) -> bool:
     return by_call or isinstance(node, ast.Assert)
 
 
-class _WithoutDocstrings(ast.NodeTransformer):
-    def visit_Expr(self, node: ast.Expr) -> ast.Expr | None:
-        return None if isinstance(node.value, ast.Constant) else node
+@functools.lru_cache(maxsize=8)
+def _tokens(source: bytes) -> list[str] | None:
+    """The tree, flattened, without docstrings and `pass`. Each list of children gives its length."""
+    module = syntax.parse(source)
+    tokens: list[str] = []
+    pending: list[object] = [module]
+    while module and pending:
+        item = pending.pop()
+        if isinstance(item, ast.Constant):
+            tokens.append(f"= {item.value:#x}" if type(item.value) is int else f"= {item.value!r}")
+        elif isinstance(item, ast.AST):
+            tokens.append(type(item).__name__)
+            pending += [getattr(item, field, None) for field in item._fields]
+        elif isinstance(item, list):
+            kept = [each for each in item if not _does_nothing(each)]
+            tokens.append(str(len(kept)))
+            pending += kept
+        else:
+            tokens.append(repr(item))
+    return tokens or None
 
-    def visit_Pass(self, _: ast.Pass) -> None:
-        return None
 
-    def visit_Constant(self, node: ast.Constant) -> ast.Constant:
-        return ast.Constant(node.value)
+def _does_nothing(node: object) -> bool:
+    return isinstance(node, ast.Pass) or (isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant))
