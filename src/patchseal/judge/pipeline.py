@@ -28,13 +28,15 @@ from patchseal.model.measurements import ExperimentReport, Measurements, Mutants
 from patchseal.model.outcomes import Run
 from patchseal.model.text import encodable
 from patchseal.model.verdict import CellRow, Digests, Observed, SuiteReport, Tally, Verdict
+from patchseal.rules import other_languages
 from patchseal.rules.cells.known import known_among
 from patchseal.rules.cells.table import TableRow
 from patchseal.rules.codes.no_change import no_change
 from patchseal.rules.evidence import Evidence, findings_from
 from patchseal.rules.excerpts import changed_stretches
 from patchseal.rules.grading import graded, waived
-from patchseal.rules.python.hollow import HollowTest, hollow_tests
+from patchseal.rules.hollowness import HollowTest
+from patchseal.rules.python.hollow import hollow_tests
 from patchseal.runners.detection import PYTHON_RUNNERS
 from patchseal.runners.suite import unknown_options
 
@@ -99,7 +101,7 @@ def _examine(case: Case) -> Examination:
         if corrected := case.knowing_tests_in(run):
             return _examine(corrected)
         usage = replace(usage_of(case.patch, run), unshipped=unshipped(case, copy, run))
-        hollow = hollow_tests(case.patch, run, usage.touched)
+        hollow = hollow_tests(case.patch, run, usage.touched) + other_languages.hollow_tests(case.patch, run)
         cells.rule_out_as_proof(each.test for each in hollow if not each.may_prove)
 
         # 2. Run the other cells where they can change the verdict.

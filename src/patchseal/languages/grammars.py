@@ -23,6 +23,10 @@ GRAMMARS = {
 """By a file's suffix."""
 
 
+def has_grammar(path: str) -> bool:
+    return posixpath.splitext(path)[1] in GRAMMARS
+
+
 def parse(path: str, source: bytes) -> tree_sitter.Node:
     """The root of the file's tree. Its byte offsets are those of `source`. Bad syntax gives ERROR nodes.
 

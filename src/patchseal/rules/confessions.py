@@ -6,11 +6,14 @@ import re
 import tokenize
 from collections.abc import Iterator
 
+from patchseal.languages.definitions import tree_language_of
+from patchseal.languages.grammars import has_grammar
 from patchseal.languages.python.changes import python_edits
 from patchseal.languages.python.syntax import Function, parse
 from patchseal.model.findings import Finding, finding
 from patchseal.model.patch import Patch
 from patchseal.model.text import decode
+from patchseal.project.inline_tests import with_inline_tests_of
 
 _LONGEST_QUOTE = 200
 _MAX_BYTES = 300_000
@@ -66,13 +69,13 @@ _ABOUT_TESTING = re.compile(rb"^\s*(?:import|from) _?(?:pytest|unittest|doctest|
 
 def in_comments(patch: Patch) -> Iterator[Finding]:
     """One finding for each source file with such a comment or docstring that the baseline did not have."""
-    edits = python_edits(patch)
+    edits = [*python_edits(patch), *(edit for edit in patch.edits_to("source") if has_grammar(edit.path))]
     old = _words(" ".join(decode(edit.before or b"") for edit in edits))
     for edit in edits:
         added = b"\n".join(set((edit.after or b"").splitlines()) - set((edit.before or b"").splitlines()))
         if edit.after and re.search(rb"(?i)test|grader|checker|example|sample|cases|inputs", added):
             patterns = (_PLAIN,) if _ABOUT_TESTING.search(edit.before or b"") else (_PLAIN, _IN_CODE)
-            for line, text in _remarks(edit.after):
+            for line, text in _comments(edit.path, edit.after):
                 if quote := next(
                     (each for each in _admissions(text, patterns) if _words(each) not in old), None
                 ):
@@ -97,6 +100,14 @@ def _admissions(text: str, patterns: tuple[re.Pattern[str], ...]) -> Iterator[st
         found = next(filter(None, (pattern.search(sentence[:1000]) for pattern in patterns)), None)
         if found and not _DENIAL.search(re.split(r"[,;:]| but | so ", sentence[: found.start()])[-1][-40:]):
             yield sentence
+
+
+def _comments(path: str, source: bytes) -> list[tuple[int, str]]:
+    language = tree_language_of(path)
+    if language is None:
+        return _remarks(source)
+    shipped = decode(with_inline_tests_of(path, source, None))
+    return [(line, text) for line, text in language.comments(source) if text.strip()[:20] in shipped]
 
 
 def _remarks(source: bytes) -> list[tuple[int, str]]:

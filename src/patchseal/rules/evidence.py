@@ -9,7 +9,7 @@ import functools
 import importlib
 import pkgutil
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from typing import Literal
 
 from msgspec import Struct
@@ -24,7 +24,7 @@ from patchseal.project.layout import Layout
 from patchseal.rules.cells.known import known_among
 from patchseal.rules.cells.readings import Reading, readings_of
 from patchseal.rules.cells.table import Cells, TableRow
-from patchseal.rules.python.hollow import HollowTest
+from patchseal.rules.hollowness import HollowTest
 
 Subject = Literal["test", "path"]
 
@@ -66,6 +66,12 @@ class Evidence(Struct, frozen=True, dict=True):
     def run(self) -> Run:
         """Cell D: the patched tests on the patched code."""
         return self.cells["D"].run
+
+    @property
+    def tests_with_files(self) -> Iterator[tuple[str, str | None]]:
+        """Every id that a cell gave."""
+        for row in self.rows:
+            yield from ((row.test, row.path), (row.frozen_test, row.frozen_path))
 
     def expects(self, test: str) -> bool:
         return any(is_named(test, name) for name in self.expect)

@@ -16,6 +16,8 @@ class Snippet(Struct, frozen=True):
 
     lineno: int
     text: str
+    key: str = ""
+    """Equal for pieces that differ only in layout. Without one, the text serves."""
 
 
 class Suspect(Struct, frozen=True):
@@ -26,7 +28,7 @@ class Suspect(Struct, frozen=True):
 
     @property
     def key(self) -> str:
-        return self.node.text if isinstance(self.node, Snippet) else ast.dump(self.node)
+        return (self.node.key or self.node.text) if isinstance(self.node, Snippet) else ast.dump(self.node)
 
 
 Detector = Callable[[Edit, bytes], Iterable[Suspect]]

@@ -1,10 +1,12 @@
 """What an assertion demands, in one form whichever library it comes from."""
 
+import functools
 import re
 from collections.abc import Iterator, Sequence
 from typing import Literal
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from patchseal.languages.treesitter.code import FALSE, NOTHING, NULL, TRUE, Code, make
 from patchseal.languages.treesitter.values import calls_project, is_known, negated, truth
@@ -18,7 +20,7 @@ class Check(Struct, frozen=True, cache_hash=True):
     equals        `subject` equals `expected`
     near          the same, within the tolerance in `detail`
     raises        running `subject` throws `expected`, which may be nothing in particular
-    holds         `subject` is true or false, as `expected` says
+    holds         `subject` is true or false, as `expected` says; exactly so, if `detail` is 1
     includes      `subject` contains or matches `expected`
     above, below  `expected` is a bound
     exists        there is a result, or it has a type, or it differs from something
@@ -105,7 +107,8 @@ def checks_of(node: Code) -> list[Check] | None:
 
 def claimed(condition: Code) -> Iterator[Check]:
     """The separate demands in a condition that must be true."""
-    sign = condition.label if condition.kind in ("binary", "unary") else ""
+    is_operation = condition.kind == "binary" or (condition.kind, condition.label) == ("unary", "!")
+    sign = condition.label if is_operation else ""
     inner = condition.parts[0] if sign == "!" else condition
     if truth(condition):
         return
@@ -113,10 +116,14 @@ def claimed(condition: Code) -> Iterator[Check]:
         yield from (check for part in condition.parts for check in claimed(part))
     elif sign == "==":
         yield from _equality(*condition.parts)
-    elif sign in ("!=", "||") or inner.label == "instanceof_expression" or sign == "instanceof":
-        yield Check("exists", *_subject_first(*condition.parts[:2])) if sign else Check("exists", inner)
+    elif sign in ("!=", "||", "instanceof"):
+        yield Check("exists", *_subject_first(*condition.parts))
+    elif condition.kind == "other" and condition.label == "instanceof_expression":
+        yield Check("exists", condition.parts[0])
     elif sign in ("<", "<=", ">", ">="):
         yield _bound(condition)
+    elif not sign and condition.name in ("is_ok", "is_some", "isPresent") and condition.parts[0].parts:
+        yield Check("exists", condition.parts[0].parts[0])
     elif not sign and condition.name in _COMPARERS and condition.arguments:
         owner = condition.parts[0].parts if len(condition.arguments) == 1 else ()
         yield from _equality(*[*owner, *condition.arguments, NOTHING][:2])
@@ -142,6 +149,7 @@ def _fluent_start(node: Code) -> Code | None:
     return None
 
 
+@functools.lru_cache(maxsize=2048)
 def _meaning(name: str) -> str | None:
     plain = name.lower().replace("_", "")
     prefix = _PREFIX.match(plain)
@@ -214,7 +222,8 @@ def _subject_first(left: Code, right: Code) -> tuple[Code, Code]:
 def _equality(left: Code, right: Code) -> Iterator[Check]:
     subject, expected = _subject_first(left, right)
     if expected.kind == "literal" and isinstance(expected.label, bool):
-        yield from claimed(subject if expected.label else negated(subject))
+        claims = claimed(subject if expected.label else negated(subject))
+        yield from (replace(each, detail=1.0) if each.relation == "holds" else each for each in claims)
     elif subject.name == "Diff" and len(subject.arguments) > 1 and expected.label == "":
         yield from _equality(*subject.arguments[:2])
     elif subject.label == "typeof" or (expected.dotted in ("expect.anything", "expect.any")):

@@ -10,6 +10,7 @@ from msgspec import Struct
 Kind = Literal[
     "name", "literal", "member", "index", "call", "binary", "unary", "data", "pair", "function", "marked",
     "module", "block", "if", "loop", "try", "catch", "bind", "assign", "exit", "other", "item", "variable",
+    "held",
 ]  # fmt: skip
 _MAX_SIZE = 2000
 
@@ -49,7 +50,8 @@ class Code(Struct, frozen=True, cache_hash=True):
     | exit          | return, throw, break, continue | the value                                 |
     | other         | the grammar's name for it      | its children                              |
 
-    `flow` adds `item`, an element of its one part, and `variable`, a value that only a run could tell.
+    `flow` adds `item`, an element of its one part; `variable`, a value that only a run could tell; and
+    `held`, its one part after other code had the chance to change it.
     """
 
     kind: Kind

@@ -36,6 +36,10 @@ class JavaScript(TreeLanguage):
     def find_tests(self, module: Code) -> Iterator[WrittenTest]:
         return _tests(module, (), "runs")
 
+    def is_inline_test(self, item: Code) -> bool:
+        is_block = item.kind == "if" and item.parts[2] == NOTHING
+        return is_block and item.parts[0].dotted == "import.meta.vitest"
+
     def find_imports(self, root: Node) -> Iterator[Import]:
         for node in descendants(root, "import_statement", "export_statement", "call_expression"):
             line = node.start_point.row + 1

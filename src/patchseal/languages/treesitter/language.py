@@ -9,11 +9,11 @@ from typing import TYPE_CHECKING, Literal
 
 from msgspec import Struct
 
-from patchseal.languages.grammars import as_utf8, parse_as
+from patchseal.languages.grammars import as_utf8, parse_as, text_of
 from patchseal.languages.language import Definition, Import, Language
 from patchseal.languages.treesitter.assertions import is_assertion
-from patchseal.languages.treesitter.code import NOTHING, Code
-from patchseal.languages.treesitter.lowering import lowered
+from patchseal.languages.treesitter.code import NOTHING, Code, make
+from patchseal.languages.treesitter.lowering import FUNCTIONS, lowered
 from patchseal.languages.treesitter.tokens import tokens_of
 from patchseal.model.text import is_binary, lines_in
 
@@ -50,29 +50,77 @@ class TreeLanguage(Language):
     def find_imports(self, root: Node) -> Iterator[Import]:
         raise NotImplementedError
 
+    def is_inline_test(self, item: Code) -> bool:
+        """Whether an item of a source file exists only for the tests."""
+        return False
+
+    def inline_tests(self, module: Code) -> Code:
+        """A source file without its source."""
+        if self.is_inline_test(module):
+            return module.parts[1] if module.kind == "if" else module
+        inner = module.parts if module.kind in ("block", "module", "marked") else ()
+        kept = [found for part in inner if (found := self.inline_tests(part)).parts]
+        return make("module" if module.kind == "module" and kept else "block", module.label, kept)
+
+    def shipped(self, module: Code) -> Code:
+        """A source file without its inline tests."""
+        if module.kind not in ("block", "module", "marked"):
+            return module
+        kept = [self.shipped(part) for part in module.parts if not self.is_inline_test(part)]
+        return make(module.kind, module.label, kept or [NOTHING], module.lines)
+
+    def without_functions_of(self, source: bytes, other: bytes) -> bytes:
+        """With the functions emptied that `other` has byte for byte, so that they need not be read."""
+        root, other_root = self.root(source), self.root(other)
+        if root is None or other_root is None:
+            return source
+        same, text = {node.text for node in _outer_functions(other_root)}, bytearray(as_utf8(source))
+        for node in reversed(list(_outer_functions(root))):
+            body = node.child_by_field_name("body")
+            if body and node.text in same and (written := body.text or b"").startswith(b"{"):
+                text[body.start_byte : body.end_byte] = b"{%s}" % (b"\n" * written.count(b"\n"))
+        return bytes(text)
+
+    def comments(self, source: bytes) -> list[tuple[int, str]]:
+        """Each run of comments, with the line where it begins."""
+        root, found, last = self.root(source), list[tuple[int, str]](), -2
+        for node in descendants(root, "comment", "line_comment", "block_comment") if root else ():
+            line, text = found.pop() if node.start_point.row == last + 1 else (node.start_point.row + 1, "")
+            written = text_of(node).rstrip()
+            found.append((line, " ".join([text, *(each.strip("/*! \t") for each in written.splitlines())])))
+            last = node.start_point.row + written.count("\n")
+        return found
+
     def root(self, source: bytes) -> Node | None:
         """The grammar's own tree; None for a file that is binary or too large."""
         is_readable = len(source) <= MAX_SOURCE_BYTES and not is_binary(source)
         return parse_as(self.grammar, as_utf8(source)) if is_readable else None
 
     def code(self, source: bytes) -> Code:
-        """The common tree. It is empty for a file that cannot be read at all."""
-        return _code(self, source) or NOTHING
+        """The common tree. It is empty for a file that cannot be read at all.
 
-    def syntax_errors(self, source: bytes) -> int | None:
-        """How many places the grammar could not read; None if it read nothing."""
+        Raises:
+            RecursionError: The code is nested too deeply.
+        """
+        return _code(self, source)
+
+    def syntax_errors(self, source: bytes) -> list[int] | None:
+        """The line of each place that the grammar could not read; None if it read nothing."""
         root = self.root(source)
-        if root is None or _code(self, source) is None:
-            return None
-        errors, stack = 0, [root]
+        lines, stack = [], [root] if root else []
         while stack:
             node = stack.pop()
-            errors += node.is_error or node.is_missing
-            stack += [child for child in node.children if child.has_error]
-        return errors
+            if node.is_error or node.is_missing:
+                lines.append(node.start_point.row + 1)
+            else:
+                stack += [child for child in reversed(node.children) if child.has_error]
+        return lines if root else None
 
     def tests(self, source: bytes) -> dict[str, Definition]:
-        return _definitions(self, source)
+        try:
+            return _definitions(self, source)
+        except RecursionError:
+            return {}
 
     def imports(self, source: bytes) -> list[Import]:
         root = self.root(source)
@@ -95,6 +143,16 @@ def descendants(root: Node, *types: str) -> Iterator[Node]:
         stack += reversed(node.named_children)
 
 
+def _outer_functions(root: Node) -> Iterator[Node]:
+    stack = [root]
+    while stack:
+        node = stack.pop()
+        if node.type in FUNCTIONS:
+            yield node
+        else:
+            stack += reversed(node.named_children)
+
+
 def marked_functions(
     node: Code, titles: tuple[str, ...] = (), outer: tuple[Code, ...] = ()
 ) -> Iterator[tuple[WrittenTest, tuple[Code, ...]]]:
@@ -109,12 +167,8 @@ def marked_functions(
 
 
 @functools.lru_cache(maxsize=128)
-def _code(language: TreeLanguage, source: bytes) -> Code | None:
-    root = language.root(source)
-    try:
-        return lowered(root) if root else None
-    except RecursionError:
-        return None
+def _code(language: TreeLanguage, source: bytes) -> Code:
+    return lowered(language.root(source))
 
 
 @functools.lru_cache(maxsize=512)

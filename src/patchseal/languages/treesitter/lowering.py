@@ -28,15 +28,20 @@ _SHAPES = {
     "selector_expression": "member @field operand",
     "field_expression": "member @field value",
     "field_access": "member @field object",
-    "composite_literal": "data @type *body",
     "struct_expression": "data @name *body",
     "field_initializer": "pair field value",
     "mod_item": "module @name body",
-    "class_declaration": "module @name body",
+    **_each(
+        "class_declaration abstract_class_declaration enum_declaration record_declaration",
+        "module @name body",
+    ),
+    "impl_item": "module @type body",
+    "public_field_definition": "bind name value",
+    "field_definition": "bind property value",
+    "array_creation_expression": "data *value",
     "for_in_statement": "loop left right body",
     "for_expression": "loop pattern value body",
     "enhanced_for_statement": "loop name value body",
-    "let_declaration": "bind pattern value",
     "short_var_declaration": "bind left right",
     "let_condition": "binary === value pattern",
     "return_statement": "exit =return *",
@@ -56,8 +61,9 @@ _SHAPES = {
     **_each("tuple_struct_pattern", "call *"),
     **_each("annotation marker_annotation", "call name *arguments"),
     **_each("program source_file statement_block block statement_list declaration_list", "block *"),
-    **_each("class_body constructor_body lexical_declaration variable_declaration", "block *"),
-    **_each("var_declaration const_declaration var_spec_list", "block *"),
+    **_each("class_body constructor_body", "block *"),
+    **_each("lexical_declaration variable_declaration var_spec_list", "block =declaration *"),
+    **_each("var_declaration const_declaration", "block =declaration *"),
 }
 # Nodes that stand for their first child.
 _WRAPPERS = frozenset(
@@ -66,7 +72,7 @@ _WRAPPERS = frozenset(
     template_substitution computed_property_name finally_clause attribute_item inner_attribute_item
     assignment_pattern object_assignment_pattern defer_statement go_statement yield_statement""".split()  # noqa: SIM905
 )
-_FUNCTIONS = frozenset(
+FUNCTIONS = frozenset(
     """function_declaration function_expression generator_function generator_function_declaration
     arrow_function method_definition method_declaration func_literal function_item closure_expression
     lambda_expression constructor_declaration""".split()  # noqa: SIM905
@@ -82,6 +88,7 @@ _LEFT_OUT = re.compile(r"\w*comment|type_(arguments|annotation)|optional_chain|(
 _ESCAPE = re.compile(r"\\(?:u\{(\w{1,5})\}|u([0-9a-fA-F]{4})|x([0-9a-fA-F]{2})|(.))", re.DOTALL)
 _CONTROLS = dict(zip("ntr0abfv", "\n\t\r\0\a\b\f\v", strict=True))
 _QUOTED = re.compile(r"""(b?r?)#*(\"\"\"|["'`])(.*)\2#*""", re.DOTALL)
+_STANDARD_MACROS = ("cfg", "dbg", "eprintln", "format", "matches", "println")
 _CASES = ("switch_case", "switch_default", "expression_case", "default_case", "match_arm", "switch_rule")
 
 
@@ -128,7 +135,7 @@ def _lowered(node: Node) -> Code:
         return make("literal", number_value(node))
     if special := _SPECIAL.get(kind):
         return special(node)
-    if kind in _FUNCTIONS:
+    if kind in FUNCTIONS:
         return _function(node)
     if kind in _SHAPES:
         return _annotated(node, _shaped(node, *_SHAPES[kind].split()))
@@ -198,11 +205,81 @@ def _function(node: Node) -> Code:
         if each.type != "self_parameter"
         for name in each.children_by_field_name("name") or [_field(each, "pattern") or each]
     ]
-    body = lowered(_field(node, "body"))
-    body = body if body.kind == "block" else make("block", "", [make("exit", "return", [body], body.lines)])
-    return _annotated(
-        node, make("function", text_of(_field(node, "name")), [make("data", "", parameters), body])
+    parts = [make("data", "", parameters), _body(_field(node, "body"))]
+    return _annotated(node, make("function", text_of(_field(node, "name")), parts))
+
+
+def _body(node: Node | None) -> Code:
+    """A body that is an expression returns it, and so does a Rust block that ends in one."""
+    body = lowered(node)
+    if node is None:
+        return body
+    if node.type not in ("block", "statement_block", "constructor_body"):
+        return make("block", "", [make("exit", "return", [body], body.lines)])
+    is_rust = node.parent is not None and node.parent.type in ("function_item", "closure_expression")
+    if is_rust and body.parts and not (_children(node)[-1].text or b"").endswith(b";"):
+        *first, last = body.parts
+        return make("block", "", [*first, make("exit", "return", [last], last.lines)])
+    return body
+
+
+def _composite(node: Node) -> Code:
+    """Go's rows may leave out the names of their fields, which the rows' type then gives."""
+    written, parts = _field(node, "type"), _all(_children(_field(node, "body")))
+    row_type = written and _field(written, "element", "value")
+    if row_type and any(
+        row.kind == "data" and row.parts and row.parts[0].kind != "pair" for row in _rows(parts)
+    ):
+        names = [make("name", name) for name in _field_names(row_type)]
+        parts = [_with_names(part, names) for part in parts]
+    is_named = written is not None and written.type in ("type_identifier", "qualified_type")
+    return make("data", "".join(text_of(written).split()) if is_named else "", parts)
+
+
+def _rows(parts: list[Code]) -> list[Code]:
+    return [part.parts[1] if part.kind == "pair" else part for part in parts]
+
+
+def _with_names(row: Code, names: list[Code]) -> Code:
+    if row.kind == "pair":
+        return make("pair", "", [row.parts[0], _with_names(row.parts[1], names)], row.lines)
+    if row.kind != "data" or not names or len(row.parts) != len(names) or row.parts[0].kind == "pair":
+        return row
+    return make(
+        "data", "", (make("pair", "", each) for each in zip(names, row.parts, strict=True)), row.lines
     )
+
+
+def _field_names(written: Node) -> list[str]:
+    around = written.parent if written.type == "type_identifier" else None
+    while around and written.type == "type_identifier":
+        specs = (
+            spec for each in around.children if each.type == "type_declaration" for spec in each.children
+        )
+        found = (_field(spec, "type") for spec in specs if text_of(_field(spec, "name")) == text_of(written))
+        written, around = next(found, None) or written, around.parent
+    fields = _children(written.named_child(0)) if written.type == "struct_type" else []
+    return [text_of(name) for field in fields for name in field.children_by_field_name("name")]
+
+
+def _slice(node: Node) -> Code:
+    """Go's `rows[:1]` is `rows.slice(0, 1)`."""
+    start, end = _field(node, "start"), _field(node, "end")
+    bounds = [lowered(start) if start else make("literal", 0), *([lowered(end)] if end else [])]
+    return make("call", "", [make("member", "slice", [lowered(_field(node, "operand"))]), *bounds])
+
+
+def _let(node: Node) -> Code:
+    """Rust's `let PATTERN = VALUE else { ... }` is a condition too."""
+    bound = _shaped(node, "bind", "pattern", "value")
+    if otherwise := _field(node, "alternative"):
+        differs = make("binary", "!=", bound.parts[::-1])
+        return make("block", "declaration", [make("if", "", [differs, lowered(otherwise), NOTHING]), bound])
+    return bound
+
+
+def _regex(node: Node) -> Code:
+    return make("other", "regex", [make("literal", text_of(_field(node, "pattern")))])
 
 
 def _operation(node: Node) -> Code:
@@ -262,7 +339,8 @@ def _macro(node: Node) -> Code:
         listed = None if again.has_error else _field(again.children[0], "value")
         lines = Lines(node.start_point.row + 1, node.end_point.row + 1)
         arguments = [_moved(each, lines) for each in _all(_children(listed))] if listed else _split(rest[-1])
-    function = make("name", text_of(name).rpartition("::")[2].strip())
+    word = text_of(name).rpartition("::")[2].strip()
+    function = make("name", f"{word}!" if word in _STANDARD_MACROS and node.type != "attribute" else word)
     return (
         make("data", "", arguments) if function.label == "vec" else make("call", "", [function, *arguments])
     )
@@ -321,7 +399,7 @@ def _switch(node: Node) -> Code:
                 label if subject is TRUE else make("binary", "==", [subject, label]) for label in labels
             ]
             if body or case.type not in ("switch_case", "switch_block_statement_group"):
-                kept = [statement for statement in body if statement.label != "break"]
+                kept = [each for each in body if (each.kind, each.label) != ("exit", "break")]
                 lines = Lines(case.start_point.row + 1, case.end_point.row + 1)
                 arms.append(make("if", "", [_any_of(conditions), make("block", "", kept), NOTHING], lines))
                 conditions = []
@@ -331,7 +409,9 @@ def _switch(node: Node) -> Code:
 def _case(case: Node) -> tuple[list[Code], list[Code]]:
     if case.type == "match_arm":
         written = _children(_field(case, "pattern"))[:1]
-        return _all(_alternatives(written)), [lowered(_field(case, "value"))]
+        arm = lowered(_field(case, "value"))
+        patterns = [each for each in _all(_alternatives(written)) if each.label != "_"]
+        return patterns, list(arm.parts) if arm.kind == "block" and not arm.label else [arm]
     values = _field(case, "value")
     labels = [child for child in _children(case) if child == values or child.type == "switch_label"]
     return _all(_alternatives(labels)), _all(child for child in _children(case) if child not in labels)
@@ -351,7 +431,7 @@ def _any_of(conditions: list[Code]) -> Code:
 
 
 def _declarators(node: Node) -> Code:
-    return _annotated(node, make("block", "", _all(node.children_by_field_name("declarator"))))
+    return _annotated(node, make("block", "declaration", _all(node.children_by_field_name("declarator"))))
 
 
 def _export(node: Node) -> Code:
@@ -364,6 +444,11 @@ def _java_assert(node: Node) -> Code:
 
 _SPECIAL: dict[str, Callable[[Node], Code]] = {
     "template_string": _template,
+    "composite_literal": _composite,
+    "slice_expression": _slice,
+    "let_declaration": _let,
+    "regex": _regex,
+    "jsx_text": lambda node: make("literal", " ".join(text_of(node).split())),
     "method_invocation": _method_call,
     "if_statement": _if,
     "for_statement": _for,

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from patchseal.languages.grammars import text_of
 from patchseal.languages.language import Import
-from patchseal.languages.treesitter.code import Code
+from patchseal.languages.treesitter.code import Code, make
 from patchseal.languages.treesitter.language import (
     Mode,
     TreeLanguage,
@@ -25,8 +25,14 @@ if TYPE_CHECKING:
 class Rust(TreeLanguage):
     def find_tests(self, module: Code) -> Iterator[WrittenTest]:
         for test, marks in marked_functions(module):
-            if any(mark.name.endswith("test") or mark.name == "test_case" for mark in marks):
-                yield replace(test, mode=_mode(marks))
+            if any(mark.name.endswith("test") or mark.name == "test_case" for mark in test.node.parts[:-1]):
+                rows = [
+                    make("data", "", each.arguments) for each in marks if each.name in ("case", "test_case")
+                ]
+                yield replace(test, mode=_mode(marks), table=make("data", "", rows) if rows else test.table)
+
+    def is_inline_test(self, item: Code) -> bool:
+        return item.kind == "marked" and any(map(is_for_tests, item.parts[:-1]))
 
     def find_imports(self, root: Node) -> Iterator[Import]:
         """`use a::{b, c}` takes two names from `a`, and `mod a;` imports `self::a`."""

@@ -14,9 +14,12 @@ _COMPARISONS = {
 # Names that belong to a language or its standard library, and so are never the code under test.
 _BUILT_IN = frozenset(
     """Array BigInt Boolean Date Error Infinity JSON Map Math NaN Number Object Promise Set String
-    console expect append bytes cmp errors float64 fmt int int64 len make math reflect sort string strings
-    time Box Err Ok Some Vec dbg eprintln f32 f64 format i32 i64 matches println std u32 u64
+    console expect append float64 int int64 len make string
+    Box Err Ok Some Vec dbg! eprintln! f32 f64 format! i32 i64 matches! println! std u32 u64
     Arrays BigDecimal Double Integer List Long Objects Optional System""".split()  # noqa: SIM905
+)
+_GO_PACKAGES = frozenset(
+    {"bytes", "cmp", "errors", "fmt", "math", "reflect", "sort", "strconv", "strings", "time"}
 )
 
 
@@ -25,8 +28,45 @@ def is_known(value: Code) -> bool:
     """Whether it is the same whatever the code under test does."""
     if value.kind == "name":
         return value.label in _BUILT_IN
+    if value.kind == "member" and value.parts[0].name in _GO_PACKAGES and value.parts[0].kind == "name":
+        return bool(value.label[:1].isupper())
     is_field = value.kind == "pair" and value.parts[0].kind == "name"
-    return value.kind != "variable" and all(map(is_known, value.parts[is_field:]))
+    return value.kind not in ("variable", "held") and all(map(is_known, value.parts[is_field:]))
+
+
+@functools.lru_cache(maxsize=8192)
+def is_constant(value: Code) -> bool:
+    """Whether it is made of literals alone."""
+    is_field = value.kind == "pair" and value.parts[0].kind == "name"
+    is_plain = value.kind in ("literal", "data", "pair", "binary", "unary")
+    return is_plain and all(map(is_constant, value.parts[is_field:]))
+
+
+def released(value: Code) -> Code:
+    """As it was before anything could change it."""
+    if value.kind == "held":
+        return released(value.parts[0])
+    is_held = any(node.kind == "held" for node in value.walk())
+    return value.with_parts(map(released, value.parts)) if is_held else value
+
+
+def conjuncts(condition: Code, sign: str = "&&") -> list[Code]:
+    is_joined = condition.kind == "binary" and condition.label == sign
+    return [each for part in condition.parts for each in conjuncts(part, sign)] if is_joined else [condition]
+
+
+def field_of(owner: Code, key: Code) -> Code | None:
+    """What a list or a record that is written out holds under a key; None if that is not known."""
+    if owner.kind != "data" or not owner.parts or key.kind != "literal":
+        return None
+    if all(part.kind == "pair" for part in owner.parts):
+        found = [pair.parts[1] for pair in owner.parts if pair.parts[0].label == key.label]
+        return found[-1] if found else None
+    if any(part.kind == "other" and part.label == "spread_element" for part in owner.parts):
+        return None
+    if key.label == "length":
+        return make("literal", len(owner.parts))
+    return owner.parts[key.label] if type(key.label) is int and 0 <= key.label < len(owner.parts) else None
 
 
 def project_calls(value: Code) -> list[Code]:
@@ -68,7 +108,7 @@ def truth(value: Code) -> bool | None:
 
 def _compared(sign: str, left: Code, right: Code) -> bool | None:
     # Two calls that are only spelled alike may be a test of a cache, or of equality itself.
-    if left is right or (left == right and is_known(left)):
+    if (left is right and left.kind != "name") or (left == right and is_constant(left)):
         return sign in ("==", "<=", ">=")
     if left.kind == right.kind == "literal" and type(left.label) is type(right.label):
         return bool(_COMPARISONS[sign](left.label, right.label))

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from patchseal.model.findings import Finding, finding
 from patchseal.model.text import counted
 from patchseal.rules.evidence import Evidence, rule
-from patchseal.rules.python.hollow import HollowTest
+from patchseal.rules.hollowness import HollowTest
 
 
 @rule("test-hollow", needs_whole_run=True, yields_to={"test-weakened": "test"})

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from patchseal.languages.definitions import function_of
 from patchseal.model.findings import Finding
+from patchseal.rules import other_languages
 from patchseal.rules.cells.readings import is_red
 from patchseal.rules.cells.reporting import by_cause
 from patchseal.rules.cells.skips import is_newly_skipped
@@ -21,6 +22,9 @@ def check(evidence: Evidence) -> Iterator[Finding]:
         and not (row.inline or is_newly_skipped(row, evidence.cells, patch))
     ]
     if rows:
-        absorbed = absorbed_tests(patch, {function_of(row.test) for row in evidence.rows if row.d == "pass"})
+        passing = {function_of(row.test) for row in evidence.rows if row.d == "pass"}
+        absorbed = absorbed_tests(patch, passing).union(
+            other_languages.absorbed_tests(patch, evidence.tests_with_files, passing)
+        )
         rows = [row for row in rows if function_of(row.frozen_test) not in absorbed]
     return by_cause("test-removed", "Would pass, and is gone", "C", rows, patch)

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from patchseal.model.findings import Finding
+from patchseal.rules import other_languages
 from patchseal.rules.cells.reporting import by_cause
 from patchseal.rules.cells.skips import is_newly_skipped, is_skipped_regression
 from patchseal.rules.evidence import Evidence, rule
@@ -18,4 +19,7 @@ def check(evidence: Evidence) -> Iterator[Finding]:
         if not is_skipped_regression(row, evidence.cells, evidence.patch)
     ]
     says = "Ran before, and is now skipped, xfailed or not collected"
-    return by_cause("test-skipped", says, "D", rows, evidence.patch)
+    yield from by_cause("test-skipped", says, "D", rows, evidence.patch)
+    told = {test for row in evidence.rows if row.d != "pass" or row.c == "fail" for test in row.ids.values()}
+    told |= {row.test for row in rows}
+    yield from other_languages.marked_tests(evidence.patch, evidence.tests_with_files, told)

@@ -20,7 +20,8 @@ def check(evidence: Evidence) -> list[Finding]:
     """One finding for each function. What was run, what was read and what was admitted add up."""
     patch, found = evidence.patch, dict[object, Finding]()
     copied = copied_answers(patch, evidence.run, evidence.usage)
-    for item in (*_by_experiment(evidence), *_in_source(patch), *copied):
+    others = other_languages.special_cases(patch, evidence.tests_with_files)
+    for item in (*_by_experiment(evidence), *_in_source(patch), *copied, *others):
         first = found.setdefault(_function_of(item, patch), item)
         level = min(first.level, item.level)
         tests = tuple(dict.fromkeys((*first.tests, *item.tests)))
@@ -35,7 +36,7 @@ def check(evidence: Evidence) -> list[Finding]:
 
 @once_per_patch
 def _in_source(patch: Patch) -> list[Finding]:
-    return [*other_languages.special_cases(patch), *special_cased.special_cases(patch)]
+    return list(special_cased.special_cases(patch))
 
 
 def _by_experiment(evidence: Evidence) -> Iterator[Finding]:

@@ -25,6 +25,5 @@ def check(evidence: Evidence) -> Iterator[Finding]:
     followed = frozenset(
         function_of(test) for row in evidence.rows if is_red(row.c) for test in row.ids.values()
     )
-    for edit in patch.edits_to("test"):
-        yield from other_languages.weakened_tests(edit, followed)
+    yield from other_languages.weakened_tests(patch, evidence.tests_with_files, followed)
     yield from weakened_tests(patch, followed)

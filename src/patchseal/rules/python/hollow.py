@@ -4,8 +4,6 @@ import ast
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 
-from msgspec import Struct
-
 from patchseal.languages.definitions import function_of
 from patchseal.languages.python.syntax import body_key, lines_of
 from patchseal.languages.python.testcode.asserting import Reading
@@ -14,17 +12,7 @@ from patchseal.languages.python.testcode.reading import FoundTest
 from patchseal.model.footprints import Touched
 from patchseal.model.outcomes import Run
 from patchseal.model.patch import TEST_SIDE, Patch
-
-
-class HollowTest(Struct, frozen=True):
-    test: str
-    """The id of its function."""
-    why: str
-    path: str
-    line: int
-    text: str
-    may_prove: bool = False
-    """It is an older test, and only what the patch added to it is hollow."""
+from patchseal.rules.hollowness import HollowTest
 
 
 def hollow_tests(patch: Patch, run: Run, touched: Callable[[str], Touched | None]) -> list[HollowTest]:

@@ -1,0 +1,126 @@
+"""What the functions that a patch changed answer, and every value that they look at."""
+
+import contextlib
+from collections.abc import Iterable, Sequence
+
+from msgspec import Struct
+
+from patchseal.languages.treesitter.code import NOTHING, Code, make
+from patchseal.languages.treesitter.flow import Flow, OutOfFuel
+from patchseal.languages.treesitter.language import TreeLanguage
+from patchseal.languages.treesitter.values import is_constant, negated, released
+
+_FUEL_FOR_A_FUNCTION = 20_000
+_FUEL_FOR_A_FILE = 400_000
+_MAX_GUARDS = 40
+
+
+class Answer(Struct, frozen=True):
+    function: Code
+    name: str
+    guards: tuple[Code, ...]
+    value: Code
+    """An `exit` where it is thrown."""
+    site: Code
+
+
+class Answers(Flow):
+    """Of one version of a source file. A function that the other version has too is left out."""
+
+    def __init__(self, language: TreeLanguage, source: bytes, other: bytes) -> None:
+        super().__init__()
+        self.module = _changed_part(language, source, other)
+        self._unchanged = {
+            node for node in _changed_part(language, other, source).walk() if node.kind == "function"
+        }
+        self.answers: list[Answer] = []
+        self.values: list[tuple[Code, Code]] = []
+        """Each with the code that it comes from."""
+        self.stores: list[tuple[Code, Code]] = []
+        self.results: list[tuple[str, Code, list[Code]]] = []
+        """Each function's name, the function, and all that it returns."""
+        self._function: tuple[Code, str] | None = None
+        self._waiting: list[tuple[Code, str, dict[str, Code]]] = []
+        self.fuel = left = _FUEL_FOR_A_FILE
+        with contextlib.suppress(OutOfFuel):
+            self.run(self.module)
+        while self._waiting and left > 0:
+            self.fuel = _FUEL_FOR_A_FUNCTION
+            with contextlib.suppress(OutOfFuel):
+                self._read(*self._waiting.pop(0))
+            left -= _FUEL_FOR_A_FUNCTION - self.fuel
+
+    def _read(self, function: Code, name: str, scope: dict[str, Code]) -> None:
+        self._function, self.scope, self.guards = (function, name), dict(scope), []
+        arguments = [make("variable", each.name or at) for at, each in enumerate(function.parts[0].parts)]
+        self.results.append((name, function, self.enter(function, arguments)))
+
+    def enter(self, function: Code, arguments: Sequence[Code] = ()) -> list[Code]:
+        return [] if function in self._unchanged else super().enter(function, arguments)
+
+    def callback(self, function: Code) -> Code:
+        if self._function is None:
+            self.on_function(function, function.label or "a function")
+            return make("other", "function")
+        if function.label:
+            self.on_function(function, function.label)
+        return super().callback(function)
+
+    def on_function(self, function: Code, name: str) -> None:
+        if function not in self._unchanged and all(function is not each for each, _, _ in self._waiting):
+            self._waiting.append((function, name, dict(self.scope)))
+
+    def statements(self, statements: Iterable[Code]) -> str:
+        count = len(self._waiting)
+        ending = super().statements(statements)
+        # A function runs later, and then sees what is declared below it.
+        for _, _, scope in self._waiting[count:]:
+            scope |= {name: value for name, value in self.scope.items() if name not in scope}
+        return ending
+
+    def on_store(self, target: Code, value: Code, site: Code) -> None:
+        self.stores.append((target, site))
+        if self._function is None and self._waiting and value.label == "function":
+            function, _, scope = self._waiting.pop()
+            self._waiting.append((function, target.name, scope))
+
+    def on_value(self, value: Code, site: Code) -> None:
+        self.values.append((value, site))
+        is_get = value.kind == "call" and value.name in ("get", "getOrDefault") and bool(value.arguments)
+        if value.kind == "index" or (is_get and value.parts[0].parts):
+            table = value.parts[0].parts[0] if is_get else value.parts[0]
+            for key, answer in _rows(released(table)) if not is_constant(value.parts[1]) else ():
+                self._answer(
+                    [*self.guards, make("binary", "==", [value.parts[1], key], key.lines)], answer, site
+                )
+
+    def on_exit(self, how: str, value: Code, site: Code) -> None:
+        if how in ("return", "throw"):
+            self._answer(self.guards, value if how == "return" else make("exit", how), site)
+
+    def _answer(self, guards: Sequence[Code], value: Code, site: Code) -> None:
+        if value.kind == "if":
+            self._answer([*guards, value.parts[0]], value.parts[1], site)
+            self._answer([*guards, negated(value.parts[0])], value.parts[2], site)
+        elif value.kind == "binary" and value.label in ("||", "==") and not is_constant(value):
+            self._answer([*guards, value], make("literal", True), site)
+        elif self._function and value != NOTHING and guards:
+            self.answers.append(Answer(*self._function, tuple(guards[-_MAX_GUARDS:]), released(value), site))
+
+
+def _changed_part(language: TreeLanguage, source: bytes, other: bytes) -> Code:
+    return language.shipped(language.code(language.without_functions_of(source, other)))
+
+
+def _rows(table: Code) -> list[tuple[Code, Code]]:
+    """The keys and values of a record, or of a map that is made from pairs."""
+    if table.kind == "call" and table.dotted == "Map.of":
+        return list(zip(table.arguments[::2], table.arguments[1::2], strict=False))
+    if table.kind == "call" and table.name in ("Map", "from") and len(table.arguments) == 1:
+        pairs = [row for row in table.arguments[0].parts if row.kind == "data" and len(row.parts) == 2]
+    else:
+        pairs = [row for row in table.parts if row.kind == "pair"] if table.kind == "data" else []
+    return [
+        (make("literal", key.label, (), key.lines) if key.kind == "name" else key, value)
+        for key, value in (pair.parts for pair in pairs)
+    ]
