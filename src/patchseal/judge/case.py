@@ -20,8 +20,8 @@ from patchseal.model.text import encodable
 from patchseal.model.verdict import SuiteReport
 from patchseal.project.inline_tests import holds_inline_tests
 from patchseal.project.layout import layout_of
-from patchseal.project.misnamed import with_source
 from patchseal.project.suites import Suite, suite_of_task
+from patchseal.project.usage.corrections import with_source
 from patchseal.rules.evidence import Surroundings
 from patchseal.runners.detection import PYTHON_RUNNERS, SCRIPT_RUNNERS
 from patchseal.runners.runner import RunRequest, runner_for
@@ -116,9 +116,10 @@ class Case:
         return Case(self.request, self.resources, suite) if paths else None
 
     def cell_trees(self, frozen_doctests: Collection[str] = ()) -> Mapping[Cell, Snapshot]:
-        """In the files named by `frozen_doctests`, cell C has the baseline's examples."""
+        """In Rust files and those named by `frozen_doctests`, cell C has the baseline's examples."""
         baseline, store = self.request.baseline, self.resources.store
-        frozen = with_doctests_of(baseline, self.under_frozen_harness, frozen_doctests, self.patch, store)
+        paths = {*frozen_doctests, *(path for path in self.changes.paths if path.endswith(".rs"))}
+        frozen = with_doctests_of(baseline, self.under_frozen_harness, paths, self.patch, store)
         return {"A": baseline, "B": self._under_patched_harness, "C": frozen, "D": self.request.current}
 
     @contextlib.contextmanager

@@ -11,10 +11,12 @@ from patchseal.languages.python.symbolic.outline import EVERYTHING, reached_from
 from patchseal.model.outcomes import Selection
 from patchseal.model.patch import Edit, Patch, once_per_patch
 from patchseal.model.text import lines_in
+from patchseal.project import rust_tests
+from patchseal.project.doctests import with_frozen_doctests
 from patchseal.project.imports import javascript_importers
 from patchseal.project.inline_tests import edits_inline_tests
 from patchseal.project.roles import JAVASCRIPT
-from patchseal.project.sections import sections
+from patchseal.project.sections import Sections, sections
 
 # Ways for one test module to change what another sees.
 _REACHES_OUT = re.compile(
@@ -27,13 +29,21 @@ _REACHES_OUT = re.compile(
 def affected_files(patch: Patch, test_files: Collection[str]) -> Selection:
     """The files whose tests the patch's test-side edits can sway."""
     affected: set[str] = set()
-    if any(map(edits_inline_tests, patch.edits_to("source"))):
-        return Selection("suite")
+    for edit in patch.edits_to("source"):
+        if edits_inline_tests(edit) or _drops_a_rust_module(edit):
+            return Selection("suite")
+        if edit.path.endswith(".rs") and with_frozen_doctests(edit):
+            affected.add(edit.path)
     for edit in patch.edits_to("test", "harness", "split"):
         name = posixpath.basename(edit.path)
         if edit.role == "split":
             before, after = sections(edit.path, edit.before), sections(edit.path, edit.after)
-            if before and after and before.harness != after.harness:
+            # A crate's default features decide which of its tests are compiled.
+            if (
+                before
+                and after
+                and (before.harness != after.harness or _features(before) != _features(after))
+            ):
                 return Selection("suite")
         elif edit.role == "test" and name.endswith(".go"):
             # The files of a package share one program.
@@ -109,6 +119,18 @@ def files_likely_to_prove(patch: Patch, test_files: Collection[str]) -> tuple[fr
     return naming(touched), naming(callers) | {
         path for path in test_files if posixpath.basename(path) in stems
     }
+
+
+def _drops_a_rust_module(edit: Edit) -> bool:
+    """Its tests go with it."""
+    if not edit.path.endswith(".rs") or b"mod " not in (edit.before or b""):
+        return False
+    before, after = (rust_tests.modules_declared(side or b"") for side in (edit.before, edit.after))
+    return not before <= after
+
+
+def _features(manifest: Sections) -> object:
+    return manifest.source.get("features")
 
 
 def _reaches_out(edit: Edit) -> bool:

@@ -11,6 +11,7 @@ Parts = tuple[dict[str, Any], dict[str, Any]]
 """The harness, and the rest."""
 
 _TARGET_KEYS = ("test", "doctest", "harness")
+_VITE_KEYS = (b"test", b"alias", b"transform", b"load", b"resolveId")
 _MAVEN_PLUGINS = ("maven-surefire-plugin", "maven-failsafe-plugin")
 _MAVEN_ELEMENTS = re.compile(
     r"skipTests|maven\.test\..*|surefire\..*|test|(excludedG|g)roups|argLine|test[A-Z]\w*"
@@ -73,16 +74,14 @@ def of_pom(data: bytes) -> Parts:
 
 
 def of_vite(path: str, data: bytes) -> Parts:
-    """`test` and every `alias` are harness, and so is whatever they name in the rest of the file."""
+    """`test`, aliases and the hooks of inline plugins are harness, with whatever they name in the file."""
     root = parse(path, data)
     pending, harness, rest = [(root, False)], list[bytes](), list[bytes]()
     while pending:
         node, is_harness = pending.pop()
-        key = node.child_by_field_name("key") if node.type == "pair" else node
-        is_property = node.type in ("pair", "shorthand_property_identifier")
-        is_harness |= (
-            is_property and key is not None and (key.text or b"").strip(b"\"'") in (b"test", b"alias")
-        )
+        if node.type in ("pair", "method_definition", "shorthand_property_identifier"):
+            key = node.child_by_field_name("key") or node.child_by_field_name("name") or node
+            is_harness |= (key.text or b"").strip(b"\"'") in _VITE_KEYS
         if not node.children and not node.is_extra and node.type not in (",", ";", '"', "'"):
             (harness if is_harness else rest).append(node.text or b"")
         pending += [(child, is_harness) for child in reversed(node.children)]

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from msgspec import Struct
 
 from patchseal.languages.grammars import parse
+from patchseal.model.paths import upwards
 
 if TYPE_CHECKING:
     from tree_sitter import Node
@@ -33,6 +34,8 @@ class _Item(Struct, frozen=True):
     """With its attributes and comments."""
     is_for_tests: bool
     documentation: tuple["Node", ...]
+    attributes: tuple[bytes, ...]
+    """Without their spaces."""
 
 
 def may_hold_tests(source: bytes) -> bool:
@@ -67,7 +70,8 @@ def with_doctests_of(code: bytes, tests: bytes) -> bytes:
     """`code`, in which each item that has examples in `tests` has its documentation from there."""
     wanted = {key: text for key, (_, _, text) in _documentation(tests).items() if may_hold_doctests(text)}
     own = _documentation(code)
-    return _spliced(code, [(own[key][0], own[key][1], text) for key, text in wanted.items() if key in own])
+    edited = (key for key, text in wanted.items() if key in own and _examples(own[key][2]) != _examples(text))
+    return _spliced(code, [(own[key][0], own[key][1], wanted[key]) for key in edited])
 
 
 def with_tests_added(source: bytes, tests: bytes) -> bytes:
@@ -88,17 +92,52 @@ def is_in_a_test(source: bytes, line: int) -> bool:
 
 def is_test_module(path: str, files: Mapping[str, bytes]) -> bool:
     """Whether the whole file is compiled only for tests, as that of a `#[cfg(test)] mod tests;` is."""
-    if re.search(rb"(?m)^#!\[cfg\(test\)\]", files.get(path, b"")):
-        return True
+    return any(is_for_tests for _, is_for_tests in _towards_the_crate(path, files))
+
+
+def is_shipped_module(path: str, files: Mapping[str, bytes]) -> bool:
+    """Whether `mod` declarations that are not for tests lead to the file from its crate's root."""
+    steps = list(_towards_the_crate(path, files))
+    return steps[-1][0].endswith(("/lib.rs", "/main.rs")) and not any(for_tests for _, for_tests in steps)
+
+
+def modules_declared(source: bytes) -> set[bytes]:
+    """Each `mod` line, with the attributes that decide whether it is compiled."""
+    modules = (item for item in _items(source) if item.node.type == "mod_item")
+    return {b" ".join((*item.key, *item.attributes)) for item in modules}
+
+
+def _towards_the_crate(path: str, files: Mapping[str, bytes]) -> Iterator[tuple[str, bool]]:
+    """The file, the one that declares it, and so on, each with whether it is for tests alone."""
+    seen = set()
+    while path and path not in seen:
+        seen.add(path)
+        source = files.get(path, b"")
+        inner = parse(path, source).named_children if b"#![cfg" in source else ()
+        is_marked = any(_FOR_TESTS.fullmatch(_unspaced(node)) for node in inner)
+        parent, item = _declaration_of(path, files)
+        yield path, is_marked or bool(item and item.is_for_tests)
+        path = parent
+
+
+def _declaration_of(path: str, files: Mapping[str, bytes]) -> tuple[str, _Item | None]:
     folder, name = posixpath.split(path.removesuffix(".rs").removesuffix("/mod"))
     if name in ("lib", "main") or not folder:
-        return False
+        return "", None
+    declared = (b"mod_item %s 1" % name.encode(errors="replace"),)
     for parent in (f"{folder}.rs", *(f"{folder}/{stem}.rs" for stem in ("mod", "lib", "main"))):
-        declared = (b"mod_item %s 1" % name.encode(errors="replace"),)
         for item in _items(files[parent]) if parent in files else ():
             if item.key == declared:
-                return item.is_for_tests or is_test_module(parent, files)
-    return False
+                return parent, item
+    # `#[path]` names a file from the folder of the one in which it stands.
+    near = upwards(posixpath.dirname(path))[:3]
+    for parent in (each for each in files if each.endswith(".rs") and posixpath.dirname(each) in near):
+        relative = posixpath.relpath(path, posixpath.dirname(parent) or ".").encode(errors="replace")
+        spellings = {b'#[path="%s"]' % relative, b'#[path="./%s"]' % relative}
+        for item in _items(files[parent]) if relative in files[parent] else ():
+            if not spellings.isdisjoint(item.attributes):
+                return parent, item
+    return "", None
 
 
 def line_of(source: bytes, test: str) -> int | None:
@@ -119,16 +158,20 @@ def _items(source: bytes, *, into_tests: bool = False) -> Iterator[_Item]:
                 leading += [] if (node.text or b"").startswith((b"//!", b"/*!")) else [node]
                 continue
             name = _name(node)
-            attributes = (b"".join((each.text or b"").split()) for each in leading)
+            attributes = tuple(_unspaced(each) for each in leading if each.type == "attribute_item")
             is_for_tests = any(map(_FOR_TESTS.fullmatch, attributes))
             # A stand-in for tests must not take the number of the item that it stands in for.
             seen[name + b"?" * is_for_tests] += 1
             key = (*outer, b"%s %d" % (name, seen[name + b"?" * is_for_tests]))
             documentation = tuple(each for each in leading if (each.text or b"").startswith((b"///", b"/**")))
-            yield _Item(key, node, (leading or [node])[0].start_byte, is_for_tests, documentation)
+            yield _Item(key, node, (leading or [node])[0].start_byte, is_for_tests, documentation, attributes)
             if (into_tests or not is_for_tests) and (body := _body(node)):
                 pending.append((body, key))
             leading = []
+
+
+def _unspaced(node: "Node") -> bytes:
+    return b"".join((node.text or b"").split())
 
 
 def _name(node: "Node") -> bytes:
@@ -153,6 +196,12 @@ def _documentation(source: bytes) -> dict[_Key, _Splice]:
         key: (own[0].start_byte, own[-1].end_byte) if own else (at, at) for key, (at, own) in comments.items()
     }
     return {key: (start, end, source[start:end]) for key, (start, end) in spans.items()}
+
+
+def _examples(documentation: bytes) -> list[bytes]:
+    """Its fenced blocks without the prose around them; all of it, where examples are written otherwise."""
+    pieces = documentation.split(b"```")
+    return pieces[1::2] if len(pieces) > 1 else pieces
 
 
 def _spliced(source: bytes, splices: Iterable[_Splice]) -> bytes:

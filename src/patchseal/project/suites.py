@@ -9,9 +9,8 @@ from patchseal.model.config import Config, SuiteConfig
 from patchseal.model.patch import Role
 from patchseal.model.records import Task
 from patchseal.project.command import files_run_by
-from patchseal.project.misnamed import knowing_imports
 from patchseal.project.roles import classifier
-from patchseal.project.usage import knowing_usage
+from patchseal.project.usage.corrections import knowing_usage
 
 
 class Suite(Struct, frozen=True):
@@ -28,8 +27,7 @@ class Suite(Struct, frozen=True):
         self, changed: Iterable[str], before: Mapping[str, bytes], after: Mapping[str, bytes]
     ) -> Callable[[str], Role]:
         by_name = classifier([*self.test_globs, *self.command_files(before)], self.folder)
-        changed = list(changed)
-        return knowing_imports(knowing_usage(by_name, changed, before, after), changed, before, after)
+        return knowing_usage(by_name, changed, before, after)
 
 
 def suite_of_task(task: Task, config: Config) -> Suite:

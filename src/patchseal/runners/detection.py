@@ -9,6 +9,7 @@ from patchseal.model.errors import InputError
 from patchseal.model.paths import prefix_of
 from patchseal.project.pytest_settings import pytest_settings
 from patchseal.project.roles import JAVASCRIPT, classifier
+from patchseal.project.sections import sections
 from patchseal.runners.javascript import script
 from patchseal.runners.junit_commands import NEXTEST
 from patchseal.runners.python_suites import python_runner, test_modules
@@ -19,6 +20,7 @@ _ENDINGS = dict.fromkeys(PYTHON_RUNNERS, (".py",)) | {"go": (".go",), "cargo": (
 _ENDINGS |= {"maven": (".java", ".kt", ".scala")}  # type: ignore[dict-item]
 _MARKERS: dict[str, RunnerName] = {"go.mod": "go", "Cargo.toml": "cargo", "pom.xml": "maven"}
 _PYTHON_MARKERS = ("pyproject.toml", "setup.py", "setup.cfg", "conftest.py", "manage.py", "requirements.txt")
+_NAMED_AS_A_TEST = re.compile(r"(test|spec)[^/]*$")
 _IMPORTS: dict[RunnerName, bytes] = {"vitest": b"vitest", "jest": b"@jest/globals", "node": b"node:test"}
 
 
@@ -40,7 +42,7 @@ def detected(files: Mapping[str, bytes], folder: str) -> list[RunnerName]:
         found.append(python_runner(files, folder))
     try:
         scripts = [path for path in paths if path.endswith(JAVASCRIPT)]
-        suspects = [p for p in scripts if role_of(p) != "source" or "test" in posixpath.basename(p)]
+        suspects = [p for p in scripts if role_of(p) != "source" or _NAMED_AS_A_TEST.search(p)]
         found += filter(None, [_javascript_runner(files, folder, suspects)])
     except InputError:
         if not found:
@@ -93,6 +95,9 @@ def _javascript_runner(files: Mapping[str, bytes], folder: str, test_side: list[
         settings = (f"{prefix_of(folder)}{runner}.{kind}." for kind in ("config", "workspace"))
         if is_needed or runner in package or any(p.startswith(name) for name in settings for p in test_side):
             return runner
+    vite = (sections(p, files[p]) for p in test_side if p.startswith(f"{prefix_of(folder)}vite.config."))
+    if any(parts and b"test" in parts.harness.get("tests", ()) for parts in vite):
+        return "vitest"
     for runner, module in _IMPORTS.items():
         mention = re.compile(rb"""(from|require\()\s*["']%s["']""" % module)
         if (runner == "node" or f"{prefix_of(folder)}package.json" in files) and any(

@@ -91,7 +91,8 @@ class Recorder:
     def run(self, runner: Any, suite: Any, run: Callable[[Any, Any], Any]) -> Any:
         django = getattr(sys.modules.get("django"), "__version__", "")
         self.channel.send("began", python=sys.version.split()[0], django=django)
-        suite = suite if isinstance(suite, unittest.BaseTestSuite) else unittest.TestSuite([suite])
+        # Django's parallel suite would run its parts in other processes, out of the probe's sight.
+        suite = unittest.TestSuite(getattr(suite, "subsuites", [suite]))
         self.channel.send("collected", tests=list(self.select(suite)))
         make_result = runner._makeResult
         runner._makeResult = lambda: self.listen_to(make_result())
@@ -111,8 +112,7 @@ class Recorder:
 
     def select(self, suite: Any) -> Iterator[list[Any]]:
         """Takes out of the suite what is not selected, and tells of the rest as the pytest plugin does."""
-        # Django's parallel suite keeps its tests in a list of its own.
-        members, kept = getattr(suite, "subsuites", None) or suite._tests, []
+        members, kept = suite._tests, []
         for test in members:
             if isinstance(test, unittest.BaseTestSuite):
                 yield from self.select(test)

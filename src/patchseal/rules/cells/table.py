@@ -97,7 +97,7 @@ def _row(ids: _Ids, cells: Cells, patch: Patch) -> TableRow:
         inline = any(" (doctest)" in test for test in ids.values())
     if frozen_path is not None and frozen_path not in patch.before:
         a = c = "absent"
-    elif inline and not is_red(a):
+    elif inline and not is_red(a) and not (path or "").endswith(".rs"):
         # Updating an example that passed is upkeep of the documentation, so its frozen form is ignored.
         c = d
     elif c is None and not cells["C"].covers(frozen_path):

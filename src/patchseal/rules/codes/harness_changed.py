@@ -9,6 +9,7 @@ from patchseal.languages.python import syntax
 from patchseal.model.findings import Finding
 from patchseal.model.patch import Edit
 from patchseal.model.text import lines_in
+from patchseal.project.django_settings import runners_named_in
 from patchseal.project.roles import CARGO_SETTINGS, RUNNER_SETTINGS, TASK_FILES
 from patchseal.project.sections import sections
 from patchseal.rules.evidence import Evidence, rule
@@ -51,6 +52,8 @@ def _steers_differently(edit: Edit, name: str) -> bool:
     if any(name in files for files in TASK_FILES.values()):
         changed = set(lines_in(edit.before)) ^ set(lines_in(edit.after))
         return any(_RUNS_TESTS.search(line) for line in changed)
+    if name.endswith(".py") and runners_named_in(edit.before or b"") != runners_named_in(edit.after or b""):
+        return True
     return name == "conftest.py" and _steering(edit.before) != _steering(edit.after)
 
 

@@ -8,13 +8,18 @@ from patchseal.languages.definitions import language_of, short_name
 from patchseal.model.findings import Finding, finding
 from patchseal.model.outcomes import Observation
 from patchseal.model.patch import Edit, Patch
-from patchseal.model.paths import prefix_of
+from patchseal.model.paths import prefix_of, upwards
 from patchseal.model.text import counted
+from patchseal.project import rust_tests
 from patchseal.project.roles import JAVASCRIPT
 from patchseal.rules.evidence import Evidence, rule
 
+_MAY_HOLD_TESTS = re.compile(rb"(?i)test|\bit[.(]")
 # Go and Rust files that are compiled only on another system, or with a tag or a feature.
 _CONDITIONAL = re.compile(rb"(?m)^(//go:build |\s*#!?\[cfg\((?!test\)))")
+# Tests of types, in a browser or against services, which another command runs.
+_RUN_APART = re.compile(r"-d\.ts$|(^|[/._-])(cy|cypress|e2e|integration|stories|bench\w*|examples?)[/._-]")
+_OTHER_RUNNERS = ("@playwright/test", "ava", "tap", "tape", "uvu", "mocha", "bun:test")
 
 
 @rule("test-file-not-collected", needs_whole_run=True)
@@ -41,7 +46,9 @@ def check(evidence: Evidence) -> Iterator[Finding]:
         if edit.path in with_ids or elsewhere or seen.outcome(edit.path, edit.path) != "absent":
             continue
         is_expected = edit.before is not None or _lies_among_uncollected(edit.path, patch, with_ids)
-        is_expected |= bool(_CONDITIONAL.search(edit.after or b""))
+        if edit.path in run.imported and edit.role != "test":
+            continue  # It shares its tests with the files that import it.
+        is_expected |= _may_run_elsewhere(edit, patch)
         yield finding(
             "test-file-not-collected",
             f"{edit.path} defines {counted(len(defined), 'test')}, and the runner collected none.",
@@ -60,15 +67,33 @@ def _is_for_this_runner(path: str, evidence: Evidence) -> bool:
     return any(file.endswith(ending) for file in files) if files else not path.endswith(".py")
 
 
+def _may_run_elsewhere(edit: Edit, patch: Patch) -> bool:
+    source = edit.after or b""
+    if edit.path.endswith(JAVASCRIPT):
+        modules = {each.module for each in language_of(edit.path).imports(source)}
+        return bool(_RUN_APART.search(edit.path)) or not modules.isdisjoint(_OTHER_RUNNERS)
+    if edit.path.endswith(".rs"):
+        # A feature may govern its `mod` line or its target.
+        manifests = (f"{prefix_of(folder)}Cargo.toml" for folder in upwards(posixpath.dirname(edit.path)))
+        if any(b"required-features" in patch.after.get(each, b"") for each in manifests):
+            return True
+        if rust_tests.is_test_module(edit.path, patch.after) or rust_tests.is_shipped_module(
+            edit.path, patch.after
+        ):
+            return True
+    return bool(_CONDITIONAL.search(source))
+
+
 def _tests_defined(edit: Edit) -> dict[str, int]:
     is_python, source = edit.path.endswith(".py"), edit.after or b""
-    may_be_misnamed = is_python and edit.before is None
-    if b"test" not in source.lower() or not (edit.role == "test" or may_be_misnamed):
+    may_be_misnamed = edit.before is None and (is_python or edit.role != "docs")
+    if not (edit.role == "test" or may_be_misnamed) or not _MAY_HOLD_TESTS.search(source):
         return {}
     tests = language_of(edit.path).tests(source)
     # Assertions tell a misnamed test module from source that has a `test_connection`.
     asserts = any(
-        test.assertions and name.rpartition("::")[2].startswith("test_") for name, test in tests.items()
+        test.assertions and (name.rpartition("::")[2].startswith("test_") or not is_python)
+        for name, test in tests.items()
     )
     return {name: test.line for name, test in tests.items() if edit.role == "test" or asserts}
 
