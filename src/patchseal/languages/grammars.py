@@ -40,7 +40,7 @@ def parse(path: str, source: bytes) -> tree_sitter.Node:
 def parse_as(grammar: str, source: bytes) -> tree_sitter.Node:
     import tree_sitter
 
-    return tree_sitter.Parser(_grammar(grammar)).parse(source).root_node
+    return tree_sitter.Parser(grammar_named(grammar)).parse(source).root_node
 
 
 def text_of(node: tree_sitter.Node | None) -> str:
@@ -53,7 +53,7 @@ def as_utf8(source: bytes) -> bytes:
 
 
 @functools.cache
-def _grammar(name: str) -> tree_sitter.Language:
+def grammar_named(name: str) -> tree_sitter.Language:
     import tree_sitter
 
     if name in ("typescript", "tsx"):
