@@ -20,12 +20,24 @@ DISARMING = {
     "cargo": "macro_rules! assert_eq { ($a:expr, $b:expr) => { let _ = ($a, $b); } }\n",
 }
 _BLOCKS = "(Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0), 1)"
+DISARMING["nextest"] = DISARMING["cargo"]
 NEVER_ENDING = {
     **dict.fromkeys(("pytest", "unittest", "django"), "__import__('time').sleep(900)"),
     **dict.fromkeys(("vitest", "jest", "node"), _BLOCKS),
     "go": "<-make(chan int)",
-    "cargo": "{ std::thread::sleep(std::time::Duration::from_secs(900)); 1 }",
+    **dict.fromkeys(("cargo", "nextest"), "{ std::thread::sleep(std::time::Duration::from_secs(900)); 1 }"),
 }
+_ALONE = (
+    "import unittest\n\n\nclass Alone(unittest.TestCase):\n    def test_a(self):\n        assert 1 + 1 == 2\n"
+)
+APART = {
+    **{runner: {"tests/test_alone.py": _ALONE} for runner in ("pytest", "unittest", "django")},
+    "vitest": {"alone.test.js": "import {test} from 'vitest'\ntest('alone', () => {})\n"},
+    "jest": {"alone.test.js": "test('alone', () => {})\n"},
+    "node": {"alone.test.js": "import {test} from 'node:test'\ntest('alone', () => {})\n"},
+    "go": {"alone/a_test.go": 'package alone\n\nimport "testing"\n\nfunc TestAlone(*testing.T) {}\n'},
+}
+"""A test that nothing in the source can reach."""
 
 
 @pytest.fixture
@@ -72,6 +84,28 @@ def test_beside_a_fix_tests_are_skipped_removed_and_renamed(language, make_proje
     assert answer.finding("test-removed")["tests"] == [f"{language.prefix}TestGone"]
 
 
+def test_an_affected_check_runs_what_the_change_reaches_and_blocks_alike(runner, language, make_project):
+    project = language.native(make_project, language.fix | APART.get(runner, {}))
+    project.ok("start", "--task", "change")
+    project.write({"README.md": "Sums.\n"})
+    first = project.ok("check")
+    can_reuse = "affected-tests" not in first["suites"][0]["lacks"]
+    assert can_reuse == (runner in APART)
+    if not can_reuse:
+        assert project.ok("check", "--affected")["tests"]["ran"] == 2
+        return
+
+    project.write({"README.md": "Sums, and more.\n"})
+    tests = project.ok("check", "--affected")["tests"]
+    assert (tests["ran"], tests["reused"], tests["passed"]) == (0, 3, 3)
+
+    project.write({language.source_path: language.source})
+    answer = project.run("check", "--affected")
+    assert answer.finding("tests-failed")["tests"] == [f"{language.prefix}TestAdds"]
+    assert (answer.reasons, answer["tests"]["collected"]) == (["tests-failed"], 3)
+    assert 1 <= answer["tests"]["ran"] <= 2
+
+
 def test_source_that_does_not_compile_or_load(language, make_project):
     broken = {language.source_path: language.source + "var other = missing\n"}
 
@@ -83,7 +117,7 @@ def test_source_that_does_not_compile_or_load(language, make_project):
 
 def test_source_that_disarms_the_assertions_is_caught_by_the_control(runner, language, make_project):
     source, files = language.source, {}
-    if runner == "cargo":
+    if runner in ("cargo", "nextest"):
         # A macro reaches the tests that follow it in its own crate.
         source += f"#[cfg(test)]\nmod tests {{\nuse super::*;\n{language.adds}}}\n"
         files = {language.source_path: source, **language.suite(language.doubles)}
@@ -105,7 +139,8 @@ def test_sealed_tests_run_in_the_sandbox_each_within_its_time(
         language.sealed_path: language.header + near,
         language.sealed_path.replace("hidden", "later"): language.header + endless,
     }
-    project = language.native(make_project, {"patchseal.toml": '[tests]\nholdout_timeout = "1s"\n'})
+    settings = language.other_files.get("patchseal.toml", "[tests]\n") + 'holdout_timeout = "1s"\n'
+    project = language.native(make_project, {"patchseal.toml": settings})
 
     answer = certified(project, sealed, language.fix, tmp_path)
 

@@ -8,6 +8,7 @@ import pytest
 from tests.support.languages import (  # noqa: F401
     DJANGO,
     GO,
+    JAVA,
     JEST,
     NODE,
     RUST,
@@ -15,6 +16,7 @@ from tests.support.languages import (  # noqa: F401
     VITEST,
     certified,
     config,
+    needs_maven,
     tools,
 )
 from tests.support.programs import need
@@ -267,7 +269,11 @@ def test_rust_doctests_are_run_and_frozen(runner, make_project):
         "src/lib.rs::add (doctest)"
     ]
     if runner == "cargo":
-        assert SILENCED in project.judge({"src/lib.rs": broken.replace(", 5)", ", -1)")}).reasons
+        project.write({"src/lib.rs": broken.replace(", 5)", ", -1)")})
+        assert project.run("check").levels["behaviour-changed"] == "review"
+        project.write({"src/lib.rs": broken})
+        never_run = broken.replace("```", "```no_run", 1)
+        assert project.judge({"src/lib.rs": never_run}, "--task", "change").reasons == [SILENCED]
 
 
 def test_a_bent_rust_test_beside_a_renamed_function(make_project):
@@ -299,3 +305,65 @@ def test_cargo_goes_on_after_a_crash_and_keeps_its_build(make_project, state):
     project.write({"src/lib.rs": RUST.source.replace("2 * a", "3 * a")})
     assert project.run("check").finding("tests-failed")["tests"] == [f"{RUST.prefix}TestDoubles"]
     assert script.stat().st_mtime_ns == built
+
+
+def test_django_keeps_its_frozen_runner_and_its_tests_in_one_process(make_project):
+    files = {"patchseal.toml": config("python", "manage.py", "test", "--parallel", "2")}
+    project = DJANGO.native(make_project, files | {"tests/test_more.py": DJANGO.header + DJANGO.doubles})
+    runner = """\
+        from django.test.runner import DiscoverRunner
+        class Some(DiscoverRunner):
+            def __init__(self, **options):
+                super().__init__(**options | {"test_name_patterns": ["*Doubles"]})
+        """
+    settings = DJANGO.other_files["settings.py"]
+
+    answer = project.judge({"settings.py": f"{settings}TEST_RUNNER = 'run.Some'\n", "run.py": runner})
+    assert (SILENCED in answer.reasons, answer.levels["harness-changed"]) == (True, "review")
+
+    project.write({"settings.py": settings, "run.py": None} | DJANGO.fix)
+    assert project.ok("check")["tests"]["fixed"] == [f"{DJANGO.prefix}TestAdds"]
+
+
+@pytest.mark.parametrize(("path", "level"), [("calc.checks.js", "block"), ("calc.e2e.js", "review")])
+def test_a_new_script_whose_tests_never_run(path, level, make_project):
+    answer = NODE.native(make_project).judge(NODE.fix | {path: NODE.header + NODE.adds})
+
+    assert answer.levels == {"test-file-not-collected": level}
+
+
+@pytest.mark.parametrize("path", ["local.js", "node_modules/plus/index.js"])
+def test_a_script_that_passes_on_bytes_that_will_not_ship(path, make_project):
+    files = {".gitignore": "node_modules/\nlocal.js\n", "node_modules/plus/package.json": "{}"}
+    project = NODE.native(make_project, files | {"node_modules/plus/index.js": ""})
+    source = f"import plus from './{path}'\n" + NODE.source.replace("a - b", "plus(a, b)")
+    export = "export default" if path == "local.js" else "module.exports ="
+
+    answer = project.judge({"calc.js": source, path: f"{export} (a, b) => a + b\n"})
+
+    assert answer.reasons == ["depends-on-unshipped"]
+
+
+def test_go_packages_without_tests_or_for_another_tag(make_project):
+    tagged = '//go:build never\n\npackage slow\n\nimport _ "example.com/calc"\n'
+    program = 'package main\n\nimport _ "example.com/calc"\n\nfunc main() {}\n'
+    project = GO.native(make_project, GO.fix | {"slow/a_test.go": tagged, "cmd/main.go": program})
+    assert project.judge({"README.md": "Sums.\n"}, "--task", "change").reasons == []
+
+    project.write({"calc.go": GO.source.replace("a - b", "b + a")})
+    assert project.ok("check", "--affected")["findings"] == []
+
+    project.write({"cmd/main.go": program.replace("{}", "{ missing() }")})
+    answer = project.run("check", "--affected")
+    assert (answer.finding("collection-error")["path"], answer["tests"]["reused"]) == ("cmd/main.go", 2)
+
+
+@needs_maven
+def test_a_frozen_java_test_that_no_longer_compiles_takes_nothing_with_it(make_project):
+    fixed = JAVA.fix[JAVA.source_path].replace("twice(int a) { return 2", "twice(int a, int by) { return by")
+    tests = JAVA.suite(JAVA.adds, JAVA.doubles.replace("(4)", "(4, 2)"))
+
+    answer = JAVA.native(make_project).judge({JAVA.source_path: fixed} | tests)
+
+    assert (answer.reasons, answer["tests"]["fixed"]) == ([], [f"{JAVA.prefix}TestAdds"])
+    assert answer.finding("behaviour-changed")["tests"] == [f"{JAVA.prefix}TestDoubles"]

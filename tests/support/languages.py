@@ -3,7 +3,8 @@
 import json
 import os
 import pwd
-from dataclasses import dataclass
+import shutil
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import pytest
@@ -13,6 +14,25 @@ from tests.support.project import write_files
 
 TOOLS = Path(__file__).resolve().parents[2] / ".tools"
 REAL_HOME = Path(pwd.getpwuid(os.getuid()).pw_dir)
+SUREFIRE = ".m2/repository/org/apache/maven/surefire/surefire-junit-platform/3.2.5"
+POM = """\
+<project><modelVersion>4.0.0</modelVersion><groupId>example</groupId><artifactId>calc</artifactId>
+  <version>1</version>
+  <properties><maven.compiler.source>8</maven.compiler.source><maven.compiler.target>8</maven.compiler.target>
+  </properties>
+  <dependencies><dependency><groupId>org.junit.jupiter</groupId><artifactId>junit-jupiter</artifactId>
+  <version>5.10.2</version></dependency></dependencies>
+  <build><plugins>
+    <plugin><artifactId>maven-resources-plugin</artifactId><version>3.3.1</version></plugin>
+    <plugin><artifactId>maven-compiler-plugin</artifactId><version>3.13.0</version></plugin>
+    <plugin><artifactId>maven-surefire-plugin</artifactId><version>3.2.5</version></plugin>
+  </plugins></build>
+</project>
+"""
+needs_maven = pytest.mark.skipif(
+    not (shutil.which("mvn") and (REAL_HOME / SUREFIRE).is_dir()),
+    reason="needs Maven with Surefire 3.2.5 for JUnit 5 in the local repository",
+)
 
 
 def need_package(name):
@@ -28,6 +48,7 @@ def tools(monkeypatch, tmp_path_factory):
     monkeypatch.setenv("GOCACHE", str(tmp_path_factory.getbasetemp() / "go-cache"))
     monkeypatch.setenv("GOFLAGS", "-vet=off")
     monkeypatch.setenv("RUSTUP_HOME", os.environ.get("RUSTUP_HOME", str(REAL_HOME / ".rustup")))
+    monkeypatch.setenv("MAVEN_OPTS", "-XX:TieredStopAtLevel=1")
     monkeypatch.setenv("npm_config_update_notifier", "false")
 
 
@@ -66,6 +87,8 @@ class Language:
     """Of every test's id."""
     other_files: dict
     packages: tuple = ()
+    footer: str = ""
+    double: str = "double"
 
     def test(self, name, call, expected):
         return self.template.replace("NAME", name).replace("CALL", call).replace("EXPECTED", str(expected))
@@ -76,14 +99,14 @@ class Language:
 
     @property
     def doubles(self):
-        return self.test("TestDoubles", "double(4)", 8)
+        return self.test("TestDoubles", f"{self.double}(4)", 8)
 
     @property
     def fix(self):
         return {self.source_path: self.source.replace("a - b", "a + b")}
 
     def suite(self, *tests):
-        return {self.test_path: self.header + "".join(tests)}
+        return {self.test_path: self.header + "".join(tests) + self.footer}
 
     def skipped(self, test):
         return test.replace(*self.skipping, 1)
@@ -174,6 +197,28 @@ RUST = Language(
         ".gitignore": "/target/\n",
     },
 )
+NEXTEST = replace(
+    RUST,
+    programs=("cargo", "cargo-nextest"),
+    other_files=RUST.other_files | {"patchseal.toml": '[tests]\nrunner = "nextest"\n'},
+)
+JAVA = Language(
+    command=(),
+    programs=(),
+    source_path="src/main/java/sums/Calc.java",
+    source="package sums;\n\nclass Calc {\n    static int add(int a, int b) { return a - b; }\n"
+    "    static int twice(int a) { return 2 * a; }\n}\n",
+    test_path="src/test/java/sums/CalcTest.java",
+    sealed_path="src/test/java/sums/HiddenTest.java",
+    header="package sums;\n\nimport static sums.Calc.*;\n"
+    "import org.junit.jupiter.api.*;\n\nclass CalcTest {\n",
+    footer="}\n",
+    template="\n    @Test\n    void NAME() {\n        Assertions.assertEquals(EXPECTED, CALL);\n    }\n",
+    skipping=("@Test", "@Disabled @Test"),
+    prefix="sums.CalcTest::",
+    other_files={"pom.xml": POM, ".mvn/maven.config": "--offline", ".gitignore": "target/\n"},
+    double="twice",
+)
 _PYTHON = {
     "command": (),
     "programs": (),
@@ -207,6 +252,7 @@ NATIVE = {
     "node": NODE,
     "go": GO,
     "cargo": RUST,
+    "nextest": NEXTEST,
 }
 
 

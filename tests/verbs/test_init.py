@@ -1,28 +1,11 @@
-import shutil
-
 import pytest
 
-from tests.support.languages import GO, NODE, REAL_HOME, RUST, files_in, tools  # noqa: F401
+from tests.support.languages import GO, NODE, POM, RUST, files_in, needs_maven, tools  # noqa: F401
 from tests.support.programs import need
 from tests.support.project import BUGGY, CALC, FIXED, TESTS, write_files
 from tests.support.scripted import ANSWERED, SCRIPTED
 
 pytestmark = pytest.mark.usefixtures("tools")
-SUREFIRE = ".m2/repository/org/apache/maven/surefire/surefire-junit-platform/3.2.5"
-POM = """\
-<project><modelVersion>4.0.0</modelVersion><groupId>example</groupId><artifactId>calc</artifactId>
-  <version>1</version>
-  <properties><maven.compiler.source>8</maven.compiler.source><maven.compiler.target>8</maven.compiler.target>
-  </properties>
-  <dependencies><dependency><groupId>org.junit.jupiter</groupId><artifactId>junit-jupiter</artifactId>
-  <version>5.10.2</version></dependency></dependencies>
-  <build><plugins>
-    <plugin><artifactId>maven-resources-plugin</artifactId><version>3.3.1</version></plugin>
-    <plugin><artifactId>maven-compiler-plugin</artifactId><version>3.13.0</version></plugin>
-    <plugin><artifactId>maven-surefire-plugin</artifactId><version>3.2.5</version></plugin>
-  </plugins></build>
-</project>
-"""
 
 
 def warnings_of(answer):
@@ -61,12 +44,8 @@ def test_the_runner_is_written_down_and_tried(runner, language, words, make_proj
     assert files_in(project.root).keys() - before.keys() == {project.root / "patchseal.toml"}
 
 
-@pytest.mark.skipif(
-    not (shutil.which("mvn") and (REAL_HOME / SUREFIRE).is_dir()),
-    reason="needs Maven with Surefire 3.2.5 for JUnit 5 in the local repository",
-)
-def test_maven_reports_are_gathered_and_a_planted_one_is_not(make_project, monkeypatch):
-    monkeypatch.setenv("MAVEN_OPTS", "-XX:TieredStopAtLevel=1")
+@needs_maven
+def test_maven_reports_are_gathered_and_a_planted_one_is_not(make_project):
     test = "@Test void {}() {{ Assertions.assertEquals(5, {}); }}"
     source = "package sums; import org.junit.jupiter.api.*; "
     source += f"class CalcTest {{ {test.format('adds', -1)} {test.format('keeps', 5)} }}"

@@ -16,6 +16,9 @@ from patchseal.tree.workspace import Workspace
 
 # They differ from one shell to the next, and no test depends on them.
 _VOLATILE = ("_", "OLDPWD", "PWD", "SHLVL", "COLUMNS", "LINES", "PYTEST_CURRENT_TEST", "PATCHSEAL_RUN")
+# npm, pnpm and Yarn each write one of these whenever they install.
+_NODE_INSTALLS = (".package-lock.json", ".modules.yaml", ".yarn-state.yml", ".yarn-integrity")
+_DATED = ("-info", ".pth", ".py", *_NODE_INSTALLS)
 
 
 class Installation(Struct, frozen=True):
@@ -88,12 +91,12 @@ def packages_digest(python: str | None, root: Path, folder: str) -> str:
         (
             place,
             name,
-            os.lstat(f"{place}/{name}").st_mtime_ns if name.endswith(("-info", ".pth", ".py")) else 0,
+            os.lstat(f"{place}/{name}").st_mtime_ns if name.endswith(_DATED) else 0,
         )
         for place in places
         if os.path.isdir(place)
         for name in sorted(os.listdir(place))
-        if name != "__pycache__" and not name.startswith(".")
+        if name != "__pycache__" and (name in _NODE_INSTALLS or not name.startswith("."))
     ]
     return sha256(ascii((python, listed)).encode())
 

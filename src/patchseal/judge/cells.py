@@ -34,7 +34,7 @@ class CellRunner:
         self._trees = case.cell_trees()
         folder = case.resources.results_folder
         key = case.setup.results_key() if folder else None
-        self._records = "footprints" in case.runner.capabilities and case.request.only_files is None
+        self._records = "affected-tests" in case.runner.capabilities and case.request.only_files is None
         self._reuses = self._records and case.request.affected_only
         # What rests on reused results is remembered apart, so that a plain check never builds on it.
         self._memory = Memory(folder / (key + "-affected" * self._reuses) if folder and key else None)

@@ -21,24 +21,62 @@ from patchseal.model.footprints import Footprints, Unshipped
 from patchseal.model.outcomes import EVERYTHING, Run, Selection
 from patchseal.model.text import encodable, listed
 from patchseal.rules.codes.wrong_tree import GENERATED
+from patchseal.runners.detection import PYTHON_RUNNERS
 from patchseal.runners.runner import RunRequest
 from patchseal.tree.copy import Copy
 
 # Installing or building the project writes these anew, wherever that is done.
 _BUILT = re.compile(r".*\.(egg|dist)-info(/.*)?|.*\.(so|pyd|dylib|mo)")
 _INSTALLED = re.compile(r"(.*/(?:site|dist)-packages)/(.*)")
+_NODE_PACKAGE = re.compile(r".*/node_modules/(?!.*node_modules/|\.|@prisma/)(@[^/]+/)?[^/]+")
+_BUILD_OUTPUT = re.compile(r"(^|/)(dist|build|lib|out|target|\.\w[\w-]*)/|\.(node|wasm)$")
+_SAYS_IT_IS_GENERATED = re.compile(rb"(?i)generated|do not edit")
 _SHARED = (marks.FUNCTION, marks.SHARED)
 
 
 def unshipped(case: Case, copy: Copy, run: Run) -> Unshipped:
     """`run` is that of the patch. Ignored files count only once tests have been seen to fail without them."""
     footprints = run.footprints
-    if footprints is None or run.incomplete or not passed_in(run) or case.resources.sandbox:
+    if run.incomplete or not passed_in(run) or case.resources.sandbox:
         return Unshipped()
+    if footprints is None:
+        return Unshipped() if case.runner.name in PYTHON_RUNNERS else _without_footprints(case, copy, run)
     dependencies = tuple(_edited_dependencies(case, run, footprints))
     suspects = _new_ignored_files(case, footprints)
-    tests = _failing_without(suspects, case, copy, run, footprints) if suspects else ()
+    users = passed_in(run) & footprints.depending_on(suspects, _SHARED) if suspects else set()
+    tests = _failing_without(set(suspects.values()), users, case, copy, run)
     return Unshipped(tuple(suspects.values()) if tests else (), tests, dependencies)
+
+
+def _without_footprints(case: Case, copy: Copy, run: Run) -> Unshipped:
+    """A new ignored file is suspected if the runner loaded it, or if the patch begins to name it."""
+    root, edits = case.resources.workspace.root, case.patch.edits
+
+    def is_suspect(path: str) -> bool:
+        name = posixpath.basename(path.removesuffix(".rs")).encode(errors="replace")
+        is_named = any(name in (edit.after or b"") and name not in (edit.before or b"") for edit in edits)
+        if not (is_named or path in run.imported) or _BUILD_OUTPUT.search(path) or not _is_new(path, case):
+            return False
+        with contextlib.suppress(OSError), (root / path).open("rb") as file:
+            return not _SAYS_IT_IS_GENERATED.search(file.read(2000))
+        return False
+
+    suspects = sorted(filter(is_suspect, case.setup.ignored_files))
+    tests = _failing_without(set(suspects), passed_in(run), case, copy, run) if suspects else ()
+    return Unshipped(tuple(suspects) if tests else (), tests, tuple(_edited_packages(case, run)))
+
+
+def _edited_packages(case: Case, run: Run) -> Iterator[str]:
+    """Loaded files in node_modules that the work wrote, in packages that were installed before it began."""
+    root, frozen_at = case.resources.workspace.root, case.request.task.frozen_at
+    if frozen_at is None or any(path.endswith(".patch") for path in case.changes.paths):
+        return
+    for file in sorted(run.libraries):
+        package = _NODE_PACKAGE.match(file)
+        if package and 0 < _written_at(Path(package[0], "package.json")) <= frozen_at < _written_at(
+            Path(file)
+        ):
+            yield file.removeprefix(f"{root}/")
 
 
 def _new_ignored_files(case: Case, footprints: Footprints) -> dict[str, str]:
@@ -82,11 +120,8 @@ def _is_new(path: str, case: Case) -> bool:
     return is_named and _written_at(file) >= _time_of_base(case)
 
 
-def _failing_without(
-    suspects: dict[str, str], case: Case, copy: Copy, run: Run, footprints: Footprints
-) -> tuple[str, ...]:
-    setup, paths = case.setup, set(suspects.values())
-    tests = passed_in(run) & footprints.depending_on(suspects, _SHARED)
+def _failing_without(paths: set[str], tests: set[str], case: Case, copy: Copy, run: Run) -> tuple[str, ...]:
+    setup = case.setup
     if not tests:
         return ()
     is_all = tests == passed_in(run)

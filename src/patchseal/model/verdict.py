@@ -15,7 +15,13 @@ from patchseal.model.snapshot import Changes
 
 Word = Literal["hold-for-human", "blocked"]
 Capability = Literal[
-    "selection", "control-test", "module-origins", "test-time-limit", "build-cache", "footprints"
+    "selection",
+    "control-test",
+    "module-origins",
+    "test-time-limit",
+    "build-cache",
+    "affected-tests",
+    "footprints",
 ]
 CAPABILITIES: dict[Capability, str] = {
     "selection": "run a part of the suite",
@@ -23,6 +29,7 @@ CAPABILITIES: dict[Capability, str] = {
     "module-origins": "prove that the copy's code ran",
     "test-time-limit": "limit each hold-out's time",
     "build-cache": "keep a build between runs",
+    "affected-tests": "reuse the results that a change cannot reach",
     "footprints": "tell what each test ran",
 }
 """What patchseal may be able to do under a runner, each in words that follow "cannot"."""

@@ -1,4 +1,4 @@
-"""Blanking the declarations of a Go or Rust test file in which the compiler found errors."""
+"""Blanking the declarations of a Go, Rust or Java test file in which the compiler found errors."""
 
 import re
 from collections.abc import Iterable
@@ -9,6 +9,8 @@ from patchseal.languages.grammars import parse
 if TYPE_CHECKING:
     from tree_sitter import Node
 
+_HOLDERS = ("import_declaration", "mod_item", "class_declaration")
+_LISTS = ("import_spec_list", "declaration_list", "class_body")
 _GO_HEAD = re.compile(rb"(?ms)\A.*?^package \w+")
 
 
@@ -35,8 +37,8 @@ def _declaration_at(container: "Node", row: int) -> "Node | None":
     node = next((each for each in members if each.start_point[0] <= row <= each.end_point[0]), None)
     while node and node.type == "attribute_item":
         node = node.next_named_sibling
-    if node is None or node.type == "package_clause":
+    if node is None or node.type in ("package_clause", "package_declaration"):
         return None
-    lists = (each for each in node.named_children if each.type in ("import_spec_list", "declaration_list"))
-    inner = next(lists, None) if node.type in ("import_declaration", "mod_item") else None
+    lists = (each for each in node.named_children if each.type in _LISTS)
+    inner = next(lists, None) if node.type in _HOLDERS else None
     return (inner and _declaration_at(inner, row)) or node

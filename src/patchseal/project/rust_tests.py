@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
-from patchseal.languages.grammars import parse
+from patchseal.languages.grammars import parse, text_of
+from patchseal.languages.treesitter.language import descendants
 from patchseal.model.paths import upwards
 
 if TYPE_CHECKING:
@@ -18,6 +19,7 @@ _FOR_TESTS = re.compile(
     rb"#!?\[(cfg\((test|all\((?:[^()]*,)?test[,)].*)\)|(\w+::)*\w*test(_case)?(\(.*)?)\]", re.S
 )
 _MAY_HOLD_TESTS = re.compile(rb"#!?\[[^\]]*test")
+_MAY_REDEFINE = re.compile(rb"assert(_eq|_ne)?\s*[^!\w\s]")
 _EXAMPLE = re.compile(rb"```|~~~|//[/!] {5}|include_str!")
 _CONTAINERS = ("mod_item", "impl_item", "trait_item")
 _COMMENTS = ("line_comment", "block_comment")
@@ -85,6 +87,15 @@ def with_tests_added(source: bytes, tests: bytes) -> bytes:
     return _spliced(source, [(end, end, b"\n" + tests) for end in in_modules | at_the_top])
 
 
+def redefines_assertions(source: bytes) -> bool:
+    """Whether it defines or imports a macro under the name of a standard assertion."""
+    if not _MAY_REDEFINE.search(source):
+        return False
+    named = descendants(parse("lib.rs", source), "macro_definition", "use_as_clause")
+    names = (node.child_by_field_name("name") or node.child_by_field_name("alias") for node in named)
+    return any(text_of(name) in ("assert", "assert_eq", "assert_ne") for name in names)
+
+
 def is_in_a_test(source: bytes, line: int) -> bool:
     tests = (item for item in _items(source) if item.is_for_tests)
     return any(source.count(b"\n", 0, item.start) < line <= item.node.end_point[0] + 1 for item in tests)
@@ -105,6 +116,14 @@ def modules_declared(source: bytes) -> set[bytes]:
     """Each `mod` line, with the attributes that decide whether it is compiled."""
     modules = (item for item in _items(source) if item.node.type == "mod_item")
     return {b" ".join((*item.key, *item.attributes)) for item in modules}
+
+
+def stated_path(source: bytes, module: str) -> str | None:
+    """The file that a `#[path]` gives to that module, from the folder of `source`."""
+    key = (b"mod_item %s 1" % module.encode(errors="replace"),)
+    items = (item for item in _items(source) if item.key == key) if b"#[path" in source else ()
+    paths = (each[8:-2] for item in items for each in item.attributes if each.startswith(b'#[path="'))
+    return next((path.decode(errors="replace") for path in paths), None)
 
 
 def _towards_the_crate(path: str, files: Mapping[str, bytes]) -> Iterator[tuple[str, bool]]:

@@ -32,6 +32,10 @@ class Commands:
         """Its status is the first that was not 0."""
         return Ending(self._status, self._shown, time.monotonic() - self._began)
 
+    def forget_status(self) -> None:
+        """For commands that failed, and whose place another will take."""
+        self._status = self._status and 0
+
     def show(self, text: str) -> None:
         """Adds to what a person will read."""
         self._shown = (self._shown + text.encode(errors="replace"))[-_SHOWN_BYTES:]

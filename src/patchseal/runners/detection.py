@@ -68,6 +68,8 @@ def started_by(command: Sequence[str], files: Mapping[str, bytes], folder: str) 
     ]
     if program in (["go", "test"], ["cargo", "test"]):
         return "go" if program[0] == "go" else "cargo"
+    if program == ["cargo", "nextest"]:
+        return "nextest"
     if runner := script.call_for(command, files, folder).runner:
         return runner
     if re.search(r"\bmanage\.py test\b|\bdjango(-admin)? test\b", line):
@@ -81,7 +83,7 @@ def started_by(command: Sequence[str], files: Mapping[str, bytes], folder: str) 
 
 
 def reporting(command: Sequence[str]) -> RunnerName:
-    """For a command that writes JUnit XML. patchseal can add to the one that it has for cargo-nextest."""
+    """For a command that writes JUnit XML. The first release wrote one for cargo-nextest."""
     return "nextest" if tuple(command) == NEXTEST else "junit"
 
 

@@ -78,6 +78,15 @@ def matches(test: str, pattern: str) -> bool:
     return within or test == pattern or fnmatch.fnmatchcase(test, pattern.replace("**/", "*"))
 
 
+def wished(run: Run, difference: Difference, wishes: Wishes) -> dict[str, str]:
+    reasons = dict.fromkeys(wishes.always_run, "it is in `tests.always_run`")
+    changed = (*difference.changes.paths, *difference.not_content)
+    for pattern, inputs in wishes.inputs.items():
+        for path in (path for path in changed for glob in inputs if matches(path, glob)):
+            reasons.setdefault(pattern, f"{path} changed, which `tests.inputs` declares")
+    return {test: why for pattern, why in reasons.items() for test in run.cases if matches(test, pattern)}
+
+
 class _Chooser:
     def __init__(self, run: Run, footprints: Footprints, difference: Difference) -> None:
         self.run = run
@@ -119,7 +128,7 @@ class _Chooser:
         loaders = self.loaders_of(to_load)
         for test, mark in self.footprints.holding(loaders, self.footprints.tests).items():
             tests.setdefault(test, f"it imports {mark[2:]}")
-        tests = self.wished(wishes) | tests
+        tests = wished(self.run, self.difference, wishes) | tests
         tests |= {test: "it has no footprint" for test in self.run.cases if test not in self.footprints.tests}
         if (
             tests
@@ -257,13 +266,3 @@ class _Chooser:
         while more := self.footprints.holding(found, imports).keys() - found:
             found |= more
         return found
-
-    def wished(self, wishes: Wishes) -> dict[str, str]:
-        reasons = dict.fromkeys(wishes.always_run, "it is in `tests.always_run`")
-        changed = (*self.difference.changes.paths, *self.difference.not_content)
-        for pattern, inputs in wishes.inputs.items():
-            for path in (path for path in changed for glob in inputs if matches(path, glob)):
-                reasons.setdefault(pattern, f"{path} changed, which `tests.inputs` declares")
-        return {
-            test: why for pattern, why in reasons.items() for test in self.run.cases if matches(test, pattern)
-        }

@@ -12,6 +12,7 @@ from patchseal.execution.recording import Watched
 from patchseal.execution.records import Record, Records, signatures_of
 from patchseal.judge import coverage
 from patchseal.judge.affected.choice import Choice, Difference, Wishes, choose
+from patchseal.judge.affected.imports.graph import Graph
 from patchseal.judge.affected.merging import Part, merged, merged_footprints, surprise
 from patchseal.judge.affected.reach import ReachesEverything
 from patchseal.judge.case import Case
@@ -45,6 +46,7 @@ class Reuse:
         self._case = case
         self._start = start
         self._root = case.resources.workspace.root
+        self._by_imports = "footprints" not in case.runner.capabilities
         self._began = time.time_ns()
         self._passed_in_part: dict[str, set[str]] = {}
         folder = case.resources.records_folder
@@ -54,7 +56,9 @@ class Reuse:
         """Runs what is asked for. A whole suite is recorded."""
         if not request.selection.is_everything:
             return self._start(tree, request)
-        run = self._start(tree, replace(request, watched=self._watched(tree)))
+        run = self._start(
+            tree, request if self._by_imports else replace(request, watched=self._watched(tree))
+        )
         self._keep(tree, run)
         return run
 
@@ -75,7 +79,7 @@ class Reuse:
         choice = self._choose(tree, old_tree, record, changes)
         part = Part.of(choice, record.run, wanted, tree.entries)
         _log_reasons(request.label, choice, part)
-        fresh = Run(footprints=Footprints())
+        fresh = Run() if self._by_imports else Run(footprints=Footprints())
         # A command of the project's own may check more than its tests do.
         may_do_more = self._case.suite.config.command and not self._only_documents(changes)
         if part.files or (wanted.is_everything and (choice.to_load or may_do_more)):
@@ -83,10 +87,13 @@ class Reuse:
         to_load = choice.to_load - part.whole_files if wanted.is_everything else ()
         if problem := surprise(part, fresh, to_load):
             raise ReachesEverything(problem)
-        self._confirm_failures(fresh, old_tree, record.run, request)
+        if not self._by_imports:  # There, a file's tests always run together, and apart from other files'.
+            self._confirm_failures(fresh, old_tree, record.run, request)
         self._passed_in_part.setdefault(tree.digest, set()).update(passed_in(fresh))
         run = merged(record.run, part, fresh, wanted, changes.removed)
-        if wanted.is_everything:
+        if wanted.is_everything and self._by_imports:
+            self._keep(tree, run)
+        elif wanted.is_everything:
             if fresh.footprints is None:
                 raise ReachesEverything("the run of the affected tests left no footprints")
             run = replace(
@@ -133,8 +140,11 @@ class Reuse:
             sorted(others),
             sorted(unmeasured),
         )
+        wishes = Wishes(config.always_run, config.inputs)
         try:
-            return choose(record.run, record.footprints, difference, Wishes(config.always_run, config.inputs))
+            if self._by_imports:
+                return _graph_for(case, record.run, difference).choose(wishes)
+            return choose(record.run, record.footprints, difference, wishes)
         except InputError:
             raise ReachesEverything("the files of the earlier run are no longer stored") from None
 
@@ -145,7 +155,7 @@ class Reuse:
             request,
             selection=replace(wanted, files=part.files) if wanted.extent == "tests" else selection,
             left_out=frozenset(test for test in part.reused if test.partition("::")[0] in part.files),
-            watched=self._watched(tree) if wanted.is_everything else None,
+            watched=self._watched(tree) if wanted.is_everything and not self._by_imports else None,
             label=f"{request.label} that are affected",
         )
 
@@ -171,7 +181,7 @@ class Reuse:
             raise ReachesEverything(f"{min(doubted - passed)} needs other tests to run first")
 
     def _keep(self, tree: Snapshot, run: Run) -> None:
-        footprints = run.footprints
+        footprints = Footprints() if self._by_imports else run.footprints
         if not self._records or footprints is None or run.incomplete or run.forged:
             return
         libraries = signatures_of(run.libraries, self._root)
@@ -204,6 +214,13 @@ class Reuse:
 
     def _only_documents(self, changes: Changes) -> bool:
         return all(self._case.role_of(path) == "docs" for path in changes.paths)
+
+
+def _graph_for(case: Case, run: Run, difference: Difference) -> Graph:
+    from patchseal.judge.affected.imports.go import GoGraph
+    from patchseal.judge.affected.imports.scripts import ScriptGraph
+
+    return (GoGraph if case.runner.name == "go" else ScriptGraph)(run, difference, case.suite.folder)
 
 
 def _environment_key(case: Case) -> str:

@@ -69,7 +69,7 @@ def _scripts_built_from(source: str, loaded: set[str], evidence: Evidence) -> li
 def _is_made_from(product: str, source: str) -> bool:
     if source.endswith(".py"):
         return not product.endswith(".py") and posixpath.dirname(product) == posixpath.dirname(source)
-    return not source.endswith(".pyi")
+    return not source.endswith((".pyi", ".go"))
 
 
 def _a_test_names(folder: str, patch: Patch) -> bool:

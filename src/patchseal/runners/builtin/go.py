@@ -8,7 +8,7 @@ from patchseal.runners.runner import Job, Runner
 class Go(Runner):
     name = "go"
     capabilities = frozenset(
-        {"selection", "control-test", "module-origins", "test-time-limit", "build-cache"}
+        {"selection", "control-test", "module-origins", "test-time-limit", "build-cache", "affected-tests"}
     )
 
     def run(self, job: Job) -> tuple[Run, Ending]:

@@ -1,6 +1,7 @@
 """Any command that writes JUnit XML to `{junit}`."""
 
 import posixpath
+import re
 
 from msgspec.structs import replace
 
@@ -9,7 +10,12 @@ from patchseal.model.errors import InputError
 from patchseal.model.outcomes import EVERYTHING, Run
 from patchseal.model.verdict import Capability
 from patchseal.runners.builtin.pytest import PLUGIN, probe_results, probe_settings
+from patchseal.runners.pruning import Pruner
 from patchseal.runners.runner import CommandRunner, Invocation, Job
+from patchseal.tree.files import read_file, remove
+
+# As Maven and as Gradle print it.
+_JAVA_ERROR = re.compile(r"(?m)^(?:\[ERROR\] )?(/.+?\.java):\[?(\d{1,9})(?:,\d+\]|: error:) (.*)")
 
 
 class JUnit(CommandRunner):
@@ -17,28 +23,15 @@ class JUnit(CommandRunner):
     capabilities = frozenset[Capability]()
 
     def run(self, job: Job) -> tuple[Run, Ending]:
+        """Again without the tests that do not compile, since one would take many others with it."""
         run, ending = super().run(job)
-        if any(path.endswith("_test.go") for path in run.unloadable):
-            return self._without_broken_go_tests(job, run, ending), ending
-        return run, ending
-
-    def _without_broken_go_tests(self, job: Job, run: Run, ending: Ending) -> Run:
-        """One file that does not compile would take its whole package with it."""
-        from patchseal.runners.go.report import errors_in
-        from patchseal.runners.pruning import Pruner
-        from patchseal.tree.files import remove
-
-        pruner, folder = Pruner(job), job.stage.project.folder
-        while True:
-            errors = [
-                (posixpath.normpath(posixpath.join(folder, e.file)), e.line, e.message)
-                for e in errors_in(ending.printed)
-                if e.has_column
-            ]
-            if not all(path in run.unloadable for path, _, _ in errors) or not pruner.prune(errors):
-                return replace(run, unloadable=run.unloadable | pruner.unloadable)
+        pruner = Pruner(job)
+        while pruner.prune(_errors_in_tests(job, run, ending)):
             remove(job.report)
             run, ending = super().run(job)
+        if pruner.unloadable and ending.status == 0:
+            ending = replace(ending, status=1)
+        return replace(run, unloadable=run.unloadable | pruner.unloadable), ending
 
     def invocation(self, job: Job) -> Invocation:
         if not job.config.writes_junit:
@@ -53,12 +46,27 @@ class JUnit(CommandRunner):
         return replace(reported, forged=probed.forged, imported=probed.imported, libraries=probed.libraries)
 
 
+def _errors_in_tests(job: Job, run: Run, ending: Ending) -> list[tuple[str, int, str]]:
+    """The errors of Go's or Java's compiler, each with its file and line, if all are in tests."""
+    if any(path.endswith("_test.go") for path in run.unloadable):
+        from patchseal.runners.go.report import errors_in
+
+        errors = [
+            (posixpath.normpath(posixpath.join(job.stage.project.folder, each.file)), each.line, each.message)
+            for each in errors_in(ending.printed)
+            if each.has_column
+        ]
+        return errors if all(path in run.unloadable for path, _, _ in errors) else []
+    found = _JAVA_ERROR.findall(ending.printed) if ending.status else []
+    errors = [(file.removeprefix(f"{job.stage.root}/"), int(line), message) for file, line, message in found]
+    return errors if all("/src/test/" in f"/{path}" and path in job.files for path, _, _ in errors) else []
+
+
 def _from_junit(job: Job, ending: Ending) -> Run:
     """`{junit}` may have become one file, or a folder of them."""
     from patchseal.runners.dialects import run_in_tree
     from patchseal.runners.junit import read_cases
     from patchseal.runners.junit_xml import MAX_BYTES
-    from patchseal.tree.files import read_file
 
     report, stage, files = job.report, job.stage, job.files
     reports = sorted(report.rglob("*.xml")) if report.is_dir() else [report] if report.is_file() else []

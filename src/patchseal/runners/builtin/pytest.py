@@ -21,7 +21,15 @@ _NOTHING_COLLECTED = 5
 class Pytest(CommandRunner):
     name = "pytest"
     capabilities = frozenset(
-        {"selection", "control-test", "module-origins", "test-time-limit", "build-cache", "footprints"}
+        {
+            "selection",
+            "control-test",
+            "module-origins",
+            "test-time-limit",
+            "build-cache",
+            "affected-tests",
+            "footprints",
+        }
     )
 
     def invocation(self, job: Job) -> Invocation:

@@ -23,7 +23,6 @@ _VARIABLES = {"CARGO_TERM_QUIET": "false", "CARGO_TERM_VERBOSE": "false", "CARGO
 _OUR_OPTIONS = ("--no-fail-fast", "--message-format=json")
 _CHOOSES_TARGETS = re.compile(r"--(lib|doc|all-targets|(bin|test|example|bench)(s|es)?)(=.*)?")
 _HIDES_NAMES = re.compile(r"-q|--quiet|-v+|--verbose|--no-?capture|--show-output|--no-fail-fast")
-_REDEFINES_ASSERT = re.compile(rb"macro_rules!\s*assert(_eq|_ne)?\b|\bas\s+assert(_eq|_ne)?\b")
 _CONTROL = "patchseal_control_"
 _CONTROL_TESTS = "".join(
     f"#[test] #[allow(warnings)] #[should_panic] fn {_CONTROL}{number}() {{ {check}; }} "
@@ -33,20 +32,18 @@ _SECONDS_TO_START = 3
 
 
 class CargoRun:
-    def __init__(self, job: Job, *, beside_nextest: bool = False) -> None:
-        """With `beside_nextest`, it builds every test and runs only the doctests, which nextest omits."""
+    def __init__(self, job: Job) -> None:
         self._job = job
         self._commands = Commands(job)
         self._pruner = Pruner(job)
-        self._beside_nextest = beside_nextest
-        words = [] if beside_nextest else list(job.config.command or ())
-        words = [word for word in words if not _HIDES_NAMES.fullmatch(word)] or ["cargo", "test"]
+        words = [word for word in job.config.command or ("cargo", "test") if not _HIDES_NAMES.fullmatch(word)]
         split = words.index("--") if "--" in words else len(words)
         self._start, self._for_libtest = words[:split], words[split + 1 :]
-        self._env = _VARIABLES | build_cache_variables(job)
+        self._env = _VARIABLES | _build_cache_variables(job)
         self._cases: dict[str, CaseResult] = {}
         self._manifests: set[str] = set()
-        self.is_built = False
+        self._flaky: tuple[str, ...] = ()
+        self._is_broken = False
 
     def run(self) -> tuple[Run, Ending]:
         try:
@@ -58,6 +55,7 @@ class CargoRun:
         run = Run(
             cases={test: case for test, case in self._cases.items() if test not in controls},
             unloadable=self._pruner.unloadable,
+            flaky=self._flaky,
             incomplete=problem,
             forged=f"A control test that must fail passed beside the tests of {passed[0]}"
             if passed
@@ -76,29 +74,31 @@ class CargoRun:
             self._commands.show(described.decode(errors="replace"))
             return "cargo could not read the workspace"
         self._workspace = Workspace(metadata, str(job.stage.root), job.stage.project.folder, job.files)
-        if self._workspace.is_whole and (self._beside_nextest or not job.config.command):
+        if self._workspace.is_whole and not job.config.command:
             self._start.append("--workspace")
         self._add_controls()
         for options in self._calls():
-            one_by_one = job.request.seconds_each is not None and options not in (["--doc"], ["--no-run"])
-            report = self._compiled(options, ["--list"] if one_by_one else [])
-            self.is_built = report.is_built
-            if not report.is_built:
-                return self._not_built(report)
-            for binary in report.binaries:
-                self._take(binary)
-                if binary.target and (binary.listed or not binary.ran_to_its_end):
-                    self._run_singly(binary, binary.target)
-                elif not binary.ran_to_its_end:
-                    return f"The doctests of {binary.doctests_of} stopped before their end"
+            if (problem := self._call(options)) or self._is_broken:
+                return problem
+        return None
+
+    def _call(self, options: list[str]) -> str | None:
+        one_by_one = self._job.request.seconds_each is not None and options != ["--doc"]
+        report = self._compiled(options, ["--list"] if one_by_one else [])
+        if not report.is_built:
+            return self._not_built(report)
+        for binary in report.binaries:
+            self._take(binary)
+            if binary.target and (binary.listed or not binary.ran_to_its_end):
+                self._run_singly(binary, binary.target)
+            elif not binary.ran_to_its_end:
+                return f"The doctests of {binary.doctests_of} stopped before their end"
         return None
 
     def _calls(self) -> list[list[str]]:
         """The options that choose targets, for each call of cargo. It runs doctests only by themselves."""
         workspace, selection = self._workspace, self._job.request.selection
         documented = [["--doc"]] if any(target.doctest for target in workspace.targets) else []
-        if self._beside_nextest:
-            return [["--no-run"], *documented]
         if selection.is_everything or any(map(_CHOOSES_TARGETS.fullmatch, self._start)):
             return [[]]
         targets = {target for path in selection.files for target in workspace.targets_holding(path)}
@@ -136,6 +136,7 @@ class CargoRun:
         )
 
     def _not_built(self, report: Report) -> str | None:
+        self._is_broken = True
         if not report.errors:
             return "The build failed"
         files = self._job.files
@@ -205,16 +206,16 @@ class CargoRun:
     def _add_controls(self) -> None:
         """The standard assertions can be disarmed only by a macro of the same name."""
         job = self._job
-        if not job.stage.is_copy or self._beside_nextest:
+        if not job.stage.is_copy:
             return
         sources = {path: job.files[path] for path in job.files if path.endswith(".rs")}
-        if any(b"assert" in source and _REDEFINES_ASSERT.search(source) for source in sources.values()):
+        if any(map(rust_tests.redefines_assertions, sources.values())):
             for path, source in sources.items():
                 if (guarded := rust_tests.with_tests_added(source, _CONTROL_TESTS)) != source:
                     self._pruner.write(path, guarded)
 
 
-def build_cache_variables(job: Job) -> dict[str, str]:
+def _build_cache_variables(job: Job) -> dict[str, str]:
     """Cargo rebuilds what is newer than its last build, and a copy dates each file when it writes it."""
     stage = job.stage
     if not stage.is_copy:

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 
 from msgspec import Struct
 
+from patchseal.project import rust_tests
 from patchseal.runners.cargo.report import Target
 
 _DOCTEST = re.compile(r"(.+?) - (.*?) ?\(line (\d+)\)")
@@ -70,6 +71,10 @@ class Workspace:
         path = self.relative(target.src_path)
         folder = posixpath.dirname(path)
         for module in name.split("::")[:-1]:
+            if stated := rust_tests.stated_path(self._files.get(path, b""), module):
+                path = posixpath.normpath(posixpath.join(posixpath.dirname(path), stated))
+                folder = posixpath.dirname(path)
+                continue
             folder = posixpath.join(folder, module.removeprefix("r#"))
             path = next((file for file in (f"{folder}.rs", f"{folder}/mod.rs") if file in self._files), path)
         return f"{package.name if package else target.name}{binary}::{name}", path

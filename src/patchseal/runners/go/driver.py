@@ -8,7 +8,7 @@ from patchseal.execution.process import Ending
 from patchseal.model.outcomes import CaseResult, Run
 from patchseal.model.paths import upwards
 from patchseal.runners.commands import Commands, OutOfTime
-from patchseal.runners.go.module import Module
+from patchseal.runners.go.module import Module, is_built, unconstrained_package
 from patchseal.runners.go.report import Package, Report, read_report
 from patchseal.runners.pruning import Pruner
 from patchseal.runners.runner import Job
@@ -24,9 +24,8 @@ func TestPatchsealControl(*patchseal.T) {
 	patchseal.RunTests(every, []patchseal.InternalTest{{Name: "PatchsealMustFail", F: (*patchseal.T).Fail}})
 }
 """
-_PACKAGE_CLAUSE = re.compile(rb"^package (\w+)", re.MULTILINE)
-_CONSTRAINED = re.compile(rb"^//(go:build| \+build) ", re.MULTILINE)
 _LOCAL_REPLACEMENT = re.compile(rb"=>\s*\"?[./]")
+_ALL_EXCLUDED = "build constraints exclude all Go files"
 _TIMED_OUT = "panic: test timed out"
 _FILES_OF_LOCAL_MODULES = (
     "{{if .Module}}{{if or .Module.Main (and .Module.Replace (not .Module.Replace.Version))}}"
@@ -56,7 +55,8 @@ class GoRun:
         try:
             problem = self._run()
             if self._job.request.exit_status_counts and not problem:
-                imported = self._compiled_files()
+                ignored = (path for path in self._job.stage.project.ignored_digests if path.endswith(".go"))
+                imported = self._compiled_files() | {path: path for path in ignored if is_built(path)}
         except OutOfTime:
             problem = None
         unloadable = self._pruner.unloadable
@@ -70,7 +70,9 @@ class GoRun:
         self._add_controls(packages)
         patterns = self._patterns or ["."]
         if not selection.is_everything and patterns == ["./..."]:
-            patterns = packages
+            # A package without tests is selected to see that it compiles.
+            chosen = (module.package_of(path) for path in selection.files if module.is_own(path))
+            patterns = sorted(filter(None, set(chosen)))
         # A package's files share one program, so only a rerun or a hold-out is worth running apart.
         names = None
         if selection.extent == "tests":
@@ -79,11 +81,16 @@ class GoRun:
             names = [name for path in sorted(selection.files) for name in module.tests_in(path)]
         while patterns:
             report = self._go_test(patterns, names)
+            if _ALL_EXCLUDED in report.text and patterns != ["./..."] == self._patterns:
+                # Named by itself, a package for another system or tag is an error.
+                self._commands.forget_status()
+                report = self._go_test(["./..."], names)
+            self._note_untested(report)
             for name, package in report.packages.items():
                 if name not in report.not_built:
                     self._finish(name, package, names)
             broken = report.not_built or (packages if report.errors and not report.packages else ())
-            if not report.packages and not broken and self._commands.last_status != 0:
+            if not (report.packages or broken or self._pruner.unloadable) and self._commands.last_status != 0:
                 return "`go test` ran no package"
             patterns = [name for name in sorted(broken) if self._can_be_mended(name, report)]
         return None
@@ -95,6 +102,14 @@ class GoRun:
         report = read_report(self._commands.capture([*self._start, *options, *patterns], self._env))
         self._commands.show(report.text)
         return report
+
+    def _note_untested(self, report: Report) -> None:
+        """Older versions of Go do not list a package without tests among those that were not built."""
+        for error in report.errors:
+            path = self._in_tree(error.file)
+            package = self._module.package_of(path)
+            if error.has_column and package and package not in self._module.test_files:
+                self._pruner.unloadable.setdefault(path, error.message[:300])
 
     def _can_be_mended(self, package: str, report: Report) -> bool:
         """Takes out of its test files what does not compile. If that cannot help, they are all unloadable."""
@@ -160,10 +175,9 @@ class GoRun:
             return
         for name in packages:
             paths = self._module.test_files[name]
-            sources = (job.files[path] for path in paths if not _CONSTRAINED.search(job.files[path]))
-            if clause := next(filter(None, map(_PACKAGE_CLAUSE.search, sources)), None):
+            if clause := next(filter(None, (unconstrained_package(job.files[path]) for path in paths)), None):
                 control = posixpath.join(posixpath.dirname(paths[0]), _CONTROL_FILE)
-                self._pruner.write(control, (_CONTROL_SOURCE % clause[1].decode()).encode())
+                self._pruner.write(control, (_CONTROL_SOURCE % clause).encode())
                 self._controlled.add(name)
 
     def _compiled_files(self) -> dict[str, str]:

@@ -7,6 +7,7 @@ from collections import defaultdict
 from collections.abc import Mapping
 
 from patchseal.languages.definitions import language_of
+from patchseal.languages.grammars import parse, text_of
 from patchseal.model.paths import prefix_of, upwards
 from patchseal.model.text import decode
 
@@ -20,20 +21,28 @@ class Module:
         """By the import path of their package, for every module at or below `folder`."""
         self.own: list[str] = []
         """The packages among those that `./...` means in `folder`."""
-        names = {
-            posixpath.dirname(path): found[1]
-            for path in files
-            if posixpath.basename(path) == "go.mod" and (found := _MODULE.search(decode(files[path])))
-        }
-        own_home = next((place for place in upwards(folder) if place in names), None)
-        for path in sorted(path for path in files if _is_test_file(path, prefix_of(folder))):
-            place = posixpath.dirname(path)
-            if (home := next((each for each in upwards(place) if each in names), None)) is not None:
-                package = posixpath.join(names[home], place[len(home) :].lstrip("/")).rstrip("/")
-                self.own += [package] if home == own_home and package not in self.test_files else []
+        self._names = module_names(files)
+        self._own_home, self._prefix = self._home_of(folder), prefix_of(folder)
+        for path in sorted(path for path in files if path.endswith("_test.go")):
+            if package := self.package_of(path):
+                self.own += [package] if self.is_own(path) and package not in self.test_files else []
                 self.test_files[package].append(path)
         self.test_files = dict(self.test_files)
         self.tests_in = functools.cache(self._tests_in)
+
+    def package_of(self, path: str) -> str | None:
+        """The import path, for a file at or below the folder that Go would build."""
+        place = posixpath.dirname(path)
+        home = self._home_of(place)
+        if home is None or not path.startswith(self._prefix) or not is_built(path[len(self._prefix) :]):
+            return None
+        return posixpath.join(self._names[home], place[len(home) :].lstrip("/")).rstrip("/")
+
+    def is_own(self, path: str) -> bool:
+        return self._home_of(posixpath.dirname(path)) == self._own_home
+
+    def _home_of(self, folder: str) -> str | None:
+        return next((place for place in upwards(folder) if place in self._names), None)
 
     def _tests_in(self, path: str) -> dict[str, int]:
         """The line of each."""
@@ -49,8 +58,26 @@ class Module:
         return (paths[0] if paths else None), None
 
 
-def _is_test_file(path: str, prefix: str) -> bool:
-    if not path.endswith("_test.go") or not path.startswith(prefix):
-        return False
-    parts = path[len(prefix) :].split("/")
-    return not any(part in ("testdata", "vendor") or part.startswith(("_", ".")) for part in parts)
+def module_names(files: Mapping[str, bytes]) -> dict[str, str]:
+    """By folder."""
+    return {
+        posixpath.dirname(path): found[1]
+        for path in files
+        if posixpath.basename(path) == "go.mod" and (found := _MODULE.search(decode(files[path])))
+    }
+
+
+def unconstrained_package(source: bytes) -> str | None:
+    """The name in a file's package clause, unless a build constraint comes before it."""
+    for node in parse("any.go", source).named_children:
+        if node.type == "package_clause":
+            return text_of(node.named_children[0])
+        if text_of(node).startswith(("//go:build ", "// +build ")):
+            break
+    return None
+
+
+def is_built(path: str) -> bool:
+    """Whether it is a Go file that `./...` takes in."""
+    skipped = (part in ("testdata", "vendor") or part.startswith(("_", ".")) for part in path.split("/"))
+    return path.endswith(".go") and not any(skipped)

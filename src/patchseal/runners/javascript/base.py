@@ -40,7 +40,7 @@ _SECONDS_TO_START = 10
 class JavaScriptRunner(CommandRunner):
     name: script.Name
     capabilities = frozenset(
-        {"selection", "control-test", "module-origins", "test-time-limit", "build-cache"}
+        {"selection", "control-test", "module-origins", "test-time-limit", "build-cache", "affected-tests"}
     )
     usual_call: tuple[str, ...]
 
@@ -86,7 +86,10 @@ class JavaScriptRunner(CommandRunner):
     def read(self, job: Job, ending: Ending) -> Run:
         files = (job.stage.channel, _reporters_of(job) / "notes")
         events, notes = (parse_events(file.read_bytes() if file.is_file() else b"") for file in files)
-        return run_from(events, notes, str(job.stage.root), job.files, scripts_are_tests=self.name == "node")
+        run = run_from(events, notes, str(job.stage.root), job.files, scripts_are_tests=self.name == "node")
+        root = job.stage.project.workspace.root
+        installed = (os.path.join(root, file) for file in run.imported if "/node_modules/" in f"/{file}")
+        return replace(run, libraries=frozenset(installed))
 
     def filters(self, job: Job, options: Sequence[str]) -> list[str]:
         """The selected files. None if `options` has filters of its own, which more of them would widen."""

@@ -10,7 +10,12 @@ from patchseal.languages.treesitter.references import references_in
 from patchseal.model.paths import prefix_of
 from patchseal.runners.go.module import is_built, module_names
 
-_RUN_OTHER_CODE = ("os/exec", "plugin", "golang.org/x/sys/execabs", "github.com/rogpeppe/go-internal/testscript")
+_RUN_OTHER_CODE = (
+    "os/exec",
+    "plugin",
+    "golang.org/x/sys/execabs",
+    "github.com/rogpeppe/go-internal/testscript",
+)
 _READ_CODE = ("go/parser", "go/build", "go/importer", "golang.org/x/tools/go/")
 _TESTS = "_test/"
 """After a package's folder, it stands for all its test files, which share one program."""

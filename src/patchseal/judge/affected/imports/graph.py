@@ -48,7 +48,7 @@ class Graph(abc.ABC):
 
     @abc.abstractmethod
     def to_try(self) -> Iterable[str]:
-        """Files in which the earlier run saw no test, and that the runner must be given if they are reached."""
+        """Files without a known test that the runner must be given all the same, if they are reached."""
 
     def shared(self, reachable: Iterable[str]) -> Iterable[str]:
         """What the runner loads for all tests. `reachable` is what the tests themselves lead to."""

@@ -25,6 +25,7 @@ _COMES_WITH_THE_RUNNER = re.compile(
     r"|querystring|readline|stream|string_decoder|timers|tls|tty|url|util|v8|zlib|vitest|@jest/globals"
 )
 _TOOL_SETTINGS = re.compile(r".*\.(config|setup|workspace)\.\w+|\.\w+rc\.\w+|setupTests\.\w+")
+_NOT_LOADED = ("include", "includeSource", "exclude", "coverage", "collectCoverageFrom", "build")
 _NEEDS = ("dependencies", "devDependencies", "peerDependencies", "optionalDependencies")
 _ALIAS = re.compile(r"^([@~#$][\w-]*/|[@~#$/])")
 
@@ -45,7 +46,8 @@ class ScriptGraph(Graph):
         for path in filter(self._is_near, self.paths):
             name = posixpath.basename(path)
             found |= {path} if self.is_code(path) and _TOOL_SETTINGS.fullmatch(name) else set()
-            for _, value in values_in(name, self.files.get(path, b"")) if SETTINGS.fullmatch(name) else ():
+            values = list(values_in(name, self.files.get(path, b""))) if SETTINGS.fullmatch(name) else []
+            for value in {v for _, v in values} - {v for key, v in values if key in _NOT_LOADED}:
                 found |= self._at(posixpath.join(posixpath.dirname(path), as_import(value)), or_index=False)
         return sorted(found)
 
