@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 from patchseal.render.codes import codes_page
+from patchseal.render.runners import with_runners_table
 
 CHECKOUT = Path(__file__).parents[1]
 PAGES = [CHECKOUT / "README.md", *sorted((CHECKOUT / "docs").glob("*.md"))]
@@ -36,6 +37,11 @@ def test_getting_started_runs_as_written(tmp_path, state):
 
 def test_the_page_of_codes_is_current():
     assert (CHECKOUT / "docs/codes.md").read_text() == codes_page(), "run `make docs`"
+
+
+def test_the_table_of_runners_is_current():
+    page = (CHECKOUT / "docs/languages.md").read_text()
+    assert page == with_runners_table(page), "run `make docs`"
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -36,7 +36,7 @@ def test_the_runner_is_written_down_and_tried(runner, language, words, make_proj
     answer = project.ok("init", *words)
 
     assert f'runner = "{runner}"' in (project.root / "patchseal.toml").read_text()
-    assert ("selection" in answer["lacks"]) == (runner == "nextest")
+    assert answer["lacks"] == ["affected-tests"] * (runner == "nextest") + ["footprints"]
     # A command that lost the runner's exit status would add run-incomplete.
     assert (answer["runner"], warnings_of(answer)) == (runner, ["still-failing"])
     assert answer["tests"]["ids"] == [f"{language.prefix}TestAdds", f"{language.prefix}TestDoubles"]
