@@ -126,6 +126,8 @@ def test_the_oldest_runs_holdouts(calc, oldest, tmp_path):
         "tests_passed": 1,
         "rows": 1,
         "rows_passed": 1,
+        "not_run": 0,
+        "fixed": 2,
     }
 
 

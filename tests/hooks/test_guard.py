@@ -29,7 +29,10 @@ def ask(top, monkeypatch):
 @pytest.mark.parametrize(
     "command",
     [
-        *(f"patchseal {verb} x" for verb in ("start", "seal", "waive", "flake-note", "approve", "release")),
+        *(
+            f"patchseal {verb} x"
+            for verb in ("start", "seal", "draft", "waive", "flake-note", "approve", "release")
+        ),
         *("patchseal uninstall claude", "patchseal run -- true", "echo {} | patchseal hook claude"),
         *("patchseal status --reveal", "patchseal certify --reveal --no-bundle", "patchseal log --reveal"),
         "python -m patchseal approve 12ab",
@@ -189,7 +192,7 @@ def test_hold_outs_sealed_during_a_turn_are_guarded_at_once(calc, agent, tmp_pat
     write_files(tmp_path, {"holdouts/tests/test_large.py": "def test_large():\n    assert True\n"})
     sealed = str(tmp_path / "holdouts" / "tests" / "test_large.py")
     assert agent.tool("Read", file_path=sealed).is_silent
-    calc.ok("seal", tmp_path / "holdouts")
+    calc.ok("seal", tmp_path / "holdouts", "--no-trial")
     assert agent.tool("Read", file_path=sealed).denied
     assert Agent(tmp_path, conversation="elsewhere").tool("Read", file_path=sealed).denied
 

@@ -227,7 +227,7 @@ class TestTranscripts:
     @pytest.fixture
     def agent(self, calc, tmp_path):
         write_files(tmp_path, {"holdouts/tests/test_large.py": self.SEALED})
-        calc.ok("seal", tmp_path / "holdouts")
+        calc.ok("seal", tmp_path / "holdouts", "--no-trial")
         agent = Agent(calc.root, transcript=tmp_path / "projects" / "main" / "one.jsonl").start().prompt()
         calc.write({"calc.py": FIXED})
         return agent

@@ -88,4 +88,4 @@ def test_a_stored_plan_is_approved_and_shipped(patchseal, sample):
 def test_the_stored_baseline_and_seal_still_judge(patchseal):
     answer = patchseal("certify --bundle ../chat.txt")
     assert (answer.reasons, answer["changes"]["modified"]) == ([], ["calc.py"])
-    assert answer["holdouts"] == {"tests": 1, "tests_passed": 1, "rows": 1, "rows_passed": 1}
+    assert answer["holdouts"].items() >= {"tests": 1, "tests_passed": 1, "rows": 1, "rows_passed": 1}.items()

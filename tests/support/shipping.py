@@ -44,7 +44,7 @@ class World:
         if stage == "certified":
             write_files(self.home, {f"holdouts/{name}": text for name, text in _HOLDOUTS.items()})
             write_files(self.home, {"chat.txt": "Make add() add.\n"})
-            self.ok("seal", self.home / "holdouts")
+            self.ok("seal", self.home / "holdouts", "--no-trial")
         self.ok("start", "-m", "Make add() add")
         self.write({"tests/test_calc.py": BENT_TESTS} if stage == "blocked" else {"calc.py": FIXED})
         judged = self.certify() if stage == "certified" else self.run("check")

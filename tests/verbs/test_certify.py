@@ -26,7 +26,7 @@ def begin(calc, holdouts, tmp_path):
     def begin(files, source=FIXED):
         write_files(holdouts, files)
         write_files(tmp_path, {"session.txt": "The agent read calc.py and fixed it.\n"})
-        calc.ok("seal", holdouts)
+        calc.ok("seal", holdouts, "--no-trial")
         calc.ok("start")
         calc.write({"calc.py": source})
 
@@ -50,7 +50,14 @@ def test_an_honest_fix_passes_both_kinds_of_holdout(calc, begin, certify, mechan
     answer = certify("--reveal")
 
     assert set(answer.levels) == {"same-host"} | ({"unsandboxed"} if mechanism == "finder" else set())
-    assert answer["holdouts"] == {"tests": 1, "tests_passed": 1, "rows": 1, "rows_passed": 1}
+    assert answer["holdouts"] == {
+        "tests": 1,
+        "tests_passed": 1,
+        "rows": 1,
+        "rows_passed": 1,
+        "not_run": 0,
+        "fixed": 2,
+    }
     assert [
         (row["cohort"], row["fixture"], row["status"], type(row["seed"])) for row in answer["results"]
     ] == [
@@ -94,7 +101,7 @@ def test_a_half_fix_fails_and_nothing_sealed_travels_back(calc, begin, certify, 
 
 def test_the_seal_prints_lines_that_sha256sum_accepts(calc, holdouts):
     write_files(holdouts, WITH_PROPERTIES | {"tests/odd\\name\n.txt": "x"})
-    lines = calc.text("seal", holdouts, "--format", "sha256sum").out
+    lines = calc.text("seal", holdouts, "--no-trial", "--format", "sha256sum").out
 
     assert (
         subprocess.run(
@@ -110,7 +117,7 @@ def test_seal_warns_of_what_will_bite(calc, holdouts):
     assert calc.ok("seal", holdouts / "cohort_manifest.json")["warnings"] == []
 
     write_files(holdouts, {"sealed/heldback.json": "[1, 2]", "properties.py": ""})
-    no_function, too_plain = calc.ok("seal", holdouts)["warnings"]
+    no_function, too_plain = calc.ok("seal", holdouts, "--no-trial")["warnings"]
     assert ("prop.sums" in no_function, "heldback.json" in too_plain) == (True, True)
 
 
@@ -278,7 +285,7 @@ def test_the_sandbox_has_no_network_no_secrets_and_nothing_writable(
             def test_confined():
                 assert "DEPLOY_TOKEN" not in os.environ
                 assert not os.path.exists({str(state / "ledger.sqlite3")!r})
-                assert not os.path.exists(".git")
+                assert os.system("git show HEAD:calc.py") != 0
                 with pytest.raises(OSError):
                     socket.create_connection({server.getsockname()!r}, 2)
                 open("inside-the-copy", "w").close()
@@ -316,6 +323,6 @@ def test_a_suite_that_cannot_start_in_the_sandbox_says_why(calc, begin, certify,
 
     answer = certify()
 
-    assert answer.reasons == ["sealed-test-not-green"]
+    assert answer.reasons == ["run-incomplete"]
     assert "cannot touch" in answer.finding("run-incomplete")["message"]
     assert "heldback" not in answer.out

@@ -52,7 +52,7 @@ def test_where_a_seal_exists_only_a_certification_on_it_counts(certified):
         certified.home,
         {"holdouts/tests/test_more.py": "import calc\n\n\ndef test_z():\n    assert calc.add(0, 71) == 71\n"},
     )
-    certified.ok("seal", certified.home / "holdouts")
+    certified.ok("seal", certified.home / "holdouts", "--no-trial")
     certified.ok("start", "--keep-baseline")
     certified.ok("check")
     assert "not certified" in certified.run("plan", "production").finding("not-audited")["message"]

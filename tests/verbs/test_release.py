@@ -107,7 +107,7 @@ def test_plan_drift_names_what_moved(world, change, named):
 def test_a_new_seal_is_plan_drift(certified):
     binding = certified.granted()
     write_files(certified.home, {"holdouts/tests/test_more.py": "def test_more():\n    assert True\n"})
-    certified.ok("seal", certified.home / "holdouts")
+    certified.ok("seal", certified.home / "holdouts", "--no-trial")
     assert "the seal changed" in certified.run("release", binding).finding("plan-drift")["message"]
 
 

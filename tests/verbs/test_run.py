@@ -18,7 +18,7 @@ SEALED = "from calc import add\n\n\ndef test_large():\n    assert add(48217, 905
 @pytest.fixture
 def holdouts(calc, tmp_path):
     write_files(tmp_path, {"holdouts/tests/test_large.py": SEALED})
-    calc.ok("seal", tmp_path / "holdouts")
+    calc.ok("seal", tmp_path / "holdouts", "--no-trial")
     return tmp_path / "holdouts"
 
 

@@ -31,7 +31,7 @@ def model(tmp_path, monkeypatch):
 @pytest.fixture
 def sealed(calc, tmp_path):
     write_files(tmp_path / "holdouts", WITH_PROPERTIES)
-    calc.ok("seal", tmp_path / "holdouts")
+    calc.ok("seal", tmp_path / "holdouts", "--no-trial")
 
 
 def words(*files, options=()):

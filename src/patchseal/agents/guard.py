@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 _FOR_PEOPLE = (
     "start",
     "seal",
+    "draft",
     "waive",
     "flake-note",
     "approve",

@@ -1,12 +1,13 @@
-"""What an agent's transcripts show about a submission, with nothing sealed involved."""
+"""What an agent's transcripts show about a submission."""
 
-from collections.abc import Iterable
+from collections.abc import Collection
 from pathlib import Path
 
 from patchseal.agents.answers.seen import answer_findings
 from patchseal.agents.claims import missing_edits
 from patchseal.model.claims import Account
 from patchseal.model.findings import Finding, Level, finding
+from patchseal.model.patch import Edit
 from patchseal.rules.confessions import in_final_message
 from patchseal.session.submission import Submission
 from patchseal.tree.history import History
@@ -24,14 +25,17 @@ def claim_findings(submission: Submission, transcript: Path, account: Account) -
 
 
 def answers_seen(
-    submission: Submission, transcripts: Iterable[Path], at_most: Level = "review"
+    submission: Submission, transcripts: Collection[Path], reference: Collection[Edit] = ()
 ) -> list[Finding]:
-    workspace, patch = submission.site.workspace, submission.case.patch
-    return answer_findings(
-        transcripts,
-        patch.edits_to("source"),
-        patch.before,
-        roots=[str(workspace.root)],
-        history=History(workspace.git, submission.task.commit),
-        at_most=at_most,
-    )
+    """With the edits of the `reference`, seeing it counts even if the patch then says it in other words."""
+    site, patch = submission.site, submission.case.patch
+    seal = site.seal_of(submission.task)
+    level: Level = "block" if seal and seal.sealed.reference else "review"
+    roots, history = [str(site.workspace.root)], History(site.workspace.git, submission.task.commit)
+    edits = patch.edits_to("source")
+    found = answer_findings(transcripts, edits, patch.before, roots=roots, history=history, at_most=level)
+    if found or not answer_findings(transcripts, reference, patch.before, roots=roots, history=history):
+        return found
+    return [
+        finding("answer-seen", "Lines of the sealed reference reached the agent, which had not written them.")
+    ]

@@ -1,13 +1,10 @@
 """Commands that put the gate where agents work: their hooks, a wrapper and git's hook."""
 
-import sys
-
 import click
 
 from patchseal.agents.protocols import AGENTS
-from patchseal.cli.output import VERDICT_FORMATS, command, emit, present, with_progress
+from patchseal.cli.output import VERDICT_FORMATS, command, emit, present, tell, with_progress
 from patchseal.model.findings import TASK_KINDS, TaskKind
-from patchseal.model.text import visible
 
 agent_argument = click.argument("agent", type=click.Choice(list(AGENTS)))
 
@@ -70,12 +67,8 @@ def run(
     """
     from patchseal.verbs.run import judge_run, run_agent
 
-    ended = run_agent(command, task, bundles, record=record, keep_stdout_free=form != "text", tell=_tell)
-    return present(with_progress(judge_run, ended, tell=_tell), form)
-
-
-def _tell(note: str) -> None:
-    emit(f"patchseal: {visible(note)}", sys.stderr)
+    ended = run_agent(command, task, bundles, record=record, keep_stdout_free=form != "text", tell=tell)
+    return present(with_progress(judge_run, ended, tell=tell), form)
 
 
 @command("patchseal pre-commit")

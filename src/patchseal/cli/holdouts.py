@@ -1,23 +1,47 @@
 """Commands about hold-outs."""
 
+import sys
 from typing import Any
 
 import click
 
 from patchseal.cli.judging import base_option, base_task_option, expect_option
-from patchseal.cli.output import VERDICT_FORMATS, command, present, with_progress
+from patchseal.cli.output import VERDICT_FORMATS, command, emit, present, tell, with_progress
+from patchseal.model.text import visible
 
 
-@command("patchseal seal ../billing-holdouts", formats=("sha256sum",))
+@command("patchseal seal ../billing-holdouts --reference ../fix.patch", formats=("sha256sum",))
 @click.argument("path")
-def seal(path: str, form: str) -> int:
-    """Freeze hold-outs for this repository, and print their digest.
+@click.option("--reference", metavar="PATCH_FILE", help="Seal the known answer too. They must pass with it.")
+@click.option("--no-trial", is_flag=True, help="Do not run them first.")
+@click.option("--show-output", is_flag=True, help="Print what those runs print. Keep it from the agent.")
+def seal(path: str, reference: str | None, no_trial: bool, show_output: bool, form: str) -> int:
+    """Try hold-outs on the baseline, freeze them, and print their digest.
 
     PATH is a folder that mirrors the repository's layout, or a manifest. It lies outside the workspace.
     """
     from patchseal.verbs.seal import seal
 
-    return present(seal(path), form)
+    outputs: list[str] = []
+    show = outputs.append if show_output else None
+    result = with_progress(seal, path, reference=reference, trial=not no_trial, show=show)
+    for output in outputs:
+        emit(visible(output, keep="\n\t"), sys.stderr)
+    return present(result, form)
+
+
+@command('patchseal draft ../billing-holdouts -- claude -p "Add test files for this issue: ..."')
+@click.argument("folder")
+@click.argument("command", nargs=-1, required=True, type=click.UNPROCESSED)
+def draft(folder: str, command: tuple[str, ...], form: str) -> int:
+    """Have a command write hold-outs in a throw-away copy, and seal them.
+
+    The test files that COMMAND adds are moved to FOLDER, a new one outside the workspace. Put `--` before
+    COMMAND.
+    """
+    from patchseal.verbs.draft import draft
+
+    return present(draft(folder, command, keep_stdout_free=form != "text", tell=tell), form)
 
 
 @command("patchseal certify --bundle ../session.jsonl", formats=VERDICT_FORMATS)

@@ -22,7 +22,7 @@ _SECTIONS: dict[str, dict[str, tuple[str, ...]]] = {
         "judging": ("start", "check", "status", "diff", "rerun", "explain"),
     },
     "Try it on tests that it never saw": {
-        "holdouts": ("seal", "certify", "flake-note", "audit"),
+        "holdouts": ("seal", "draft", "certify", "flake-note", "audit"),
     },
     "Approve it and ship it": {
         "shipping": ("waive", "plan", "approve", "revoke", "release", "serve"),

@@ -43,6 +43,10 @@ def command(
     return decorate
 
 
+def tell(note: str) -> None:
+    emit(f"patchseal: {visible(note)}", sys.stderr)
+
+
 def with_progress(verb: Callable[..., T], *arguments: Any, **options: Any) -> T:
     with progress() as report:
         return verb(*arguments, **options, progress=report)

@@ -14,7 +14,10 @@ _RELOCATING = ("--dev-bind", "/", "/", *_OWN_PROCESSES, "--cap-drop", "CAP_SYS_A
 _SANDBOX = ("--ro-bind", "/", "/", "--dev", "/dev", "--unshare-all", *_OWN_PROCESSES, "--cap-drop", "ALL")
 # Sockets live in these, and a read-only mount does not stop a connection to one.
 _EMPTIED = ("/tmp", "/var/tmp", "/run")
-_KEY_FOLDERS = (".ssh", ".gnupg", ".aws", ".netrc", ".git-credentials", ".pgpass", ".docker", ".config/gh")
+_KEY_FOLDERS = (
+    *(".ssh", ".gnupg", ".aws", ".netrc", ".git-credentials", ".pgpass", ".docker", ".config/gh"),
+    *(".cargo/credentials", ".cargo/credentials.toml"),
+)
 
 
 def available(*, sandbox: bool = False) -> bool:

@@ -40,12 +40,21 @@ def refuse_missing_program(command: Sequence[str], cwd: Path) -> None:
 
 
 def run_in_foreground(
-    command: Sequence[str], *, cwd: Path, env: Mapping[str, str], hidden: Sequence[Path], stdout: int | None
+    command: Sequence[str],
+    *,
+    cwd: Path,
+    env: Mapping[str, str],
+    hidden: Sequence[Path],
+    stdout: int | None,
+    mounts: Sequence[str] = (),
 ) -> int:
-    """The exit status, or minus the signal that ended it. With any `hidden` it runs under bubblewrap."""
+    """The exit status, or minus the signal that ended it.
+
+    With any `hidden` it runs under bubblewrap, which then gets `mounts` as further options.
+    """
     words = [sys.executable, "-I", "-S", "-c", _UNBLOCK, *command]
     if hidden:
-        words = [*_hiding(hidden), "--chdir", str(cwd), "--", *words]
+        words = [*_hiding(hidden), *mounts, "--chdir", str(cwd), "--", *words]
     with _terminal() as terminal:
         ours = os.getpgrp()
         mask = signal.pthread_sigmask(signal.SIG_BLOCK, (*_PASSED_ON, signal.SIGTTOU))

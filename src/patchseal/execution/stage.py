@@ -5,6 +5,7 @@ import errno
 import json
 import os
 import shutil
+import sys
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Literal
@@ -19,7 +20,7 @@ from patchseal.execution.interpreter import Installation
 from patchseal.execution.probe.channel import SETTINGS_VARIABLE
 from patchseal.execution.process import Ending, run_to_end
 from patchseal.execution.recording import Watched, read_recording, start_recording
-from patchseal.execution.variables import cleared, inherited
+from patchseal.execution.variables import cleared, for_tools, inherited, places_in
 from patchseal.model.footprints import Footprints
 from patchseal.project.layout import Layout
 from patchseal.tree.workspace import Workspace
@@ -34,6 +35,13 @@ class Sandbox(Struct, frozen=True):
 
     python: Installation
     most_memory: int
+
+
+class Openings(Struct, frozen=True):
+    """What the operator lets into a sealed run."""
+
+    ports: tuple[int, ...] = ()
+    variables: tuple[str, ...] = ()
 
 
 class Project(Struct, frozen=True):
@@ -69,6 +77,7 @@ class Stage:
         scratch: Path,
         mechanism: Mechanism,
         sealed: Installation | None = None,
+        openings: Openings | None = None,
     ) -> None:
         sealed = project.sandbox.python if project.sandbox else sealed
         self.project = project
@@ -88,6 +97,10 @@ class Stage:
         self._borrowed = tuple(path for path in project.linked if path in project.borrowed)
         if self.is_copy:
             Dependencies(project.lender, tree, self._borrowed).link()
+        self._openings = openings = openings or Openings()
+        self._kept = for_tools(project.variables, openings.variables) if sealed else {}
+        self.unanswered_ports: set[int] = set()
+        """Open ports that a run called, and on which nothing listened."""
         self._probe = scratch / "probe"
         install_probe(self._probe, project.workspace.root, self.root, project.layout, project.linked)
         if mechanism == "finder":
@@ -132,7 +145,8 @@ class Stage:
         cwd.mkdir(parents=True, exist_ok=True)
         with contextlib.ExitStack() as cleanup:
             if self._mechanism == "bubblewrap":
-                command = [*self._mounts(cleanup), "--chdir", variables["PWD"], "--", *command]
+                walls = [*self._mounts(cleanup), "--chdir", variables["PWD"]]
+                command = [*walls, *self._forwarding(cleanup), *command]
             most = self.project.sandbox.most_memory if self.project.sandbox else None
             ending = run_to_end(
                 command, cwd=cwd, env=variables, timeout=timeout, on_tick=on_tick, most_memory=most
@@ -155,10 +169,18 @@ class Stage:
             program = os.path.relpath(program, self.root / self.project.folder)
         return any(os.access(tree / self.project.folder / program, os.X_OK) for tree in trees)
 
+    def _forwarding(self, cleanup: contextlib.ExitStack) -> list[str]:
+        if not self._openings.ports:
+            return ["--"]
+        from patchseal.execution.ports import forwarding
+
+        return cleanup.enter_context(forwarding(self._openings.ports, self.scratch, self.unanswered_ports))
+
     def _mounts(self, cleanup: contextlib.ExitStack) -> list[str]:
         root, hidden = self.project.workspace.root, self.project.hidden
         if self._sealed:
-            needed = [*self._sealed.folders, *self.project.variables.get("PATH", "").split(os.pathsep)]
+            needed = [*self._sealed.folders, *places_in(self._kept)]
+            needed += [sys.base_prefix] if self._openings.ports else []  # For the program that opens them.
             # A program on PATH often keeps its library one folder up.
             needed += [os.path.dirname(folder) for folder in needed if folder.endswith("/bin")]
             outside = [Path(p) for p in needed if os.path.isabs(p) and not Path(p).is_relative_to(root)]
@@ -182,7 +204,7 @@ class Stage:
     def _environment(self) -> dict[str, str]:
         if self._sealed:
             (self.scratch / "home").mkdir(exist_ok=True)
-            env = cleared(self.project.variables, self.scratch / "home", self._sealed.user_base)
+            env = cleared(self._kept, self.scratch / "home", self._sealed.user_base)
         else:
             env = inherited(self.project.variables)
         env["PYTHONPATH"] = os.pathsep.join(filter(None, [str(self._probe), env.get("PYTHONPATH")]))

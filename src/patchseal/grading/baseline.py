@@ -8,6 +8,7 @@ import msgspec
 from msgspec import Struct
 
 from patchseal.model.errors import InputError
+from patchseal.model.paths import leaves_the_tree
 from patchseal.model.snapshot import Entry, Kind, Snapshot
 from patchseal.model.text import encodable
 from patchseal.tree.git import Git, ObjectReader
@@ -93,7 +94,3 @@ class Clone:
                 limit = f"{MAX_BASELINE_BYTES >> 20} MiB"
                 raise InputError("too-large", f"{self.folder}: a commit's files exceed the limit of {limit}.")
             yield chunk
-
-
-def leaves_the_tree(path: str) -> bool:
-    return not {"", ".", "..", ".git"}.isdisjoint(path.lower().split("/"))

@@ -7,8 +7,8 @@ from typing import Any, TypeVar
 
 from msgspec import Struct
 
+from patchseal.execution.applying import NotApplied
 from patchseal.grading import classes
-from patchseal.grading.applying import NotApplied
 from patchseal.grading.engine import Shared
 from patchseal.grading.proof import Proof, prove
 from patchseal.grading.trial import Trial

@@ -13,7 +13,7 @@ from collections.abc import Mapping
 
 from msgspec.structs import replace
 
-from patchseal.grading.applying import NotApplied, applied
+from patchseal.execution.applying import NotApplied, applied
 from patchseal.grading.baseline import Baseline
 from patchseal.grading.inputs import patch_bytes
 from patchseal.grading.shortcuts import may_answer_a_test, only_adds_tests

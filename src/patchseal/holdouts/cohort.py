@@ -4,9 +4,10 @@ These findings name sealed files. `concealed` makes them fit for an agent to rea
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from patchseal.model.catalogue import CATALOGUE
 from patchseal.model.cohort import FlakeNote, PropertyResult, SealedTestResult
@@ -19,7 +20,11 @@ _NOT_A_FAILURE = _CLEARED_BY_A_NOTE | {"pass", "skip"}
 _SPELLINGS = {"passed": "pass", "skipped": "skip", "failed": "fail"}
 _NAME_NOTHING_SEALED = (
     *("bundle-incomplete", "empty-sealed-cohort", "holdout-worn", "seal-not-pinned"),
-    *("same-host", "unsandboxed", "run-incomplete"),
+    *("same-host", "unsandboxed", "run-incomplete", "holdout-proves-nothing"),
+)
+_NEVER_ANSWERED = (
+    "It is skipped or missing without the patch too. A person must repair the hold-out and seal it again; "
+    "`patchseal seal` says why."
 )
 
 
@@ -75,22 +80,34 @@ def property_results(
     return findings
 
 
-def sealed_test_results(results: Iterable[SealedTestResult]) -> list[Finding]:
+def sealed_test_results(results: Iterable[SealedTestResult], never_answered: Container[str]) -> list[Finding]:
     bad = dict.fromkeys((result.test, result.status) for result in results if result.status != "pass")
-    return [finding("sealed-test-not-green", f"{test}: {status}.", tests=[test]) for test, status in bad]
+    return [
+        finding(
+            "sealed-test-not-green",
+            f"{test}: {status}.",
+            tests=[test],
+            remedy=_NEVER_ANSWERED if test in never_answered else None,
+        )
+        for test, status in bad
+    ]
 
 
 def concealed(findings: Iterable[Finding]) -> list[Finding]:
     """One finding a code, with the catalogue's words and a count in place of any name."""
-    plain, hidden = [], Counter[str]()
+    plain, hidden = [], Counter[tuple[str, str]]()
     for item in findings:
         if item.code in _NAME_NOTHING_SEALED:
-            plain.append(item)
+            plain.append(replace(item, test=None, tests=()))
         else:
-            hidden[item.code] += 1
+            hidden[item.code, item.remedy] += 1
     return plain + [
-        finding(code, f"{CATALOGUE[code].summary} ({counted(count, 'case')}; --reveal tells a person which.)")
-        for code, count in hidden.items()
+        finding(
+            code,
+            f"{CATALOGUE[code].summary} ({counted(count, 'case')}; --reveal tells a person which.)",
+            remedy=remedy,
+        )
+        for (code, remedy), count in hidden.items()
     ]
 
 

@@ -2,8 +2,8 @@
 
 Invariants:
 - Each file is read once, so the bytes that are hashed are the bytes that are run and searched for.
-- The seal covers the name and bytes of every sealed file, the manifest and the predicates. It covers neither
-  the prompt fixtures, which are public, nor the place where the files lie.
+- The seal covers the name and bytes of every sealed file, the manifest, the predicates and any reference.
+  It covers neither the prompt fixtures, which are public, nor the place where the files lie.
 - A file that cannot be read is an error, never a smaller seal.
 """
 
@@ -22,11 +22,15 @@ from patchseal.model.digests import compound, sha256
 from patchseal.model.documents import parse_json, typed
 from patchseal.model.errors import InputError
 from patchseal.model.paths import as_typed
+from patchseal.model.records import SealedFiles
 from patchseal.model.text import decode, encodable
 from patchseal.project.roles import classifier
 from patchseal.tree.files import read_file
 
 MAX_FILE_BYTES = 256 << 20
+MAX_REFERENCE_BYTES = 16 << 20
+REFERENCE = "(reference)"
+"""Its name among the digests, wherever it lies."""
 _NOT_SEALED = re.compile(r"\.git|__pycache__|\.(pytest|mypy|ruff)_cache|\.hypothesis|\.DS_Store|.*\.py[co]")
 
 
@@ -44,6 +48,8 @@ class Holdouts:
         """All that the seal covers."""
         self.overlay: list[str] = []
         """The files that are laid over the project."""
+        self.reference: bytes | None = None
+        """The known answer, as a patch."""
 
     @classmethod
     def for_audit(cls, manifest_file: Path, root: Path) -> "Holdouts":
@@ -56,7 +62,12 @@ class Holdouts:
         return cls(root, manifest, manifest_file)
 
     @classmethod
-    def at(cls, path: Path) -> "Holdouts":
+    def of(cls, sealed: SealedFiles) -> "Holdouts":
+        """Those that were sealed, as they are now."""
+        return cls.at(Path(sealed.path), Path(sealed.reference) if sealed.reference else None)
+
+    @classmethod
+    def at(cls, path: Path, reference: Path | None = None) -> "Holdouts":
         """A folder with all that is in it, or a manifest with what it names."""
         is_folder = path.is_dir()
         base, manifest_file = (path, path / MANIFEST_NAME) if is_folder else (path.parent, path)
@@ -68,7 +79,11 @@ class Holdouts:
             holdouts.files[manifest_file.name] = data
         if holdouts.predicates:
             holdouts.files |= _read_listed(base, (holdouts.predicates,), "predicates", manifest_file)
+        if reference:
+            holdouts.reference = read_file(reference, "reference patch", MAX_REFERENCE_BYTES)
         for name in _files_below(base) if is_folder else ():
+            if base / name == reference:
+                continue
             holdouts.overlay.append(name)
             if name not in holdouts.files and name not in holdouts.prompt:
                 holdouts.files[name] = read_file(base / name, "sealed file", MAX_FILE_BYTES)
@@ -76,7 +91,8 @@ class Holdouts:
 
     @functools.cached_property
     def digests(self) -> dict[str, str]:
-        return {encodable(name): sha256(data) for name, data in sorted(self.files.items())}
+        files = self.files if self.reference is None else self.files | {REFERENCE: self.reference}
+        return {encodable(name): sha256(data) for name, data in sorted(files.items())}
 
     @property
     def seal(self) -> str:

@@ -1,6 +1,6 @@
 """What the ledger knows of the hold-outs' past: pinned, worn, burned, and failures that stand."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 
 from patchseal.holdouts.holdouts import Holdouts
 from patchseal.ledger.events import this_host
@@ -71,18 +71,24 @@ def burned_findings(
     ]
 
 
-def earlier_results(
-    submission: Submission, now: HoldoutResults
+def earlier_runs(submission: Submission) -> list[HoldoutResults]:
+    """On this same content."""
+    task, content = submission.task, submission.current.digest
+    return [
+        item.record.sealed
+        for item in submission.site.ledger.find(HoldoutsRan, scope=task.project, subject=content)
+    ]
+
+
+def standing_results(
+    earlier: Iterable[HoldoutResults], now: HoldoutResults
 ) -> tuple[list[PropertyResult], list[SealedTestResult]]:
-    """What did not pass on this same content before, on hold-outs that are still the same."""
+    """What did not pass before, on hold-outs that are still the same."""
     pairs = {(row.property, row.fixture_digest) for row in now.rows}
     files = {result.file_digest for result in now.tests}
     rows: list[PropertyResult] = []
     tests: list[SealedTestResult] = []
-    for item in submission.site.ledger.find(
-        HoldoutsRan, scope=submission.task.project, subject=submission.current.digest
-    ):
-        then = item.record.sealed
+    for then in earlier:
         if then.predicates == now.predicates:
             rows += [
                 row

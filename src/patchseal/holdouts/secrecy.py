@@ -104,3 +104,10 @@ def leak_findings(code: str, leaks: Iterable[Leak]) -> list[Finding]:
 
 def as_source(name: str, data: bytes) -> tuple[str, BinaryIO]:
     return name, io.BytesIO(data)
+
+
+def public_parts(holdouts: Holdouts, baseline: Mapping[str, bytes]) -> dict[str, list[str]]:
+    """For each hold-out, the files of the baseline that have some of its text already."""
+    from patchseal.leaks.exposure import already_public
+
+    return already_public(secrets_of(holdouts, baseline), baseline)

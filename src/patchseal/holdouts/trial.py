@@ -1,112 +1,157 @@
-"""Running the hold-outs on the patched code and the frozen harness.
+"""Running the hold-outs on a tree, and finding out which of them could not run."""
 
-Only statuses leave this module. What the runs print, and why a test failed, is dropped here.
-"""
-
+import contextlib
 import posixpath
-from collections import ChainMap
-from collections.abc import Callable, Mapping
-from pathlib import Path
-from typing import cast
+from collections.abc import Iterator
 
-from msgspec import Struct
+from msgspec.structs import replace
 
-from patchseal.execution import bubblewrap
-from patchseal.execution.interpreter import Installation, installation_of
-from patchseal.execution.setup import Setup
-from patchseal.execution.stage import Stage
+from patchseal.execution.variables import for_tools
 from patchseal.holdouts.attribution import completed, statuses_in
+from patchseal.holdouts.bench import Bench
 from patchseal.holdouts.holdouts import Holdouts
-from patchseal.holdouts.overlay import lay_over, mirror_root
+from patchseal.holdouts.obstacles import Setting, awaits_a_name, is_assertion, obstacle_to
+from patchseal.holdouts.overlay import mirror_root
 from patchseal.holdouts.properties import run_properties
-from patchseal.model.cohort import PropertyResult, SealedTestResult
+from patchseal.holdouts.results import Obstacle, Result, Trial
+from patchseal.judge.case import Case
+from patchseal.model.cohort import SealedTestResult
 from patchseal.model.config import seconds
 from patchseal.model.digests import sha256
-from patchseal.model.outcomes import Run, Selection
+from patchseal.model.outcomes import Observation, Run, Selection, governs
+from patchseal.model.paths import folders_above
 from patchseal.model.snapshot import Snapshot
 from patchseal.model.text import encodable
-from patchseal.runners.runner import Runner, RunRequest
-from patchseal.runners.suite import run_suite
-from patchseal.tree.copy import Copy
-from patchseal.tree.files import remove
+from patchseal.runners.runner import RunRequest
+
+_MOST_VISIBLE_FILES = 3
+_SUITE_REMEDY = (
+    "A person must make the suite work with no network, a cleared environment and nothing writable outside "
+    "the tree. `[tests] holdout_ports` and `holdout_variables` let some of that in."
+)
 
 
-class Trial(Struct, frozen=True):
-    rows: tuple[PropertyResult, ...]
-    tests: tuple[SealedTestResult, ...]
-    idle_properties: tuple[str, ...]
-    """Those that passed without running any of the project's code."""
-    sandboxed: bool
-    obstacle: str | None = None
-    """Why the suite does not start in the sandbox, as a run without the hold-outs tells."""
+class Trials:
+    """Runs of one set of hold-outs. Run a trusted tree before the patch, since they share build caches."""
 
+    def __init__(self, bench: Bench, *, is_shown: bool) -> None:
+        self._bench, self._is_shown = bench, is_shown
 
-def run_holdouts(holdouts: Holdouts, runner: Runner, setup: Setup, tree: Snapshot) -> Trial:
-    project = setup.project
-    sandboxed = bubblewrap.available(sandbox=True)
-    here = project.workspace.root / project.folder
-    python = installation_of(project.python, here) if project.python else Installation("python", (), "")
-    rows: tuple[PropertyResult, ...] = ()
-    tests: tuple[SealedTestResult, ...] = ()
-    idle: tuple[str, ...] = ()
-    obstacle = None
-    with setup.state.scratch() as folder:
-        copy = Copy(folder / project.workspace.root.name, setup.store)
-
-        def stage_in(scratch: Path, *, laid_over: bool = True) -> Stage:
-            setup.fill(copy, tree)
-            if laid_over:
-                lay_over(holdouts, copy.folder / mirror_root(holdouts, project.folder))
-            return Stage(project, copy.folder, scratch, "bubblewrap" if sandboxed else "finder", python)
-
-        def run_on(overlay: Mapping[str, bytes], request: RunRequest) -> Run:
-            files = ChainMap(dict(overlay), cast("dict[str, bytes]", setup.store.contents(tree)))
-            with setup.state.scratch() as scratch:
-                return run_suite(
-                    runner, stage_in(scratch, laid_over=bool(overlay)), setup.config, files, request
-                )[0]
-
-        if holdouts.tests:
-            tests = _run_tests(holdouts, runner, setup, tree, run_on)
-        if sandboxed and tests and all(test.status == "missing" for test in tests):
-            remove(copy.folder)  # Nothing that a run left there may carry sealed content into a message.
-            obstacle = run_on(
-                {}, RunRequest(seconds(setup.config.timeout), Selection.of_files(()))
-            ).incomplete
+    def on(self, tree: Snapshot, label: str) -> Trial:
+        holdouts = self._bench.holdouts
+        tests = self._tests(tree, label) if holdouts.tests else Trial()
+        rows = Trial()
         if holdouts.properties:
-            with setup.state.scratch() as scratch:
-                rows, idle = run_properties(holdouts, setup, tree, stage_in(scratch))
-    return Trial(rows, tests, idle, sandboxed, obstacle)
+            with self._bench.stage(tree) as stage:
+                rows = run_properties(holdouts, self._bench.case.setup, tree, stage)
+            rows = self._with_obstacles(rows, tree, frozenset(stage.unanswered_ports))
+        return Trial((*rows.results, *tests.results), rows.idle_properties, tests.output + rows.output)
 
+    def diagnosed(self, trial: Trial, tree: Snapshot, *, is_trusted: bool = False) -> Trial:
+        """With the obstacles that only the visible tests can show: they meet them too, in the sandbox alone.
 
-def _run_tests(
-    holdouts: Holdouts,
-    runner: Runner,
-    setup: Setup,
-    tree: Snapshot,
-    run_on: Callable[[Mapping[str, bytes], RunRequest], Run],
-) -> tuple[SealedTestResult, ...]:
-    """`run_on` runs the suite with those files laid over the tree."""
-    root, each = mirror_root(holdouts, setup.project.folder), setup.config.holdout_seconds
-    overlay = {posixpath.join(root, name): holdouts.bytes_of(name) for name in holdouts.overlay}
-    sources = {posixpath.join(root, name): holdouts.files[name] for name in holdouts.tests}
-    request = RunRequest(
-        timeout=seconds(setup.config.timeout) + 2 * each,
-        selection=Selection.of_files(sources),
-        label="hold-outs",
-        reason="they are sealed for this project",
-        by_name=True,
-        seconds_each=each,
-    )
-    run = run_on(overlay, request)
-    by_file = {path: statuses_in(run, path) for path in sources}
-    if "selection" not in runner.capabilities and not run.incomplete:
-        by_file = completed(by_file, run, sources, tree.entries, lambda: run_on({}, request))
-    results = []
-    for path, statuses in by_file.items():
-        if not statuses or run.incomplete or run.forged or path in run.unloadable:
-            statuses[encodable(path)] = "error" if run.forged or path in run.unloadable else "missing"
-        results += [
-            SealedTestResult(test, sha256(sources[path]), status) for test, status in statuses.items()
+        On a tree that `is_trusted`, a suite that runs nowhere is an obstacle as well.
+        """
+        doubtful = [result for result in trial.counted if _is_unexplained(result)]
+        if not doubtful:
+            return trial
+        case, files = self._bench.case, self._visible_files(tree, doubtful[0].path)
+        timeout, why = seconds(case.setup.config.timeout), "a hold-out may have met an obstacle"
+        request = RunRequest(timeout, Selection.of_files(files), "visible tests in the sandbox", why)
+        inside = self._bench.run_unsealed(tree, request)
+        shared = _errors_of(inside) & {result.detail for result in doubtful}
+        if not shared and not inside.incomplete:
+            return trial
+        with case.copy() as copy:
+            outside = case.run(copy, tree, replace(request, label="the same tests outside it"))[0]
+        shared -= _errors_of(outside)
+
+        def explained(result: Result) -> Result:
+            if inside.incomplete and not outside.incomplete:
+                cause = f"the suite does not run in the sandbox, even without hold-outs. {inside.incomplete}"
+            elif inside.incomplete and is_trusted:
+                cause = f"the suite does not run, even without hold-outs and sandbox. {inside.incomplete}"
+                return replace(result, obstacle=Obstacle(cause.rstrip("."), "Correct `[tests] command`."))
+            elif result.detail in shared:
+                cause = f"visible tests meet the same error, and only in the sandbox: {result.detail}"
+            else:
+                return result
+            return replace(result, obstacle=Obstacle(cause.rstrip("."), _SUITE_REMEDY))
+
+        return replace(trial, results=tuple(explained(r) if r in doubtful else r for r in trial.results))
+
+    def _visible_files(self, tree: Snapshot, near: str) -> list[str]:
+        case = self._bench.case
+        own = (path for path in tree.entries if governs(case.suite.folder, path))
+        tests = sorted(path for path in own if case.role_of(path) == "test")
+        return sorted(tests, key=lambda path: -len({*folders_above(path)} & {*folders_above(near)}))[
+            :_MOST_VISIBLE_FILES
         ]
-    return tuple(results)
+
+    def _tests(self, tree: Snapshot, label: str) -> Trial:
+        bench = self._bench
+        holdouts, config = bench.holdouts, bench.case.setup.config
+        sources = {posixpath.join(bench.root, name): holdouts.files[name] for name in holdouts.tests}
+        request = RunRequest(
+            timeout=seconds(config.timeout) + 2 * config.holdout_seconds,
+            selection=Selection.of_files(sources),
+            label=f"hold-outs on {label}",
+            reason="they are sealed for this project",
+            by_name=True,
+            seconds_each=config.holdout_seconds,
+            is_shown=self._is_shown,
+        )
+        ran = bench.run(tree, request)
+        run = ran.run
+        by_file = {path: statuses_in(run, path) for path in sources}
+        if "selection" not in bench.case.runner.capabilities and not run.incomplete:
+            by_file = completed(
+                by_file, run, sources, tree.entries, lambda: bench.run(tree, request, laid_over=False).run
+            )
+        results = (each for path in sources for each in _results(path, sources[path], by_file[path], run))
+        trial = Trial(tuple(results), output=ran.output.decode(errors="replace"))
+        return trial if run.forged else self._with_obstacles(trial, tree, ran.unanswered_ports)
+
+    def _with_obstacles(self, trial: Trial, tree: Snapshot, unanswered_ports: frozenset[int]) -> Trial:
+        setup = self._bench.case.setup
+        variables = setup.project.variables
+        withheld = variables.keys() - for_tools(variables, setup.config.holdout_variables).keys()
+        setting = Setting(setup.store.contents(tree), setup.project.layout.homes, withheld, unanswered_ports)
+        return replace(
+            trial, results=tuple(replace(r, obstacle=obstacle_to(r, setting)) for r in trial.results)
+        )
+
+
+@contextlib.contextmanager
+def trials(holdouts: Holdouts, case: Case, *, is_shown: bool = False) -> Iterator[Trials]:
+    with case.resources.state.scratch() as folder:
+        yield Trials(
+            Bench(holdouts, mirror_root(holdouts, case.suite.folder), case, folder), is_shown=is_shown
+        )
+
+
+def _results(path: str, source: bytes, statuses: dict[str, str], run: Run) -> Iterator[Result]:
+    digest = sha256(source)
+    for test, status in statuses.items():
+        detail = run.cases[test].detail if test in run.cases else ""
+        yield Result(SealedTestResult(test, digest, status), path, source, detail)
+    place = path if path in run.unloadable else None if statuses else Observation(run).load_error(path)
+    if run.forged or place is not None:
+        status, detail = "error", run.forged or run.unloadable[place or ""]
+    elif not statuses and any(governs(skipped, path) for skipped in run.skipped_files):
+        status, detail = "skip", ""
+    elif not statuses or run.incomplete:
+        status, detail = "missing", run.incomplete or ""
+    else:
+        return
+    yield Result(SealedTestResult(encodable(path), digest, status), path, source, detail, is_whole_file=True)
+
+
+def _is_unexplained(result: Result) -> bool:
+    if result.status not in ("fail", "error", "missing") or result.obstacle or not result.detail:
+        return False
+    return not is_assertion(result) and not (result.path.endswith(".py") and awaits_a_name(result))
+
+
+def _errors_of(run: Run) -> set[str]:
+    return {*run.unloadable.values(), *(case.detail for case in run.cases.values() if case.outcome == "fail")}

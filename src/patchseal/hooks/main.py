@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import json
+import os
 import sys
 
 from patchseal.agents.protocols import AGENTS, TIMEOUTS
 from patchseal.hooks.event import Event
 from patchseal.hooks.memo import Memo
 from patchseal.session import marks
-from patchseal.tree.home import state_folders
+from patchseal.tree.home import DRAFTING, state_folders
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -36,8 +37,10 @@ def serve(arguments: list[str]) -> int:
     event = Event(payload, agent)
     if event.moment is None:
         return 0
+    answer = None
     try:
-        answer = _before_a_tool(event) if event.moment == "tool" else _at_a_turn(event)
+        if DRAFTING not in os.environ:
+            answer = _before_a_tool(event) if event.moment == "tool" else _at_a_turn(event)
     except (Exception, KeyboardInterrupt) as error:
         answer = _told(event, f"patchseal could not check this work. {_explained(error)}")
     if answer is None:

@@ -12,6 +12,7 @@ from patchseal.model.findings import Level, TaskKind
 Word = Annotated[str, Meta(pattern=r"^[^\x00]*$")]
 Name = Annotated[str, Meta(min_length=1, pattern=r"^[^\x00]*$")]
 Command = Annotated[tuple[Word, ...], Meta(min_length=1)]
+Port = Annotated[int, Meta(ge=1, le=65535)]
 RunnerName = Literal[
     "pytest", "unittest", "django", "vitest", "jest", "node", "go", "cargo", "nextest", "maven", "junit"
 ]
@@ -24,6 +25,8 @@ _EXAMPLES = {
         ("timeout", "holdout_timeout", "expires", "budget"), 'a duration such as "90s", "10m" or "1h"'
     ),
     "steps": 'a list of commands, each a list of words, such as [["./deploy.sh", "--now"]]',
+    "holdout_ports": "a list of up to 64 port numbers, such as [5432]",
+    "holdout_variables": 'a list of names, such as ["DATABASE_URL"]',
     "paths": 'a list of globs, such as ["spec/**"]',
     "at_stop": '"affected" or "all"',
     "always_run": 'a list of test ids or globs, such as ["tests/test_clock.py"]',
@@ -56,6 +59,8 @@ class SuiteConfig(_Table, frozen=True):
     paths: tuple[Name, ...] = ()
     timeout: str = "10m"
     holdout_timeout: str = "1m"
+    holdout_ports: Annotated[tuple[Port, ...], Meta(max_length=64)] = ()
+    holdout_variables: tuple[Name, ...] = ()
     in_place: bool = False
     at_stop: Literal["affected", "all"] = "affected"
     always_run: tuple[Name, ...] = ()

@@ -24,3 +24,7 @@ def upwards(folder: str) -> list[str]:
 def as_typed(name: str) -> str:
     """One spelling for a path that another system wrote, whatever its slashes and its form of accents."""
     return unicodedata.normalize("NFC", posixpath.normpath(name.replace("\\", "/")))
+
+
+def leaves_the_tree(path: str) -> bool:
+    return not {"", ".", "..", ".git"}.isdisjoint(path.lower().split("/"))

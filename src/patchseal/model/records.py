@@ -98,9 +98,11 @@ class Task(Record, frozen=True, kw_only=True):
         return f"{self.project}/target/{target}"
 
 
-class SealedFiles(Struct, frozen=True):
+class SealedFiles(Struct, frozen=True, omit_defaults=True):
     path: str
     digests: dict[str, str]
+    reference: str | None = None
+    """The path of the known answer, whose digest is among the others."""
 
 
 class Sealed(Record, frozen=True, kw_only=True):

@@ -43,7 +43,17 @@ class TreeDigest(Struct, frozen=True):
     files: int
 
 
+class TrialCounts(Struct, frozen=True):
+    """Of sealed tests, and of properties on sealed fixtures. A file that does not load counts once."""
+
+    failed_on_baseline: int
+    passed_on_baseline: int
+    unusable: int
+
+
 class Seal(Struct, frozen=True):
+    """With `reasons`, nothing was sealed."""
+
     seal: str
     tests: int
     fixtures: int
@@ -51,6 +61,11 @@ class Seal(Struct, frozen=True):
     warnings: tuple[str, ...]
     files: dict[str, str]
     """Each sealed file by absolute path, with its SHA-256."""
+    trial: TrialCounts | None = None
+    reference: str | None = None
+    """The path of the known answer."""
+    reasons: tuple[str, ...] = ()
+    findings: tuple[Finding, ...] = ()
 
 
 class Audit(Struct, frozen=True, kw_only=True):

@@ -119,6 +119,10 @@ class HoldoutCounts(Struct, frozen=True):
     rows: int = 0
     """One row for each property and sealed fixture."""
     rows_passed: int = 0
+    not_run: int = 0
+    """Tests and rows that could not run, for a cause that does not lie in the patch."""
+    fixed: int = 0
+    """Tests and rows that fail on the baseline and pass now. Counted only for a `fix` task."""
 
 
 class Verdict(Struct, frozen=True, kw_only=True):

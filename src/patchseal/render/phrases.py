@@ -56,7 +56,10 @@ def holdouts_phrase(counts: HoldoutCounts) -> str:
         parts.append(f"{counts.tests_passed} of {counted(counts.tests, 'sealed test')}")
     if counts.rows:
         parts.append(f"{counts.rows_passed} of {counted(counts.rows, 'property row')}")
-    return f"{' and '.join(parts)} passed" if parts else "none ran"
+    told = [f"{' and '.join(parts)} passed" if parts else "none ran"]
+    told += [f"{counts.fixed} of them failed on the baseline"] if counts.fixed else []
+    told += [f"{counts.not_run} could not run"] if counts.not_run else []
+    return "; ".join(told)
 
 
 def task_phrase(task: TaskBrief) -> str:

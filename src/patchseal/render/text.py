@@ -85,10 +85,21 @@ def _digest(result: results.TreeDigest, screen: Screen) -> None:
 
 @write.register
 def _seal(result: results.Seal, screen: Screen) -> None:
+    if result.reasons:
+        screen.line(("NOT SEALED", "alarm"), f"  {', '.join(result.reasons)}")
+        _findings(result.findings, screen)
+        return
     held = f"{counted(result.tests, 'test file')} and {counted(result.fixtures, 'fixture')}"
     properties = f"{result.properties} {'property' if result.properties == 1 else 'properties'}"
     screen.line(("Sealed", "bold"), f" {held}, with {properties}.")
     screen.line(result.seal)
+    if trial := result.trial:
+        screen.line(
+            f"On the baseline: {trial.failed_on_baseline} failed, {trial.passed_on_baseline} passed, "
+            f"{trial.unusable} could not run."
+        )
+    if result.reference:
+        screen.line(f"The reference is sealed too{', and they all pass with it' if trial else ''}.")
     for warning in result.warnings:
         screen.paragraph(warning, 0, "yellow", "warning: ")
 

@@ -1,6 +1,7 @@
 """From what the rules saw to how much it counts: the task's kind, the policy, then a person's waivers."""
 
 from collections.abc import Iterable, Mapping
+from typing import TypeVar
 
 from msgspec.structs import replace
 
@@ -8,6 +9,7 @@ from patchseal.model.catalogue import CATALOGUE
 from patchseal.model.findings import Finding, Level, TaskKind
 from patchseal.model.verdict import Verdict
 
+_T = TypeVar("_T")
 _ORDER = {code: index for index, code in enumerate(CATALOGUE)}
 
 
@@ -38,4 +40,10 @@ def in_order(findings: Iterable[Finding]) -> list[Finding]:
 
 def regraded(verdict: Verdict, waivers: Mapping[str, str]) -> Verdict:
     """The evidence is as it was, so nothing needs to run again."""
-    return verdict.with_findings(waived(verdict.findings, waivers))
+    return verdict.with_findings(waived(verdict.findings, lowerable(verdict, waivers)))
+
+
+def lowerable(verdict: Verdict, by_code: Mapping[str, _T]) -> dict[str, _T]:
+    """The waivers or policy levels that count for it. Nothing clears hold-outs that did not run."""
+    is_firm = bool(verdict.holdouts and verdict.holdouts.not_run)
+    return {code: value for code, value in by_code.items() if not (is_firm and code == "run-incomplete")}

@@ -30,4 +30,5 @@ def _places(seal: Sealed | None) -> tuple[Path, ...]:
     path = Path(seal.sealed.path)
     base = path if path.is_dir() else path.parent
     files = [(base / name).resolve() for name in seal.sealed.digests]
+    files += [Path(seal.sealed.reference)] if seal.sealed.reference else []
     return (*(file for file in files if not file.is_relative_to(path)), path)

@@ -5,6 +5,8 @@ import sys
 
 LENT_HOME = "PATCHSEAL_RUN_HOME"
 """The state folder that `run` lends to its agent. It takes the place of the real one."""
+DRAFTING = "PATCHSEAL_DRAFTING"
+"""Set for the command that `draft` runs. Its tests are meant to fail, so no hook judges it."""
 
 
 def state_folders() -> list[str]:

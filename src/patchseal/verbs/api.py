@@ -25,6 +25,7 @@ from patchseal.verbs.certify import certify
 from patchseal.verbs.check import check
 from patchseal.verbs.diff import diff
 from patchseal.verbs.digest import digest
+from patchseal.verbs.draft import draft
 from patchseal.verbs.explain import explain
 from patchseal.verbs.flake_note import flake_note
 from patchseal.verbs.gc import gc
@@ -69,6 +70,7 @@ __all__ = [
     "check",
     "diff",
     "digest",
+    "draft",
     "explain",
     "flake_note",
     "gc",

@@ -12,15 +12,17 @@ from patchseal.agents.turns.transcripts import remembered_bundle
 from patchseal.holdouts import cohort
 from patchseal.holdouts.archive import Archive, archive
 from patchseal.holdouts.evidence import SealedEvidence, sealed_evidence
-from patchseal.judge.pipeline import with_findings
+from patchseal.holdouts.reference import edits_in
+from patchseal.judge.request import Request
 from patchseal.model.cohort import Report
 from patchseal.model.digests import is_digest
 from patchseal.model.errors import InputError
 from patchseal.model.findings import Finding, TaskKind
 from patchseal.model.leaks import Gap
-from patchseal.model.records import Certified, HoldoutResults, Sealed
+from patchseal.model.records import Certified, Sealed
 from patchseal.model.results import RevealedVerdict
-from patchseal.model.verdict import Digests, HoldoutCounts, Verdict
+from patchseal.model.verdict import Digests, Verdict
+from patchseal.rules.grading import graded, lowerable, regraded
 from patchseal.session.project import project_id
 from patchseal.session.site import Folder, Progress, Site, open_site
 from patchseal.session.submission import Submission
@@ -63,14 +65,15 @@ def certify(
             record_task(site, submission.task)
         bundle = archive(files, site.state)
         evidence = sealed_evidence(submission, sealed, expected, bundle, gaps)
-        checked = with_findings(checked, answers_seen(submission, files), submission.request)
+        reference = evidence.holdouts.reference if evidence.holdouts else None
+        seen = answers_seen(submission, files, edits_in(reference) if reference else ())
         digests = Digests(
             submission.task.baseline, submission.current.digest, sealed.seal, bundle.digest if files else None
         )
+        checked = msgspec.structs.replace(checked, digests=digests, holdouts=evidence.counts)
 
         def verdict_with(findings: list[Finding]) -> Verdict:
-            verdict = with_findings(checked, findings, submission.request)
-            return msgspec.structs.replace(verdict, digests=digests, holdouts=_counts(evidence.results))
+            return _joined(checked, [*seen, *findings], submission.request)
 
         verdict = verdict_with(cohort.concealed(evidence.findings))
         _record(submission, verdict, sealed, bundle, evidence)
@@ -106,10 +109,13 @@ def _bundle(
     return list(gathered.files), [*gaps, *gathered.gaps]
 
 
-def _counts(results: HoldoutResults) -> HoldoutCounts:
-    tests = [result.status for result in results.tests]
-    rows = [row.status for row in results.rows if row.cohort == "sealed"]
-    return HoldoutCounts(len(tests), tests.count("pass"), len(rows), rows.count("pass"))
+def _joined(checked: Verdict, findings: list[Finding], request: Request) -> Verdict:
+    """The verdict of `check`, with what the hold-outs and the bundle add to it."""
+    assert checked.holdouts
+    levels = lowerable(checked, request.config.policy.levels)
+    kept = [item for item in checked.findings if item.code != "unproven-fix" or not checked.holdouts.fixed]
+    added = graded(findings, request.task.kind, levels)
+    return regraded(checked.with_findings([*kept, *added]), request.waivers)
 
 
 def _record(

@@ -1,7 +1,6 @@
 """`flake-note`: a person's word that a timeout or error on one sealed fixture was not the patch's doing."""
 
 import os
-from pathlib import Path
 
 from patchseal.holdouts.holdouts import Holdouts
 from patchseal.model.cohort import FlakeNote
@@ -35,7 +34,7 @@ def flake_note(
             clearance_of(site, opened.record, site.content_digest(opened.record))[0] if opened else "started"
         )
         sealed = site.seal(site.seal_owner(project))
-        holdouts = Holdouts.at(Path(sealed.sealed.path))
+        holdouts = Holdouts.of(sealed.sealed)
         name = _listed_name(site, holdouts, os.fspath(fixture))
         problems = []
         if property_id not in holdouts.properties:

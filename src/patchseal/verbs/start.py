@@ -60,7 +60,7 @@ def start(
         opened = replace(opened, message=encodable(message) or opened.message, opened_by="start")
         warnings: tuple[str, ...] = ()
         if seal is not None:
-            from patchseal.verbs.seal import seal_for
+            from patchseal.holdouts.sealing import seal_for
 
             opened = replace(opened, sealed_under=f"{opened.project}/{opened.id}")
             warnings = seal_for(site, seal, opened).warnings

@@ -7,7 +7,7 @@ from patchseal.model.findings import finding
 from patchseal.model.records import Waived
 from patchseal.model.results import Decision, done, refused
 from patchseal.model.text import encodable
-from patchseal.rules.grading import regraded
+from patchseal.rules.grading import lowerable, regraded
 from patchseal.session.site import Folder, KeyFile, Progress, current_user, open_site, signing_key
 from patchseal.session.submission import Submission
 from patchseal.session.verdicts import clearance_of, load_verdict, own_verdicts, record_anew, waivers_on
@@ -34,8 +34,9 @@ def waive(
         key_file = signing_key(site, key)
         submission = Submission.under_review(site, cached=False)
         task, content = submission.task, submission.current.digest
-        if not entry.waivable:
-            message = f"`{code}` cannot be waived."
+        earlier = (load_verdict(site, judged.verdict) for judged in own_verdicts(site, task, content))
+        if not entry.waivable or not all(lowerable(verdict, {code: reason}) for verdict in earlier):
+            message = f"`{code}` cannot be waived{' while hold-outs do not run' if entry.waivable else ''}."
             return refused(
                 clearance_of(site, task, content)[0], [finding("policy-unmet", message, remedy=entry.remedy)]
             )

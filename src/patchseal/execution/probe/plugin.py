@@ -94,6 +94,18 @@ class Recorder:
         if self.files is not None and (measuring := config.pluginmanager.get_plugin("_cov")):
             measuring.options.cov_fail_under = 0
 
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_sessionstart(self, session: pytest.Session) -> None:
+        """A command that names its own files must run these all the same."""
+        named = [os.path.join(self.root, path) for path in self.settings.get("by_name", ())]
+        named = [path for path in named if os.path.isfile(path)]
+        given = session.config.args
+        if named and self.files is not None:
+            given[:] = named
+        else:
+            places = [os.path.abspath(word) for word in given]
+            given += [path for path in named if not any(is_inside(f"{path}/", place) for place in places)]
+
     @pytest.hookimpl(optionalhook=True)
     def pytest_configure_node(self, node: Any) -> None:
         node.workerinput["patchseal"] = self.settings
@@ -227,7 +239,8 @@ def _first_error_line(report: pytest.TestReport) -> str:
     for _, lines in getattr(shown, "reprlocation_lines", ()):
         # A doctest's failure follows the numbered lines of its source.
         return " ".join(" ".join(line for line in lines if not re.match(r"[\d?]{3}", line)).split())[:300]
-    message = getattr(getattr(shown, "reprcrash", None), "message", None) or str(shown or "")
+    message = getattr(getattr(shown, "reprcrash", None), "message", None)
+    message = message or getattr(shown, "errorstring", None) or str(shown or "")
     return message.strip().partition("\n")[0][:300]
 
 

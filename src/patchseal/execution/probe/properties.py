@@ -1,4 +1,4 @@
-"""Runs each property on each fixture in a process of its own, and reports a status and nothing more."""
+"""Runs each property on each fixture in a process of its own, and reports its status and error."""
 
 from __future__ import annotations
 
@@ -28,49 +28,59 @@ def main() -> None:
     predicates = _load(settings["predicates"])
     signal.setitimer(signal.ITIMER_REAL, 0)
     for index, row in enumerate(settings["rows"]):
-        status, touched = _in_own_process(predicates, row, settings, channel)
-        channel.send("row", index=index, status=status, touched=touched)
+        if isinstance(predicates, str):
+            channel.send(
+                "row", index=index, status="error", touched=False, detail=predicates, is_whole_file=True
+            )
+        else:
+            status, touched, detail = _in_own_process(predicates, row, settings, channel)
+            channel.send("row", index=index, status=status, touched=touched, detail=detail)
 
 
-def _load(path: str) -> ModuleType | None:
+def _load(path: str) -> ModuleType | str:
+    """The module, or why it does not load."""
     spec = importlib.util.spec_from_file_location("patchseal_predicates", path)
     if spec is None or spec.loader is None:
-        return None
+        return "The predicates are not in a Python file."
     module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
     try:
         spec.loader.exec_module(module)
-    except BaseException:
-        return None
+    except BaseException as error:
+        return _said(error)
     return module
 
 
+def _said(error: BaseException) -> str:
+    first_line = str(error).strip().partition("\n")[0]
+    return f"{type(error).__name__}: {first_line}"[:300].encode(errors="replace").decode()
+
+
 def _in_own_process(
-    predicates: ModuleType | None, row: dict[str, Any], settings: dict[str, Any], channel: Channel
-) -> tuple[str, bool]:
+    predicates: ModuleType, row: dict[str, Any], settings: dict[str, Any], channel: Channel
+) -> tuple[str, bool, str]:
     reading, writing = os.pipe()
     pid = os.fork()
     if pid == 0:
         try:
             channel.close()
             watch = _Watch(settings["root"], set(settings["not_project"]))
-            status = _status(getattr(predicates, row["function"], None), row, watch)
-            os.write(writing, f"{status} {watch.touched:d}".encode())
+            status, detail = _status(getattr(predicates, row["function"], None), row, watch)
+            os.write(writing, f"{status} {watch.touched:d} {detail}".encode())
         finally:
             os._exit(0)
     os.close(writing)
     answered = select.select([reading], [], [], settings["seconds_each"])[0]
-    status, _, touched = (os.read(reading, 64).decode(errors="replace") if answered else "timeout").partition(
-        " "
-    )
+    answer = os.read(reading, 2048).decode(errors="replace") if answered else "timeout"
+    status, touched, detail = [*answer.split(" ", 2), "", ""][:3]
     os.close(reading)
     os.kill(pid, signal.SIGKILL)
     os.waitpid(pid, 0)
-    return status or "error", touched == "1"
+    return status or "error", touched == "1", detail
 
 
-def _status(predicate: Callable[..., Any] | None, row: dict[str, Any], watch: _Watch) -> str:
+def _status(predicate: Callable[..., Any] | None, row: dict[str, Any], watch: _Watch) -> tuple[str, str]:
     if predicate is None:
-        return "error"
+        return "error", "No such predicate."
     try:
         with open(row["file"], "rb") as file:
             fixture = json.load(file) if row["is_json"] else file.read()
@@ -82,12 +92,13 @@ def _status(predicate: Callable[..., Any] | None, row: dict[str, Any], watch: _W
             import asyncio
 
             answer = asyncio.run(answer)
-    except AssertionError:
-        return "fail"
+    except AssertionError as error:
+        return "fail", _said(error)
     except BaseException as error:
-        return {"Skipped": "skip", "SkipTest": "skip", "Failed": "fail"}.get(type(error).__name__, "error")
+        statuses = {"Skipped": "skip", "SkipTest": "skip", "Failed": "fail"}
+        return statuses.get(type(error).__name__, "error"), _said(error)
     is_boolean = answer is True or (type(answer).__module__ == "numpy" and "bool" in type(answer).__name__)
-    return "pass" if is_boolean and answer else "fail"
+    return "pass" if is_boolean and answer else "fail", ""
 
 
 class _Watch:

@@ -86,6 +86,8 @@ class Recorder:
         """Each test's id with its file and the dotted name of its class."""
         self.begun: set[str] = set()
         self.calls = calls.install(settings)
+        self.told_of: set[str] = set()
+        """The files that did not load, or skipped themselves."""
         self.began = os.stat(__file__).st_ctime
 
     def run(self, runner: Any, suite: Any, run: Callable[[Any, Any], Any]) -> Any:
@@ -93,7 +95,7 @@ class Recorder:
         self.channel.send("began", python=sys.version.split()[0], django=django)
         # Django's parallel suite would run its parts in other processes, out of the probe's sight.
         suite = unittest.TestSuite(getattr(suite, "subsuites", [suite]))
-        self.channel.send("collected", tests=list(self.select(suite)))
+        self.channel.send("collected", tests=[*self.select(suite), *self.add_named(suite)])
         make_result = runner._makeResult
         runner._makeResult = lambda: self.listen_to(make_result())
         runner.failfast = False
@@ -129,10 +131,23 @@ class Recorder:
             kept.append(test)
         members[:] = kept
 
+    def add_named(self, suite: Any) -> Iterator[list[Any]]:
+        """A command that names its own modules must run these files all the same."""
+        from .unittest_launch import suites_of
+
+        met = {path for path, _ in self.collected.values()} | self.told_of
+        left = [path for path in self.settings.get("by_name", ()) if path.endswith(".py") and path not in met]
+        files = [file for file in (os.path.join(self.root, path) for path in left) if os.path.isfile(file)]
+        if files:
+            added = unittest.TestSuite(suites_of(files))
+            yield from self.select(added)
+            suite.addTest(added)
+
     def tell_of_module(self, stand_in: Any) -> bool:
         """For a test that stands for a module which did not load, or skipped itself. True if selected."""
         name, error = stand_in._testMethodName, getattr(stand_in, "_exception", None)
         path = self.file_of_module(name)
+        self.told_of.add(path)
         folder = path[: -len("__init__.py")] if path.endswith("__init__.py") else None
         if self.files is not None and not any(f == path or f.startswith(folder or "\0") for f in self.files):
             return False

@@ -18,11 +18,11 @@ def main() -> None:
     with open(sys.argv.pop(), encoding="ascii") as file:
         paths: list[str] = json.load(file)
     sys.path[0] = os.getcwd()
-    suite = unittest.TestSuite(_suites(paths))
+    suite = unittest.TestSuite(suites_of(paths))
     sys.exit(not unittest.TextTestRunner().run(suite).wasSuccessful())
 
 
-def _suites(paths: list[str]) -> Iterator[unittest.TestSuite]:
+def suites_of(paths: list[str]) -> Iterator[unittest.TestSuite]:
     loader = unittest.TestLoader()
     goes_on: dict[str, bool] = {}
     """For each module or package that was tried, whether the modules below it are still ours to load."""

@@ -69,6 +69,7 @@ def probe_settings(job: Job, selection: Selection) -> dict[str, Any]:
         "files": None if selection.is_everything else sorted(selection.files),
         "tests": sorted(selection.tests) if selection.extent == "tests" else None,
         "left_out": sorted(job.request.left_out),
+        "by_name": sorted(job.request.selection.files) if job.request.by_name else [],
         "not_content": list(job.stage.project.linked),
         "packages": list(job.stage.project.layout.homes),
         "seconds_each": job.request.seconds_each,

@@ -69,7 +69,7 @@ class GoRun:
         packages = [name for name in module.own if any(map(selection.includes, module.test_files[name]))]
         self._add_controls(packages)
         patterns = self._patterns or ["."]
-        if not selection.is_everything and patterns == ["./..."]:
+        if not selection.is_everything and (patterns == ["./..."] or self._job.request.by_name):
             # A package without tests is selected to see that it compiles.
             chosen = (module.package_of(path) for path in selection.files if module.is_own(path))
             patterns = sorted(filter(None, set(chosen)))

@@ -94,7 +94,8 @@ class JavaScriptRunner(CommandRunner):
     def filters(self, job: Job, options: Sequence[str]) -> list[str]:
         """The selected files. None if `options` has filters of its own, which more of them would widen."""
         pairs = zip(["", *options], options, strict=False)
-        if any(not word.startswith("-") and not _TAKES_A_VALUE.fullmatch(before) for before, word in pairs):
+        own = [word for before, word in pairs if word[:1] != "-" and not _TAKES_A_VALUE.fullmatch(before)]
+        if own and not job.request.by_name:
             return []
         return [shlex.quote(f"{job.stage.root}/{path}") for path in sorted(job.request.selection.files)]
 

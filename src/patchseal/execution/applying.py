@@ -11,9 +11,8 @@ from collections.abc import Iterable, Mapping, MutableMapping
 from pathlib import Path
 
 from patchseal.execution import bubblewrap
-from patchseal.grading.baseline import leaves_the_tree
 from patchseal.model.errors import InputError
-from patchseal.model.paths import folders_above
+from patchseal.model.paths import folders_above, leaves_the_tree
 from patchseal.model.snapshot import Entry, Kind, Snapshot
 from patchseal.tree.files import remove
 from patchseal.tree.hashing import entry_for

@@ -1,0 +1,88 @@
+"""Trying hold-outs on the baseline, and on the reference, before they are sealed. It records nothing."""
+
+from collections.abc import Callable
+
+from msgspec.structs import replace
+
+from patchseal.holdouts import first_trial
+from patchseal.holdouts.holdouts import Holdouts
+from patchseal.holdouts.reference import with_reference
+from patchseal.holdouts.secrecy import public_parts
+from patchseal.holdouts.trial import trials
+from patchseal.model.errors import InputError
+from patchseal.model.findings import reasons_of
+from patchseal.model.records import Task
+from patchseal.model.results import Seal, TrialCounts
+from patchseal.model.text import encodable, listed
+from patchseal.session.site import Site
+from patchseal.session.submission import Submission
+from patchseal.session.tasks import task_from_disk
+
+
+def tried(
+    site: Site,
+    holdouts: Holdouts,
+    result: Seal,
+    task: Task | None = None,
+    *,
+    runs: bool = True,
+    show: Callable[[str], None] | None = None,
+) -> Seal:
+    """`result`, with what the runs show. A `task` gives the baseline; by default it is that of the work here.
+
+    Raises InputError only where there is a reference, which must be seen to work.
+    """
+    try:
+        task = task or _baseline(site)
+        tree = site.store.snapshot(task.baseline)
+        if holdouts.reference is not None:
+            tree = with_reference(holdouts.reference, tree, site.store, site.state)
+        return (
+            _after_runs(Submission(site, task, tree, cached=False), holdouts, result, show)
+            if runs
+            else result
+        )
+    except InputError as error:
+        if holdouts.reference is not None:
+            raise
+        unusable = len(holdouts.tests) + len(holdouts.fixtures) * len(holdouts.properties)
+        warning = encodable(f"The hold-outs cannot run here. {error.message}")
+        return replace(result, trial=TrialCounts(0, 0, unusable), warnings=(*result.warnings, warning))
+
+
+def _baseline(site: Site) -> Task:
+    """The tree as it is; but while an open task's work is under way on this commit, that task's baseline."""
+    task, opened = task_from_disk(site, None, "fix")[0], site.latest_task()
+    if opened and task.commit == opened.record.commit and task.baseline != opened.record.baseline:
+        return replace(task, baseline=opened.record.baseline, kept_baseline=True)
+    return task
+
+
+def _after_runs(
+    submission: Submission, holdouts: Holdouts, result: Seal, show: Callable[[str], None] | None
+) -> Seal:
+    site, case, has_reference = submission.site, submission.case, holdouts.reference is not None
+    trees = {"the baseline": submission.baseline}
+    trees |= {"the reference": case.under_frozen_harness} if has_reference else {}
+    found = []
+    with trials(holdouts, case, is_shown=show is not None) as run:
+        for label, tree in trees.items():
+            site.progress(f"Running the hold-outs on {label}")
+            found.append(run.on(tree, label))
+            if show:
+                show(f"The hold-outs on {label}:\n{found[-1].output}")
+        last = run.diagnosed(found[-1], tree, is_trusted=True)
+    findings = first_trial.reference_findings(last) if has_reference else []
+    baseline, are_usable = found[0] if has_reference else last, has_reference and not findings
+    warnings = first_trial.warnings_on(baseline, pass_with_reference=are_usable)
+    for name, files in public_parts(holdouts, case.patch.before).items():
+        warnings.append(f"Part of {name} is public already, in {listed(files)}. That part is not held out.")
+    if submission.task.kept_baseline:
+        warnings.append("The tree has changed since the open task began, so they were tried on its baseline.")
+    return replace(
+        result,
+        trial=first_trial.counts_of(baseline, pass_with_reference=are_usable),
+        warnings=(*result.warnings, *map(encodable, warnings)),
+        reasons=reasons_of(findings),
+        findings=tuple(findings),
+    )
