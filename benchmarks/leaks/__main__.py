@@ -8,9 +8,9 @@ import argparse
 import tempfile
 from pathlib import Path
 
-from benchmarks.leaks import detection, real, speed, tools
+from benchmarks.leaks import detection, excerpts, real, speed, tools
 
-PARTS = ("detection", "time", "memory")
+PARTS = ("detection", "excerpts", "time", "memory")
 
 
 def print_table(header, rows):
@@ -19,13 +19,22 @@ def print_table(header, rows):
         print(f"| {' | '.join(row)} |", flush=True)
 
 
-def detection_rows(transcripts, cache, peers):
-    for title, trials in detection.rows(transcripts, real.packages(cache)):
+def detection_rows(rows, peers):
+    for title, trials in rows:
         cases, flagged = 0, [0] * len(peers)
         for trial in trials:
             cases += len(trial.secrets) * len(trial.bundles)
             flagged = [count + len(tool(trial)) for count, tool in zip(flagged, peers.values(), strict=True)]
-        yield title, f"{cases:,}", *(f"{count:,} ({count / cases:.1%})" for count in flagged)
+        if cases:
+            yield title, f"{cases:,}", *(f"{count:,} ({count / cases:.1%})" for count in flagged)
+
+
+def other_tools(cache):
+    return {
+        "byte search": tools.byte_search,
+        "`rg -F -f`": tools.ripgrep,
+        "gauntlet-guard": tools.Gauntlet(cache),
+    }
 
 
 def main():
@@ -34,18 +43,24 @@ def main():
     parser.add_argument("--only", choices=PARTS)
     parser.add_argument("--cache", type=Path, default=Path.home() / ".cache" / "patchseal-benchmarks")
     parser.add_argument("--pairs", type=int, default=3, help="paired runs for each ratio of times")
+    parser.add_argument("--no-peers", action="store_true")
+    parser.add_argument(
+        "--tuning", action="store_true", help="take the excerpts from the packages for tuning"
+    )
     options = parser.parse_args()
     parts = [options.only] if options.only else PARTS
     if not (transcripts := real.transcripts(options.transcripts)):
         parser.error(f"no transcripts in the subfolders of {options.transcripts}")
+    peers = {"patchseal": tools.patchseal}
     if "detection" in parts:
-        peers = {
-            "patchseal": tools.patchseal,
-            "byte search": tools.byte_search,
-            "`rg -F -f`": tools.ripgrep,
-            "gauntlet-guard": tools.Gauntlet(options.cache),
-        }
-        print_table(["Work", "Cases", *peers], detection_rows(transcripts, options.cache, peers))
+        every = peers if options.no_peers else peers | other_tools(options.cache)
+        rows = detection.rows(transcripts, real.packages(options.cache))
+        print_table(["Work", "Cases", *every], detection_rows(rows, every))
+    if "excerpts" in parts:
+        rows = excerpts.rows(
+            transcripts, real.packages(options.cache, real.PACKAGES if options.tuning else real.HELD_OUT)
+        )
+        print_table(["Work", "Cases", *peers], detection_rows(rows, peers))
     with tempfile.TemporaryDirectory() as folder:
         if "time" in parts:
             header = [
