@@ -1,6 +1,6 @@
 import pytest
 
-from patchseal.grading.applying import NotApplied, applied
+from patchseal.execution.applying import NotApplied, applied
 from patchseal.model.snapshot import Snapshot
 from patchseal.tree.hashing import entry_for
 from tests.support.grading import BUGGY, FIX, FIXED, diff
