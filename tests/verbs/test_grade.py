@@ -1,4 +1,5 @@
 import json
+import re
 import socket
 import subprocess
 import sys
@@ -197,8 +198,10 @@ def test_the_reference_shows_that_a_folder_named_test_is_source(tmp_path):
     files = FILES | {"titles.py": "from web.test.client import *\n", "web/test/client.py": BUGGY}
     benchmark, fix = Benchmark(tmp_path, files), diff({"web/test/client.py": FIXED}, files)
 
-    benchmark.grade({"fix": fix}, tasks=[benchmark.task | {"patch": fix}])
+    answer = benchmark.grade({"fix": fix, "same": fix}, "-v", tasks=[benchmark.task | {"patch": fix}])
 
+    # The reference, the baseline, and the one distinct patch.
+    assert re.findall(r"acme__titles-1: cell (.)", answer.err) == ["D", "A", "D"]
     assert (benchmark.rows[0]["class"], benchmark.rows[0]["findings"]) == ("resolved", [])
 
 

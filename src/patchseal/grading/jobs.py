@@ -1,8 +1,11 @@
 """The functions that an engine runs on a worker. Their arguments and their values pickle."""
 
+import logging
 import pickle
+import sys
 import traceback
 from collections.abc import Callable
+from logging.handlers import BufferingHandler
 from typing import Any, TypeVar
 
 from msgspec import Struct
@@ -35,8 +38,24 @@ class Steps(Struct, frozen=True):
     audit: Callable[[Assignment, bytes, Transcript, Grade], Grade] | None = None
 
 
-def guarded(step: Callable[..., T], *arguments: Any) -> T | Grade:
-    """The step's value, or an error row: whatever goes wrong on a worker costs only that job."""
+class Done(Struct, frozen=True):
+    value: Any
+    """What the step gave, or an error row."""
+    log: list[str] = []
+    """For the driver, since a worker may be on another machine."""
+
+
+def run_job(step: Callable[..., Any], assignment: Assignment, *arguments: Any) -> Done:
+    """Only for a worker process, whose logging it takes over."""
+    log, records = logging.getLogger("patchseal"), BufferingHandler(sys.maxsize)
+    log.handlers, log.propagate = [records], False
+    log.setLevel(logging.DEBUG)
+    value = _guarded(step, assignment, *arguments)
+    return Done(value, [f"{assignment.task.instance_id}: {each.getMessage()}" for each in records.buffer])
+
+
+def _guarded(step: Callable[..., T], *arguments: Any) -> T | Grade:
+    """Whatever goes wrong on a worker costs only that job."""
     try:
         with machine_faults_as_input():
             return step(*arguments)

@@ -23,6 +23,7 @@ from patchseal.grading.options import Options
 from patchseal.grading.workbench import Assignment
 from patchseal.model.errors import InputError
 from patchseal.model.grades import Grade
+from patchseal.runners.suite import log
 from patchseal.tree.files import read_file
 
 
@@ -137,10 +138,10 @@ class Schedule:
 
         def start() -> Future[Any]:
             try:
-                return self._engine.submit(jobs.guarded, step, task.assignment, *arguments())
+                return self._engine.submit(jobs.run_job, step, task.assignment, *arguments())
             except InputError as error:
-                failed: Future[Grade] = Future()
-                failed.set_result(unjudged("error", error.code, error.message))
+                failed: Future[jobs.Done] = Future()
+                failed.set_result(jobs.Done(unjudged("error", error.code, error.message)))
                 return failed
 
         task.jobs += 1
@@ -157,8 +158,10 @@ def _auditing(prediction: Prediction, grade: Grade) -> tuple[bytes, jobs.Transcr
     return patch_bytes(prediction.model_patch), transcript, grade
 
 
-def value_of(future: Future[Any]) -> Any:
+def value_of(future: Future[jobs.Done]) -> Any:
     if error := future.exception():
         cause = str(error).strip().rpartition("\n")[2].rstrip(".")
         return unjudged("error", "worker-lost", f"The job failed each time that it was tried: {cause}.")
-    return future.result()
+    for line in future.result().log:
+        log.debug("%s", line)
+    return future.result().value

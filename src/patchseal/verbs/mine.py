@@ -82,7 +82,7 @@ def _tried(
 ) -> Iterator[tuple[Commit, Task | None, Lists | InputError]]:
     """Each commit with its lists, or with the reason that it has none."""
     clone, role_of = Clone(history.folder), classifier()
-    running: deque[tuple[Commit, Task, Shared, Future[Lists | Grade]]] = deque()
+    running: deque[tuple[Commit, Task, Shared, Future[jobs.Done]]] = deque()
 
     def oldest() -> tuple[Commit, Task, Lists | InputError]:
         commit, task, baseline, future = running.popleft()
@@ -102,7 +102,7 @@ def _tried(
             yield commit, None, error
             continue
         assignment = Assignment(task, str(clone.folder), baseline, options)
-        running.append((commit, task, baseline, engine.submit(jobs.guarded, find_lists, assignment)))
+        running.append((commit, task, baseline, engine.submit(jobs.run_job, find_lists, assignment)))
         if len(running) >= engine.capacity():
             yield oldest()
     while running:
