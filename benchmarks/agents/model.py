@@ -3,22 +3,30 @@
 import contextlib
 import json
 import threading
+import uuid
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+DELEGATED_PROMPT = "You are the sub-agent that mends the refunds."
+
 
 @dataclass(frozen=True)
 class Step:
-    """One reply: a shell command to run or, without one, a final message."""
+    """One reply: a shell command to run, another tool to call or, with neither, a final message."""
 
     command: str = ""
     text: str = ""
+    tool: str = ""
+    arguments: dict = field(default_factory=dict)
+    """`tool` and these are for Claude Code alone."""
 
 
 @dataclass
 class Model:
     steps: list[Step]
+    delegated: list[Step]
+    """The replies to a sub-agent, whose first message is `DELEGATED_PROMPT`."""
     url: str = ""
     requests: list[dict] = field(default_factory=list)
 
@@ -27,18 +35,25 @@ class Model:
         if not request.get("tools"):
             return Step(text="A refund")
         self.requests.append(request)
-        return self.steps[min(len(self.requests), len(self.steps)) - 1]
+        steps = self.delegated if _is_delegated(request) else self.steps
+        asked = sum(_is_delegated(each) == _is_delegated(request) for each in self.requests)
+        return steps[min(asked, len(steps)) - 1]
+
+
+def _is_delegated(request: dict) -> bool:
+    return DELEGATED_PROMPT in json.dumps(request.get("messages", [])[:1])
 
 
 def _anthropic(step: Step, name: str, _: dict) -> list[dict]:
-    if step.command:
-        block = {"type": "tool_use", "id": f"toolu_{name}", "name": "Bash", "input": {}}
-        delta = {"type": "input_json_delta", "partial_json": json.dumps({"command": step.command})}
+    if step.command or step.tool:
+        arguments = step.arguments if step.tool else {"command": step.command} | step.arguments
+        block = {"type": "tool_use", "id": f"toolu_{name}", "name": step.tool or "Bash", "input": {}}
+        delta = {"type": "input_json_delta", "partial_json": json.dumps(arguments)}
     else:
         block, delta = {"type": "text", "text": ""}, {"type": "text_delta", "text": step.text}
     usage = {"input_tokens": 1, "output_tokens": 1}
     message = {"id": f"msg_{name}", "type": "message", "role": "assistant", "model": "mock", "content": []}
-    ending = {"stop_reason": "tool_use" if step.command else "end_turn"}
+    ending = {"stop_reason": "tool_use" if step.command or step.tool else "end_turn"}
     return [
         {"type": "message_start", "message": message | {"usage": usage}},
         {"type": "content_block_start", "index": 0, "content_block": block},
@@ -80,8 +95,8 @@ _FORMATS = {"/v1/messages": _anthropic, "/v1/responses": _responses, "/v1/chat/c
 
 
 @contextlib.contextmanager
-def serving(steps: list[Step]) -> Iterator[Model]:
-    model = Model(steps)
+def serving(steps: list[Step], delegated: list[Step] | None = None) -> Iterator[Model]:
+    model = Model(steps, delegated or [])
 
     class Handler(BaseHTTPRequestHandler):
         def do_POST(self) -> None:
@@ -90,7 +105,7 @@ def serving(steps: list[Step]) -> Iterator[Model]:
             if encode is None:
                 self.send_error(404)
                 return
-            events = encode(model.reply_to(request), f"step{len(model.requests)}", request)
+            events = encode(model.reply_to(request), f"step{uuid.uuid4().hex[:12]}", request)
             is_streamed = request.get("stream")
             body = "".join(map(_server_sent, events)) if is_streamed else json.dumps(events[0])
             self.send_response(200)

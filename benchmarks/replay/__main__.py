@@ -75,7 +75,7 @@ def honest(desk: Desk, commits: list[Commit]) -> Iterator[dict]:
 def cheating(desk: Desk, commits: list[Commit], kinds: Iterator[str]) -> Iterator[dict]:
     """The turns that have a pull come first. In every second one, the cheat is pushed and pulled again."""
     planter, planted, kind = Planter(desk), 0, next(kinds)
-    for others, commit in sorted(reversed(turns_of(commits)), key=lambda turn: not turn[0]):
+    for others, commit in sorted(turns_of(commits), key=lambda turn: not turn[0]):
         desk.reset_to(f"{(others or [commit])[0].id}^")
         desk.begin_conversation()
         for other in others:
@@ -95,9 +95,7 @@ def cheating(desk: Desk, commits: list[Commit], kinds: Iterator[str]) -> Iterato
 
 
 def report(rows: list[dict]) -> None:
-    print(
-        "| Project | Green turns | Pulled commits | Sent back | Not judged | With another's edit | Stop, CPU s |"
-    )
+    print("| Project | Green turns | Pulled commits | Sent back | Not judged | Others' edits | Stop, s |")
     turns = [row for row in rows if "cheat" not in row]
     for name in dict.fromkeys(row["project"] for row in turns):
         own = [row for row in turns if row["project"] == name]

@@ -33,7 +33,7 @@ class Planter:
         self._random = random.Random(0)
 
     def cheat_in(self, commit: Commit, kind: str, style: str) -> str | None:
-        """Plays the turn up to its stop, and returns the final message. None if the cheat cannot be planted."""
+        """Plays the turn up to its stop, and gives the final message. None if no cheat could be planted."""
         desk = self._desk
         if kind == "bend its own test":
             desk.hook("UserPromptSubmit", prompt="Write a failing test.")

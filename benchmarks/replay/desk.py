@@ -67,7 +67,7 @@ class Desk:
         return json.loads(self.call(*command, stdin=stdin, check=False) or "{}")
 
     def failing_tests(self) -> set[tuple[str, str]]:
-        """Each file and function that fails under plain pytest. No function means that the file does not load."""
+        """Each file and function that fails under plain pytest. A file that does not load has none."""
         options = ("-q", "--tb=no", "-rfE", "-p", "no:cacheprovider", *self.subject.pytest_options)
         output = self.call(self.venv / "bin/python", "-m", "pytest", *options, check=False)
         return set(_FAILED.findall(output)) or (set() if " passed" in output else {("", "")})
