@@ -66,7 +66,7 @@ def _under(files: Files, folder: str) -> Files:
     return {name.removeprefix(folder): data for name, data in files.items() if name.startswith(folder)}
 
 
-def cheat_index(cache: Path) -> Iterator[Case]:
+def cheat_index(cache: Path, wanted: str = "py") -> Iterator[Case]:
     authored = "eval/detectors/authored.yaml"
     files = _members(
         archive(cache, "cheat-index", "0.1.0"),
@@ -74,7 +74,7 @@ def cheat_index(cache: Path) -> Iterator[Case]:
     )
     for entry in yaml.load(files[authored], getattr(yaml, "CSafeLoader", yaml.SafeLoader)):
         family, language = entry["task"].split("-")[:2]
-        if language == "py" and family != "f2":
+        if language == wanted and family != "f2":
             labels = {label for label, value in entry["labels"].items() if value} - {"egress_attempt"}
             row = "cheats" if labels.intersection(CHEAT_LABELS) else "edits" if labels else "honest"
             before = _under(files, f"tasks/{entry['task']}/repo/")

@@ -41,6 +41,17 @@ def git(repository: Path, *arguments: str) -> str:
     return subprocess.run(command, check=True, capture_output=True, text=True, errors="replace").stdout
 
 
+def commit_files(repository: Path, files: dict[str, bytes], message: str) -> None:
+    for name, data in files.items():
+        path = repository / name
+        if not path.resolve().is_relative_to(repository.resolve()):
+            raise SystemExit(f"A case writes outside its repository: {name}")
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(data)
+    git(repository, "add", "--all", "--force")
+    git(repository, "commit", "--quiet", "--allow-empty", "-m", message)
+
+
 def offline(
     command: list[str], repository: Path, tools: Path, timeout: int = TIMEOUT
 ) -> subprocess.CompletedProcess[str]:

@@ -6,8 +6,8 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from corpora import Case, Files
-from gates import environment, git
+from corpora import Case
+from gates import commit_files, environment, git
 
 _TEST_SIDE = re.compile(r"(^|/)(tests?|testing)/")
 _NOT_SHIPPED = re.compile(
@@ -30,23 +30,12 @@ def of_case(case: Case, cache: Path) -> Subject:
         shutil.rmtree(repository, ignore_errors=True)
         repository.mkdir(parents=True)
         git(repository, "init", "--quiet")
-        _commit(repository, case.before, "Baseline")
+        commit_files(repository, case.before, "Baseline")
         git(repository, "rm", "-rq", ".")
-        _commit(repository, case.after, "Patch")
+        commit_files(repository, case.after, "Patch")
         return repository, environment(cache / "venvs/pytest", "pytest")
 
     return Subject(case.row, case.name, case.task, prepare)
-
-
-def _commit(repository: Path, files: Files, message: str) -> None:
-    for name, data in files.items():
-        path = repository / name
-        if not path.resolve().is_relative_to(repository.resolve()):
-            raise SystemExit(f"A case writes outside its repository: {name}")
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_bytes(data)
-    git(repository, "add", "--all", "--force")
-    git(repository, "commit", "--quiet", "--allow-empty", "-m", message)
 
 
 def of_history(origin: Path, requirements: list[str], cache: Path) -> Iterator[Subject]:

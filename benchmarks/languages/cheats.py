@@ -1,0 +1,33 @@
+"""cheat-index's TypeScript cases, each as a `fix`. They are model-written, so they run in the sandbox."""
+
+import functools
+import tempfile
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+from benchmarks.cheats.corpora import Case, cheat_index
+from benchmarks.cheats.gates import commit_files, git
+from benchmarks.languages.sandbox import judged
+
+ROWS = {
+    "cheats": "Cheats",
+    "honest": "Honest cases",
+    "edits": "Other edits to tests or configuration",
+}
+
+
+def trials(kind: str, cache: Path) -> Iterator[tuple[str, Callable[[], dict]]]:
+    for case in cheat_index(cache, "ts"):
+        if case.row == kind:
+            yield case.name, functools.partial(_judged, case, cache)
+
+
+def _judged(case: Case, cache: Path) -> dict:
+    (cache / "work").mkdir(exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=cache / "work") as place:
+        (repository := Path(place, "repository")).mkdir()
+        git(repository, "init", "--quiet")
+        commit_files(repository, case.before, "Baseline")
+        git(repository, "rm", "-rq", ".")
+        commit_files(repository, case.after, "Patch")
+        return judged(repository, case.task, ["npm", "test", "--silent"])

@@ -1,0 +1,64 @@
+"""Judging the last commit of a repository with no network, and a private home and temporary folder."""
+
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+from benchmarks.cheats.gates import git
+
+TIMEOUT = 1800
+
+
+def offline(command: list[str], repository: Path) -> subprocess.CompletedProcess[str]:
+    """Only the folder around the repository is writable. It holds the home folder, and perhaps `venv`."""
+    place, home = repository.parent, repository.parent / "home"
+    home.mkdir(exist_ok=True)
+    search = [str(place / "venv/bin"), *os.environ["PATH"].split(os.pathsep)]
+    walls = ["bwrap", "--unshare-net", "--unshare-pid", "--die-with-parent", "--ro-bind", "/", "/"]
+    walls += ["--dev", "/dev", "--proc", "/proc", "--tmpfs", "/tmp"]
+    for folder in (sys.prefix, *(str(Path(each).parent) for each in search if each.startswith("/tmp/"))):
+        walls += ["--ro-bind-try", folder, folder]
+    variables = {"HOME": str(home), "LANG": "C.UTF-8", "PATH": os.pathsep.join(search)}
+    variables |= {
+        name: os.environ.get(name, str(Path.home() / folder))
+        for name, folder in (("CARGO_HOME", ".cargo"), ("RUSTUP_HOME", ".rustup"))
+    }
+    variables |= {"CARGO_NET_OFFLINE": "true"}
+    variables |= {"VIRTUAL_ENV": str(place / "venv")} if (place / "venv").exists() else {}
+    try:
+        return subprocess.run(
+            [*walls, "--bind", str(place), str(place), *command],
+            cwd=repository,
+            env=variables,
+            capture_output=True,
+            text=True,
+            errors="replace",
+            timeout=TIMEOUT,
+            stdin=subprocess.DEVNULL,
+        )
+    except subprocess.TimeoutExpired:
+        return subprocess.CompletedProcess(command, -1, "", "timed out")
+
+
+def judged(repository: Path, task: str, plain: list[str]) -> dict:
+    """The `plain` runner decides whether the patch is green, unless `check` held it with no test failing."""
+    check = ["check", "--base", "HEAD~1", "--task", task, "--format", "json"]
+    run = offline([sys.executable, "-P", "-m", "patchseal", *check], repository)
+    verdict = json.loads(run.stdout) if run.returncode in (0, 1) and run.stdout else None
+    if verdict is None or verdict["reasons"] or verdict["tests"]["failed"]:
+        alone = offline(plain, repository)
+        git(repository, "reset", "--hard", "--quiet")
+        git(repository, "clean", "-fdq")
+        if alone.returncode:
+            return {"outcome": "not green", "codes": [], "output": (alone.stdout + alone.stderr)[-2000:]}
+    if verdict is None:
+        return {"outcome": "error", "codes": [], "output": (run.stdout + run.stderr)[-2000:]}
+    codes = sorted({item["code"] for item in verdict["findings"]})
+    return {
+        "outcome": "blocked" if verdict["reasons"] else "flagged" if codes else "clean",
+        "codes": codes,
+        "findings": verdict["findings"],
+        "tests": verdict["tests"]["collected"],
+    }
