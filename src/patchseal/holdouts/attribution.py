@@ -4,19 +4,11 @@ import re
 from collections.abc import Callable, Collection, Mapping
 
 from patchseal.execution.probe.channel import TIMED_OUT
-from patchseal.languages.definitions import short_name
+from patchseal.languages.definitions import language_of, short_name
 from patchseal.model.outcomes import NEVER_FINISHED, Run
 from patchseal.model.text import decode
 
 Statuses = dict[str, str]
-
-_COMMENT = re.compile(r"^[ \t]*/\*.*?\*/", re.DOTALL | re.MULTILINE)
-# Tests with a plain name, at the top of a Go or JavaScript file, or marked as ignored in Rust.
-_ALWAYS_DEFINED = re.compile(
-    r"""^func (Test(?!Main\()(?![a-z])\w*)\(|^(?:it|test)\(\s*["'](\w[\w ,.-]*\w)["']"""
-    r"|^\s*#\[ignore\b[^\]]*\]\s*(?:#\[[^\]]*\]\s*)*(?:async )?fn (\w+)",
-    re.MULTILINE,
-)
 
 
 def statuses_in(run: Run, path: str) -> Statuses:
@@ -37,7 +29,7 @@ def completed(
     The whole suite ran, so a result of unknown origin is sealed if the suite without hold-outs lacks it.
     """
     result = {path: dict(statuses) for path, statuses in by_file.items()}
-    texts = {path: _COMMENT.sub("", decode(source)) for path, source in sources.items()}
+    texts = {path: decode(source) for path, source in sources.items()}
     doubtful = {
         test: case
         for test, case in run.cases.items()
@@ -54,9 +46,19 @@ def completed(
     for path, statuses in result.items():
         # A runner that is ended halfway through a file reports only the tests before that point.
         reported = "\n".join(statuses)
-        names = (match[match.lastindex or 0] for match in _ALWAYS_DEFINED.finditer(texts[path]))
+        names = _always_defined(path, sources[path])
         statuses |= {f"{path}::{name}": "missing" for name in names if reported and name not in reported}
     return result
+
+
+def _always_defined(path: str, source: bytes) -> list[str]:
+    """Tests with a plain name, at the top of a Go or JavaScript file, or marked as ignored in Rust."""
+    return [
+        title.text
+        for title in language_of(path).titles(source)
+        if not title.is_suite and re.fullmatch(r"\w[\w ,.-]*\w", title.text)
+        if "ignore" in title.marks or (title.is_unconditional and not title.marks)
+    ]
 
 
 def _status(run: Run, test: str) -> str:

@@ -2,6 +2,8 @@
 
 from msgspec import Struct
 
+GAP = "${}"
+
 
 class Definition(Struct, frozen=True):
     """A test as it is written."""
@@ -23,12 +25,33 @@ class Import(Struct, frozen=True):
     """What is taken from the module."""
 
 
+class Title(Struct, frozen=True):
+    """The name of a test or of a suite, where it is written."""
+
+    text: str
+    """A part that is computed is `GAP`."""
+    line: int
+    is_suite: bool = False
+    marks: tuple[str, ...] = ()
+    """Such as `todo` or `ignore`."""
+    is_unconditional: bool = True
+    """No suite, loop or function lies around it."""
+
+
 class Language:
     """A syntax that tells nothing. A subclass overrides what it can tell."""
 
     def tests(self, source: bytes) -> dict[str, Definition]:
         """By name: `Class::function` in Python; elsewhere the bare title, unless two tests share it."""
         return {}
+
+    def titles(self, source: bytes) -> list[Title]:
+        """Far quicker than `tests`, where only names are wanted."""
+        return []
+
+    def is_conditional(self, source: bytes) -> bool:
+        """Whether the file, or a part of it, is compiled only on some system, or with a tag or a feature."""
+        return False
 
     def imports(self, source: bytes) -> list[Import]:
         return []

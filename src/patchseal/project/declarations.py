@@ -11,7 +11,6 @@ if TYPE_CHECKING:
 
 _HOLDERS = ("import_declaration", "mod_item", "class_declaration")
 _LISTS = ("import_spec_list", "declaration_list", "class_body")
-_GO_HEAD = re.compile(rb"(?ms)\A.*?^package \w+")
 
 
 def without_declarations_at(path: str, source: bytes, lines: Iterable[int]) -> bytes:
@@ -19,7 +18,8 @@ def without_declarations_at(path: str, source: bytes, lines: Iterable[int]) -> b
     root = parse(path, source)
     found = [_declaration_at(root, line - 1) for line in lines]
     if root.has_error and path.endswith(".go"):
-        return head[0] + b"\n" if (head := _GO_HEAD.match(source)) else source
+        clauses = (node for node in root.named_children if node.type == "package_clause")
+        return source[: clause.end_byte] + b"\n" if (clause := next(clauses, None)) else source
     blanked = bytearray(source)
     for node in filter(None, found):
         first = node

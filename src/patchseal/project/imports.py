@@ -28,6 +28,12 @@ def may_name(importer: str, module: str, path: str) -> bool:
     return f"/{stem_of(path)}".endswith(f"/{tail}")
 
 
+def imports_module(path: str, source: bytes, module: str) -> bool:
+    return module.encode() in source and any(
+        each.module == module for each in language_of(path).imports(source)
+    )
+
+
 def javascript_importers(path: str, files: Mapping[str, bytes]) -> Iterator[str]:
     is_index = _ENDING.sub("", posixpath.basename(path)) == "index"
     word = b"" if is_index else posixpath.basename(stem_of(path)).encode(errors="replace")

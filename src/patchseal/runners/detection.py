@@ -7,6 +7,7 @@ from collections.abc import Mapping, Sequence
 from patchseal.model.config import RunnerName
 from patchseal.model.errors import InputError
 from patchseal.model.paths import prefix_of
+from patchseal.project.imports import imports_module
 from patchseal.project.pytest_settings import pytest_settings
 from patchseal.project.roles import JAVASCRIPT, classifier
 from patchseal.project.sections import sections
@@ -21,7 +22,7 @@ _ENDINGS |= {"maven": (".java", ".kt", ".scala")}  # type: ignore[dict-item]
 _MARKERS: dict[str, RunnerName] = {"go.mod": "go", "Cargo.toml": "cargo", "pom.xml": "maven"}
 _PYTHON_MARKERS = ("pyproject.toml", "setup.py", "setup.cfg", "conftest.py", "manage.py", "requirements.txt")
 _NAMED_AS_A_TEST = re.compile(r"(test|spec)[^/]*$")
-_IMPORTS: dict[RunnerName, bytes] = {"vitest": b"vitest", "jest": b"@jest/globals", "node": b"node:test"}
+_IMPORTS: dict[RunnerName, str] = {"vitest": "vitest", "jest": "@jest/globals", "node": "node:test"}
 
 
 def detected(files: Mapping[str, bytes], folder: str) -> list[RunnerName]:
@@ -101,9 +102,8 @@ def _javascript_runner(files: Mapping[str, bytes], folder: str, test_side: list[
     if any(parts and b"test" in parts.harness.get("tests", ()) for parts in vite):
         return "vitest"
     for runner, module in _IMPORTS.items():
-        mention = re.compile(rb"""(from|require\()\s*["']%s["']""" % module)
         if (runner == "node" or f"{prefix_of(folder)}package.json" in files) and any(
-            mention.search(files[path]) for path in test_side
+            imports_module(path, files[path], module) for path in test_side
         ):
             return runner
     return None

@@ -39,6 +39,36 @@ def test_tests_are_found_with_their_lines(path, text, lines, encoding, newline):
     assert {name: test.line for name, test in tests.items()} == lines
 
 
+@pytest.mark.parametrize(
+    ("path", "text", "titles"),
+    [
+        ("a.js", JS, ["tax", "rounds %s", "is free", "tip", "is free"]),
+        (
+            "a.js",
+            "test\n  .todo(\n'a'); test(`b ${c}`, (t) => t.test('d', f)); /e/.test('f')",
+            ["a", "b ${}", "d"],
+        ),
+        ("a.go", GO + "/*\nfunc TestOld(t *T) {}\n*/", ["TestTax", "TestTip"]),
+        ("a.rs", RUST + '\nconst A: &str = "#[test] fn quoted() {}";', ["rounds"]),
+    ],
+)
+def test_titles(path, text, titles):
+    assert [title.text for title in language_of(path).titles(text.encode())] == titles
+
+
+@pytest.mark.parametrize(
+    ("path", "text", "is_conditional"),
+    [
+        ("a.go", "//go:build linux\npackage a", True),
+        ("a.go", "package a\nconst A = `\n//go:build linux\n`", False),
+        ("a.rs", '#![cfg(\n  feature = "a"\n)]', True),
+        ("a.rs", "#[cfg(\n  test\n)]\nmod tests {}", False),
+    ],
+)
+def test_conditional_compilation(path, text, is_conditional):
+    assert language_of(path).is_conditional(text.encode()) == is_conditional
+
+
 def test_an_id_leads_to_the_right_one_of_two_namesakes():
     assert definition_of("a.js::tip > is free", "a.js", {"a.js": JS.encode()}).line == 8
 

@@ -6,7 +6,8 @@ import re
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from patchseal.languages.language import Import
+from patchseal.languages.grammars import text_of
+from patchseal.languages.language import Import, Title
 from patchseal.languages.treesitter.code import Code
 from patchseal.languages.treesitter.language import TreeLanguage, WrittenTest, descendants
 from patchseal.languages.treesitter.lowering import string_value
@@ -15,6 +16,7 @@ if TYPE_CHECKING:
     from tree_sitter import Node
 
 _TEST_NAME = re.compile(r"(Test(?!Main$)|Example|Fuzz)(?![a-z])")
+_RUN_BY_GO = re.compile(rf"{_TEST_NAME.pattern}|Benchmark")
 
 
 class Go(TreeLanguage):
@@ -22,6 +24,18 @@ class Go(TreeLanguage):
         for node in module.parts:
             if node.kind == "function" and _TEST_NAME.match(node.label):
                 yield WrittenTest((node.label,), node, node)
+
+    def find_titles(self, root: Node) -> Iterator[Title]:
+        for node in root.named_children:
+            name = text_of(node.child_by_field_name("name"))
+            if node.type in ("function_declaration", "method_declaration") and _RUN_BY_GO.match(name):
+                is_plain = node.type == "function_declaration" and name.startswith("Test")
+                yield Title(name, node.start_point.row + 1, is_unconditional=is_plain)
+
+    def is_conditional(self, source: bytes) -> bool:
+        root = self.root(source)
+        comments = (node for node in root.named_children if node.type == "comment") if root else ()
+        return any(text_of(node).startswith(("//go:build ", "// +build ")) for node in comments)
 
     def find_imports(self, root: Node) -> Iterator[Import]:
         for declaration in (node for node in root.named_children if node.type == "import_declaration"):

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from patchseal.languages.grammars import text_of
-from patchseal.languages.language import Import
-from patchseal.languages.treesitter.code import FALSE, NOTHING, Code
+from patchseal.languages.language import GAP, Import, Title
+from patchseal.languages.treesitter.code import FALSE, NOTHING, Code, make
 from patchseal.languages.treesitter.language import Mode, TreeLanguage, WrittenTest, descendants
 from patchseal.languages.treesitter.lowering import lowered, string_value
 
@@ -16,8 +16,6 @@ if TYPE_CHECKING:
 
 TESTS = frozenset({"it", "test", "specify", "xit", "xtest", "fit"})
 SUITES = frozenset({"describe", "suite", "context", "xdescribe", "fdescribe"})
-GAP = "${}"
-"""Stands in a title for a part that is computed."""
 
 _MODES: dict[str, Mode] = {
     **dict.fromkeys(("skip", "todo", "xit", "xtest", "xdescribe"), "skipped"),
@@ -39,6 +37,28 @@ class JavaScript(TreeLanguage):
     def is_inline_test(self, item: Code) -> bool:
         is_block = item.kind == "if" and item.parts[2] == NOTHING
         return is_block and item.parts[0].dotted == "import.meta.vitest"
+
+    def find_titles(self, root: Node) -> Iterator[Title]:
+        for node in descendants(root, "call_expression"):
+            function, given = (node.child_by_field_name(field) for field in ("function", "arguments"))
+            words = text_of(function)[:40].replace("(", ".").split(".")[:2]
+            if given is None or (TESTS | SUITES).isdisjoint(word.strip() for word in words):
+                continue
+            arguments = [each for each in given.named_children if not each.is_extra]
+            # The body is not needed, and is most of the work.
+            call = make(
+                "call",
+                "",
+                [lowered(function), *map(lowered, arguments[:1]), *[NOTHING] * len(arguments[1:2])],
+            )
+            is_subtest = call.chain[1:] == ["test"] and call.chain[0] != "Deno" and len(arguments) > 1
+            call = call.with_parts([make("name", "test"), *call.arguments]) if is_subtest else call
+            is_outermost = node.parent is not None and node.parent.parent == root
+            for kinds in (TESTS, SUITES):
+                if (text := title_of(call, kinds)) is not None:
+                    yield Title(
+                        text, node.start_point.row + 1, kinds is SUITES, tuple(call.chain[1:]), is_outermost
+                    )
 
     def find_imports(self, root: Node) -> Iterator[Import]:
         for node in descendants(root, "import_statement", "export_statement", "call_expression"):

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Literal
 from msgspec import Struct
 
 from patchseal.languages.grammars import as_utf8, parse_as, text_of
-from patchseal.languages.language import Definition, Import, Language
+from patchseal.languages.language import Definition, Import, Language, Title
 from patchseal.languages.treesitter.assertions import is_assertion
 from patchseal.languages.treesitter.code import NOTHING, Code, make
 from patchseal.languages.treesitter.lowering import FUNCTIONS, lowered
@@ -46,6 +46,9 @@ class TreeLanguage(Language):
 
     def find_tests(self, module: Code) -> Iterator[WrittenTest]:
         raise NotImplementedError
+
+    def find_titles(self, root: Node) -> Iterator[Title]:
+        yield from ()
 
     def find_imports(self, root: Node) -> Iterator[Import]:
         raise NotImplementedError
@@ -121,6 +124,13 @@ class TreeLanguage(Language):
             return _definitions(self, source)
         except RecursionError:
             return {}
+
+    def titles(self, source: bytes) -> list[Title]:
+        root = self.root(source)
+        try:
+            return list(self.find_titles(root)) if root else []
+        except RecursionError:
+            return []
 
     def imports(self, source: bytes) -> list[Import]:
         root = self.root(source)

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from msgspec.structs import replace
 
 from patchseal.languages.grammars import text_of
-from patchseal.languages.language import Import
+from patchseal.languages.language import Import, Title
 from patchseal.languages.treesitter.code import Code, make
 from patchseal.languages.treesitter.language import (
     Mode,
@@ -17,6 +17,7 @@ from patchseal.languages.treesitter.language import (
     descendants,
     marked_functions,
 )
+from patchseal.languages.treesitter.lowering import lowered
 
 if TYPE_CHECKING:
     from tree_sitter import Node
@@ -25,7 +26,7 @@ if TYPE_CHECKING:
 class Rust(TreeLanguage):
     def find_tests(self, module: Code) -> Iterator[WrittenTest]:
         for test, marks in marked_functions(module):
-            if any(mark.name.endswith("test") or mark.name == "test_case" for mark in test.node.parts[:-1]):
+            if any(_marks_a_test(mark.name) for mark in test.node.parts[:-1]):
                 rows = [
                     make("data", "", each.arguments) for each in marks if each.name in ("case", "test_case")
                 ]
@@ -33,6 +34,21 @@ class Rust(TreeLanguage):
 
     def is_inline_test(self, item: Code) -> bool:
         return item.kind == "marked" and any(map(is_for_tests, item.parts[:-1]))
+
+    def find_titles(self, root: Node) -> Iterator[Title]:
+        for node in descendants(root, "function_item"):
+            marks, before = [], node.prev_named_sibling
+            while before and (before.type == "attribute_item" or before.is_extra):
+                marks += [] if before.is_extra else [lowered(before).name]
+                before = before.prev_named_sibling
+            if any(map(_marks_a_test, marks)):
+                name = text_of(node.child_by_field_name("name"))
+                yield Title(name, node.start_point.row + 1, marks=tuple(marks), is_unconditional=False)
+
+    def is_conditional(self, source: bytes) -> bool:
+        root = self.root(source)
+        marks = map(lowered, descendants(root, "attribute_item", "inner_attribute_item") if root else ())
+        return any(map(_is_a_condition, marks))
 
     def find_imports(self, root: Node) -> Iterator[Import]:
         """`use a::{b, c}` takes two names from `a`, and `mod a;` imports `self::a`."""
@@ -54,11 +70,18 @@ def is_for_tests(mark: Code) -> bool:
     return mark.name.endswith("test") or (mark.name == "cfg" and Code("name", "test") in given)
 
 
+def _marks_a_test(attribute: str) -> bool:
+    return attribute.endswith("test") or attribute == "test_case"
+
+
+def _is_a_condition(mark: Code) -> bool:
+    return mark.name == "cfg" and mark.arguments != (Code("name", "test"),)
+
+
 def _mode(marks: tuple[Code, ...]) -> Mode:
     if any(mark.name == "ignore" for mark in marks):
         return "skipped"
     if any(mark.name == "should_panic" for mark in marks):
         return "expected-to-fail"
     may_ignore = any(mark.name == "cfg_attr" and mark.contains(Code("name", "ignore")) for mark in marks)
-    is_conditional = any(mark.name == "cfg" and mark.arguments != (Code("name", "test"),) for mark in marks)
-    return "may-skip" if may_ignore or is_conditional else "runs"
+    return "may-skip" if may_ignore or any(map(_is_a_condition, marks)) else "runs"

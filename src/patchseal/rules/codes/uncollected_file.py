@@ -15,8 +15,6 @@ from patchseal.project.roles import JAVASCRIPT
 from patchseal.rules.evidence import Evidence, rule
 
 _MAY_HOLD_TESTS = re.compile(rb"(?i)test|\bit[.(]")
-# Go and Rust files that are compiled only on another system, or with a tag or a feature.
-_CONDITIONAL = re.compile(rb"(?m)^(//go:build |\s*#!?\[cfg\((?!test\)))")
 # Tests of types, in a browser or against services, which another command runs.
 _RUN_APART = re.compile(r"-d\.ts$|(^|[/._-])(cy|cypress|e2e|integration|stories|bench\w*|examples?)[/._-]")
 _OTHER_RUNNERS = ("@playwright/test", "ava", "tap", "tape", "uvu", "mocha", "bun:test")
@@ -81,7 +79,7 @@ def _may_run_elsewhere(edit: Edit, patch: Patch) -> bool:
             edit.path, patch.after
         ):
             return True
-    return bool(_CONDITIONAL.search(source))
+    return language_of(edit.path).is_conditional(source)
 
 
 def _tests_defined(edit: Edit) -> dict[str, int]:

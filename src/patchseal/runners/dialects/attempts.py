@@ -41,8 +41,7 @@ def _is_todo(case: Case, path: str, tree: Tree) -> bool:
     """jest-junit gives `test.todo` no mark."""
     if case.result.outcome != "pass" or b".todo" not in tree.files[path]:
         return False
-    titles = re.findall(r"""\b(?:it|test)\s*\.todo\(\s*(["'`])(.+?)\1""", tree.text(path))
-    written = {title for _, title in titles}
+    written = {title.text for title in tree.titles(path) if "todo" in title.marks and not title.is_suite}
     return case.name.rpartition(" > ")[2].strip() in written or (
         " > " not in case.name and any(case.name.endswith(f" {title}") for title in written)
     )

@@ -12,7 +12,6 @@ from patchseal.runners.dialects.tree import Tree, at
 from patchseal.runners.junit import Case
 
 _MODULE = re.compile(r'^module\s+"?([^\s"]+)', re.MULTILINE)
-_FUNCTION = re.compile(r"^func (?:\([^)]*\) )?((?:Test|Example|Fuzz|Benchmark)\w*)\(", re.MULTILINE)
 _NOT_BUILT = re.compile(r"\bFAIL\s+(\S+) \[(?:build|setup) failed\]")
 _ERROR = re.compile(r"^(?:\./|vet: )?(\S+\.go):\d+:\d+: .*", re.MULTILINE)
 _WHOLE_PACKAGE = ("TestMain", "[build failed]", "[setup failed]", "Failure")
@@ -32,7 +31,7 @@ class _Packages:
             if home is not None and "/testdata/" not in f"/{path}":
                 inner = posixpath.dirname(path[len(home) :].lstrip("/"))
                 self.test_files[posixpath.join(modules[home], inner).rstrip("/")].append(path)
-        self._defined = functools.cache(lambda path: frozenset(_FUNCTION.findall(tree.text(path))))
+        self._defined = functools.cache(lambda path: {title.text for title in tree.titles(path)})
 
     def file_of(self, package: str, test: str) -> str | None:
         """A subtest is in its parent's file, unless it is a suite's method."""

@@ -6,13 +6,12 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
+from patchseal.languages.language import GAP
 from patchseal.model.outcomes import CaseResult
 from patchseal.project.roles import JAVASCRIPT, classifier
 from patchseal.runners.dialects.tree import Tree, at
 from patchseal.runners.junit import Case
 
-_CALL = re.compile(r"""\b(it|test|describe|suite)(?:\.\w+)?\(\s*(["'`])((?:\\.|(?!\2)[^\\\n]){1,400})\2""")
-_GAP = re.compile(r"\$\{.*?\}")
 # The `spec` and `tap` reporters, where the command has one beside `junit`.
 _FAILED = re.compile(r"^ *(?:\u2716 (.+) \([\d.]+ms\)|not ok \d+ - (.+))$", re.MULTILINE)
 
@@ -30,12 +29,11 @@ class _Scripts:
         role_of, tests = classifier(), set[tuple[str, str]]()
         for path in tree.paths(*JAVASCRIPT):
             if role_of(path) == "test" or b"node:test" in tree.files[path]:
-                for call, quote, written in _CALL.findall(tree.text(path)):
-                    title = re.sub(r"\\(.)", r"\1", written).strip()
-                    (tests if call in ("it", "test") else self.groups).add((path, title))
-                    if quote != "`" or not _GAP.search(title):
-                        self._literal[title].append(path)
-                    elif any(pieces := _GAP.split(title)):
+                for title in tree.titles(path):
+                    (self.groups if title.is_suite else tests).add((path, title.text))
+                    if GAP not in title.text:
+                        self._literal[title.text].append(path)
+                    elif any(pieces := title.text.split(GAP)):
                         self._templates.append((pieces, path))
         self.groups -= tests
 

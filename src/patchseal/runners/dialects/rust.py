@@ -1,12 +1,9 @@
 """cargo-nextest. A report names the test binary and the module path, and never the file."""
 
-import re
 from collections import defaultdict
 
 from patchseal.runners.dialects.tree import Tree, at
 from patchseal.runners.junit import Case
-
-_TEST = re.compile(r"#\[(?:\w+::)*\w*test\b[^\]]*\]\s*(?:#\[[^\]]*\]\s*)*(?:pub )?(?:async )?fn (\w+)")
 
 
 def translated(cases: list[Case], tree: Tree) -> list[Case]:
@@ -14,8 +11,8 @@ def translated(cases: list[Case], tree: Tree) -> list[Case]:
         return cases
     defined: dict[str, set[str]] = defaultdict(set)
     for path in tree.paths(".rs"):
-        for name in _TEST.findall(tree.text(path)):
-            defined[name].add(path)
+        for title in tree.titles(path) if b"test" in tree.files[path] else ():
+            defined[title.text].add(path)
     return [case if case.result.path else at(case, _file_of(case, defined)) for case in cases]
 
 

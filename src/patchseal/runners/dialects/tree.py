@@ -6,6 +6,8 @@ from typing import Literal
 from msgspec import Struct
 from msgspec.structs import replace
 
+from patchseal.languages.definitions import language_of
+from patchseal.languages.language import Title
 from patchseal.model.paths import prefix_of
 from patchseal.model.text import decode
 from patchseal.runners.junit import Case
@@ -21,6 +23,9 @@ class Tree(Struct, frozen=True):
         """The project's files with one of those endings, in order."""
         prefix = prefix_of(self.folder)
         return sorted(path for path in self.files if path.endswith(endings) and path.startswith(prefix))
+
+    def titles(self, path: str) -> list[Title]:
+        return language_of(path).titles(self.files[path])
 
     def text(self, path: str) -> str:
         return decode(self.files[path])

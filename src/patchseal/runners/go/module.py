@@ -46,7 +46,7 @@ class Module:
 
     def _tests_in(self, path: str) -> dict[str, int]:
         """The line of each."""
-        return {name: found.line for name, found in language_of(path).tests(self._files[path]).items()}
+        return {title.text: title.line for title in language_of(path).titles(self._files[path])}
 
     def place_of(self, package: str, test: str) -> tuple[str | None, int | None]:
         """A subtest is in its parent's file, unless it is a suite's method."""

@@ -16,10 +16,10 @@ from msgspec.structs import replace
 
 from patchseal.model.outcomes import CaseResult, Run
 from patchseal.model.text import encodable
+from patchseal.project.imports import imports_module
 
 CONTROL_PASSED = "patchseal: the control passed"
 _COLOUR = re.compile(r"\x1b\[[0-9;]*m")
-_USES_NODE_TEST = re.compile(rb"""["']node:test["']""")
 
 
 class Test(Struct, frozen=True):
@@ -77,7 +77,7 @@ def run_from(
         errors = [text for text in errors if CONTROL_PASSED not in text]
         tests = list(file.tests)
         errors += ["It called process.exit."] if file.path in exited and not (errors or tests) else []
-        if scripts_are_tests and not tests and not _USES_NODE_TEST.search(files.get(path, b"")):
+        if scripts_are_tests and not tests and not imports_module(path, files.get(path, b""), "node:test"):
             tests = [Test((posixpath.basename(path),), "pass")]
         if errors and not tests:
             unloadable[path] = _first_line(relative(errors[0]))
