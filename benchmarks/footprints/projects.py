@@ -1,0 +1,119 @@
+"""A real project in a clone of its own, with plain pytest, pytest-testmon and patchseal to run on it."""
+
+import ctypes
+import json
+import os
+import resource
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+import venv
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+TESTMON = "pytest-testmon"
+_SET_CHILD_SUBREAPER = 36
+
+
+@dataclass(frozen=True)
+class Ending:
+    status: int | None
+    """None if it ran out of time."""
+    output: str
+    cpu: float
+    wall: float
+
+
+class Project:
+    """`words` are a local repository, then the packages that its tests need."""
+
+    def __init__(self, words: list[str], work: Path) -> None:
+        origin, *self.needs = words
+        self.origin = Path(origin).resolve()
+        self.name, self.home = self.origin.name, work / self.origin.name
+        self.root, self.python = self.home / "project", self.home / "venv/bin/python"
+        self.testmon_folder = work / "testmon"
+        self.variables = {
+            "PATH": f"{self.python.parent}:{os.environ['PATH']}",
+            "VIRTUAL_ENV": str(self.home / "venv"),
+            "PATCHSEAL_HOME": str(self.home / "state"),
+            "TESTMON_DATAFILE": str(self.home / "testmon.sqlite3"),
+            "HOME": str(self.home / "home"),
+            "LANG": "C.UTF-8",
+        }
+
+    def install(self) -> None:
+        """Once. pytest-testmon lies apart, so that the other runs do not pay for loading it."""
+        pip = [sys.executable, "-m", "pip", "--python", str(self.python), "install", "--quiet"]
+        if not (self.home / "installed").exists():
+            shutil.rmtree(self.home, ignore_errors=True)
+            (self.home / "home").mkdir(parents=True)
+            subprocess.run(["git", "clone", "--quiet", self.origin, self.root], check=True)
+            venv.create(self.home / "venv", symlinks=True)
+            subprocess.run([*pip, "--editable", self.root, "pytest<9", *self.needs], check=True)
+            self.git("tag", "--force", "newest")
+            (self.home / "installed").touch()
+        if not self.testmon_folder.exists():
+            subprocess.run([*pip, "--no-deps", "--target", self.testmon_folder, TESTMON, "coverage"], check=True)
+
+    def git(self, *words: str) -> str:
+        return subprocess.run(["git", *words], cwd=self.root, check=True, capture_output=True, text=True).stdout
+
+    def reset(self, commit: str = "newest") -> None:
+        self.git("checkout", "--quiet", "--force", "--detach", commit)
+        self.git("clean", "-fdq")
+
+    def forget(self) -> None:
+        shutil.rmtree(self.home / "state", ignore_errors=True)
+        for file in self.home.glob("testmon.sqlite3*"):
+            file.unlink()
+
+    def write(self, files: dict[str, bytes | None]) -> None:
+        for path, data in files.items():
+            file = self.root / path
+            # Python takes bytecode for current if the size and the second are the same.
+            for cached in file.parent.glob(f"__pycache__/{file.stem}.*"):
+                cached.unlink()
+            if data is None:
+                file.unlink(missing_ok=True)
+            else:
+                file.write_bytes(data)
+
+    def pytest(self, *words: str, timeout: float = 3600, **variables: str) -> Ending:
+        return self.run([str(self.python), "-m", "pytest", "-q", "--tb=no", *words], timeout, variables)
+
+    def testmon(self, *words: str, timeout: float = 3600) -> Ending:
+        return self.pytest("--testmon", *words, timeout=timeout, PYTHONPATH=str(self.testmon_folder))
+
+    def patchseal(self, command: str, *words: str) -> tuple[dict, Ending]:
+        ending = self.run([sys.executable, "-P", "-m", "patchseal", command, "--format=json", *words], 7200, {})
+        if ending.status not in (0, 1):
+            raise SystemExit(f"{self.name}: patchseal {command} gave no answer.\n{ending.output}")
+        return json.loads(ending.output), ending
+
+    def run(self, command: list[str], timeout: float, variables: dict[str, str]) -> Ending:
+        # bubblewrap leaves an orphan, whose CPU time counts only for the process that reaps it.
+        ctypes.CDLL(None).prctl(_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+        cpu, began = _cpu_of_children(), time.perf_counter()
+        with tempfile.TemporaryFile("w+", errors="replace") as output, (self.home / "log").open("w") as log:
+            streams = {"stdin": subprocess.DEVNULL, "stdout": output, "stderr": log}
+            try:
+                status = subprocess.call(
+                    command, cwd=self.root, env=self.variables | variables, timeout=timeout, **streams
+                )
+            except subprocess.TimeoutExpired:
+                status = None
+            wall = time.perf_counter() - began
+            with suppress(ChildProcessError):
+                while os.wait():
+                    pass
+            output.seek(0)
+            return Ending(status, output.read(), _cpu_of_children() - cpu, wall)
+
+
+def _cpu_of_children() -> float:
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime
