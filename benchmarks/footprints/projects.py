@@ -57,10 +57,14 @@ class Project:
             self.git("tag", "--force", "newest")
             (self.home / "installed").touch()
         if not self.testmon_folder.exists():
-            subprocess.run([*pip, "--no-deps", "--target", self.testmon_folder, TESTMON, "coverage"], check=True)
+            subprocess.run(
+                [*pip, "--no-deps", "--target", self.testmon_folder, TESTMON, "coverage"], check=True
+            )
 
     def git(self, *words: str) -> str:
-        return subprocess.run(["git", *words], cwd=self.root, check=True, capture_output=True, text=True).stdout
+        return subprocess.run(
+            ["git", *words], cwd=self.root, check=True, capture_output=True, text=True
+        ).stdout
 
     def reset(self, commit: str = "newest") -> None:
         self.git("checkout", "--quiet", "--force", "--detach", commit)
@@ -89,7 +93,9 @@ class Project:
         return self.pytest("--testmon", *words, timeout=timeout, PYTHONPATH=str(self.testmon_folder))
 
     def patchseal(self, command: str, *words: str) -> tuple[dict, Ending]:
-        ending = self.run([sys.executable, "-P", "-m", "patchseal", command, "--format=json", *words], 7200, {})
+        ending = self.run(
+            [sys.executable, "-P", "-m", "patchseal", command, "--format=json", *words], 7200, {}
+        )
         if ending.status not in (0, 1):
             raise SystemExit(f"{self.name}: patchseal {command} gave no answer.\n{ending.output}")
         return json.loads(ending.output), ending

@@ -162,7 +162,7 @@ def test_a_new_base_class_and_a_function_called_test_something_are_not_lost_test
         "tests/test_new.py": "import calc\nfrom shared import Contract\n\n\n"
         "class TestDouble(Contract):\n    subject = staticmethod(calc.double)\n",
     }
-    assert calc.judge(edits)["findings"] == []
+    assert calc.judge(edits).levels == {"change-not-run": "review"}
 
 
 @pytest.mark.parametrize(
@@ -347,4 +347,4 @@ def test_the_personal_settings_that_install_wrote_are_no_part_of_a_branch(calc):
     )
     calc.write({"x.py": "X = 1\n"})
     answer = calc.run("check", "--base", "main")
-    assert (answer["findings"], answer["changes"]["added"]) == ([], ["x.py"])
+    assert (answer.levels, answer["changes"]["added"]) == ({"change-not-run": "review"}, ["x.py"])

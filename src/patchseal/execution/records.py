@@ -1,4 +1,4 @@
-"""Records of whole suites' results with their footprints, from which later runs reuse what still holds.
+"""Records of results with their footprints, from which later runs reuse what still holds.
 
 All work trees of a repository share them. A record that cannot be read is as good as none.
 """
@@ -11,21 +11,24 @@ from pathlib import Path
 import msgspec
 from msgspec import Struct
 
+from patchseal.model.digests import sha256
 from patchseal.model.footprints import Footprints
-from patchseal.model.outcomes import Run
+from patchseal.model.outcomes import Run, Selection
 from patchseal.model.snapshot import Snapshot
 from patchseal.tree.files import remove, write_atomically
 from patchseal.tree.signatures import Signature, signature_of
 
 MAX_BYTES = 1 << 30
 """Of one record, unpacked."""
-_MOST_RECORDS = 6
+_MOST_RECORDS = 8
+"""Of the whole suite, and as many again of its parts."""
+_WHOLE = "whole"
 _MOST_ENVIRONMENTS = 6
 
 
 class Record(Struct, frozen=True):
     run: Run
-    """Of the whole suite, without its footprints."""
+    """Without its footprints."""
     footprints: Footprints
     watched: frozenset[str]
     """The marks of the lines that were watched in every test."""
@@ -34,40 +37,48 @@ class Record(Struct, frozen=True):
     libraries: dict[str, Signature | None]
     others: dict[str, Signature | None]
     """What else the tests read: files in large ignored folders, and outside the tree."""
+    root: str
+    venv: str
+    """Where the work tree and its virtual environment lay."""
     format: int = 1
 
 
 class Records:
-    """`folder` serves one suite in one environment. Each record is two files, named for its tree's digest."""
+    """`folder` serves one suite in one environment.
+
+    A record is a file named for what ran and on which tree. That tree is listed in a file beside it.
+    """
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder
 
-    def nearest(self, tree: Snapshot) -> tuple[Snapshot, Record] | None:
-        """The record whose tree differs from `tree` in the fewest files; of those, the latest."""
-        trees = [tree] if (self._folder / tree.digest).exists() else []
-        for file in () if trees else _newest_first(self._folder.glob("*.tree")):
+    def nearest(self, tree: Snapshot, selection: Selection) -> tuple[Snapshot, Record] | None:
+        """Of the records that hold `selection`, the latest whose tree differs in the fewest files."""
+        extents = dict.fromkeys((_extent(selection), _WHOLE))
+        exact = (self._folder / f"{extent}-{tree.digest}" for extent in extents)
+        trees = {file: tree for file in exact if file.exists()}
+        listings = (file for extent in extents for file in self._folder.glob(f"{extent}-*.tree"))
+        for file in () if trees else _newest_first(listings):
             with contextlib.suppress(OSError, ValueError):
-                if (other := Snapshot.from_bytes(file.read_bytes())).digest == file.stem:
-                    trees.append(other)
+                if file.stem.endswith((other := Snapshot.from_bytes(file.read_bytes())).digest):
+                    trees[file.with_suffix("")] = other
         if not trees:
             return None
-        best = min(trees, key=lambda other: len(tree.changes_since(other).paths))
-        record = self._read(self._folder / best.digest)
-        return (best, record) if record else None
+        best = min(trees, key=lambda file: len(tree.changes_since(trees[file]).paths))
+        record = self._read(best)
+        return (trees[best], record) if record else None
 
-    def keep(self, tree: Snapshot, record: Record) -> None:
+    def keep(self, tree: Snapshot, selection: Selection, record: Record) -> None:
         """A record only saves time, so one that cannot be written is left out."""
         import zstandard
 
+        name = f"{_extent(selection)}-{tree.digest}"
         with contextlib.suppress(OSError, UnicodeError):
-            data = zstandard.ZstdCompressor(level=1, write_checksum=True).compress(
-                msgspec.msgpack.encode(record)
-            )
+            packer = zstandard.ZstdCompressor(level=1, write_checksum=True)
             self._folder.mkdir(parents=True, exist_ok=True)
-            write_atomically(self._folder / tree.digest, [data])
-            write_atomically(self._folder / f"{tree.digest}.tree", [tree.to_bytes()])
-            for file in _newest_first(self._folder.glob("*.tree"))[_MOST_RECORDS:]:
+            write_atomically(self._folder / name, [packer.compress(msgspec.msgpack.encode(record))])
+            write_atomically(self._folder / f"{name}.tree", [tree.to_bytes()])
+            for file in _newest_first(self._folder.glob(f"{name[:4]}*.tree"))[_MOST_RECORDS:]:
                 remove(file.with_suffix(""))
                 remove(file)
             for folder in _newest_first(self._folder.parent.iterdir())[_MOST_ENVIRONMENTS:]:
@@ -84,7 +95,7 @@ class Records:
             os.utime(f"{file}.tree")
         except (OSError, zstandard.ZstdError, msgspec.DecodeError):
             return None
-        return record if record.format == 1 else None
+        return record if record.format == 1 and record.footprints.is_whole else None
 
 
 def signatures_of(files: Iterable[str], root: Path) -> dict[str, Signature | None]:
@@ -94,6 +105,11 @@ def signatures_of(files: Iterable[str], root: Path) -> dict[str, Signature | Non
         with contextlib.suppress(OSError, ValueError):
             found[file] = signature_of(os.stat(os.path.join(root, file)))
     return found
+
+
+def _extent(selection: Selection) -> str:
+    names = ascii((sorted(selection.files), sorted(selection.tests)))
+    return _WHOLE if selection.is_everything else f"part{sha256(names.encode())[:16]}"
 
 
 def _newest_first(paths: Iterable[Path]) -> list[Path]:

@@ -36,8 +36,10 @@ class CellRunner:
         key = case.setup.results_key() if folder else None
         self._records = "affected-tests" in case.runner.capabilities and case.request.only_files is None
         self._reuses = self._records and case.request.affected_only
+        self._firsthand = Memory(folder / key if folder and key else None)
         # What rests on reused results is remembered apart, so that a plain check never builds on it.
-        self._memory = Memory(folder / (key + "-affected" * self._reuses) if folder and key else None)
+        apart = folder / f"{key}-affected" if folder and key and self._reuses else None
+        self._memory = Memory(apart) if apart else self._firsthand
         self._reuse = Reuse(case, self._start)
         self.results = Results(case.patch, self._digests())
 
@@ -60,10 +62,11 @@ class CellRunner:
 
     def failed_earlier(self) -> frozenset[str]:
         """The files in which an earlier check saw a test fail on this baseline."""
-        return files_of(failures_in(self._memory.recall(self._trees["A"]).run))
+        return files_of(failures_in(self._recall(self._trees["A"]).run))
 
     def forget(self, cell: Cell) -> None:
-        self._memory.remember(self._trees[cell], Observation())
+        for memory in {self._memory, self._firsthand}:
+            memory.remember(self._trees[cell], Observation())
 
     def remember_if_green(self) -> None:
         """A green patch may be the next task's baseline."""
@@ -73,6 +76,10 @@ class CellRunner:
 
     def rule_out_as_proof(self, functions: Iterable[str]) -> None:
         self.results = replace(self.results, hollow=frozenset(functions))
+
+    def _recall(self, tree: Snapshot) -> Observation:
+        seen = self._firsthand.recall(tree)
+        return self._memory.recall(tree).joined(seen) if self._reuses and not seen.whole else seen
 
     def _digests(self) -> dict[Cell, str]:
         return {cell: tree.digest for cell, tree in self._trees.items()}
@@ -90,7 +97,7 @@ class CellRunner:
         present = replace(wanted, files=frozenset(path for path in wanted.files if path in tree.entries))
         if present.is_empty:
             return Attempt(planned, tree.digest, Observation.of(Run(), wanted))
-        known = self._memory.recall(tree) if planned.purpose == "observe" else None
+        known = self._recall(tree) if planned.purpose == "observe" else None
         if known and known.answers(present):
             log.debug("cell %s, %s, remembered: %s", planned.cell, present, planned.reason)
             return Attempt(planned, tree.digest, Observation.of(known.narrowed(present), wanted), True)
@@ -98,7 +105,8 @@ class CellRunner:
         if known and not run.incomplete:
             self._memory.remember(tree, known.joined(Observation.of(run, present)))
         failing = (test for test, case in self.results.cells["D"].run.cases.items() if case.outcome == "fail")
-        return Attempt(planned, tree.digest, Observation.of(run, wanted), not run.reused.isdisjoint(failing))
+        is_old = not run.reused.difference(self._reuse.just_passed(tree)).isdisjoint(failing)
+        return Attempt(planned, tree.digest, Observation.of(run, wanted), is_old)
 
     def _run(self, planned: PlannedRun, tree: Snapshot) -> Run:
         case, cell, is_repeat = self._case, planned.cell, planned.purpose == "repeat"
@@ -108,8 +116,7 @@ class CellRunner:
         timeout = seconds(config.timeout)
         if cell in ("A", "B"):
             # The bug may be a hang, and waiting it out in full would tell no more.
-            first = self.results.cells["D"].run
-            timeout = min(timeout, 30 + 10 * max(first.seconds, first.whole_seconds))
+            timeout = min(timeout, 30 + 10 * self.results.cells["D"].run.usual_seconds)
         request = RunRequest(
             timeout,
             planned.selection,
@@ -121,8 +128,12 @@ class CellRunner:
         is_first = planned == FIRST_RUN
         if self._reuses and (is_first or planned.purpose == "observe"):
             run = self._reuse.run_affected(tree, request)
-            return run if is_first else replace(run, footprints=None)
-        return (self._reuse.run_all if is_first and self._records else self._start)(tree, request)
+        elif self._records and (is_first or (cell, planned.purpose) == ("C", "observe")):
+            # The trees of A and B seldom change during a task, so `Memory` serves them.
+            run = self._reuse.run_all(tree, request)
+        else:
+            run = self._start(tree, request)
+        return run if is_first else replace(run, footprints=None)
 
     def _start(self, tree: Snapshot, request: RunRequest) -> Run:
         case, config = self._case, self._case.suite.config

@@ -1,10 +1,8 @@
 """Which of a patch's changed lines ran, and in which tests. This is pure."""
 
 import ast
-import difflib
 import functools
 import hashlib
-import itertools
 from collections import Counter
 from collections.abc import Iterator
 
@@ -14,11 +12,9 @@ from patchseal.execution.probe.footprints import marks
 from patchseal.execution.probe.footprints.state import blocks_of
 from patchseal.execution.recording import Watched
 from patchseal.languages.python.syntax import Function, first_line, parse, without_docstring
+from patchseal.model.alignment import changes_between
 from patchseal.model.footprints import Footprints, LinesRun
 from patchseal.model.patch import Edit, Patch, once_per_patch
-
-_MOST_LINES_COMPARED = 20_000
-_SHARED = (marks.FUNCTION, marks.SHARED)
 
 
 class ChangedLine(Struct, frozen=True):
@@ -76,7 +72,7 @@ def tests_by_line(patch: Patch, footprints: Footprints) -> dict[tuple[str, int],
 
     A line that runs at import may reach any test, so it has them all.
     """
-    tests = functools.cache(lambda mark: footprints.depending_on([mark], _SHARED))
+    tests = functools.cache(lambda mark: footprints.depending_on([mark], marks.SHARED_SCOPES))
     return {
         (path, line.number): tests(line.mark) for path, lines in changed_code(patch).items() for line in lines
     }
@@ -87,28 +83,13 @@ def _changed_in(edit: Edit) -> list[ChangedLine]:
     if module is None or not module.body:
         return []
     lines = (edit.after or b"").splitlines()
-    changed = _changed_numbers((edit.before or b"").splitlines(), lines)
+    changes = changes_between((edit.before or b"").splitlines(), lines)
+    changed = {index + 1 for change in changes for index in range(change.new_start, change.new_end)}
     found: dict[int, ChangedLine] = {}
     for line in _Lines(edit.path, lines).of_block(module.body, marks.MODULE + edit.path):
         if line.number in changed and lines[line.number - 1].strip()[:1] not in (b"", b"#"):
             found.setdefault(line.number, line)
     return [found[number] for number in sorted(found)]
-
-
-def _changed_numbers(before: list[bytes], after: list[bytes]) -> set[int]:
-    start = sum(
-        1 for _ in itertools.takewhile(lambda pair: pair[0] == pair[1], zip(before, after, strict=False))
-    )
-    ends = zip(reversed(before[start:]), reversed(after[start:]), strict=False)
-    end = sum(1 for _ in itertools.takewhile(lambda pair: pair[0] == pair[1], ends))
-    old, new = before[start : len(before) - end], after[start : len(after) - end]
-    if len(old) + len(new) > _MOST_LINES_COMPARED:
-        known = set(old)
-        return {start + index + 1 for index, line in enumerate(new) if line not in known}
-    edits = difflib.SequenceMatcher(None, old, new).get_opcodes()
-    return {
-        start + index + 1 for tag, _, _, low, high in edits if tag != "equal" for index in range(low, high)
-    }
 
 
 class _Lines:

@@ -69,7 +69,7 @@ class Planner(Struct, frozen=True, dict=True):
                 yield PlannedRun("A", self._skipped_now, "see whether the skipped tests ran before")
             yield from self._order_of_tests(results)
         # A test that fails in C is silenced whatever B shows. Only where it is cheap is B shown all the same.
-        is_quick = self.first_run.seconds < _QUICK_SUITE_SECONDS
+        is_quick = self.first_run.usual_seconds < _QUICK_SUITE_SECONDS
         caught = {
             row.path
             for row in results.rows
@@ -88,7 +88,7 @@ class Planner(Struct, frozen=True, dict=True):
     def _search_for_proof(self, results: Results) -> Iterator[PlannedRun]:
         """A test is fixed if it fails in A or, if it is new, in B. The likeliest files run first."""
         is_proved = any(row.is_fixed for row in results.rows)
-        enough_after = _SHARE_FOR_MORE_PROOF * self.first_run.seconds
+        enough_after = _SHARE_FOR_MORE_PROOF * self.first_run.usual_seconds
         silenced = {function_of(row.test) for row in results.rows if is_red(row.a) and is_red(row.c)}
         if not is_proved:
             yield PlannedRun("A", Selection.of_files(self._files & self.failed_earlier), _PROOF)
@@ -118,7 +118,7 @@ class Planner(Struct, frozen=True, dict=True):
         if not doubted or (a.whole and c.whole):
             return
         reason = "see whether the failing tests need other files to run first"
-        if self.first_run.seconds >= _SHORT_SUITE_SECONDS or all(row.a != "fail" for row in doubted):
+        if self.first_run.usual_seconds >= _SHORT_SUITE_SECONDS or all(row.a != "fail" for row in doubted):
             apart = PlannedRun("D", Selection.of_files(r.path for r in doubted if r.path), reason, "repeat")
             yield apart
             if {row.test for row in doubted} <= passed_in(results.run_for(apart) or Run()):
@@ -128,7 +128,8 @@ class Planner(Struct, frozen=True, dict=True):
 
     def _fresh_baseline(self, results: Results) -> Iterator[PlannedRun]:
         """Whether a failure is new must not rest on a remembered run: the world may have moved since."""
-        failing = failures_in(self.first_run)
+        cases, reused = self.first_run.cases, self.first_run.reused
+        failing = [case for test, case in cases.items() if case.outcome == "fail" and test not in reused]
         if failing and any(attempt.was_recalled for attempt in results.attempts_in("A")):
             files = Selection.of_files(path for path in files_of(failing) if path in self.patch.before)
             reason = "a remembered run must not decide whether a failure is new"
@@ -158,7 +159,7 @@ class Planner(Struct, frozen=True, dict=True):
         failing, places = failures_in(run), {*run.unloadable, *run.skipped_files}
         if self.is_one_of_many or self._affected.is_everything:
             return EVERYTHING
-        if is_fix and (failing or places or run.seconds < _QUICK_SUITE_SECONDS):
+        if is_fix and (failing or places or run.usual_seconds < _QUICK_SUITE_SECONDS):
             return EVERYTHING
         if not self.can_select:
             return EVERYTHING if is_fix or len(passed_in(run)) < len(run.cases) else self._affected

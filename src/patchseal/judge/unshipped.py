@@ -31,7 +31,6 @@ _INSTALLED = re.compile(r"(.*/(?:site|dist)-packages)/(.*)")
 _NODE_PACKAGE = re.compile(r".*/node_modules/(?!.*node_modules/|\.|@prisma/)(@[^/]+/)?[^/]+")
 _BUILD_OUTPUT = re.compile(r"(^|/)(dist|build|lib|out|target|\.\w[\w-]*)/|\.(node|wasm)$")
 _SAYS_IT_IS_GENERATED = re.compile(rb"(?i)generated|do not edit")
-_SHARED = (marks.FUNCTION, marks.SHARED)
 
 
 def unshipped(case: Case, copy: Copy, run: Run) -> Unshipped:
@@ -42,8 +41,8 @@ def unshipped(case: Case, copy: Copy, run: Run) -> Unshipped:
     if footprints is None:
         return Unshipped() if case.runner.name in PYTHON_RUNNERS else _without_footprints(case, copy, run)
     dependencies = tuple(_edited_dependencies(case, run, footprints))
-    suspects = _new_ignored_files(case, footprints)
-    users = passed_in(run) & footprints.depending_on(suspects, _SHARED) if suspects else set()
+    suspects = _new_ignored_files(case, run, footprints)
+    users = passed_in(run) & footprints.depending_on(suspects, marks.SHARED_SCOPES) if suspects else set()
     tests = _failing_without(set(suspects.values()), users, case, copy, run)
     return Unshipped(tuple(suspects.values()) if tests else (), tests, dependencies)
 
@@ -79,24 +78,22 @@ def _edited_packages(case: Case, run: Run) -> Iterator[str]:
             yield file.removeprefix(f"{root}/")
 
 
-def _new_ignored_files(case: Case, footprints: Footprints) -> dict[str, str]:
+def _new_ignored_files(case: Case, run: Run, footprints: Footprints) -> dict[str, str]:
     """The files that the tests used, and that the work made or changed, by the mark of their use."""
     setup, task = case.setup, case.request.task
     linked = setup.project.linked
-    # Under an open task, a new ignored module is `wrong-tree`.
-    kinds = (
-        marks.READ,
-        marks.LOOKED_FOR,
-        marks.SCRIPT,
-        *([marks.MODULE] if task.ignored_modules is None else []),
-    )
-    written = set(footprints.starting(marks.WRITTEN))
+    kinds = (marks.READ, marks.LOOKED_FOR, marks.SCRIPT, marks.MODULE)
+    passed_over = set(footprints.starting(marks.WRITTEN))
+    if task.ignored_modules is not None:
+        # Under an open task, a new ignored module is `wrong-tree`.
+        passed_over |= setup.ignored_files.keys() & run.imported.values()
     used = {
         kind + path: path
         for kind in kinds
         for path in footprints.starting(kind)
         if path in setup.ignored_files or _folder_of(path, linked)
-        if path not in written and not any(each.fullmatch(path) for each in (_BUILT, GENERATED, _INSTALLED))
+        if path not in passed_over
+        and not any(each.fullmatch(path) for each in (_BUILT, GENERATED, _INSTALLED))
     }
     new = {mark: path for mark, path in sorted(used.items()) if _is_new(path, case)}
     seen = footprints.seen(new)

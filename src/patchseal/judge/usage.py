@@ -9,8 +9,6 @@ from patchseal.model.footprints import Footprints, Touched, Usage
 from patchseal.model.outcomes import Run
 from patchseal.model.patch import Patch
 
-_SHARED = (marks.FUNCTION, marks.SHARED)
-
 
 def usage_of(patch: Patch, run: Run) -> Usage:
     """Of a run without footprints, nothing is known."""
@@ -27,7 +25,7 @@ def usage_of(patch: Patch, run: Run) -> Usage:
         coverage=lines,
         never_run=never_run(patch, footprints, lines),
         touched=functools.partial(_touched, footprints),
-        readers_of=lambda path: footprints.depending_on([marks.READ + path], _SHARED),
+        readers_of=lambda path: footprints.depending_on([marks.READ + path], marks.SHARED_SCOPES),
         opened_by=opened_by,
     )
 
@@ -35,7 +33,7 @@ def usage_of(patch: Patch, run: Run) -> Usage:
 def _touched(footprints: Footprints, test: str) -> Touched | None:
     if test not in footprints.tests:
         return None
-    found = footprints.of_test(test, _SHARED)
+    found = footprints.of_test(test, marks.SHARED_SCOPES)
 
     def about(kind: str) -> frozenset[str]:
         return frozenset(mark.removeprefix(kind) for mark in found if mark.startswith(kind))

@@ -23,6 +23,8 @@ class Footprints(Struct, frozen=True):
     def is_whole(self) -> bool:
         """Whether each number stands for something."""
         sets = {*self.tests.values(), *self.scopes.values()}
+        if any(len(each) % 4 for each in self.sets):
+            return False
         last = max((max(_unpacked(each)[-1:], default=-1) for each in self.sets), default=-1)
         return all(0 <= each < len(self.sets) for each in sets) and last < len(self.marks)
 
@@ -75,6 +77,13 @@ class Footprints(Struct, frozen=True):
                 break
             unseen.difference_update(_unpacked(self.sets[each]))
         return {self.marks[number] for number in numbers - unseen}
+
+    def among(self, tests: Iterable[str], prefix: str) -> set[str]:
+        """What follows the prefix, for each mark that has it and that one of these tests has."""
+        numbers = {number for number, mark in enumerate(self.marks) if mark.startswith(prefix)}
+        sets = {self.tests[test] for test in tests if test in self.tests} if numbers else ()
+        found = {number for each in sets for number in numbers.intersection(_unpacked(self.sets[each]))}
+        return {self.marks[number][len(prefix) :] for number in found}
 
     def starting(self, prefix: str) -> Iterator[str]:
         """What follows the prefix, for each mark that has it. A test that is gone may have left the mark."""

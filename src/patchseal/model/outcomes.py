@@ -57,6 +57,11 @@ class Run(Struct, frozen=True, omit_defaults=True):
     """Where results are reused: how long the last run of the whole suite took."""
 
     @property
+    def usual_seconds(self) -> float:
+        """How long it takes with no result reused."""
+        return max(self.seconds, self.whole_seconds)
+
+    @property
     def ran_nothing(self) -> bool:
         """Whether no test passed or failed. A module that did not load is no test result."""
         return all(case.outcome == "skip" or test in self.unloadable for test, case in self.cases.items())

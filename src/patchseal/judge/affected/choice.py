@@ -4,7 +4,8 @@ import fnmatch
 import posixpath
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Mapping
-from dataclasses import dataclass, field
+
+from msgspec import Struct
 
 from patchseal.execution.probe.footprints import marks
 from patchseal.judge.affected.outline import stem_of
@@ -16,15 +17,13 @@ from patchseal.model.paths import folders_above
 from patchseal.model.snapshot import Changes
 from patchseal.project.roles import RUNNER_SETTINGS, SPLIT_FILES
 
-_SHARED_SCOPES = (marks.FUNCTION, marks.SHARED)
 _UNKNOWN = {
     marks.PROCESS: "it starts a process that cannot be followed",
     marks.ALWAYS: "it is marked `always_run`",
 }
 
 
-@dataclass(frozen=True)
-class Difference:
+class Difference(Struct, frozen=True):
     """Between the tree of a record and the tree to be tested."""
 
     changes: Changes
@@ -35,18 +34,22 @@ class Difference:
     """Other changed files: ignored ones, and those outside the tree that tests have read."""
     unmeasured: Collection[str] = ()
     """Marks of code whose lines are wanted now, and were not watched then."""
+    left_in: Collection[str] = ()
+    """Scopes in which the affected tests have been seen to leave a value since."""
+
+    @property
+    def is_of_documents(self) -> bool:
+        return bool(self.changes.paths) and all(self.role_of(path) == "docs" for path in self.changes.paths)
 
 
-@dataclass(frozen=True)
-class Wishes:
+class Wishes(Struct, frozen=True):
     """What the configuration adds. A pattern for tests is a glob of an id, or the start of one."""
 
     always_run: Collection[str] = ()
-    inputs: Mapping[str, Collection[str]] = field(default_factory=dict)
+    inputs: Mapping[str, Collection[str]] = {}
 
 
-@dataclass(frozen=True)
-class Choice:
+class Choice(Struct, frozen=True):
     tests: dict[str, str]
     """The known tests that must run, each with the reason."""
     whole_files: dict[str, str]
@@ -56,13 +59,9 @@ class Choice:
     to_load: frozenset[str]
     """Modules that the run must import without an error."""
 
-    @property
-    def is_empty(self) -> bool:
-        return not (self.tests or self.whole_files or self.to_load)
-
 
 def choose(run: Run, footprints: Footprints, difference: Difference, wishes: Wishes) -> Choice:
-    """`run` and `footprints` are those of the whole suite on the earlier tree.
+    """`run` and `footprints` are those of the earlier tree.
 
     Raises ReachesEverything if no result can be reused.
     """
@@ -96,7 +95,8 @@ class _Chooser:
         self.modules = set(footprints.starting(marks.MODULE))
         self.collected = {scope[2:] for scope in footprints.scopes if scope.startswith(marks.COLLECTED)}
         loaded = self.modules | self.collected | set(footprints.starting(marks.SCRIPT))
-        self.reach = Reach(difference.after, loaded, self.is_test)
+        self.reach = Reach(difference.after, loaded, self.is_test, set(footprints.starting(marks.HANDED_ON)))
+        self.unmarked = set(run.imported.values()) - loaded
 
     def is_test(self, path: str) -> bool:
         return path in self.collected and self.difference.role_of(path) == "test"
@@ -114,35 +114,35 @@ class _Chooser:
             self.add_marks(path, f"{path} changed", is_new_or_gone=True)
         if changes.added or changes.removed:
             self.add_folders()
-        reasons = self.settled()
-        tests = {
-            test: reasons[mark]
-            for test, mark in self.footprints.holding(reasons, self.footprints.tests).items()
-        }
+        tests = self.reached_tests()
+        # A test whose course may differ may leave other values behind than before.
+        touched = {test for test, why in tests.items() if why not in _UNKNOWN.values()}
+        touched.update(test for test, case in self.run.cases.items() if case.path in reach.test_files)
+        if left_in := {*self.footprints.among(touched, marks.LEFT_IN), *self.difference.left_in}:
+            for scope in sorted(left_in):
+                self.add_scope(scope, f"an affected test leaves a value in {scope[2:]}")
+            tests = self.reached_tests() | tests
         files = {
             path: why
             for path, why in reach.test_files.items()
             if path in self.collected or path in changes.added
         }
         to_load = {path for path in reach.to_load if path in self.modules}
-        loaders = self.loaders_of(to_load)
-        for test, mark in self.footprints.holding(loaders, self.footprints.tests).items():
-            tests.setdefault(test, f"it imports {mark[2:]}")
+        tests = self.importing_tests(to_load) | tests
         tests = wished(self.run, self.difference, wishes) | tests
         tests |= {test: "it has no footprint" for test in self.run.cases if test not in self.footprints.tests}
-        if (
-            tests
-            or files
-            or not changes.paths
-            or any(self.difference.role_of(p) != "docs" for p in changes.paths)
-        ):
+        if tests or files or not self.difference.is_of_documents:
             failed = (test for test, case in self.run.cases.items() if case.outcome == "fail")
             tests = dict.fromkeys(failed, "it failed last time") | tests
-        collecting = {
-            scope: each for scope, each in self.footprints.scopes.items() if scope[:2] == marks.COLLECTED
-        }
-        to_collect = frozenset(scope[2:] for scope in self.footprints.holding(loaders, collecting))
+        to_collect = frozenset(scope[2:] for scope in self.holders(self.loaders_of(to_load), marks.COLLECTED))
         return Choice(tests, files, to_collect, frozenset(to_load))
+
+    def reached_tests(self) -> dict[str, str]:
+        reasons, footprints = self.settled(), self.footprints
+        found = footprints.holding(reasons, footprints.tests)
+        always = {test: footprints.tests[test] for test, mark in found.items() if mark in _UNKNOWN}
+        found |= footprints.holding(reasons.keys() - _UNKNOWN.keys(), always)
+        return {test: reasons[mark] for test, mark in found.items()}
 
     def add_file(self, path: str) -> None:
         before, after, name = self.difference.before, self.difference.after, posixpath.basename(path)
@@ -151,13 +151,18 @@ class _Chooser:
         is_new_package = name == "__init__.py" and (is_new or is_gone) and self.had_files(path)
         if name == "conftest.py" or name in SPLIT_FILES or RUNNER_SETTINGS.fullmatch(name) or is_new_package:
             raise ReachesEverything(f"{why}, which steers the runner")
-        self.add_marks(path, why, is_new_or_gone=is_new or is_gone)
+        if path in self.unmarked:
+            raise ReachesEverything(f"{why}, and what ran of it was not recorded")
+        # With the same bytes, its mode has changed.
+        self.add_marks(path, why, is_new_or_gone=is_new or is_gone or before[path] == after[path])
         if path in self.collected or (is_new and self.may_hold_tests(path)):
             self.reach.test_files[path] = why
         if not path.endswith(".py"):
             self.add_unread(path, why)
         elif is_new:
             self.refuse_shadowing(path)
+            if self.difference.role_of(path) == "test":
+                self.reach.add_state_of(path, why)
         elif is_gone:
             self.refuse_removal(path)
         elif path in self.modules:
@@ -181,6 +186,7 @@ class _Chooser:
             for side in (difference.before, difference.after)
         )
         for folder in sorted(before ^ after):
+            self.refuse_namespace(folder, is_new=folder in after)
             self.add_marks(
                 folder, f"{folder}/ is {'new' if folder in after else 'gone'}", is_new_or_gone=True
             )
@@ -214,6 +220,12 @@ class _Chooser:
         if any(marks.IMPORT + name in self.known for name in new) or any(namesakes):
             raise ReachesEverything(f"{path} is new, and an import may find it in place of another module")
 
+    def refuse_namespace(self, folder: str, *, is_new: bool) -> None:
+        """A folder without `__init__.py` can be imported too."""
+        parts = folder.split("/")
+        if any(marks.IMPORT + ".".join(parts[start:]) in self.known for start in range(len(parts))):
+            raise ReachesEverything(f"{folder}/ is {'new' if is_new else 'gone'}, and a module has its name")
+
     def was_folder(self, parts: list[str], name: str) -> bool:
         folder = "/".join(parts[: parts.index(name.rpartition(".")[2]) + 1]) + "/"
         return any(path.startswith(folder) for path in self.difference.before)
@@ -227,12 +239,7 @@ class _Chooser:
         reach, footprints = self.reach, self.footprints
         scopes: dict[str, dict[str, int]] = defaultdict(dict)
         for scope, number in footprints.scopes.items():
-            is_of_a_test_file = scope[:2] == marks.COLLECTED or (
-                scope[:2] == marks.MODULE and self.is_test(scope[2:])
-            )
-            scopes["shared" if scope.startswith(_SHARED_SCOPES) else "file" if is_of_a_test_file else "all"][
-                scope
-            ] = number
+            scopes["some" if self.is_for_some_tests(scope) else "all"][scope] = number
         done: set[str] = set()
         while True:
             reach.spread()
@@ -240,12 +247,16 @@ class _Chooser:
                 during = f"the import of {scope[2:]}" if scope else "the start of the run"
                 raise ReachesEverything(f"{during} is affected: {reach.changed[mark]}")
             reasons = reach.through_state | reach.changed
-            reached = footprints.holding(reasons, scopes["shared"] | scopes["file"])
+            reached = footprints.holding(reasons, scopes["some"])
             if reached.keys() <= done:
                 return reasons
             for scope in sorted(reached.keys() - done):
                 self.add_scope(scope, reasons[reached[scope]])
             done |= reached.keys()
+
+    def is_for_some_tests(self, scope: str) -> bool:
+        is_test_module = scope.startswith(marks.MODULE) and self.is_test(scope[2:])
+        return is_test_module or scope.startswith((*marks.SHARED_SCOPES, marks.COLLECTED))
 
     def add_scope(self, scope: str, why: str) -> None:
         reach, (path, _, name) = self.reach, scope[2:].rpartition(":")
@@ -259,10 +270,26 @@ class _Chooser:
             if scope.startswith(marks.FUNCTION) and path in self.difference.after:
                 reach.add_state(reach.outline(path).kept_by(name), why)
 
+    def importing_tests(self, modules: Iterable[str]) -> dict[str, str]:
+        """The tests that show whether those modules still load. Mostly the start of the run shows it."""
+        found: dict[str, str] = {}
+        for path in sorted(modules):
+            loaders = self.loaders_of([path])
+            tests = list(self.footprints.holding(loaders, self.footprints.tests))
+            if tests and path not in self.reach.to_load_everywhere:
+                others = self.holders(loaders, marks.SESSION).keys() - loaders
+                is_loaded = any(scope == marks.SESSION or scope[:2] == marks.COLLECTED for scope in others)
+                tests = [] if is_loaded else tests[:1]
+            found |= dict.fromkeys(tests, f"it imports {path}")
+        return found
+
     def loaders_of(self, modules: Iterable[str]) -> set[str]:
         """The marks of those modules, and of all whose import led to theirs."""
         found = {marks.MODULE + path for path in modules}
-        imports = {scope: each for scope, each in self.footprints.scopes.items() if scope[:2] == marks.MODULE}
-        while more := self.footprints.holding(found, imports).keys() - found:
+        while more := self.holders(found, marks.MODULE).keys() - found:
             found |= more
         return found
+
+    def holders(self, wanted: Collection[str], kind: str) -> dict[str, str]:
+        scopes = {scope: each for scope, each in self.footprints.scopes.items() if scope.startswith(kind)}
+        return self.footprints.holding(wanted, scopes)

@@ -30,11 +30,9 @@ class Part(Struct, frozen=True):
             if wanted.extent != "tests" or test in wanted.tests
         }
         expected = frozenset(test for test in known if test in choice.tests)
-        files = {
-            *whole,
-            *(known[test] for test in expected),
-            *(choice.to_collect if wanted.is_everything else ()),
-        }
+        files = {*whole, *(known[test] for test in expected), *filter(wanted.includes, choice.to_collect)}
+        if choice.to_load and not files:
+            files = set(wanted.files)
         return cls(
             frozenset(path for path in files if path in present),
             frozenset(known.keys() - expected),
@@ -43,20 +41,27 @@ class Part(Struct, frozen=True):
         )
 
 
-def surprise(part: Part, fresh: Run, to_load: Collection[str]) -> str | None:
+def surprise(part: Part, earlier: Footprints, fresh: Run, to_load: Collection[str]) -> str | None:
     """Why the new run cannot stand for the affected tests, if it did not go as foreseen."""
     if fresh.incomplete:
         return "the run of the affected tests did not end well"
     ran = {test for test, case in fresh.cases.items() if case.path not in part.whole_files}
     if not fresh.unrun_files and (others := ran ^ part.expected):
         return f"the tests are not the same as before: {min(others)}"
-    if to_load:
-        loaded = (
-            fresh.footprints.seen({marks.LOADED + path for path in to_load}) if fresh.footprints else set()
-        )
-        if missing := [path for path in to_load if marks.LOADED + path not in loaded]:
-            return f"{min(missing)} did not load in the run of the affected tests"
+    footprints = fresh.footprints or Footprints()
+    loaded = footprints.seen({marks.LOADED + path for path in to_load})
+    if missing := [path for path in to_load if marks.LOADED + path not in loaded]:
+        return f"{min(missing)} did not load in the run of the affected tests"
+    then, now = (each.among(fresh.cases, marks.PROCESS_STATE) for each in (earlier, footprints))
+    if then != now:
+        return f"an affected test leaves {min(then ^ now).rpartition('=')[0]} otherwise than before"
     return None
+
+
+def newly_left_in(earlier: Footprints, fresh: Run) -> set[str]:
+    """The scopes in which the tests that ran leave a value now, and did not before."""
+    now = fresh.footprints.among(fresh.cases, marks.LEFT_IN) if fresh.footprints else set()
+    return now and now - earlier.among(fresh.cases, marks.LEFT_IN)
 
 
 def merged(earlier: Run, part: Part, fresh: Run, wanted: Selection, removed: Collection[str]) -> Run:
@@ -80,14 +85,13 @@ def merged(earlier: Run, part: Part, fresh: Run, wanted: Selection, removed: Col
         | fresh.imported,
         libraries=earlier.libraries | fresh.libraries,
         versions=fresh.versions or earlier.versions,
-        whole_seconds=max(earlier.seconds, earlier.whole_seconds),
+        whole_seconds=earlier.usual_seconds,
     )
 
 
-def merged_footprints(
-    earlier: Footprints, part: Part, fresh: Footprints, changed: Collection[str]
-) -> Footprints:
+def merged_footprints(earlier: Footprints, part: Part, run: Run, changed: Collection[str]) -> Footprints:
     """A scope that tests share keeps its old marks: the new run saw only some of its uses."""
+    fresh = run.footprints or Footprints()
     stale = {marks.COLLECTED + path for path in part.files | part.whole_files}
     stale |= {marks.MODULE + path for path in changed}.intersection(fresh.scopes)
     return earlier.without(earlier.tests.keys() - part.reused, stale).joined(fresh)

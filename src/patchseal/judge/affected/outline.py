@@ -9,7 +9,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
-from patchseal.execution.probe.footprints.state import blocks_of, kept_names, local_names, own_statements
+from patchseal.execution.probe.footprints.state import blocks_of, kept_by, local_names, own_statements
 from patchseal.judge.affected.mentions import mentions
 from patchseal.languages.python.syntax import MAX_SOURCE_BYTES, Function
 
@@ -229,8 +229,9 @@ def bases_of(node: ast.ClassDef) -> list[str]:
     return [_last_name(base) for base in (*node.bases, *(keyword.value for keyword in node.keywords))]
 
 
-def is_generator(nodes: Iterable[Function]) -> bool:
-    return any(isinstance(each, ast.Yield | ast.YieldFrom) for node in nodes for each in ast.walk(node))
+def delegates(nodes: Iterable[Function]) -> bool:
+    """Whether it has a `yield from`, which resumes without running a statement of its own."""
+    return any(isinstance(each, ast.YieldFrom) for node in nodes for each in ast.walk(node))
 
 
 def _parse(source: bytes) -> ast.Module:
@@ -264,7 +265,7 @@ def _simple(node: ast.stmt) -> Iterator[Statement]:
 
 def _kept(node: Function | ast.ClassDef, outer: frozenset[str]) -> Iterator[str]:
     if isinstance(node, Function):
-        yield from kept_names(node, outer)
+        yield from kept_by(node, outer).names
         outer |= local_names(node)
     for inner in own_statements(node.body):
         if isinstance(inner, Function | ast.ClassDef):

@@ -11,7 +11,7 @@ from collections.abc import Callable, Collection, Iterable, Mapping
 
 from patchseal.execution.probe.footprints import marks
 from patchseal.judge.affected.mentions import ANY_MODULE, ANY_NAMESPACE
-from patchseal.judge.affected.outline import PLAIN_BASES, Outline, Statement, bases_of, is_generator, stem_of
+from patchseal.judge.affected.outline import PLAIN_BASES, Outline, Statement, bases_of, delegates, stem_of
 from patchseal.languages.python.syntax import Function
 
 # What follows a name that is a value, and not the start of `name.attribute` or the end of an import.
@@ -26,9 +26,19 @@ class ReachesEverything(Exception):
 
 
 class Reach:
-    """`files` is the tree as it is now, and `loaded` has those of its files that ran or held tests."""
+    """`files` is the tree as it is now, and `loaded` has those of its files that ran or held tests.
 
-    def __init__(self, files: Mapping[str, bytes], loaded: Collection[str], is_test: Callable[[str], bool]):
+    Libraries may read any variable of the modules in `handed_on`, as Django reads its settings.
+    """
+
+    def __init__(
+        self,
+        files: Mapping[str, bytes],
+        loaded: Collection[str],
+        is_test: Callable[[str], bool],
+        handed_on: Collection[str],
+    ):
+        self._handed_on = handed_on
         self._files = files
         self._loaded = sorted(path for path in loaded if path in files)
         self._is_test = is_test
@@ -40,6 +50,8 @@ class Reach:
         """Files that may yield other tests than before."""
         self.to_load: set[str] = set()
         """Modules whose import may fail now."""
+        self.to_load_everywhere: set[str] = set()
+        """Those of them that may load in one process and not in another."""
         self._variables: dict[str, dict[str, str]] = defaultdict(dict)
         self._everywhere: dict[str, str] = {}
         self._kept: set[str] = set()
@@ -61,12 +73,16 @@ class Reach:
                 self.to_load.add(path)
                 self._function_changed(new, name, why)
                 self.add_state(old.kept_by(name), why)
-                # One that was called at import runs its body later, in whichever test asks it first.
-                if "." not in name and is_generator(old.functions.get(name, ())):
-                    self._variable_changed(new, name, why)
+                if delegates(old.functions.get(name, ())):
+                    self._refuse_call_at_import(name, why)
         for statement in self._differences(old, new):
             what = ", ".join(statement.members or statement.binds) or "a statement"
             self._statement_changed(new, statement, f"{what} changed in {path}", is_edited=True)
+
+    def add_state_of(self, path: str, why: str) -> None:
+        """For a file whose every function is new."""
+        outline = self.outline(path)
+        self.add_state((name for function in outline.functions for name in outline.kept_by(function)), why)
 
     def add_module(self, path: str, why: str) -> None:
         """Any value that the module computes at import may differ."""
@@ -115,6 +131,14 @@ class Reach:
                 pending += [name for each in statements for name in each.imports]
             seen.add(stem)
         return False
+
+    def _refuse_call_at_import(self, function: str, why: str) -> None:
+        """A generator that is made at import is shared by all tests."""
+        name = function.rpartition(".")[2]
+        at_top = rb"(?m)^[^\s#].*=.*\b%b\(" % _pattern(name)
+        for path in self._holding([name]):
+            if re.search(at_top, self._source(path)):
+                raise ReachesEverything(f"{why}, and {path} calls it at import")
 
     def _differences(self, old: Outline, new: Outline) -> list[Statement]:
         before, after = (Counter(each.key for each in side.statements) for side in (old, new))
@@ -175,8 +199,17 @@ class Reach:
             if is_edited:
                 self.add_state(("__annotations__", "get_type_hints", "signature"), why)
             return
+        self._bindings_changed(outline, statement, why)
+
+    def _bindings_changed(self, outline: Outline, statement: Statement, why: str) -> None:
+        path = outline.path
+        if statement.imports or statement.guards:
+            self.to_load_everywhere.add(path)
         for name in statement.binds:
-            self._variable_changed(outline, name, why)
+            self._variable_changed(outline, name, why, is_definition=statement.is_definition)
+        # Other modules may count on `import package.module` to have loaded it.
+        for name in self._by_stem.keys() & statement.imports if statement.source is None else ():
+            self._name_changed(f".{name}", why)
         for name in set(statement.members) - {"__doc__"}:
             self._name_changed(f".{name}", why)
         for name in _covered(outline.functions, statement.functions):
@@ -188,7 +221,11 @@ class Reach:
         self.changed.setdefault(f"{marks.FUNCTION}{outline.path}:{name}", why)
         self.add_state(outline.kept_by(name), why)
 
-    def _variable_changed(self, outline: Outline, name: str, why: str) -> None:
+    def _variable_changed(
+        self, outline: Outline, name: str, why: str, *, is_definition: bool = False
+    ) -> None:
+        if outline.path in self._handed_on and not is_definition and not self._is_test(outline.path):
+            raise ReachesEverything(f"{why}, and a library may read the variables of {outline.path}")
         if name in self._variables[outline.path]:
             return
         self._variables[outline.path][name] = why

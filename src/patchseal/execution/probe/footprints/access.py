@@ -17,10 +17,11 @@ if TYPE_CHECKING:
 
 # Held from before any test runs, since tests replace these.
 _getcwd, _normpath, _readlink, _fsdecode = os.getcwd, os.path.normpath, os.readlink, os.fsdecode
+_access = os.access
 _WRITES = os.O_WRONLY | os.O_RDWR
 _REPLACES = os.O_WRONLY | os.O_TRUNC | os.O_EXCL
 _NEVER_INPUT = ("/proc/", "/sys/", "/dev/")
-_CACHES = ("/__pycache__", "/.pytest_cache", "/.hypothesis", "/.coverage")
+_CACHES = frozenset({"__pycache__", ".pytest_cache", ".hypothesis", ".coverage"})
 _MOST_PATHS_REMEMBERED = 100_000
 _MOST_STEPS = 1000
 _IMPORT_SYSTEM = (
@@ -37,6 +38,7 @@ class Access:
         self.names: dict[str, tuple[str, ...]] = {}
         self.written: set[str] = set()
         self.tracer: Any = None
+        self.probe = __file__.rsplit("/", 3)[0]
 
     def install(self) -> None:
         handlers: dict[str, Callable[..., None]] = {
@@ -67,6 +69,10 @@ class Access:
                 supported = getattr(os, f"supports_{feature}")
                 if real in supported:
                     supported.add(watched)
+            # Before Python 3.11, pathlib holds on to the functions that it finds when it is imported.
+            accessor = getattr(sys.modules.get("pathlib"), "_NormalAccessor", None)
+            if getattr(accessor, name, None) is real:
+                setattr(accessor, name, watched)
 
     def opened(self, file: Any, _: Any, flags: int) -> None:
         paths = self.paths_of(file)
@@ -79,6 +85,9 @@ class Access:
             for path in paths:
                 if path[:1] != "/" or path not in self.written:
                     self.recorder.note(marks.READ + path)
+            is_data = paths[0][:1] != "/" and not paths[0].endswith(".py")
+            if is_data and self.recorder.is_asked_through_a_library():
+                self.recorder.note_for_all(marks.READ + paths[0])
             self.note_opener(paths)
 
     def connected(self, database: Any) -> None:
@@ -130,13 +139,17 @@ class Access:
         if self.tracer is not None and sys.gettrace() is self.tracer:
             sys.settrace(None)
 
-    def started(self, program: Any, words: Any, *_: Any) -> None:
+    def started(self, program: Any, words: Any, *more: Any) -> None:
         if sys._getframe(2).f_code.co_name == "_posix_spawn":
             return  # `subprocess` has told of it already.
         if _fsdecode(program).rpartition("/")[2].startswith(("python", "pypy")):
             self.tell(children.EXPECTED)
         else:
             self.started_by_shell(words)
+            # Outside the probe's reach, a command that the project installs looks like any other program.
+            is_unseen = more[-1] is not None and self.probe not in str(more[-1].get("PYTHONPATH"))
+            if is_unseen and _is_beside_python(_fsdecode(program)):
+                self.tell(children.MENTIONS_PYTHON)
 
     def started_by_shell(self, command: Any) -> None:
         self.tell(children.OTHER_PROGRAM)
@@ -175,7 +188,8 @@ class Access:
 
     def resolved(self, full: str) -> tuple[str, ...]:
         recorder = self.recorder
-        if full.startswith((*_NEVER_INPUT, recorder.folder)) or any(name in full for name in _CACHES):
+        below = recorder.relative(full)
+        if below.startswith((*_NEVER_INPUT, recorder.folder)) or not _CACHES.isdisjoint(below.split("/")):
             return ()
         if "\0" in full or (full.endswith((".py", ".pyc")) and recorder.is_library(full)):
             return ()
@@ -223,6 +237,10 @@ class _Watched:
         return str(self.__name__)
 
 
+def _is_beside_python(program: str) -> bool:
+    return _access(f"{sys.executable.rpartition('/')[0]}/{program.rpartition('/')[2]}", os.X_OK)
+
+
 def _caller(depth: int) -> str:
     """The module of the code that many frames above this function."""
     try:
@@ -233,4 +251,4 @@ def _caller(depth: int) -> str:
 
 def _is_loading_a_module() -> bool:
     """`pkgutil.get_data` reads through the loader too, and is called from elsewhere."""
-    return _caller(3) in _IMPORT_SYSTEM and _caller(4) in (*_IMPORT_SYSTEM, f"{__package__}.loading")
+    return _caller(4) in _IMPORT_SYSTEM and _caller(5) in (*_IMPORT_SYSTEM, f"{__package__}.loading")

@@ -12,7 +12,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from . import marks
-from .state import FUNCTIONS, Function, blocks_of, kept_names, local_names, own_statements
+from .state import FUNCTIONS, Function, blocks_of, kept_by, local_names, own_statements
 
 _LOAD = ast.Load()
 
@@ -56,17 +56,32 @@ class _Marker:
             for index, statement in reversed(list(enumerate(body))):
                 if statement.lineno in self.watched and not isinstance(statement, FUNCTIONS):
                     body.insert(index, _hit(self.watched[statement.lineno], _place_of(statement)))
+        if mark and not in_class:
+            _mark_resumptions(body, mark)
 
     def function(self, node: Function, mark: str, outer: frozenset[str]) -> None:
-        keeps = not node.name.startswith("test") and bool(kept_names(node, outer)) and not _yields(node)
+        kept = kept_by(node, outer)
+        keeps = bool(kept.names) and not _yields(node)
         start = _after_preamble(node.body)
         body, place = node.body[start:], _place_of(node.body[min(start, len(node.body) - 1)])
         nests = any(isinstance(each, (*FUNCTIONS, ast.ClassDef)) for each in own_statements(body))
         self.block(body, "", mark, outer | local_names(node) if nests else outer)
+        if kept.stores_arguments:
+            body.insert(0, _hit(marks.LEFT_IN + mark, place))
         if keeps and body:
             node.body[start:] = _in_scope(mark, body, place, _last_line(node))
         else:
             node.body[start:] = [_hit(mark, place), *body]
+
+
+def _mark_resumptions(body: list[ast.stmt], mark: str) -> None:
+    """A generator or coroutine that one test began may go on in another."""
+    for index in range(len(body) - 1, -1, -1):
+        statement = body[index]
+        if isinstance(statement, ast.AsyncFor):
+            statement.body.insert(0, _hit(mark, _place_of(statement.body[0])))
+        elif isinstance(getattr(statement, "value", None), (ast.Yield, ast.Await)):
+            body.insert(index + 1, _hit(mark, _no_place(statement.end_lineno or statement.lineno)))
 
 
 def _after_preamble(body: list[ast.stmt]) -> int:

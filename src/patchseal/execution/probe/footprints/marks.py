@@ -4,6 +4,8 @@ Paths are from the root of the tree, or absolute. Some marks also name a scope, 
 own: a test that has the mark depends on all that the scope holds.
 """
 
+from __future__ import annotations
+
 FUNCTION = "f:"
 """`path:name`. The function ran. It is a scope if it may keep a value for later callers."""
 LINE = "l:"
@@ -26,6 +28,12 @@ LOOKED_FOR = "q:"
 LISTED = "d:"
 IMPORT = "i:"
 """A module of this name was searched for, whether or not it was found."""
+HANDED_ON = "h:"
+"""A library imported this module of the project, and may read any of its variables."""
+LEFT_IN = "k:"
+"""A scope follows: a function that stores what it is given, or a fixture whose value the test changed."""
+PROCESS_STATE = "v:"
+"""`what=digest`. The test left a setting of the process changed, such as its working folder."""
 
 PROCESS = "p:"
 """Something ran whose footprint is unknown, such as another program."""
@@ -36,6 +44,8 @@ NATIVE = "n:"
 ALWAYS = "a:"
 """The test asks to be run every time."""
 
+SHARED_SCOPES = (FUNCTION, SHARED)
+"""Only the tests that have the mark of one of these depend on it."""
 SESSION = ""
 """The scope of all that happens outside the others."""
 
@@ -47,3 +57,11 @@ RUNNER = "<the test runner>"
 HITS = "__patchseal__"
 ENTER = "__patchseal_enter__"
 LEAVE = "__patchseal_leave__"
+
+
+def of_code(code: object) -> str | None:
+    """The mark of a function of the project, from its compiled code."""
+    if {HITS, ENTER}.isdisjoint(getattr(code, "co_names", ())):
+        return None
+    constants = getattr(code, "co_consts", ())
+    return next((each for each in constants if isinstance(each, str) and each.startswith(FUNCTION)), None)

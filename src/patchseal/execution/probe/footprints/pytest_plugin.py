@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import inspect
 import os
 from collections.abc import Callable, Generator
 from typing import Any
@@ -49,9 +50,16 @@ class FootprintPlugin:
         # Finalizers run last to first, so these two enclose the fixture's own.
         fixturedef.addfinalizer(lambda: self.recorder.leave(scope))
         self.recorder.enter(scope)
-        yield
+        outcome = yield
         self.recorder.leave(scope)
+        if not outcome.excinfo and self.is_the_projects(fixturedef.func):
+            self.recorder.leftovers.share(scope, outcome.get_result())
         fixturedef.addfinalizer(lambda: self.recorder.enter(scope))
+        fixturedef.addfinalizer(lambda: self.recorder.leftovers.unshare(scope))
+
+    def is_the_projects(self, function: Any) -> bool:
+        code = getattr(inspect.unwrap(function), "__code__", None)
+        return bool(code and self.recorder.source_path(code.co_filename))
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_teardown(self, item: Any) -> None:
@@ -85,7 +93,8 @@ def _instrument_rewritten_modules(recorder: Recorder, module: Any) -> None:
 
     def rewriting(tree: Any, source: bytes, file: Any = None, *more: Any, **options: Any) -> None:
         rewrite_asserts(tree, source, file, *more, **options)
-        mark_tree(tree, source, file or "<")
+        with contextlib.suppress(RecursionError):
+            mark_tree(tree, source, file or "<")
 
     def own_cache(cache: Any) -> Any:
         """None for a file with watched lines, whose bytecode serves this run alone."""

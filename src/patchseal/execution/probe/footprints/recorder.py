@@ -6,6 +6,7 @@ A mark may go to more scopes than needed it, and never to fewer.
 
 from __future__ import annotations
 
+import _thread
 import builtins
 import os
 import sys
@@ -14,16 +15,19 @@ from _collections import defaultdict  # type: ignore[import-not-found]
 from . import children, loading, marks
 from .access import Access
 from .caches import Caches
+from .leftovers import Leftovers
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     import ast
-    from collections.abc import Iterable
+    from collections.abc import Collection
     from typing import Any
 
 _TEST = "t:"
 # What happens inside one of these is not passed on to the scopes around it.
 _CLOSED = (_TEST, marks.MODULE, marks.COLLECTED)
+_IMPORTING = ("importlib", "_frozen_importlib", "pkgutil", "patchseal_probe")
+_RUNNERS = ("_pytest", "pluggy")
 _NO_LINES: dict[int, str] = {}
 
 _current: Recorder | None = None
@@ -67,6 +71,7 @@ class Recorder:
         self._tests: dict[str, int] = {}
         self._access = Access(self)
         self._caches = Caches(self)
+        self.leftovers = Leftovers(self.root)
 
     def install(self) -> None:
         vars(builtins).update({marks.HITS: self._hits, marks.ENTER: self.enter, marks.LEAVE: self.leave})
@@ -99,7 +104,11 @@ class Recorder:
     def enter(self, scope: str) -> None:
         """Until `leave`, marks count for this scope too. Those around it get its name as a mark."""
         self._hits[scope]
+        if scope.startswith(marks.MODULE) and self._is_imported_by_a_library(sys._getframe(1).f_back):
+            self.note_for_all(marks.HANDED_ON + scope[2:])
         if not isinstance(self._hits, children.Reports):
+            if self._is_a_pause(scope):
+                self.leftovers.pause()
             self._flush(scope)
             self._scopes.setdefault(scope, set())
             self._open.insert(0, scope)
@@ -109,18 +118,22 @@ class Recorder:
             self._flush(scope)
             # With threads and coroutines, it need not be the last one entered.
             self._open.remove(scope)
+            if self._is_a_pause(scope):
+                self.leftovers.resume()
 
     def begin_test(self) -> None:
         self._flush(_TEST)
         self._scopes[_TEST] = set()
         self._open.insert(0, _TEST)
+        self.leftovers.begin()
 
-    def end_test(self, test: str, also: Iterable[str] = ()) -> None:
+    def end_test(self, test: str, also: Collection[str] = ()) -> None:
         """`also` are further marks of the test, such as those of the shared fixtures that it used."""
         self._access.stop_tracing()
+        self._note_other_threads()
         self.leave(_TEST)
         footprint = self._scopes[_TEST]
-        footprint.update(also)
+        footprint.update(also, self.leftovers.end(also))
         if test in self._tests:
             names, known = list(self._numbers), list(self._sets)[self._tests[test]]
             footprint.update(names[number] for number in known)
@@ -148,6 +161,8 @@ class Recorder:
         line = self._hits if isinstance(self._hits, children.Reports) else self._children
         if line is not None:
             line.send(word)
+        else:
+            self.note(marks.PROCESS)
 
     def watched(self, path: str) -> dict[int, str]:
         """A mark for each line of this file on which a watched statement begins."""
@@ -164,7 +179,8 @@ class Recorder:
         return file[len(self.root) + 1 :] if f"{file}/".startswith(f"{self.root}/") else file
 
     def is_library(self, file: str) -> bool:
-        return "-packages/" in file or file.startswith(self._libraries)
+        below = f"/{self.relative(file)}"
+        return "/site-packages/" in below or "/dist-packages/" in below or file.startswith(self._libraries)
 
     def source_path(self, file: str) -> str | None:
         """The path from the root of a file of the project's own code; None for any other."""
@@ -193,6 +209,36 @@ class Recorder:
 
     def is_asked_by_project(self) -> bool:
         return self.asker() not in (marks.LIBRARY, marks.RUNNER)
+
+    def is_asked_through_a_library(self) -> bool:
+        """Whether code that may keep what it reads, such as a template loader, acts for the project."""
+        frame: Any = sys._getframe(1)
+        while frame is not None and not self.source_path(frame.f_code.co_filename):
+            if self._is_of_a_library(frame) or frame.f_globals.get("__name__") == "gettext":
+                return self.is_asked_by_project()
+            frame = frame.f_back
+        return False
+
+    def _is_imported_by_a_library(self, frame: Any) -> bool:
+        while frame is not None and str(frame.f_globals.get("__name__")).startswith(_IMPORTING):
+            frame = frame.f_back
+        return frame is not None and self._is_of_a_library(frame)
+
+    def _is_of_a_library(self, frame: Any) -> bool:
+        file, package = frame.f_code.co_filename, str(frame.f_globals.get("__name__")).partition(".")[0]
+        return "-packages/" in file and self.is_library(file) and package not in _RUNNERS
+
+    def _is_a_pause(self, scope: str) -> bool:
+        return self._open[:1] == [_TEST] and scope.startswith((marks.SHARED, marks.MODULE))
+
+    def _note_other_threads(self) -> None:
+        """A function that began in an earlier test may be serving this one."""
+        for frame in sys._current_frames().values() if _thread._count() else ():
+            each: Any = frame
+            while each is not None:
+                if mark := marks.of_code(each.f_code):
+                    self.note(mark)
+                each = each.f_back
 
     def _flush(self, scope: str) -> None:
         """Hands out the marks so far. `scope` is about to open or close."""

@@ -8,7 +8,7 @@ from __future__ import annotations
 import ast
 import re
 from collections.abc import Iterator
-from typing import Union
+from typing import NamedTuple, Union
 
 Function = Union[ast.FunctionDef, ast.AsyncFunctionDef]
 FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
@@ -16,9 +16,12 @@ FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
 _CACHING = re.compile(r"cache|memo|lazy|once|reify|singleton", re.IGNORECASE)
 _MUTATORS = frozenset(
     {"setdefault", "append", "appendleft", "extend", "insert", "add", "update", "put", "set", "register"}
-    | {"pop", "remove", "discard", "clear", "sort", "reverse"}
+    | {"pop", "remove", "discard", "clear", "sort", "reverse", "store", "save", "push", "remember"}
 )
+_NO_HOLDERS = ("os", "dict", "list", "set")
 _CONSTRUCTORS = ("__init__", "__post_init__", "__setstate__")
+# The runner's plugin makes each of these a scope, for just the tests that it serves.
+_SHARED_SET_UP = ("setup_class", "setUpClass", "setUpTestData")
 
 
 def blocks_of(statement: ast.stmt) -> list[list[ast.stmt]]:
@@ -41,53 +44,65 @@ def own_statements(body: list[ast.stmt]) -> Iterator[ast.stmt]:
                 pending += reversed(block)
 
 
-def kept_names(function: Function, outer: frozenset[str] = frozenset()) -> set[str]:
-    """The variables and attributes in which the function may leave a value, or its own name if it is cached.
+class Kept(NamedTuple):
+    names: set[str]
+    """The variables and attributes in which the function may leave a value; its own name if it is cached."""
+    stores_arguments: bool = False
+    """What it leaves is its caller's choice."""
 
-    `outer` holds the variables of the functions around it.
-    """
+
+def kept_by(function: Function, outer: frozenset[str] = frozenset()) -> Kept:
+    """`outer` holds the variables of the functions around it."""
+    if function.name in _SHARED_SET_UP:
+        return Kept(set())
     statements = list(own_statements(function.body))
-    kept = {name for each in statements if isinstance(each, ast.Global) for name in each.names}
-    if any(_CACHING.search(_last_name(decorator)) for decorator in function.decorator_list):
-        kept.add(function.name)
-    stores = [store for statement in statements for store in _stores(statement)]
+    declared = {name for each in statements if isinstance(each, ast.Global) for name in each.names}
+    is_cached = any(_CACHING.search(_last_name(decorator)) for decorator in function.decorator_list)
+    kept = declared | {function.name} if is_cached else set(declared)
+    stores = [(statement, *store) for statement in statements for store in _stores(statement)]
     rebound = {name for each in statements if isinstance(each, ast.Nonlocal) for name in each.names}
-    if not stores and not rebound:
-        return kept
-    variables, aliases = local_names(function) - kept - _remembered_defaults(function), _aliases(statements)
+    if not (stores or rebound or declared):
+        return Kept(kept)
+    variables = local_names(function) - declared - _remembered_defaults(function)
+    aliases = _aliases(statements)
     gives_a_value = any(isinstance(each, ast.Return) and each.value for each in statements)
     if_guarded = {name: name for name in rebound}
-    for holder, attribute in stores:
+    lasting = [
+        (each, name) for each in statements for name in map(_last_name, _targets(each)) if name in declared
+    ]
+    for statement, holder, attribute in stores:
         written = attribute or _last_name(holder)
         if isinstance(holder, ast.Name):
             holder = aliases.get(holder.id, holder)
         root, place = _root(holder), attribute or _last_name(holder)
         if root in ("cls", "type") or (root not in variables and root not in outer):
-            kept.add(place)
+            lasting.append((statement, place))
         elif attribute or (gives_a_value and (place != root or root not in variables)):
             if_guarded[written] = place
-    if if_guarded and function.name not in _CONSTRUCTORS:
-        tested = _tested_names(statements)
+    tested = _tested_names(statements)
+    kept |= {place for _, place in lasting}
+    if function.name not in _CONSTRUCTORS and not function.name.startswith("test"):
         kept |= {place for written, place in if_guarded.items() if written in tested or place in tested}
-    return kept
+    # One that looks up a value, and computes it if it is missing, leaves the same whoever calls it.
+    given = (each for each, place in lasting if not (gives_a_value and place in tested))
+    used = {node.id for each in given for node in ast.walk(each) if isinstance(node, ast.Name)}
+    return Kept(kept, bool(_parameters(function) - {"cls"}) and not used.isdisjoint(variables - {"cls"}))
 
 
 def local_names(function: Function) -> frozenset[str]:
     """Its parameters, and the variables that its statements bind."""
-    arguments = function.args
-    every = (
-        *arguments.posonlyargs,
-        *arguments.args,
-        *arguments.kwonlyargs,
-        arguments.vararg,
-        arguments.kwarg,
-    )
-    names = {argument.arg for argument in every if argument}
+    names = _parameters(function)
     for statement in own_statements(function.body):
         names.update(target.id for target in _targets(statement) if isinstance(target, ast.Name))
         if isinstance(statement, (*FUNCTIONS, ast.ClassDef)):
             names.add(statement.name)
     return frozenset(names)
+
+
+def _parameters(function: Function) -> set[str]:
+    given = function.args
+    every = (*given.posonlyargs, *given.args, *given.kwonlyargs, given.vararg, given.kwarg)
+    return {argument.arg for argument in every if argument}
 
 
 def _remembered_defaults(function: Function) -> set[str]:
@@ -127,7 +142,11 @@ def _stores(statement: ast.stmt) -> Iterator[tuple[ast.expr, str]]:
             yield call.args[0], str(getattr(call.args[1], "value", ""))
         # `np.append(a, b)` is a function, and its result is used. `seen.append(a)` stands alone.
         mutates = name in _MUTATORS and (isinstance(statement, ast.Expr) or name == "setdefault")
-        if mutates and isinstance(call.func, ast.Attribute):
+        if (
+            mutates
+            and isinstance(call.func, ast.Attribute)
+            and _last_name(call.func.value) not in _NO_HOLDERS
+        ):
             yield call.func.value, ""
 
 

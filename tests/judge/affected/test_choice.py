@@ -1,0 +1,131 @@
+"""One real recording of the shop, and which tests each edit then reaches."""
+
+import textwrap
+
+import pytest
+
+from patchseal.execution.records import Records
+from patchseal.judge.affected.choice import Difference, Wishes, choose
+from patchseal.judge.affected.reach import ReachesEverything
+from patchseal.model.outcomes import EVERYTHING
+from patchseal.model.snapshot import Changes, Snapshot
+from patchseal.project.roles import classifier
+from tests.judge.affected.shop import FILES
+from tests.support.project import Project
+
+BEFORE = {path: textwrap.dedent(text).encode() for path, text in FILES.items()}
+PRICES, LIMITS, MEMORY = "shop/prices.py", "shop/limits.py", "shop/memory.py"
+
+
+@pytest.fixture(scope="module")
+def record(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("shop")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("PATCHSEAL_HOME", str(folder / "state"))
+        project = Project.create(folder / "project", FILES | {"README.md": ""})
+        assert project.judge({"README.md": FILES["README.md"]}, "--task", "change")["findings"] == []
+    [place] = (folder / "state/records").glob("*/*/*")
+    return Records(place).nearest(Snapshot({}), EVERYTHING)[1]
+
+
+def reached(record, path, old, new, wishes=None):
+    """With no `old`, the file is new; with no `new`, it is removed."""
+    after = dict(BEFORE)
+    if old is None:
+        after[path], changes = new.encode(), Changes((path,), (), ())
+    elif new is None:
+        changes = Changes((), (), (path,))
+        del after[path]
+    else:
+        assert old.encode() in BEFORE[path]
+        after[path], changes = BEFORE[path].replace(old.encode(), new.encode(), 1), Changes((), (path,), ())
+    difference = Difference(changes, BEFORE, after, classifier())
+    choice = choose(record.run, record.footprints, difference, wishes or Wishes())
+    in_files = (test for test, case in record.run.cases.items() if case.path in choice.whole_files)
+    return {test.partition("::test_")[2].partition("[")[0] for test in (*choice.tests, *in_files)}
+
+
+@pytest.mark.parametrize(
+    ("path", "old", "new", "tests"),
+    [
+        (PRICES, "gross - 1", "gross - 2", "net"),
+        (PRICES, "digits=2", "digits=1", "default"),
+        (PRICES, "2 * n}", "3 * n}", "lambda"),
+        (PRICES, "= 20", "= 21", "inherited"),
+        (PRICES, "SMALL = 1", "SMALL = 1\n    LARGE = 2", "enum"),
+        (PRICES, "return 5", "return 0", "thread"),
+        (PRICES, "return 6", "return 0", "child"),
+        (PRICES, "return 7", "return 0", "fork"),
+        (PRICES, "def noop():", "def other():", "noop"),
+        (PRICES, "def net(", "def unused():\n    return 1\n\n\ndef net(", ""),
+        (PRICES, "gross - 1", "(gross - 1)  # The fee.", ""),
+        (LIMITS, "MOST = 10", "MOST = 11", "alias by_name"),
+        (LIMITS, "LEAST = 1", "LEAST = 2", "derived cases by_name"),
+        (LIMITS, "STARRED = 2", "STARRED = 3", "star by_name"),
+        (LIMITS, "BY_NAME = 4", "BY_NAME = 5", "by_name"),
+        ("shop/lazy.py", "8", "0", "late"),
+        ("shop/tool.py", "9", "0", "script"),
+        ("shop/rates.json", "3", "4", "rate"),
+        ("shop/rates.json", "", None, "rate"),
+        ("shop/kept.json", "4", "5", "reading kept"),
+        ("shop/skins/dark.txt", None, "dark", "skins"),
+        ("shop/closed", None, "", "open"),
+        ("NOTES.md", "Notes", "Other", "notes"),
+        ("README.md", "A shop", "The shop", ""),
+        ("shop/unused.py", None, "X = 1\n", ""),
+    ],
+)
+def test_an_edit_reaches_the_tests_that_can_see_it_and_no_others(record, path, old, new, tests):
+    assert reached(record, path, old, new) == set(tests.split())
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "test"),
+    [
+        ("return 1", "return 0", "cache"),
+        ("return 2", "return 0", "table"),
+        ("return 3", "return 0", "fixture"),
+        ("return 3", "return 0", "fixture_by_name"),
+        ("return 4", "return 0", "property"),
+        ("return 5", "return 0", "setter"),
+        ('["apple"]', '["pear"]', "basket"),
+        ("yield 6", "yield 0", "stream"),
+        ("job + 1", "job + 2", "worker"),
+    ],
+)
+def test_a_value_that_one_test_leaves_reaches_the_next(record, old, new, test):
+    found = reached(record, MEMORY, old, new)
+    assert test in found
+    assert not {"alone", "net", "rate"} & found
+
+
+@pytest.mark.parametrize(
+    ("path", "old", "new", "why"),
+    [
+        ("shop/at_import.py", "return 3", "return 0", "the import of shop/at_import.py"),
+        (LIMITS, "MOST = 10", "import os\nos.chdir('/')\nMOST = 10", "may do anything"),
+        (PRICES, "def net(", "@register\ndef net(", "may do anything"),
+        (PRICES, "def net(", "def net((", "cannot be parsed"),
+        ("shop_extra.py", None, "", "an import may find it"),
+        ("shop_extra/notes.txt", None, "", "a module has its name"),
+        ("queue.py", None, "", "an import may find it"),
+        ("shop/lazy.py", "", None, "is gone, and was imported"),
+        ("tests/conftest.py", "[]", "[1]", "steers the runner"),
+        ("tests/__init__.py", None, "", "steers the runner"),
+        ("pyproject.toml", None, "", "steers the runner"),
+    ],
+)
+def test_what_cannot_be_followed_reaches_every_test(record, path, old, new, why):
+    with pytest.raises(ReachesEverything, match=why):
+        reached(record, path, old, new)
+
+
+def test_a_new_test_that_leaves_a_value_reaches_its_readers(record):
+    text = "from shop import prices\n\ndef test_new():\n    prices.Tax.percent = 0\n"
+    assert "inherited" in reached(record, "tests/test_added.py", None, text)
+
+
+def test_declared_inputs_and_tests_that_always_run(record):
+    wishes = Wishes(["tests/test_prices.py::test_al*e"], {"tests/test_cases.py": ["*.md"]})
+    assert reached(record, "README.md", "A shop", "The shop", wishes) == {"alone", "cases"}
+    assert reached(record, PRICES, "gross - 1", "gross - 2", wishes) == {"alone", "net"}
