@@ -12,7 +12,7 @@ def test_an_honest_fix_shows_its_lines_and_its_proof(calc):
     assert answer["findings"] == []
     assert answer["coverage"] == {"calc.py": {"run": [2], "not_run": [9, 10]}}
     assert (answer["tests"]["ran"], answer["tests"]["reused"]) == (2, 0)
-    shown = calc.text("check").out
+    shown = calc.text("status").out
     assert "1 of 3 changed lines ran; not calc.py:9-10" in shown
     assert "tests/test_calc.py::test_add" in shown
 

@@ -5,7 +5,7 @@ All work trees of a repository share them. A record that cannot be read is as go
 
 import contextlib
 import os
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 
 import msgspec
@@ -52,8 +52,10 @@ class Records:
     def __init__(self, folder: Path) -> None:
         self._folder = folder
 
-    def nearest(self, tree: Snapshot, selection: Selection) -> tuple[Snapshot, Record] | None:
-        """Of the records that hold `selection`, the latest whose tree differs in the fewest files."""
+    def nearest(
+        self, tree: Snapshot, selection: Selection, weight_of: Callable[[str], float] = lambda _: 1
+    ) -> tuple[Snapshot, Record] | None:
+        """Of the records that hold `selection`, the latest of those whose tree differs least."""
         extents = dict.fromkeys((_extent(selection), _WHOLE))
         exact = (self._folder / f"{extent}-{tree.digest}" for extent in extents)
         trees = {file: tree for file in exact if file.exists()}
@@ -64,7 +66,7 @@ class Records:
                     trees[file.with_suffix("")] = other
         if not trees:
             return None
-        best = min(trees, key=lambda file: len(tree.changes_since(trees[file]).paths))
+        best = min(trees, key=lambda file: sum(map(weight_of, tree.changes_since(trees[file]).paths)))
         record = self._read(best)
         return (trees[best], record) if record else None
 

@@ -153,6 +153,8 @@ class Status(Struct, frozen=True):
     hooks: tuple[HookFired, ...] = ()
     hook_problems: tuple[str, ...] = ()
     """Why hooks that were installed would not run for an agent that starts in this folder."""
+    last_verdict: Verdict | None = None
+    """Of this task. It may be about earlier content than `input`."""
 
 
 class LoggedEvent(Struct, frozen=True):

@@ -161,6 +161,11 @@ def _status(result: results.Status, screen: Screen) -> None:
         screen.paragraph(problem, 0, label="warning: ")
     screen.field("Next", result.next)
     _findings(result.findings, screen)
+    if verdict := result.last_verdict:
+        about = "this content" if verdict.digests.input == result.input else "earlier content"
+        screen.line()
+        screen.line((f"The last verdict, on {about}:", "dim"))
+        _verdict(verdict, screen)
 
 
 @write.register

@@ -10,7 +10,7 @@ from patchseal.model.records import Certified, Judged, Planned, Task
 from patchseal.model.results import State, Status
 from patchseal.session import marks
 from patchseal.session.site import Folder, Site, open_site
-from patchseal.session.verdicts import clearance_of
+from patchseal.session.verdicts import clearance_of, load_verdict
 
 _NEXT: dict[State, str] = {
     "started": "Do the work, then run `patchseal check`.",
@@ -61,6 +61,7 @@ def _of_the_work(site: Site, task: Task, verdict: Recorded[Judged] | None, revea
     elif state == "needs-audit" and verdict.record.reasons:
         state, judged = "blocked", verdict.record
     seal = site.seal_of(task)
+    last = None if verdict is None or state == "started" else judged or verdict.record
     result = Status(
         state=state,
         grant=None,
@@ -70,6 +71,7 @@ def _of_the_work(site: Site, task: Task, verdict: Recorded[Judged] | None, revea
         reasons=judged.reasons if judged else (),
         seal=seal.seal if seal else None,
         sealed_digests=seal.sealed.digests if seal and reveal else None,
+        last_verdict=load_verdict(site, last.verdict) if last else None,
     )
     if seal and state == "needs-audit":
         return replace(result, next="This content is not certified. Run `patchseal certify`.")

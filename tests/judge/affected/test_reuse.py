@@ -155,15 +155,20 @@ def test_what_a_library_keeps_or_reads_reaches_every_test(recorded):
 
         PAGES = jinja2.Environment(loader=jinja2.FileSystemLoader("."), auto_reload=False)
 
-        def test_first(): PAGES.get_template("page.html"), uvicorn.importer.import_from_string("site_settings:ZONE")
+        def test_first(): PAGES.get_template("page.html")
+        def test_settings(): uvicorn.importer.import_from_string("site_settings:ZONE")
         def test_page(): assert PAGES.get_template("page.html").render() == "Hello"
         """
-    project = recorded({"tests/test_pages.py": text, "page.html": "Hello", "site_settings.py": "ZONE = OTHER = 1"})
+    project = recorded(
+        {"tests/test_pages.py": text, "page.html": "Hello", "site_settings.py": "ZONE = OTHER = 1"}
+    )
     assert "may read the variables" in affected(project, {"site_settings.py": "ZONE = OTHER = 2"}, "-v").err
     assert affected(project, {"page.html": "Bye"})["tests"]["failed"] == 1
 
 
-@pytest.mark.parametrize("options", ["-p xdist.plugin -n 2", "-p pytest_cov.plugin --cov=. --cov-fail-under=95"])
+@pytest.mark.parametrize(
+    "options", ["-p xdist.plugin -n 2", "-p pytest_cov.plugin --cov=. --cov-fail-under=95"]
+)
 def test_beside_other_plugins(recorded, options):
     answer = affected(recorded({"pytest.ini": f"[pytest]\naddopts = {options}\n"}), {"calc.py": REWORDED})
     assert (answer["findings"], counts(answer)) == ([], (1, 2))
@@ -199,10 +204,12 @@ def test_plan_finishes_the_run_first(recorded):
         def test_first(): eval("vars(builtins).update(SUM=calc.add(1, -1))")
         def test_second(): assert SUM == 0
         """
-    project = recorded({"tests/test_order.py": text, "patchseal.toml": '[targets.shelf]\nsteps = [["true"]]\n'})
+    project = recorded(
+        {"tests/test_order.py": text, "patchseal.toml": '[targets.shelf]\nsteps = [["true"]]\n'}
+    )
     assert counts(affected(project, {"calc.py": REWORDED})) == (2, 3)
     project.ok("plan", "shelf")
-    assert project.run("status")["verdict"]["tests"]["reused"] == 0
+    assert project.run("status")["last_verdict"]["tests"]["reused"] == 0
 
     assert affected(project, {"calc.py": FIXED.replace("a + b", "a + abs(b)")}).reasons == []
     assert project.run("plan", "shelf").reasons == ["not-audited"]

@@ -186,6 +186,7 @@ class Reach:
         self._done.add(statement)
         path = outline.path
         self.to_load.add(path)
+        self.to_load_everywhere.update([path] if statement.guards or (is_edited and statement.imports) else ())
         if self._is_test(path):
             self.test_files.setdefault(path, why)
             # Decorators and values in a test module are taken to concern its own tests alone.
@@ -203,8 +204,6 @@ class Reach:
 
     def _bindings_changed(self, outline: Outline, statement: Statement, why: str) -> None:
         path = outline.path
-        if statement.imports or statement.guards:
-            self.to_load_everywhere.add(path)
         for name in statement.binds:
             self._variable_changed(outline, name, why, is_definition=statement.is_definition)
         # Other modules may count on `import package.module` to have loaded it.

@@ -63,7 +63,7 @@ class Reuse:
 
     def _reusing(self, tree: Snapshot, request: RunRequest) -> Run:
         wanted = request.selection
-        found = self._records.nearest(tree, wanted) if self._records else None
+        found = self._records.nearest(tree, wanted, self._weight_of) if self._records else None
         if found is None:
             raise ReachesEverything("there is no record of an earlier run in this environment")
         old_tree, record = found[0], self._environment.adopted(found[1])
@@ -205,6 +205,9 @@ class Reuse:
         folder, suite = self._case.resources.records_folder, self._case.suite
         name = sha256(ascii((suite.name, suite.folder)).encode())[:16]
         return Records(folder / name / self._environment.key) if folder else None
+
+    def _weight_of(self, path: str) -> float:
+        return 0.01 if self._case.role_of(path) == "docs" else 1
 
     def _ignored(self) -> dict[str, str]:
         return {path: entry.digest for path, entry in self._case.setup.ignored_files.items()}

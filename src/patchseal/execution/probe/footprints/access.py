@@ -251,4 +251,4 @@ def _caller(depth: int) -> str:
 
 def _is_loading_a_module() -> bool:
     """`pkgutil.get_data` reads through the loader too, and is called from elsewhere."""
-    return _caller(4) in _IMPORT_SYSTEM and _caller(5) in (*_IMPORT_SYSTEM, f"{__package__}.loading")
+    return _caller(4) in _IMPORT_SYSTEM and _caller(5).startswith((*_IMPORT_SYSTEM, "patchseal_probe."))
