@@ -9,7 +9,6 @@ import subprocess
 import sys
 import tempfile
 import time
-import venv
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -35,7 +34,7 @@ class Project:
         self.origin = Path(origin).resolve()
         self.name, self.home = self.origin.name, work / self.origin.name
         self.root, self.python = self.home / "project", self.home / "venv/bin/python"
-        self.testmon_folder = work / "testmon"
+        self.testmon_folder = self.home / "testmon"
         self.variables = {
             "PATH": f"{self.python.parent}:{os.environ['PATH']}",
             "VIRTUAL_ENV": str(self.home / "venv"),
@@ -45,14 +44,14 @@ class Project:
             "LANG": "C.UTF-8",
         }
 
-    def install(self) -> None:
+    def install(self, python: str) -> None:
         """Once. pytest-testmon lies apart, so that the other runs do not pay for loading it."""
         pip = [sys.executable, "-m", "pip", "--python", str(self.python), "install", "--quiet"]
         if not (self.home / "installed").exists():
             shutil.rmtree(self.home, ignore_errors=True)
             (self.home / "home").mkdir(parents=True)
             subprocess.run(["git", "clone", "--quiet", self.origin, self.root], check=True)
-            venv.create(self.home / "venv", symlinks=True)
+            subprocess.run([python, "-m", "venv", "--without-pip", self.home / "venv"], check=True)
             subprocess.run([*pip, "--editable", self.root, "pytest<9", *self.needs], check=True)
             self.git("tag", "--force", "newest")
             (self.home / "installed").touch()

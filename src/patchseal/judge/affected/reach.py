@@ -186,7 +186,9 @@ class Reach:
         self._done.add(statement)
         path = outline.path
         self.to_load.add(path)
-        self.to_load_everywhere.update([path] if statement.guards or (is_edited and statement.imports) else ())
+        self.to_load_everywhere.update(
+            [path] if statement.guards or (is_edited and statement.imports) else ()
+        )
         if self._is_test(path):
             self.test_files.setdefault(path, why)
             # Decorators and values in a test module are taken to concern its own tests alone.

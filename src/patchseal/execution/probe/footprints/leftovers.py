@@ -59,8 +59,8 @@ class Leftovers:
             value = str(now.get(key)).replace(self._root, "").encode("utf-8", "replace")
             yield f"{marks.PROCESS_STATE}{os.fsdecode(key)}={_imp.source_hash(0, value).hex()[:6]}"
         for scope in self._values.keys() & scopes:
-            value, before = self._values[scope]
-            self.share(scope, value)
+            shared, before = self._values[scope]
+            self.share(scope, shared)
             if self._values[scope][1] != before:
                 yield marks.LEFT_IN + scope
 

@@ -29,7 +29,7 @@ def watch_loading(recorder: Recorder) -> None:
 
 
 class Tests:
-    """A test lasts from the end of its class's set-up to the next test, since Django works around `run`."""
+    """A test lasts from its module's set-up to that of the next test, since Django works around `run`."""
 
     def __init__(self, recorder: Recorder, place_of: Callable[[Any], tuple[str, str, int | None]]) -> None:
         self.recorder = recorder
@@ -48,8 +48,6 @@ class Tests:
             return _inside(self.recorder, _scopes_of(test_class)[kind])
 
         def ending_class(each: Any, test: Any, given: Any) -> None:
-            if given is result:
-                self.end()
             with scope("class", getattr(given, "_previousTestClass", None), given):
                 tear_down(each, test, given)
 
@@ -58,21 +56,22 @@ class Tests:
                 tear_down_module(each, given)
 
         def beginning_module(each: Any, test: Any, given: Any) -> None:
+            if given is result:
+                self.begin(test)
             with scope("module", type(test), given):
                 set_up_module(each, test, given)
 
         def beginning_class(each: Any, test: Any, given: Any) -> None:
             with scope("class", type(test), given):
                 set_up(each, test, given)
-            if given is result and isinstance(test, unittest.TestCase):
-                self.begin(test)
 
         suite._tearDownPreviousClass, suite._handleModuleFixture = ending_class, beginning_module
         suite._handleClassSetUp, suite._handleModuleTearDown = beginning_class, ending_module
         return result
 
     def begin(self, test: Any) -> None:
-        if type(test).__module__ != "unittest.loader":
+        self.end()
+        if isinstance(test, unittest.TestCase) and type(test).__module__ != "unittest.loader":
             self.running = test
             self.recorder.begin_test()
 
