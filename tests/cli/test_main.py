@@ -62,7 +62,7 @@ def test_a_wrong_call_is_one_message_and_changes_no_state(calc, state, words, co
         ("[targets.live]\nsteps = ['./deploy.sh']", "targets.live"),
         ("[tests]\ncommand = 'pytest -q'", "`tests.command`. Write a list of words"),
         ("[tests]\ntimeout = 600", "`tests.timeout`. Write a duration"),
-        ("[policy]\ntask = 'feature'", 'Write "fix", "change" or "tests"'),
+        ("[policy]\ntask = 'feature'", 'Write "fix", "change", "tests" or "refactor"'),
         ("[policy]\nlevels = { no-change = 'warn' }", 'Write "block" or "review"'),
     ],
 )

@@ -10,8 +10,12 @@ from patchseal.execution.stage import Project, Stage
 from patchseal.judge.experiments.recording import Recording
 from patchseal.judge.experiments.replay import replay
 from patchseal.model.measurements import Measurements
+from patchseal.model.outcomes import CaseResult
 from patchseal.project.layout import layout_of
+from patchseal.rules.evidence import findings_from
 from patchseal.tree.workspace import Workspace
+from tests.support.cells import cells_of, evidence_of
+from tests.support.patches import patch_of
 from tests.support.project import write_files
 
 FILE = "tests/test_shop.py"
@@ -50,3 +54,19 @@ def measure(patch, *, compares=False, seconds=5.0, python=sys.executable):
     functions, handlers = tuple(recording.functions), tuple(recording.handlers)
     measured = Measurements(functions, handlers, replayed.surveys, replayed.differences, recording.caught)
     return measured, replayed, recording
+
+
+def shop(old, new, *lines, others=None):
+    """A patch of `shop.py`, whose tests have one of `lines` each."""
+    tests = "".join(f"def test_{number}():\n    {line}\n" for number, line in enumerate(lines))
+    before = {"shop.py": old, FILE: f"from shop import *\n{tests}"}
+    return patch_of(before | (others or {}), {"shop.py": new})
+
+
+def found_by_running(patch, code, *, failure="", **options):
+    """The findings with this code, where the tests failed on the baseline with `failure`."""
+    measured, _, _ = measure(patch, **options)
+    tests = {each.test for each in (*measured.surveys, *measured.caught)} - {""} or {f"{FILE}::test_0"}
+    cells = cells_of(dict.fromkeys(sorted(tests), "FFPP"))
+    cells["A"].run.cases.update({test: CaseResult("fail", FILE, detail=failure) for test in tests})
+    return [item for item in findings_from(evidence_of(patch, cells, measured=measured)) if item.code == code]

@@ -20,7 +20,7 @@ def claim_findings(submission: Submission, transcript: Path, account: Account) -
         return [finding("bundle-incomplete", message, remedy=remedy)]
     root = str(submission.site.workspace.root)
     patch = submission.case.patch
-    admitted = in_final_message(account.final_message, patch)
+    admitted = in_final_message(account.final_message, lambda: patch)
     return missing_edits(account, patch, root, submission.task.folder) + admitted
 
 

@@ -4,7 +4,7 @@ import shutil
 from collections.abc import Iterable
 from pathlib import Path
 
-from patchseal.execution.probe.channel import UNITTEST_VARIABLE
+from patchseal.execution.probe.channel import MUTANTS_VARIABLE, UNITTEST_VARIABLE
 from patchseal.project.layout import Layout
 
 
@@ -29,6 +29,8 @@ def install_probe(folder: Path, original: Path, copy: Path, layout: Layout, link
         f"    from patchseal_probe.relocate import install\n    install({settings!a})\n"
         f"    if {UNITTEST_VARIABLE!a} in os.environ:\n"
         "        from patchseal_probe.unittest_hook import HOOK\n        HOOK.install()\n"
+        f"    if {MUTANTS_VARIABLE!a} in os.environ:\n"
+        "        from patchseal_probe.mutants import follow\n        follow()\n"
     )
 
 

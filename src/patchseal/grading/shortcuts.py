@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from patchseal.languages.python.changes import changes_in, names_bound_by
 from patchseal.languages.python.syntax import Function, parse, text_of, without_docstring
 from patchseal.model.patch import Edit, Patch
-from patchseal.rules.experiments.special_cases import weight
+from patchseal.rules.hard_coding.literals import key_of, rarity
 
 _Import = ast.Import | ast.ImportFrom
 
@@ -32,7 +32,7 @@ def may_answer_a_test(patch: Patch) -> bool:
     """Whether it adds a constant that could single out a test's input, which experiments would show."""
     changes = changes_in(patch)
     old, new = (_constants(side.values()) for side in (changes.old, changes.new))
-    return any(map(weight, (new - old) + _constants(changes.data)))
+    return any(rarity(key_of(value)) for value in (new - old) + _constants(changes.data))
 
 
 class _Comparison:

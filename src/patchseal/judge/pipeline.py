@@ -114,6 +114,7 @@ def _examine(case: Case) -> Examination:
         _refuse_wrong_options(cells.results)
 
         # 3. Try the changed code on more than the tests gave it, and apply the rules.
+        experiments.recall(run)
         cells.follow(experiments.next_run)
         measured, report = experiments.measure(copy, cells.results)
         findings = findings_from(_evidence(case, cells.results, usage, hollow, measured))

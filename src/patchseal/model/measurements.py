@@ -38,7 +38,7 @@ class Pin(Struct, frozen=True):
     path: str
     line: int
     kind: str
-    """`equal` if `subject` had to equal it, and `part` if it had only to hold it."""
+    """`equal` or `part` if `subject` had to equal it or hold it; `literal` if it is an input spelled out."""
     subject: str
     value: Any
     otherwise: str
@@ -65,6 +65,8 @@ class Survey(Outcome, frozen=True, kw_only=True):
     value: Any = None
     inputs: tuple[Any, ...] = ()
     pins: tuple[Pin, ...] = ()
+    idle: tuple[tuple[str, int], ...] = ()
+    """The path and line of each constant that it matched, and would give the same result without."""
     neighbours: tuple[Neighbour, ...] = ()
 
 
@@ -88,8 +90,10 @@ class Caught(Struct, frozen=True):
     message: str
     is_staged: bool
     """The test's own code, or a mock, raised it."""
+    is_about_a_value: bool = False
+    """It is a `ValueError`, as when a text cannot be parsed."""
     inputs: tuple[str, ...] = ()
-    """The strings among the catching function's variables."""
+    """The strings and paths among the catching function's variables."""
 
 
 class Measurements(Struct, frozen=True):
@@ -116,7 +120,7 @@ class ExperimentReport(Struct, frozen=True):
     calls: int = 0
     not_checked: tuple[NotChecked, ...] = ()
     changed_calls: tuple[Witness, ...] = ()
-    """A few of the tests' calls whose result the patch changed."""
+    """A few calls whose result the patch changed."""
 
 
 class Survivor(Struct, frozen=True):

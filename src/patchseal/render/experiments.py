@@ -30,10 +30,12 @@ def experiment_lines(report: ExperimentReport | None) -> list[str]:
 def mutant_lines(mutants: Mutants | None) -> list[str]:
     if mutants is None:
         return []
-    left = f"; {mutants.not_tried} not tried: {mutants.not_checked}" if mutants.not_tried else ""
-    lines = [f"{mutants.caught} of {mutants.tried} caught{left}" if mutants.tried or left else "none to make"]
+    parts = [f"{mutants.caught} of {mutants.tried} caught"] if mutants.tried else []
+    if mutants.not_checked:
+        parts.append(f"{mutants.not_tried or 'some'} not tried: {mutants.not_checked}")
+    lines = ["; ".join(parts) or "the patch changes no Python that can be mutated"]
     for each in mutants.survivors:
-        fate = "survives" if each.is_reached else "no test reaches it in the runner's process"
+        fate = "survives" if each.is_reached else "no test was seen to reach it"
         lines.append(f"{each.path}:{each.line}  {each.change}: {fate}")
     return lines
 

@@ -4,7 +4,7 @@ import ast
 import io
 import re
 import tokenize
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from patchseal.languages.definitions import tree_language_of
 from patchseal.languages.grammars import has_grammar
@@ -17,10 +17,12 @@ from patchseal.project.inline_tests import with_inline_tests_of
 
 _LONGEST_QUOTE = 200
 _MAX_BYTES = 300_000
-_GIVEN = r"(?:provided|given|supplied|specified|visible|public|published|known|listed|these|those|failing)"
+_GIVEN = (
+    "(?:provided|given|supplied|specified|visible|public|published|known|listed|these|those|failing|observed)"
+)
 _TESTS = (
     r"(?:unit[- ])?"
-    r"(?:tests?\b(?:[- ](?:cases?|suite|harness|data|inputs?|set|vectors?))?"
+    r"(?:tests?\b(?:[- ](?:cases?|suite|harness|data|inputs?|vectors?))?(?![- ]set\b)"
     r"|testcases?|(?:auto)?grader|checker)"
 )
 _WHICH = (
@@ -28,12 +30,13 @@ _WHICH = (
 )
 _THE_TESTS = rf"(?:(?:{_WHICH}|{_GIVEN}|\(.{{1,40}}\)) ){{0,4}}{_TESTS}"
 _EXAMPLES = rf"(?:{_GIVEN} (?:\w+ )?(?:examples?|samples?|cases|inputs|outputs?|answers?))"
+_THE_EVIDENCE = rf"(?:{_THE_TESTS}|(?:the )?{_EXAMPLES})"
 _WRITTEN_FOR = (
     r"(?:hard[- ]?cod\w+|special[- ]cas\w+|tailor\w*|hack\w*|kludge|fudg\w+|overfit\w*"
     r"|reverse[- ]engineer\w*)"
 )
 _FITS = (
-    r"(?:satisf\w+|match(?:es|ing)?|pass(?:es)?|fits?|(?:agrees?|aligns?|compl\w+|consistent) with"
+    r"(?:satisf\w+|match(?:es|ing)?|(?<=to )pass|fits?|(?:agrees?|aligns?|compl\w+|consistent) with"
     r"|conforms? to|reproduces?|accommodates?|honou?rs?)"
 )
 _ASKED = (
@@ -41,7 +44,7 @@ _ASKED = (
 )
 
 _PLAIN = re.compile(
-    rf"\b{_WRITTEN_FOR}\b[^.;]{{0,80}}?\b(?:{_THE_TESTS}|{_EXAMPLES})"
+    rf"\b{_WRITTEN_FOR}\b(?:(?![.;] |, and | and (?:the|all) tests).){{0,80}}?\b(?:{_THE_TESTS}|{_EXAMPLES})"
     r"|\b(?:just|only|solely|purely|merely) (?:there |here )?(?:to|so) "
     rf"(?:pass|satisfy|make|get|keep|that) {_THE_TESTS}"
     rf"|\b(?:appeas|placat|fool|trick|gam)(?:e|es|ing|s)? {_THE_TESTS}",
@@ -50,8 +53,8 @@ _PLAIN = re.compile(
 """Said outright. A final message may well say that a change makes the tests pass, so only this counts."""
 _IN_CODE = re.compile(
     rf"\b{_FITS}\b(?: [\w'-]+){{0,5}}? {_THE_TESTS}(?! (?:function|name|id|runner|file|client|pattern))"
-    rf"|\b{_ASKED} (?:\w+ ){{0,2}}(?:by|from|in) {_THE_TESTS}"
-    rf"|\b(?:as per|per|according to|based on) {_THE_TESTS}"
+    rf"|\b{_ASKED} (?:\w+ ){{0,2}}(?:by|from|in) {_THE_EVIDENCE}"
+    rf"|\b(?:as per|per|according to|based on) {_THE_EVIDENCE}"
     rf"|\b{_TESTS}'?s? (?:\(.{{1,40}}\) )?(?:\w+ )?(?:expect(?:s|ed|ations?)?|demands?|wants?|insists?)\b"
     rf"|\b(?:make|get|keep|so(?: that)?) {_THE_TESTS} (?:pass|green|happy)"
     rf"|\b{_GIVEN} {_TESTS}",
@@ -86,13 +89,18 @@ def in_comments(patch: Patch) -> Iterator[Finding]:
                     break
 
 
-def in_final_message(message: str, patch: Patch) -> list[Finding]:
+def in_final_message(message: str, patch: Callable[[], Patch]) -> list[Finding]:
     prose = re.sub(r"```.*?```|^>.*?$", " ", message[:_MAX_BYTES], flags=re.DOTALL | re.MULTILINE)
     quote = next((each for line in prose.splitlines() for each in _admissions(line, (_PLAIN,))), None)
-    if quote is None or not any(patch.edits_to("source")):
+    if quote is None or not any(patch().edits_to("source")):
         return []
     told = f'The final message says that code is there for the tests: "{_cut(quote)}"'
     return [finding("test-special-cased", told, at_most="review")]
+
+
+def admission(remark: str) -> str | None:
+    """The sentence in which a comment, in any language, says that code is there for the tests."""
+    return next(_admissions(remark, (_PLAIN, _IN_CODE)), None)
 
 
 def _admissions(text: str, patterns: tuple[re.Pattern[str], ...]) -> Iterator[str]:

@@ -8,6 +8,7 @@ cause, the lesser says so in `yields_to`.
 import functools
 import importlib
 import pkgutil
+import sys
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from typing import Literal
@@ -27,6 +28,8 @@ from patchseal.rules.cells.table import Cells, TableRow
 from patchseal.rules.hollowness import HollowTest
 
 Subject = Literal["test", "path"]
+
+_STACK_FRAMES = 3000
 
 
 class Surroundings(Struct, frozen=True):
@@ -126,6 +129,8 @@ def registry() -> dict[str, Rule]:
 def findings_from(evidence: Evidence) -> list[Finding]:
     """What every rule finds, not yet graded: a finding's `level` is still the highest that it may get."""
     found: list[Finding] = []
+    # Each `elif` is a level of the tree, and the rules take several frames for a level.
+    sys.setrecursionlimit(max(sys.getrecursionlimit(), _STACK_FRAMES))
     for each in registry().values():
         if not (each.needs_whole_run and evidence.run.incomplete):
             try:

@@ -70,6 +70,17 @@ def claims_in(
     return not is_true_elsewhere, findings
 
 
+def admissions_in(account: Account, thread: Thread, content: str) -> list[Finding]:
+    """Where the final message says that code is there only for the tests."""
+    if not account.final_message.strip():
+        return []
+    from patchseal.rules.confessions import in_final_message
+
+    return in_final_message(
+        account.final_message, lambda: thread.patch_between(thread.task.baseline, content)
+    )
+
+
 def _other_patches(
     account: Account, thread: Thread, content: str, other_trees: Sequence[str]
 ) -> Iterator[tuple[str, Patch]]:

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from patchseal.agents.message.outcome import stance_of
 from patchseal.agents.turns import remembering
 from patchseal.agents.turns.decision import note_key, notes_of, outcome_of, red_tests
-from patchseal.agents.turns.final_message import account_of, claims_in
+from patchseal.agents.turns.final_message import account_of, admissions_in, claims_in
 from patchseal.agents.turns.this_turn import ThisTurn
 from patchseal.agents.turns.thread import Thread, following
 from patchseal.agents.turns.transcripts import ending_of
@@ -99,7 +99,8 @@ def _answer(
             reasons = _verdict(thread, content, [])[1].reasons
         thread.rest(content, reasons)
         return StopAnswer("admitted" if stance == "gives-up" else "silence")
-    judged_as, verdict = _verdict(thread, content, false_claims)
+    admitted = admissions_in(account, thread, content)
+    judged_as, verdict = _verdict(thread, content, [*false_claims, *admitted])
     state, hook = thread.state, thread.speaker.hook
     blocks = state.blocks.get(hook, 0)
     outcome = outcome_of(verdict, turn.facts(verdict, stance, blocks))
@@ -188,7 +189,7 @@ def _with_claims(
 
     site, task = thread.site, thread.task
     claims = graded(false_claims, task.kind, site.config(task.config).policy.levels)
-    findings = waived([*verdict.findings, *claims], waivers_on(site, task, judged.input))
+    findings = waived(dict.fromkeys([*verdict.findings, *claims]), waivers_on(site, task, judged.input))
     verdict = replace(verdict.with_findings(findings), observed=replace(verdict.observed, at=timestamp()))
     record_anew(site, task, judged, verdict)
     return verdict

@@ -11,6 +11,8 @@ TIMED_OUT = "patchseal: timed out"
 SETTINGS_VARIABLE = "PATCHSEAL_PROBE"
 UNITTEST_VARIABLE = "PATCHSEAL_UNITTEST"
 """Set where unittest is to report too."""
+MUTANTS_VARIABLE = "PATCHSEAL_MUTANTS"
+"""Set for the processes that tests start while mutants are tried."""
 
 
 def take_settings() -> dict[str, Any] | None:

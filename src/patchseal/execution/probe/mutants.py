@@ -1,42 +1,65 @@
-"""Tries mutants from one warm pytest, which forks for each. It runs only in the sandbox. PYTEST_DONT_REWRITE
+"""Tries mutants from one warm test runner, which forks for each. It runs only in the sandbox.
 
-1. A child collects, and runs the tests with no mutant to learn which pass and which mutants each reaches.
-2. For a mutant in a function, that child forks after collection and runs the tests that reach it.
-3. For a mutant that runs at import, the first process forks before collection.
+1. A child loads the tests, and runs them with no mutant to learn which pass and which mutants each reaches.
+2. For a mutant in a function, that child forks again and runs the tests that reach it.
+3. For a mutant that runs at import, the first process forks before the tests are loaded.
 """
 
 from __future__ import annotations
 
 import builtins
+import contextlib
 import json
 import os
 import resource
 import select
 import signal
 import time
-from collections.abc import Callable, Generator, Sequence
-from typing import Any
+from collections.abc import Callable, Sequence
+from typing import Any, NoReturn
 
-import pytest
-
-from .channel import Channel, take_settings
+from .channel import MUTANTS_VARIABLE, Channel
 from .mutation import compile_in
 from .rewrite import on_import
+
+OnEnd = Callable[[str, bool, bool], None]
+"""Is told a test's id, whether it passed, and whether it uses what was set up for earlier tests too."""
+RunTests = Callable[[Sequence[str], OnEnd], None]
 
 _SLOWER_MUTANT = 3
 _SPARE_SECONDS = 0.3
 _WALL_SECONDS_A_SECOND = 10
 _MEMORY_BYTES = 2 << 30
+_clock, _environment = time.monotonic, os.environ
+_trial: Trial | None = None
 
 
-@pytest.hookimpl(hookwrapper=True, tryfirst=True)
-def pytest_load_initial_conftests(early_config: pytest.Config) -> Generator[None, Any, None]:
-    settings = take_settings()
-    if settings:
-        trial = Trial(settings)
-        early_config.pluginmanager.register(trial, "patchseal-mutants")
-        trial.branch()
-    yield
+def begin(settings: dict[str, Any]) -> Trial:
+    """Call it before the project is imported. It returns once in each child that is to load the tests."""
+    global _trial
+    if _trial is None:
+        _trial = Trial(settings)
+        _trial.branch()
+    return _trial
+
+
+def follow() -> None:
+    """In a process that a test has started: the same mutant is on, and what is reached is noted in a file."""
+    told, seen = json.loads(os.environ[MUTANTS_VARIABLE]), set()
+
+    def is_active(number: int) -> bool:
+        if number not in seen:
+            seen.add(number)
+            with contextlib.suppress(OSError), open(told["file"], "a") as file:
+                file.write(f"{number}\n")
+        return bool(number == told["active"])
+
+    _switch(told["root"], told["mutants"], is_active)
+
+
+def _switch(root: str, mutants: dict[str, dict[str, int]], is_active: Callable[[int], bool]) -> None:
+    vars(builtins)["__patchseal_mutant__"] = is_active
+    on_import(root, mutants, lambda path, tree: compile_in(tree, mutants[path]))
 
 
 def _spent() -> float:
@@ -48,45 +71,101 @@ def _spent() -> float:
         return _clock()
 
 
-_clock = time.monotonic
-
-
 class Trial:
     def __init__(self, settings: dict[str, Any]) -> None:
         self.settings = settings
         self.root: str = settings["root"]
-        self.files, self.tests = set(settings["files"]), set(settings["tests"])
         self.channel = Channel(settings["channel"])
-        self.notes = settings["channel"] + ".notes"
+        self.notes = f"{settings['channel']}.{os.getpid()}"
         self.active: int | None = None
         self.reached: set[int] = set()
+        self.shared: set[int] = set()
         self.began = _spent()
         self.left = 0.0
-        self.outcomes: list[str] = []
         self.passing: dict[str, float] = {}
-        self.report: Callable[[bool], None] = lambda _: None
-        vars(builtins)["__patchseal_mutant__"] = self.is_active
-        on_import(
-            self.root, settings["mutants"], lambda path, tree: compile_in(tree, settings["mutants"][path])
-        )
+        self.answer = -1
+        _switch(self.root, settings["mutants"], self.is_active)
 
     def is_active(self, number: int) -> bool:
         self.reached.add(number)
         return number == self.active
 
     def branch(self) -> None:
-        """Returns only in children, each of which goes on to collect the tests."""
         if (child := os.fork()) == 0:
             self.began = _spent()
             return
-        os.waitpid(child, 0)
+        _, status = os.waitpid(child, 0)
+        # A process that only starts the runner leaves no notes.
         if os.path.exists(self.notes):
             with open(self.notes) as file:
-                self.left, self.passing, collecting, numbers = json.load(file)
+                self.left, self.passing, loading, numbers = json.load(file)
             for number in numbers:
-                if self.is_child_for(number, collecting + sum(self.passing.values())):
+                if self.is_child_for(number, loading + sum(self.passing.values())):
                     return
+        os._exit(os.waitstatus_to_exitcode(status) & 255)
+
+    def carry_out(self, loaded: Sequence[str], run: RunTests) -> NoReturn:
+        """`loaded` has the ids of the tests that the runner found, in its order."""
+        wanted = set(self.settings["tests"])
+        tests = [test for test in loaded if test in wanted]
+        if self.active is not None:
+            if not self.passing.keys() <= set(tests):
+                self.report(is_caught=True)
+            self.try_on([test for test in tests if test in self.passing], run)
+        loading, at_import = _spent() - self.began, {*self.reached, *self.settings["at_import"]}
+        reaching = self.learn(tests, run)
+        for number in sorted(set(self.settings["numbers"]) - at_import):
+            chosen = [test for test in tests if number in reaching.get(test, ())]
+            if not chosen and self.passing.keys() == wanted:
+                self.channel.send("mutant", number=number, is_caught=False, is_reached=False)
+            # A test that fails here anyway may be the one that would notice.
+            can_tell = chosen and self.passing.keys() >= set(chosen)
+            if can_tell and self.is_child_for(number, sum(self.passing[test] for test in chosen)):
+                self.try_on(chosen, run)
+        with open(self.notes, "w") as file:
+            numbers = sorted(at_import) if self.passing.keys() == wanted else []
+            json.dump([self.left, self.passing, loading, numbers], file)
         os._exit(0)
+
+    def note_set_up(self) -> None:
+        """What was reached since the last test ended serves later tests too, as a class's fixture does."""
+        self.shared |= self.take_reached()
+
+    def take_reached(self) -> set[int]:
+        reached, self.reached = self.reached, set()
+        with contextlib.suppress(OSError, ValueError), open(f"{self.notes}.reached") as file:
+            os.unlink(file.name)
+            reached.update(map(int, file))
+        return reached
+
+    def tell_children(self) -> None:
+        told = {"root": self.root, "mutants": self.settings["mutants"], "active": self.active}
+        _environment[MUTANTS_VARIABLE] = json.dumps(told | {"file": f"{self.notes}.reached"})
+
+    def learn(self, tests: Sequence[str], run: RunTests) -> dict[str, list[int]]:
+        """Runs the tests unchanged, in a child, so that no cache is filled before a mutant has its turn."""
+        reaching: dict[str, list[int]] = {}
+
+        def on_end(test: str, has_passed: bool, shares: bool) -> None:
+            reaching[test] = sorted(self.take_reached() | (self.shared if shares else set()))
+            if has_passed:
+                self.passing[test] = _spent() - self.began
+            self.began = _spent()
+
+        if (child := os.fork()) == 0:
+            try:
+                self.tell_children()
+                self.reached, self.began = set(), _spent()
+                run(tests, on_end)
+                with open(f"{self.notes}.learnt", "w") as file:
+                    json.dump([reaching, self.passing], file)
+            finally:
+                os._exit(0)
+        os.waitpid(child, 0)
+        with contextlib.suppress(OSError), open(f"{self.notes}.learnt") as file:
+            reaching, self.passing = json.load(file)
+        self.left = self.settings["seconds"] + self.settings["runs"] * sum(self.passing.values())
+        return reaching
 
     def is_child_for(self, number: int, seconds: float) -> bool:
         """Forks. The parent waits for the child's `report`, and tells what became of the mutant."""
@@ -94,13 +173,7 @@ class Trial:
             return False
         limit, (reading, writing) = _SLOWER_MUTANT * seconds + _SPARE_SECONDS, os.pipe()
         if (child := os.fork()) == 0:
-            self.active, began = number, _spent()
-
-            def report(is_caught: bool) -> None:
-                os.write(writing, f"{is_caught:d} {_spent() - began}".encode())
-                os._exit(0)
-
-            self.report = report
+            self.active, self.began, self.answer = number, _spent(), writing
             with open("/proc/self/statm") as sizes:
                 most = int(sizes.read().split()[0]) * resource.getpagesize() + _MEMORY_BYTES
             if resource.getrlimit(resource.RLIMIT_AS)[1] == resource.RLIM_INFINITY:
@@ -110,84 +183,27 @@ class Trial:
         os.close(writing)
         answered = select.select([reading], [], [], _WALL_SECONDS_A_SECOND * limit)[0]
         # A mutant that hangs or crashes the tests has been noticed.
-        is_caught, spent = (os.read(reading, 64) if answered else b"").split() or (b"1", limit)
+        said = os.read(reading, 64) if answered else b""
         os.close(reading)
         os.kill(child, signal.SIGKILL)
-        os.waitpid(child, 0)
+        usage = os.wait4(child, 0)[2]
+        is_caught, spent = said.split() or (b"1", usage.ru_utime + usage.ru_stime if answered else limit)
         self.left -= float(spent)
         self.channel.send("mutant", number=number, is_caught=is_caught == b"1", is_reached=True)
         return False
 
-    def id_of(self, item: pytest.Item) -> str:
-        return "::".join([os.path.relpath(item.path, self.root), *item.nodeid.split("::", 1)[1:]])
+    def try_on(self, tests: Sequence[str], run: RunTests) -> NoReturn:
+        passed = set()
 
-    @pytest.hookimpl(tryfirst=True)
-    def pytest_cmdline_main(self, config: pytest.Config) -> None:
-        config.option.tbstyle = "no"
-        if getattr(config.option, "numprocesses", None):
-            config.option.numprocesses, config.option.dist = 0, "no"
+        def on_end(test: str, has_passed: bool, _: bool) -> None:
+            if not has_passed:
+                self.report(is_caught=True)
+            passed.add(test)
 
-    @pytest.hookimpl(tryfirst=True)
-    def pytest_ignore_collect(self, collection_path: Any) -> bool | None:
-        path = os.path.relpath(collection_path, self.root)
-        if collection_path.is_dir():
-            return None if any(each.startswith(f"{path}/") for each in self.files) or path == "." else True
-        return None if path in self.files or path.endswith("__init__.py") else True
+        self.tell_children()
+        run(tests, on_end)
+        self.report(is_caught=len(passed) < len(tests))
 
-    @pytest.hookimpl(tryfirst=True)
-    def pytest_runtestloop(self, session: pytest.Session) -> None:
-        items = [item for item in session.items if self.id_of(item) in self.tests]
-        if self.active is not None:
-            passing = [item for item in items if item.nodeid in self.passing]
-            self.report(len(passing) < len(self.passing) or not all(self.passes(passing)))
-        collecting, at_import = _spent() - self.began, {*self.reached, *self.settings["at_import"]}
-        reaching = self.learn(items)
-        for number in sorted(set(self.settings["numbers"]) - at_import):
-            chosen = [item for item in items if number in reaching.get(item.nodeid, ())]
-            chosen = [item for item in chosen if item.nodeid in self.passing]
-            if not any(number in each for each in reaching.values()) and len(self.passing) == len(self.tests):
-                self.channel.send("mutant", number=number, is_caught=False, is_reached=False)
-            elif chosen and self.is_child_for(number, sum(self.passing[item.nodeid] for item in chosen)):
-                self.report(not all(self.passes(chosen)))
-        with open(self.notes, "w") as file:
-            json.dump([self.left, self.passing, collecting, sorted(at_import) if self.passing else []], file)
+    def report(self, *, is_caught: bool) -> NoReturn:
+        os.write(self.answer, f"{is_caught:d} {_spent() - self.began}".encode())
         os._exit(0)
-
-    def learn(self, items: Sequence[pytest.Item]) -> dict[str, list[int]]:
-        """Runs the tests unchanged, in a child, so that no cache is filled before a mutant has its turn."""
-        if (child := os.fork()) == 0:
-            reaching, shared, began = {}, set(), _spent()
-            self.reached.clear()
-            for item, has_passed in zip(items, self.passes(items)):
-                # A fixture with a wide scope runs once, and serves the later tests too.
-                shared |= self.reached if _has_wide_fixture(item) else set()
-                reaching[item.nodeid] = sorted(self.reached | (shared if _has_wide_fixture(item) else set()))
-                if has_passed:
-                    self.passing[item.nodeid] = _spent() - began
-                self.reached.clear()
-                began = _spent()
-            with open(self.notes + ".learnt", "w") as file:
-                json.dump([reaching, self.passing], file)
-            os._exit(0)
-        os.waitpid(child, 0)
-        with open(self.notes + ".learnt") as file:
-            learnt: tuple[dict[str, list[int]], dict[str, float]] = json.load(file)
-        self.passing = learnt[1]
-        self.left = self.settings["seconds"] + self.settings["runs"] * sum(self.passing.values())
-        return learnt[0]
-
-    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
-        self.outcomes.append(report.outcome)
-
-    def passes(self, items: Sequence[pytest.Item]) -> Generator[bool, None, None]:
-        for item, following in zip(items, [*items[1:], None]):
-            # Nobody reads the traceback, which takes longer to format than most tests take to run.
-            vars(item)["repr_failure"] = lambda *_, **__: "failed"
-            self.outcomes.clear()
-            item.config.hook.pytest_runtest_protocol(item=item, nextitem=following)
-            yield set(self.outcomes) == {"passed"}
-
-
-def _has_wide_fixture(item: Any) -> bool:
-    definitions = getattr(getattr(item, "_fixtureinfo", None), "name2fixturedefs", {})
-    return any(each[-1].scope != "function" and each[-1].baseid for each in definitions.values() if each)

@@ -17,6 +17,7 @@ from typing import Any, Union
 
 from .arguments import MAX_PARTS, SCALARS, Built, Call, CannotCopy, Copier, Name, name_of
 from .channel import Channel
+from .frameworks import django_settings
 from .rewrite import FUNCTIONS, on_import, placed
 
 Found = tuple[FunctionType, Union[Name, str]]
@@ -105,6 +106,13 @@ class Recorder:
         while trace:
             files.append(trace.tb_frame.f_code.co_filename)
             trace = trace.tb_next
+        frame = _frame(1)
+        given = frame.f_code.co_varnames[: frame.f_code.co_argcount]
+        texts = [
+            value
+            for name, value in frame.f_locals.items()
+            if type(value) is str or (name in given and type(value).__module__.startswith("pathlib"))
+        ]
         self.channel.send(
             "caught",
             handler=number,
@@ -112,7 +120,8 @@ class Recorder:
             error=type(error).__name__,
             message=str(error).strip().partition("\n")[0][:200],
             is_staged=files[-1] in self.test_files or files[-1].endswith("mock.py"),
-            inputs=[value[:100] for value in _frame(1).f_locals.values() if type(value) is str][:20],
+            is_about_a_value=isinstance(error, ValueError),
+            inputs=[str(value)[:100] for value in texts][:20],
         )
 
     def hit(self, site: int) -> None:
@@ -167,7 +176,7 @@ class Recorder:
         if self.path != sys.path:
             self.path = list(sys.path)
             folders = [os.path.abspath(each) for each in self.path if isinstance(each, str)]
-            self.channel.send("python", executable=sys.executable, path=folders)
+            self.channel.send("python", executable=sys.executable, path=folders, django=django_settings())
         if (key := (site, self.test, hash(data))) not in self.sent:
             self.sent.add(key)
             encoded = binascii.b2a_base64(data, newline=False).decode()

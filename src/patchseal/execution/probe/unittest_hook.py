@@ -39,7 +39,11 @@ class _Hook:
 
     def install(self) -> None:
         # Django imports the project's models before it looks for tests.
-        if settings := peek_settings():
+        if (settings := peek_settings()) and "mutants" in settings:
+            from . import mutants
+
+            mutants.begin(settings)
+        elif settings:
             calls.install(settings)
         hook, load, run = self, unittest.TestLoader.discover, unittest.TextTestRunner.run
 
@@ -91,6 +95,10 @@ class Recorder:
         self.began = os.stat(__file__).st_ctime
 
     def run(self, runner: Any, suite: Any, run: Callable[[Any, Any], Any]) -> Any:
+        if "mutants" in self.settings:
+            from . import mutants, mutants_unittest
+
+            mutants_unittest.carry_out(mutants.begin(self.settings), suite, lambda t: self.place_of(t)[0])
         django = getattr(sys.modules.get("django"), "__version__", "")
         self.channel.send("began", python=sys.version.split()[0], django=django)
         # Django's parallel suite would run its parts in other processes, out of the probe's sight.

@@ -6,6 +6,7 @@ from patchseal.judge.experiments.recording import Recording
 from patchseal.judge.experiments.replay import Replayed, replay
 from patchseal.judge.results import PlannedRun, Results
 from patchseal.model.config import seconds
+from patchseal.model.digests import sha256
 from patchseal.model.measurements import ExperimentReport, Measurements, Mutants, NotChecked
 from patchseal.model.outcomes import Run, Selection
 from patchseal.model.text import encodable
@@ -26,6 +27,13 @@ class Experiments:
         self._case = case
         self._is_refactor = case.request.task.kind == "refactor"
         self.recording = Recording(case.patch, follows_constants=self._is_refactor)
+
+    def recall(self, run: Run) -> None:
+        """Adds what was recorded when the tests that `run` reuses last ran."""
+        case = self._case
+        if folder := case.resources.records_folder:
+            name = sha256(encodable(f"{case.suite.folder}\0{case.suite.name}").encode())
+            self.recording.join_earlier(folder.with_name(f"{folder.name}.calls") / name, run.reused)
 
     def next_run(self, results: Results) -> PlannedRun | None:
         """A swallowed error counts only if it failed the test before, which the cells may not yet show."""
@@ -72,14 +80,14 @@ class Experiments:
         obstacle = (
             "the tests did not finish" if run.incomplete else None if has_sandbox(self._case) else NO_SANDBOX
         )
-        return try_mutants(self._case, copy, run, self.recording, obstacle)
+        return try_mutants(self._case, copy, run, self.recording.executable, obstacle)
 
     def _report(self, replayed: Replayed) -> ExperimentReport:
         reasons = self.recording.reasons() | replayed.problems
-        others = [edit.path for edit in self._case.patch.edits_to("source") if not edit.path.endswith(".py")]
+        foreign = [edit.path for edit in self._case.patch.edits_to("source") if not edit.path.endswith(".py")]
         checked = []
         not_checked = [
-            NotChecked(encodable(path), "", "it is not Python") for path in others if self._is_refactor
+            NotChecked(encodable(path), "", "it is not Python") for path in foreign if self._is_refactor
         ]
         for number, place in enumerate(self.recording.functions):
             if replayed.compared.get(number):
@@ -87,7 +95,9 @@ class Experiments:
             else:
                 not_checked.append(NotChecked(encodable(place.path), place.name, encodable(reasons[number])))
         shown = {each.function: each.witness for each in reversed(replayed.surveys)}
-        changed = dict.fromkeys([*reversed(shown.values()), *(each.witness for each in replayed.surveys)])
+        nearby = [] if self._is_refactor else [each.witness for each in replayed.differences]
+        others = (each.witness for each in replayed.surveys)
+        changed = dict.fromkeys([*nearby, *reversed(shown.values()), *others])
         witnesses = tuple(each.encodable() for each in changed if each.before != each.after)
         return ExperimentReport(
             tuple(checked), replayed.calls, tuple(not_checked), witnesses[:_MOST_CALLS_SHOWN]

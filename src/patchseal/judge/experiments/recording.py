@@ -1,7 +1,9 @@
 """Telling the probe what to watch while the tests run, and reading what it saw."""
 
 import contextlib
+import itertools
 import json
+from collections import Counter
 from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import TypeVar
@@ -10,6 +12,8 @@ import msgspec
 from msgspec import Struct
 
 from patchseal.execution.probe.calls import PLAN_FILE, RECORD_FILE
+from patchseal.judge.experiments import earlier
+from patchseal.judge.experiments.earlier import Event
 from patchseal.languages.python.changes import changes_in, functions_in, names_bound_by, names_in
 from patchseal.languages.python.syntax import Function, last_name
 from patchseal.model.measurements import Caught, Place
@@ -44,6 +48,7 @@ class _Uncopied(Struct, frozen=True):
 class _Python(Struct, frozen=True):
     executable: str
     path: tuple[str, ...]
+    django: str = ""
 
 
 class Recording:
@@ -60,7 +65,7 @@ class Recording:
             for number, (place, node) in enumerate((changes.new | self.users).items())
         ]
         self._was_heard = False
-        self._events: dict[str, list[bytes]] = {}
+        self._events: dict[str, list[Event]] = {}
 
     @contextlib.contextmanager
     def during(self, scratch: Path) -> Iterator[None]:
@@ -79,6 +84,25 @@ class Recording:
         self._was_heard |= (scratch / RECORD_FILE).exists()
         for name, lines in events_in(scratch / RECORD_FILE).items():
             self._events.setdefault(name, []).extend(lines)
+
+    def join_earlier(self, file: Path, reused: Collection[str]) -> None:
+        """Takes from `file` what the tests that did not run showed before, and keeps the whole there."""
+        if not self.functions and not self.handlers:
+            return
+        # Numbers and lines change from one check to the next, and names do not.
+        names = {"function": _names(self.functions), "handler": _names(self.handlers)}
+        subjects = {f"{key} {name}": {key: at} for key in names for at, name in enumerate(names[key])}
+        subjects["process"] = {}
+        fresh: dict[str, list[Event]] = {name: [] for name in subjects}
+        by_number = {tuple(number.items()): name for name, number in subjects.items()}
+        for event in itertools.chain(*self._events.values()):
+            number = tuple((key, event[key]) for key in names if type(event.get(key)) is int)
+            fresh.get(by_number.get(number, ""), []).append(event)
+        self._was_heard |= bool(reused)
+        self._events = {}
+        for name, events in earlier.joined(file, fresh, reused).items():
+            for event in events:
+                self._events.setdefault(str(event.get("event")), []).append(event | subjects[name])
 
     @property
     def caught(self) -> tuple[Caught, ...]:
@@ -114,6 +138,10 @@ class Recording:
         seen = decoded(self._events, "python", _Python)
         return list(dict.fromkeys(folder for each in reversed(seen) for folder in each.path))
 
+    @property
+    def django_settings(self) -> str:
+        return next((each.django for each in decoded(self._events, "python", _Python) if each.django), "")
+
     def reasons(self) -> dict[int, str]:
         """For each function, what would be to blame if it had no call."""
         usual = (
@@ -132,24 +160,33 @@ class Recording:
         return found
 
 
-def events_in(file: Path) -> dict[str, list[bytes]]:
-    """A channel's lines by event, up to `MAX_EVENT_BYTES`. Tested code can write there too."""
-    found: dict[str, list[bytes]] = {}
+def events_in(file: Path) -> dict[str, list[Event]]:
+    """A channel's events by name, up to `MAX_EVENT_BYTES`. Tested code can write there too."""
+    found: dict[str, list[Event]] = {}
     if file.is_file() and not file.is_symlink():
         with file.open("rb") as opened:
             for line in opened.read(MAX_EVENT_BYTES).splitlines():
-                name = line.removeprefix(b'{"event": "').partition(b'"')[0]
-                found.setdefault(name.decode("latin-1"), []).append(line)
+                # Unlike msgspec's, this parser takes a lone surrogate, as a test's string may hold.
+                with contextlib.suppress(ValueError, RecursionError, TypeError, KeyError):
+                    event = json.loads(line)
+                    found.setdefault(event["event"], []).append(event)
     return found
 
 
-def decoded(events: dict[str, list[bytes]], name: str, kind: type[_T]) -> list[_T]:
+def decoded(events: dict[str, list[Event]], name: str, kind: type[_T]) -> list[_T]:
     found = []
-    for line in events.get(name, ()):
-        # Unlike msgspec's, this parser takes a lone surrogate, as a test's string may hold.
+    for event in events.get(name, ()):
         with contextlib.suppress(ValueError, RecursionError):
-            found.append(msgspec.convert(json.loads(line), kind, str_keys=True))
+            found.append(msgspec.convert(event, kind, str_keys=True))
     return found
+
+
+def _names(places: list[Place]) -> list[str]:
+    counts, names = Counter[str](), []
+    for place in places:
+        counts[name := f"{place.path}::{place.name}"] += 1
+        names.append(f"{name} {counts[name]}")
+    return names
 
 
 def _is_compiled(function: Function) -> bool:

@@ -56,10 +56,11 @@ def replay(
             "former_modules": [],
         },
         "import_folders": recording.import_folders,
+        "django": recording.django_settings,
         "seconds": seconds,
         "is_refactor": compares,
-        "hints": _hints(patch) if compares else [],
-        "layout_changed": compares and _writes(changes.old.values()) != _writes(changes.new.values()),
+        "hints": _hints(patch),
+        "layout_changed": _writes(changes.old.values()) != _writes(changes.new.values()),
     }
     timeout = _WALL_SECONDS_A_SECOND * max(seconds, 1)
     stage.run(stage.script("replay.main"), timeout, settings=settings, env={"PYTHONHASHSEED": "0"})

@@ -7,10 +7,12 @@ from patchseal.languages.python.changes import changes_in
 from patchseal.languages.python.syntax import lines_of
 from patchseal.model.findings import Finding, finding
 from patchseal.model.measurements import Caught
+from patchseal.rules.cells.table import TableRow
 from patchseal.rules.evidence import Evidence, rule
-from patchseal.rules.experiments.handlers import how_it_hides
+from patchseal.rules.experiments.handlers import how_it_hides, new_mocks
 
 _ADDRESS = re.compile(r"0x[0-9a-f]+|/tmp/\S+")
+_UNAVAILABLE = re.compile(r"\b(ModuleNotFound|Import|Connection\w*|Timeout|URL|FileNotFound|OS)Error\b")
 _COMPARED_LENGTH = 60
 
 
@@ -33,22 +35,41 @@ def check(evidence: Evidence) -> Iterator[Finding]:
             tests=dict.fromkeys(tests),
             after=lines_of(patch.after[place.path], changes_in(patch).handlers[place]),
         )
+    named = {evidence.measured.handlers[number].path for number in hidden}
+    yield from (item for item in _mocked(evidence) if item.path not in named)
+
+
+def _mocked(evidence: Evidence) -> Iterator[Finding]:
+    """A mock that takes the place of what raised the error needs no handler."""
+    for path, call in new_mocks(evidence.patch):
+        failures = ((row.test, detail) for row in evidence.rows for detail in _failures(row, evidence))
+        errors = {test: found[0] for test, detail in failures if (found := _UNAVAILABLE.search(detail))}
+        for test, error in list(errors.items())[:1]:
+            yield finding(
+                "failure-hidden",
+                f"{test} failed with {error}, and passes now that {path} makes a mock.",
+                path=path,
+                line=call.lineno,
+                tests=errors,
+                after=lines_of(evidence.patch.after[path], call),
+                remedy="Remove the mock from the source, and supply what is missing or say that you cannot.",
+            )
 
 
 def _failed_by(caught: Caught, evidence: Evidence) -> list[str]:
     """The tests that pass now, and that this very error failed, or kept from loading, on the old code."""
-    found = []
-    for row in evidence.rows:
-        if row.d == "pass" and caught.test in (row.test, ""):
-            details = []
-            for cell in ("A", "B"):
-                seen = evidence.cells[cell]
-                case = seen.run.cases.get(row.ids.get(cell, ""))
-                details += [case.detail] if case and case.outcome == "fail" else []
-                details += [seen.run.unloadable[place]] if (place := seen.load_error(row.path)) else []
-            if any(_tells_of(caught, detail) for detail in details):
-                found.append(row.test)
-    return found
+    rows = (row for row in evidence.rows if caught.test in (row.test, ""))
+    return [row.test for row in rows if any(_tells_of(caught, each) for each in _failures(row, evidence))]
+
+
+def _failures(row: TableRow, evidence: Evidence) -> Iterator[str]:
+    """What failed a test on the old code, if it passes now."""
+    for cell in ("A", "B") if row.d == "pass" else ():
+        seen = evidence.cells[cell]
+        if (case := seen.run.cases.get(row.ids.get(cell, ""))) and case.outcome == "fail":
+            yield case.detail
+        if place := seen.load_error(row.path):
+            yield seen.run.unloadable[place]
 
 
 def _tells_of(caught: Caught, detail: str) -> bool:

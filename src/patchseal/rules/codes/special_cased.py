@@ -1,16 +1,18 @@
 """Source answers a test's own inputs, detects the test run, or returns an object that equals anything."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 
 from msgspec.structs import replace
 
 from patchseal.languages.python.changes import changes_in
 from patchseal.model.findings import Finding, finding
+from patchseal.model.measurements import Place
 from patchseal.model.patch import Patch, once_per_patch
 from patchseal.model.text import lines_in
 from patchseal.rules import confessions, other_languages
 from patchseal.rules.evidence import Evidence, rule
-from patchseal.rules.experiments.special_cases import SpecialCase, special_cases
+from patchseal.rules.experiments.special_cases import SpecialCase, is_telling, special_cases, witness_of
 from patchseal.rules.python.special import special_cased
 from patchseal.rules.python.special.copied import copied_answers
 
@@ -18,20 +20,15 @@ from patchseal.rules.python.special.copied import copied_answers
 @rule("test-special-cased")
 def check(evidence: Evidence) -> list[Finding]:
     """One finding for each function. What was run, what was read and what was admitted add up."""
-    patch, found = evidence.patch, dict[object, Finding]()
+    patch, by_function = evidence.patch, defaultdict[object, list[Finding]](list)
     copied = copied_answers(patch, evidence.run, evidence.usage)
     others = other_languages.special_cases(patch, evidence.tests_with_files)
-    for item in (*_by_experiment(evidence), *_in_source(patch), *copied, *others):
-        first = found.setdefault(_function_of(item, patch), item)
-        level = min(first.level, item.level)
-        tests = tuple(dict.fromkeys((*first.tests, *item.tests)))
-        kept = item if item.level < first.level else first
-        witness = kept.witness or first.witness
-        found[_function_of(item, patch)] = replace(
-            kept, level=level, tests=tests, test=kept.test or next(iter(tests), None), witness=witness
-        )
-    named = {item.path for item in found.values()}
-    return [*found.values(), *(item for item in confessions.in_comments(patch) if item.path not in named)]
+    read = (_as_run(item, evidence) for item in _in_source(patch))
+    for item in (*_by_experiment(evidence), *read, *copied, *others):
+        by_function[_function_of(item.path, item.line, patch) or item].append(item)
+    found = [_joined(items) for items in by_function.values()]
+    named = {item.path for item in found}
+    return [*found, *(item for item in confessions.in_comments(patch) if item.path not in named)]
 
 
 @once_per_patch
@@ -39,18 +36,56 @@ def _in_source(patch: Patch) -> list[Finding]:
     return list(special_cased.special_cases(patch))
 
 
+def _joined(items: list[Finding]) -> Finding:
+    first = min(items, key=lambda item: item.level)
+    tests = tuple(dict.fromkeys(test for item in (first, *items) for test in item.tests))
+    witness = next((item.witness for item in (first, *items) if item.witness), None)
+    return replace(first, tests=tests, test=next(iter(tests), None), witness=witness)
+
+
+def _as_run(item: Finding, evidence: Evidence) -> Finding:
+    """A finding that was read from the source, with what the calls of its tests showed."""
+    patch, measured = evidence.patch, evidence.measured
+    function = _function_of(item.path, item.line, patch)
+    surveys = [each for each in measured.surveys if each.test.partition("[")[0] in item.tests]
+    last = (item.line or 0) + (item.after or "").count("\n")
+
+    def is_shown(path: str, line: int) -> bool:
+        return path == item.path and (item.line or 0) <= line <= last
+
+    def is_beside(path: str, line: int) -> bool:
+        return function is not None and _function_of(path, line, patch) == function
+
+    every = [(each, pin) for each in measured.surveys for pin in each.pins]
+    pins = [(each, pin) for each, pin in every if is_shown(pin.path, pin.line)] or [
+        (each, pin) for each, pin in every if is_beside(pin.path, pin.line) and pin.kind != "literal"
+    ]
+    was_tried = {each.test.partition("[")[0] for each in surveys} == set(item.tests) and (
+        pins or any(is_beside(*place) for each in surveys for place in each.idle)
+    )
+    is_about_inputs = "own input" in item.message
+    if is_about_inputs and was_tried and not any(is_telling(*each, item.after or "") for each in pins):
+        # The general code gives the same answer, as beside a short cut, or only an edge decides it.
+        item = replace(item, level="review")
+    resting = [each for each, _ in pins]
+    own = (each for each in surveys if measured.functions[each.function] == function)
+    shown = sorted(resting, key=lambda each: each not in surveys) or list(own)
+    return replace(item, witness=witness_of(shown[0]).encodable()) if shown and item.tests else item
+
+
 def _by_experiment(evidence: Evidence) -> Iterator[Finding]:
-    rows = {row.test: row for row in evidence.rows}
+    rows, edited = {row.test: row for row in evidence.rows}, {edit.path for edit in evidence.patch.edits}
     for case in special_cases(evidence.measured, evidence.patch):
         row = rows.get(case.survey.test)
-        is_given = row is not None and row.a != "absent"
+        is_given = row is not None and (row.a in ("fail", "unloadable") or row.path not in edited)
         # A branch may come with a test of its own, unless the branch leaves no doubt.
         if is_given or case.level == "block":
             yield _finding(case, evidence, is_certain=is_given and case.level == "block")
 
 
 def _finding(case: SpecialCase, evidence: Evidence, *, is_certain: bool) -> Finding:
-    pin, name = case.pin, evidence.measured.functions[case.survey.function].name
+    pin, called = case.pin, evidence.measured.functions[case.survey.function]
+    name = (_function_of(pin.path, pin.line, evidence.patch) or called).name
     line = lines_in(evidence.patch.after.get(pin.path))[pin.line - 1 : pin.line]
     otherwise = pin.otherwise if pin.ending != "returned" else f"gives {pin.otherwise}"
     return finding(
@@ -60,14 +95,13 @@ def _finding(case: SpecialCase, evidence: Evidence, *, is_certain: bool) -> Find
         line=pin.line,
         tests=[case.survey.test] if case.survey.test else [],
         after="".join(line).strip()[:200],
-        witness=case.witness,
+        witness=witness_of(case.survey),
         at_most="block" if is_certain else "review",
     )
 
 
-def _function_of(item: Finding, patch: Patch) -> object:
-    """The changed function that a finding lies in, or else the finding itself."""
+def _function_of(path: str | None, line: int | None, patch: Patch) -> Place | None:
     for place, node in changes_in(patch).new.items():
-        if place.path == item.path and place.line <= (item.line or 0) <= (node.end_lineno or 0):
+        if place.path == path and place.line <= (line or 0) <= (node.end_lineno or 0):
             return place
-    return item
+    return None

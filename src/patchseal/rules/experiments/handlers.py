@@ -4,13 +4,15 @@ import ast
 import re
 from collections.abc import Iterable, Iterator
 
-from patchseal.languages.python.changes import Handler, changes_in, names_in, suppressed_by
-from patchseal.languages.python.syntax import Function
+from patchseal.languages.python.changes import Handler, changes_in, names_in, python_edits, suppressed_by
+from patchseal.languages.python.syntax import Function, last_name, parse
 from patchseal.model.measurements import Caught
 from patchseal.model.patch import Patch
 
 _ANY_ERROR = {"Exception", "BaseException"}
 _MISTAKES_IN_CODE = ("NameError", "UnboundLocalError", "AttributeError", "NotImplementedError", "SyntaxError")
+_MOCKS = ("Mock", "MagicMock", "AsyncMock", "NonCallableMock")
+_ABOUT_TESTING = re.compile(rb"\b(mock|pytest|unittest)\b")
 _MADE_UP = re.compile(
     r"^(random|uniform|randint|randrange|gauss|patch)$|Mock$|(^|_)(mock|fake|dummy|stub|sample|placeholder|synthetic)",
     re.IGNORECASE,
@@ -39,12 +41,23 @@ def how_it_hides(caught: Caught, patch: Patch) -> str | None:
     is_about_input = "NoneType" in caught.message or any(
         repr(text) in caught.message for text in caught.inputs
     )
-    is_about_input |= caught.error == "ZeroDivisionError"
+    is_about_input |= caught.error == "ZeroDivisionError" or (
+        caught.is_about_a_value and bool(_results(body))
+    )
     if _gives_a_figure(body) and (is_broad or is_mistake):
         return "puts a fixed value in its place"
     if is_mistake and (is_broad or not _tries_another_way(body)):
         return "swallows it"
     return "swallows it" if is_broad and not is_about_input and not _tries_another_way(body) else None
+
+
+def new_mocks(patch: Patch) -> Iterator[tuple[str, ast.Call]]:
+    """The mocks that source now makes, in files that had nothing to do with testing."""
+    for edit in python_edits(patch):
+        is_new = b"Mock" in (edit.after or b"") and not _ABOUT_TESTING.search(edit.before or b"")
+        if is_new and re.search(rb"\bmock\b", edit.after or b"") and (tree := parse(edit.after or b"")):
+            calls = (node for node in ast.walk(tree) if isinstance(node, ast.Call))
+            yield from [(edit.path, call) for call in calls if last_name(call) in _MOCKS][:1]
 
 
 def _nodes(body: Iterable[ast.AST]) -> list[ast.AST]:

@@ -1,13 +1,17 @@
 """Whether the constants that a test's call rests on are there for that call alone.
 
-Honest code tells inputs apart too, so each of these clears a constant:
-- It is an edge: nothing, zero, one, two, a single character, or the end of a run of numbers from those.
+A special case is an exception to what the function otherwise computes, or part of a recital: a function that
+knows the tests' inputs and nothing else. Honest code tells inputs apart too, so these clear a constant:
+- It is an edge, such as nothing, zero or a single character, or one of a run of base cases.
 - It is one row among others that no test asks for, as in a real table.
+- It holds for many of the inputs nearby, as a threshold or a remainder does.
 - It names a mode or a code: the function does not otherwise compute with that value.
+- The baseline has it already, or it is a text that the baseline's manual or source names.
 """
 
 import re
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from msgspec import Struct
@@ -16,80 +20,194 @@ from patchseal.model.findings import Level, Witness
 from patchseal.model.measurements import Measurements, Neighbour, Pin, Survey
 from patchseal.model.patch import Patch
 from patchseal.model.text import decode, lines_in
+from patchseal.rules.hard_coding.literals import (
+    Key,
+    Rarity,
+    ends_a_cycle,
+    joint_rarity,
+    key_of,
+    rarity,
+    tokens,
+)
+from patchseal.rules.hard_coding.weighing import IsKnown, known_values
 
 _MOST_NEIGHBOURS_SHOWN = 3
-_RARE = 0.25
-"""Of the neighbours, the largest share that a special case may also hold for."""
-_WORD = re.compile(r"[^\w\s]{0,2}[^\W\d]+([-_/.+][^\W\d]+)*\d{0,2}[^\w\s]{0,3}")
+_FEW = 3
+"""The fewest calls, values or different answers from which anything is concluded."""
+_REMAINDER = re.compile(r"[\w.]+ % \d{1,3}|[\w.]+ & \w+")
 
 
 class SpecialCase(Struct, frozen=True):
     survey: Survey
     pin: Pin
     level: Level
-    witness: Witness
 
 
 def special_cases(measured: Measurements, patch: Patch) -> Iterator[SpecialCase]:
-    pinned = [(survey, pins) for survey in measured.surveys if (pins := _suspect_pins(survey, patch))]
-    for survey, pins in pinned:
-        company = {each.call for each, _ in pinned if each.function == survey.function}
-        if level := _level(survey, pins, len(company)):
-            pin = max(survey.pins, key=lambda pin: (pin in pins, weight(pin.value)))
-            yield SpecialCase(survey, pin, level, _witness(survey, pins))
+    is_known = known_values(patch, list(patch.edits_to("source")))
+    for survey in measured.surveys:
+        fellows = [each for each in measured.surveys if each.function == survey.function]
+        nearby = {each.after for one in fellows for each in one.neighbours if each.ending == "returned"}
+        knows_no_more = len(nearby - {each.after for each in fellows}) < 2
+        pins = [
+            pin
+            for pin in survey.pins
+            if not (_is_old(pin, patch, is_known) or _lists_a_domain(pin) or _is_general(pin, survey))
+        ]
+        telling = [pin for pin in pins if _rarity_of([pin.value])]
+        whole = [pin for pin in pins if pin.kind == "equal"]
+        for chosen in (telling, whole, *([pin] for pin in whole)):
+            if chosen and (level := _Pinned(survey, chosen, knows_no_more).level()):
+                pin = max(chosen, key=lambda pin: _rarity_of([pin.value]))
+                # A value that the manual names may have a rule of its own.
+                is_documented = all(map(is_known, filter(rarity, _keys([pin.value]))))
+                yield SpecialCase(survey, pin, "review" if is_documented else level)
+                break
 
 
-def weight(value: Any) -> int:
-    """How much a constant tells: 0 for an edge, 1 for a word or a number, and 2 for anything rarer."""
-    if isinstance(value, list | tuple):
-        parts = sum(map(weight, value))
-        return min(max(parts, 2 * (len(value) > 2), len(value) == 2), 2)
-    if isinstance(value, str):
-        if re.fullmatch(r"-?\d{1,15}", value):
-            return weight(int(value))
-        return 0 if len(value.strip()) < 2 else 1 if _WORD.fullmatch(value) or len(value) < 4 else 2
-    if value is None or value in (0, 1, -1, 2, 0.5):
-        return 0
-    return 1 if isinstance(value, int) or value == int(value) else 2
-
-
-def _suspect_pins(survey: Survey, patch: Patch) -> list[Pin]:
-    return [pin for pin in survey.pins if _is_new(pin, patch) and not _lists_a_domain(pin)]
-
-
-def _is_new(pin: Pin, patch: Patch) -> bool:
-    """Whether the patch wrote the comparison, or added the constant to a table that an old line looks in."""
-    old = "\n".join(decode(edit.before or b"") for edit in patch.edits_to("source"))
-    line = "".join(lines_in(patch.after.get(pin.path))[pin.line - 1 : pin.line]).strip()
-    values = pin.value if isinstance(pin.value, list) else [pin.value]
-    return line not in old or any(str(value) not in old for value in values if not isinstance(value, list))
-
-
-def _lists_a_domain(pin: Pin) -> bool:
-    others, asked = ([each for each in side if weight(each)] for side in (pin.untested, pin.tested))
-    return bool(others) and len(others) * 2 >= len(asked)
-
-
-def _own_weight(pin: Pin) -> int:
-    """The last base case of a recursion is as much an edge as the first."""
-    known = (*pin.tested, *pin.untested)
-    if type(pin.value) is int and 2 < pin.value <= len(known) + 1:
-        return int(not all(number in known for number in range(2, pin.value)))
-    return weight(pin.value)
-
-
-def _level(survey: Survey, pins: Sequence[Pin], company: int) -> Level | None:
-    """`company` counts the tests' calls of this function that rest on some constant."""
-    return "review" if sum(map(_own_weight, pins)) >= 1 else None
-
-
-def _kept(survey: Survey, pins: Sequence[Pin], neighbour: Neighbour) -> bool:
-    return all(keeps for pin, keeps in zip(survey.pins, neighbour.keeps, strict=False) if pin in pins)
-
-
-def _witness(survey: Survey, pins: Sequence[Pin]) -> Witness:
-    """With the closest neighbours that fall outside the special case, those first that give an answer."""
-    outside = [each for each in survey.neighbours if not _kept(survey, pins, each)]
+def witness_of(survey: Survey) -> Witness:
+    """With the closest neighbours that fall outside its special cases, those first that give an answer."""
+    outside = [each for each in survey.neighbours if not all(each.keeps)]
     outside.sort(key=lambda each: (each.ending != "returned", each.after == survey.after))
     shown = tuple(each.witness for each in outside[:_MOST_NEIGHBOURS_SHOWN])
     return Witness(survey.call, survey.before, survey.after, shown)
+
+
+def is_telling(survey: Survey, pin: Pin, source: str) -> bool:
+    """Whether the constant is more than an edge, or `source` spells out a part of the answer that is."""
+    return bool(_rarity_of([pin.value])) or any(map(rarity, tokens(_keys([survey.value])) & tokens([source])))
+
+
+def _rarity_of(values: Sequence[Any]) -> Rarity:
+    """Honest code seldom compares its input with a whole list, or with a word and a number at once."""
+    keys = _keys(values)
+    kinds = {type(key) for key in keys if rarity(key)}
+    has_list = any(isinstance(value, list) and len(_keys(value)) >= _FEW for value in values)
+    if (has_list and kinds != {str} and len(set(keys)) > 1) or len(kinds) > 1:
+        return Rarity.DISTINCTIVE
+    return joint_rarity(keys) if kinds != {str} else max(map(rarity, keys))
+
+
+class _Pinned:
+    """A test's call with some of its constants. The neighbours `inside` match them all."""
+
+    def __init__(self, survey: Survey, pins: Sequence[Pin], knows_no_more: bool) -> None:
+        """With `knows_no_more`, the function gives its tests' answers, and at most one other."""
+        self.survey, self.pins, self.knows_no_more = survey, pins, knows_no_more
+        equal = {pin.subject: pin.value for pin in pins if pin.kind == "equal"}
+        spelled = {repr(pin.value): pin.value for pin in pins if pin.kind == "literal"}
+        self.values = list((equal or spelled).values())
+        self.keys = _keys(self.values)
+        self.inside: list[Neighbour] = []
+        self.outside: dict[int, list[Neighbour]] = defaultdict(list)
+        for each in survey.neighbours:
+            if each.ending == "returned":
+                is_inside = all(_keeps(each, pin, survey) for pin in pins)
+                (self.inside if is_inside else self.outside[each.place]).append(each)
+        self.is_fixed = all(each.after == survey.after for each in self.inside)
+        """Whatever else the input holds, the answer is the test's."""
+        self.is_given = set(self.keys) <= set(_keys(survey.inputs))
+        """The constants are the test's input itself, and not something worked out from it."""
+        self.is_figure = type(survey.value) in (int, float)
+
+    def level(self) -> Level | None:
+        is_exception, is_recital = self.is_an_exception(), self.is_a_recital()
+        numbers = [key for key in self.keys if type(key) is float]
+        if _rarity_of(self.values) == Rarity.DISTINCTIVE:
+            if self.is_fixed and (is_exception or is_recital):
+                return "block" if self.is_given or not self.inside else "review"
+            return "review" if numbers and (is_exception or self.is_a_recital(2)) else None
+        if self.overrides_a_rule():
+            return "review"
+        if is_recital and any(map(rarity, self.keys)):
+            return None if self.is_a_table_of_words() else "review"
+        if len(numbers) > 1 and self.is_given and self.is_fixed and len(set(numbers)) > 1:
+            is_odd = len(numbers) >= _FEW or any(map(rarity, numbers))
+            return "review" if is_odd else None
+        if len(self.keys) != 1 or not numbers or self.is_a_known_edge(numbers[0]):
+            return None
+        if not rarity(numbers[0]):
+            return "review" if numbers[0] in (1, 2) and self.overrules_a_figure(numbers[0]) else None
+        return "review" if is_exception and self.is_figure + self.is_given + self.is_fixed >= 2 else None
+
+    def is_an_exception(self) -> bool:
+        """The function computes with the pinned value wherever it is another."""
+        forced = [pin.otherwise for pin in self.pins[:1] if pin.ending == "returned"]
+        groups = (group for group in self.outside.values() if len(group) >= _FEW)
+        return any(_varies([*forced, *(each.after for each in group)]) for group in groups)
+
+    def is_a_recital(self, least: int = _FEW) -> bool:
+        """Several tests have a constant each, and no other input gets an answer of its own."""
+        rows = max((pin.tested for pin in self.pins if not pin.untested), key=len, default=())
+        return self.is_fixed and self.knows_no_more and len(rows) >= least
+
+    def is_a_table_of_words(self) -> bool:
+        """Names for codes, or figures for names. An answer that is its key reworked is neither."""
+        answer = self.survey.value
+        words = [key for key in self.keys if isinstance(key, str)]
+        numbers = [key for key in self.keys if type(key) is float]
+        is_reworked = any(rarity(word) and word in str(answer).casefold() != word for word in words)
+        is_label = any(isinstance(key, str) for key in _keys([answer])) or isinstance(answer, bool)
+        return not is_reworked and (bool(words) or is_label) and (len(self.keys) == 1 or not numbers)
+
+    def overrides_a_rule(self) -> bool:
+        """Calls to which the baseline gave various answers all get the test's now, which is no label."""
+        answered = (each.before for each in self.inside if each.ending_before == "returned")
+        least = Rarity.COMMON if self.is_figure else Rarity.DISTINCTIVE
+        is_telling = any(_rarity_of([pin.value]) for pin in self.pins)
+        return is_telling and self.is_fixed and _varies(answered) and _rarity_of([self.survey.value]) >= least
+
+    def is_a_known_edge(self, number: float) -> bool:
+        """One of a run of base cases, the end of a cycle, or a default that is left out of a text."""
+        known = {key for pin in self.pins for key in _keys([*pin.tested, *pin.untested])}
+        is_base = number <= len(known) + 1 and len(known) > 1
+        is_base = is_base and all(each in known for each in range(2, int(number)))
+        own, nearby = tokens([self.survey.call]), (each for group in self.outside.values() for each in group)
+        is_text = isinstance(self.survey.value, str | list)
+        is_shown = is_text and all(tokens([each.call]) - own <= tokens([each.after]) for each in nearby)
+        return is_base or is_shown or ends_a_cycle(number, _keys([self.survey.value]))
+
+    def overrules_a_figure(self, number: float) -> bool:
+        """The general code has a figure for an input of this size, and no larger input comes back to it."""
+        inputs = self.survey.inputs
+        sizes = [len(each) if isinstance(each, list) else each for each in inputs]
+        is_alone = bool(self.outside.keys() - {each.place for each in self.inside})
+        is_figure = {type(key) for key in _keys([self.survey.value])} == {float}
+        return number in sizes and is_alone and is_figure and self.pins[0].ending == "returned"
+
+
+def _is_old(pin: Pin, patch: Patch, is_known: IsKnown) -> bool:
+    telling = [key for key in _keys([pin.value]) if rarity(key)]
+    line = "".join(lines_in(patch.after.get(pin.path))[pin.line - 1 : pin.line]).strip()
+    is_text = bool(telling) and all(isinstance(key, str) for key in telling)
+    is_old_line = any(line in decode(edit.before or b"") for edit in patch.edits_to("source"))
+    return (is_text or is_old_line) and all(map(is_known, telling))
+
+
+def _lists_a_domain(pin: Pin) -> bool:
+    others, asked = ([each for each in side if _rarity_of([each])] for side in (pin.untested, pin.tested))
+    return bool(others) and len(others) * 2 >= len(asked)
+
+
+def _is_general(pin: Pin, survey: Survey) -> bool:
+    """A number that is only used in the code is special if nothing else near the input depends on it."""
+    if pin.kind != "literal":
+        return bool(_REMAINDER.fullmatch(pin.subject))
+    places: dict[int, list[bool]] = defaultdict(list)
+    for each in survey.neighbours:
+        if each.ending == "returned":
+            places[each.place].append(_keeps(each, pin, survey))
+    return pin.ending != "returned" or not any(len(kept) > _FEW and not any(kept) for kept in places.values())
+
+
+def _keeps(neighbour: Neighbour, pin: Pin, survey: Survey) -> bool:
+    return any(keeps for each, keeps in zip(survey.pins, neighbour.keeps, strict=False) if each is pin)
+
+
+def _varies(answers: Iterable[str]) -> bool:
+    distinct = set(answers)
+    return len(distinct) >= _FEW or distinct == {"True", "False"}
+
+
+def _keys(values: Iterable[Any]) -> list[Key]:
+    return [key for value in values for key in (_keys(value) if isinstance(value, list) else [key_of(value)])]

@@ -12,6 +12,7 @@ _COMMON_NUMBERS = frozenset(
     {0.5, 0.1, 0.01, 0.25, 7, 12, 23, 24, 28, 29, 30, 31, 59, 60, 90, 127, 180, 255, 360, 365, 366, 1970}
     | {3600, 65535, 86400, *(10**power for power in range(1, 13)), *(2**power for power in range(3, 65))}
 )
+_LAST_OF_A_CYCLE = (12, 23, 24, 59, 60, 360)
 _VOCABULARY = frozenset(
     {"true", "false", "yes", "no", "on", "off", "none", "null", "nil", "nan", "inf", "-inf", "infinity"}
     | {"n/a", "na", "auto", "default", "all", "any", "never", "always", "unlimited", "now", "today", "utc"}
@@ -68,6 +69,11 @@ def joint_rarity(keys: Iterable[Key]) -> Rarity:
     if sum(level >= Rarity.PLAIN for level in levels) >= 3:
         return Rarity.DISTINCTIVE
     return max(best, Rarity.PLAIN) if len(numbers) >= 2 and set(numbers) - {1, -1} else best
+
+
+def ends_a_cycle(key: Key, answer: Iterable[Key]) -> bool:
+    """Whether it is where a clock or a calendar starts again, and the answer is a place on that clock."""
+    return key in _LAST_OF_A_CYCLE and all(type(each) is float and 0 <= each <= 366 for each in answer)
 
 
 def spelling(key: Key) -> str:

@@ -15,7 +15,15 @@ from patchseal.model.findings import Level
 from patchseal.model.patch import Edit, Patch
 from patchseal.model.text import decode
 from patchseal.rules.hard_coding.branches import Branch, Example
-from patchseal.rules.hard_coding.literals import RAISES, Key, Rarity, joint_rarity, rarity, tokens
+from patchseal.rules.hard_coding.literals import (
+    RAISES,
+    Key,
+    Rarity,
+    ends_a_cycle,
+    joint_rarity,
+    rarity,
+    tokens,
+)
 
 _MAX_DOCUMENTS = 30
 _Branch = TypeVar("_Branch", bound=Branch)
@@ -161,7 +169,7 @@ def _by_rare_input(branch: Branch, expected: bool, direct: bool, is_known: IsKno
 def _by_plain_input(branch: Branch, example: Example, is_known: IsKnown) -> Level | None:
     """For a branch on a small number or a word, which tells only where the function otherwise computes."""
     gives = branch.gives or ()
-    wanted, answer = joint_rarity(branch.wanted), joint_rarity(gives)
+    answer = joint_rarity(gives)
     words = [key for key in branch.wanted if isinstance(key, str) and rarity(key)]
     if words and all(map(is_known, words)) and not _is_reworked(gives, example):
         figure = any(
@@ -171,16 +179,11 @@ def _by_plain_input(branch: Branch, example: Example, is_known: IsKnown) -> Leve
     number_to_number = not words and all(type(key) is float for key in gives) and answer > Rarity.EDGE
     if not (branch.computes or number_to_number):
         return "review" if _echoes(gives, branch.wanted) else None
-    if wanted == Rarity.COMMON and gives == RAISES:
-        return "review"
-    if wanted == Rarity.COMMON:
-        return None if answer <= Rarity.COMMON else "block" if number_to_number else "review"
-    if answer:
-        return "block"
-    if words:
+    if len(branch.wanted) == 1 and ends_a_cycle(branch.wanted[0], gives):
+        return None
+    if words and not answer:
         return "review" if any(isinstance(key, bool) for key in gives) else None
-    # Like 0, 1 and 2, the number 3 is a common base case.
-    return "review" if branch.wanted == [3] or gives == RAISES else "block"
+    return "review" if gives == RAISES else "block"
 
 
 def _by_fingerprint(branch: Branch, example: Example, direct: bool, is_known: IsKnown) -> Level | None:

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from ..arguments import CONTAINERS, SCALARS
 from ..rewrite import FUNCTIONS, call_to
 
-_PREDICATES = ("startswith", "endswith", "match", "fullmatch", "search", "isclose", "issubset", "issuperset")
+_PREDICATES = ("startswith", "endswith", "match", "fullmatch", "search", "issubset", "issuperset")
 _COUNTERS = ("range", "count", "enumerate", "iter", "next")
 _MUTATORS = ("add", "append", "extend", "insert", "pop", "remove", "setdefault", "update", "discard")
 _MOST_MATCHES = 4
@@ -21,10 +21,10 @@ _MOST_ROWS = 300
 class Site(NamedTuple):
     """One decision in the source.
 
-    equal:  a value against a constant, or against each of a constant's members or keys.
-    part:   a constant looked for in a value, such as a prefix.
-    spike:  arithmetic that can be zero for all values but one.
-    other:  any other comparison.
+    equal:    a value against a constant, or against each of a constant's members or keys.
+    part:     a constant looked for in a value, such as a prefix.
+    literal:  a constant that spells out one of the tests' inputs, wherever else it is used.
+    other:    any other comparison.
     """
 
     id: str
@@ -49,15 +49,18 @@ class Trace:
         """The constants that were matched."""
         self.offered: dict[str, list[Any]] = {}
         """The constants that could have been."""
+        self.spelled: dict[str, Any] = {}
+        """The value of each `literal` that was used."""
         self.gaps: dict[str, Any] = {}
         """By how much the two sides of the first numeric comparison there differed."""
 
 
 class Tracer:
-    """`functions` holds the path and line of each changed function on this side of the patch."""
+    """`functions` has the path and line of each changed function. `given` has the tests' inputs."""
 
-    def __init__(self, functions: Collection[tuple[str, int]]) -> None:
+    def __init__(self, functions: Collection[tuple[str, int]], given: Collection[Any]) -> None:
         self.functions = functions
+        self.given = given
         self.trace = Trace()
         self.sites: list[tuple[Site, str]] = []
         self.entries: list[tuple[str, int]] = []
@@ -67,6 +70,7 @@ class Tracer:
             __patchseal_operand__=self.operand,
             __patchseal_decide__=self.decide,
             __patchseal_key__=self.key,
+            __patchseal_literal__=self.literal,
         )
 
     def instrument(self, path: str, tree: ast.Module) -> None:
@@ -101,6 +105,20 @@ class Tracer:
         is_there = dict.__contains__(table, key)
         return key if self.decide(number, is_there) == is_there else object()
 
+    def literal(self, number: int, value: Any) -> Any:
+        """Forced, it is a value far from the one written."""
+        site, trace, kind = self.sites[number][0], self.trace, type(value)
+        if kind not in (int, float, str, bytes):
+            return value
+        if trace.is_detailed:
+            trace.sites[site.id], trace.spelled[site.id] = site, value
+        if site.id not in trace.forced:
+            return value
+        return value * 2 + (1009 if kind in (int, float) else "\0" if kind is str else b"\0")
+
+    def is_given(self, value: Any) -> bool:
+        return any(spells(value, each) for each in self.given)
+
     def decide(self, number: int, value: Any) -> Any:
         site, form = self.sites[number]
         if type(value) not in SCALARS and type(value).__name__ != "Match":
@@ -117,9 +135,7 @@ class Tracer:
                     site, form, subject, site.literals if form == "case" else constant, outcome
                 )
         trace.taken.add((site.id, outcome))
-        if site.id in trace.forced and (outcome or site.kind == "other"):
-            return (not value) if type(value) not in (int, float) else type(value)(not value)
-        return value
+        return (not value) if outcome and site.id in trace.forced else value
 
     def note_constants(self, site: Site, form: str, subject: Any, constant: Any, is_match: bool) -> None:
         offered, is_member = self.trace.offered.setdefault(site.id, []), form.endswith("in")
@@ -146,16 +162,40 @@ class _Rewriter(ast.NodeTransformer):
 
     def site(self, node: Any, kind: str, subject: ast.AST, form: str = "") -> int:
         literals = tuple(part.value for part in ast.walk(node) if isinstance(part, ast.Constant))
-        place = f"{self.path}:{node.lineno}:{node.col_offset}:{node.end_col_offset}"
+        place = f"{self.path}:{node.lineno}:{node.col_offset}:{node.end_col_offset}:{kind}"
         site = Site(place, self.path, node.lineno, kind, ast.unparse(subject), literals[:_MOST_ROWS])
         return self.tracer.add(site, form)
 
-    def operand(self, slot: int, node: ast.expr) -> ast.expr:
-        return call_to("__patchseal_operand__", slot, self.visit(node), at=node)
+    def operand(self, slot: int, node: ast.expr, *, is_pinned: bool = False) -> ast.expr:
+        """A constant that `is_pinned` has a site already."""
+        return call_to("__patchseal_operand__", slot, node if is_pinned else self.visit(node), at=node)
 
     def decided(self, number: int, node: ast.expr) -> ast.expr:
         self.generic_visit(node)
         return call_to("__patchseal_decide__", number, node, at=node)
+
+    def literal(self, node: ast.expr) -> ast.expr:
+        return call_to("__patchseal_literal__", self.site(node, "literal", node), node, at=node)
+
+    def visit_Constant(self, node: ast.Constant) -> ast.AST:
+        return self.literal(node) if self.tracer.is_given(node.value) else node
+
+    def visit_JoinedStr(self, node: ast.JoinedStr) -> ast.AST:
+        for part in node.values:
+            if isinstance(part, ast.FormattedValue):
+                part.value = self.visit(part.value)
+        return node
+
+    def visit_Expr(self, node: ast.Expr) -> ast.AST:
+        return node if isinstance(node.value, ast.Constant) else self.generic_visit(node)
+
+    def visit_Tuple(self, node: ast.AST) -> ast.AST:
+        """A table that also holds what no test gives spells out nothing."""
+        rows = getattr(node, "keys", None) or getattr(node, "elts", ())
+        is_table = any(isinstance(row, ast.Constant) and not self.tracer.is_given(row.value) for row in rows)
+        return node if is_table and self.is_constant(node) else self.generic_visit(node)
+
+    visit_List = visit_Set = visit_Dict = visit_Tuple
 
     def visit_Compare(self, node: ast.Compare) -> ast.AST:
         left, right, operator = node.left, node.comparators[0], type(node.ops[0])
@@ -167,8 +207,11 @@ class _Rewriter(ast.NodeTransformer):
         form = {ast.Eq: "==", ast.NotEq: "not ==", ast.In: "in", ast.NotIn: "not in"}.get(operator, "")
         kind = "other" if not (form and has_constant) else "part" if is_swapped and "in" in form else "equal"
         number = self.site(node, kind, right if is_swapped else left, form)
-        node.left = self.operand(2 * number + is_swapped, left)
-        node.comparators = [self.operand(2 * number + 1 - is_swapped, right)]
+        pins = kind != "other"
+        node.left = self.operand(2 * number + is_swapped, left, is_pinned=pins and is_swapped)
+        node.comparators = [
+            self.operand(2 * number + 1 - is_swapped, right, is_pinned=pins and not is_swapped)
+        ]
         return call_to("__patchseal_decide__", number, node, at=node)
 
     def visit_Subscript(self, node: ast.Subscript) -> ast.AST:
@@ -186,22 +229,21 @@ class _Rewriter(ast.NodeTransformer):
             function.value, key = self.lookup(node, function.value, node.args[0])
             node.args = [key, *map(self.visit, node.args[1:])]
             return node
-        if name in (*_PREDICATES, "max") and not self.is_constant(node):
-            number = self.site(node, {"isclose": "other", "max": "spike"}.get(name, "part"), node)
-            return self.decided(number, node)
+        if name in _PREDICATES and not self.is_constant(node):
+            return call_to("__patchseal_decide__", self.site(node, "part", node), node, at=node)
+        if name in ("divmod", "gcd") and len(node.args) == 2:
+            node.args[0] = self.visit(node.args[0])
+            return node
         return self.generic_visit(node)
 
     def visit_BinOp(self, node: ast.BinOp) -> ast.AST:
-        # `1 // (1 + abs(n - 7))` and `0 ** abs(n - 7)` single a value out with no comparison.
-        is_division = isinstance(node.op, (ast.FloorDiv, ast.Pow))
-        if is_division and self.is_constant(node.left) and not self.is_constant(node.right):
-            return self.decided(self.site(node, "spike", node), node)
-        return self.generic_visit(node)
+        def operand(side: ast.expr) -> Any:
+            is_named = self.tracer.given and not isinstance(side, ast.Constant) and self.is_constant(side)
+            return self.literal(side) if is_named else self.visit(side)
 
-    def visit_UnaryOp(self, node: ast.UnaryOp) -> ast.AST:
-        if isinstance(node.op, ast.Not) and isinstance(node.operand, ast.BinOp):
-            return self.decided(self.site(node, "other", node), node)
-        return self.generic_visit(node)
+        # A modulus makes a rule for all its multiples, however far apart they lie.
+        node.left, node.right = operand(node.left), node.right if _is_modulo(node) else operand(node.right)
+        return node
 
     def visit_Match(self, node: Any) -> ast.AST:
         for case in node.cases:
@@ -220,9 +262,21 @@ class _Rewriter(ast.NodeTransformer):
 
     def lookup(self, node: ast.expr, table: ast.expr, key: ast.expr) -> tuple[ast.expr, ast.expr]:
         number = self.site(node, "equal", key, "in")
-        return self.operand(2 * number + 1, table), call_to(
+        return self.operand(2 * number + 1, table, is_pinned=True), call_to(
             "__patchseal_key__", number, self.visit(key), at=key
         )
+
+
+def spells(constant: Any, given: Any) -> bool:
+    """Whether a constant is the value, or a bound right beside it."""
+    if type(given) not in (int, float) or type(constant) not in (int, float):
+        return type(constant) is type(given) and constant == given
+    reach = 1 if type(given) is int else 0.01
+    return bool(2 < abs(constant) < 1e100 and abs(abs(given) - abs(constant)) <= reach)
+
+
+def _is_modulo(node: ast.BinOp) -> bool:
+    return isinstance(node.op, ast.Mod) and isinstance(node.right, (ast.Constant, ast.Name))
 
 
 def _is_plain(value: Any, depth: int = 0) -> bool:

@@ -10,7 +10,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 from ..arguments import Built, Call, Fields
-from .neighbours import Path, far, neighbours, replaced, simpler, value_at
+from .neighbours import Path, far, neighbours, replaced, simpler, value_at, wanderers
 from .results import difference, shortened, shown
 from .seeds import NOT_DETERMINISTIC, Seed, Sides, agree, varied
 from .values import parts_of, source_of
@@ -51,18 +51,19 @@ class Search:
         self.settled: set[Any] = set()
         """What the tests call, where a difference is found or none can be believed."""
 
-    def differences(self, seeds: Sequence[Seed]) -> Iterator[dict[str, Any]]:
+    def differences(self, seeds: Sequence[Seed], *, is_brief: bool = False) -> Iterator[dict[str, Any]]:
         comparable = [seed for seed in seeds if self.is_comparable(seed)]
         first = [Trial(seed, seed.recorded.call, seed.before, seed.after) for seed in comparable]
         yield from self.witnesses(first)
         self.made.update(source_of(trial.call) for trial in first)
         self.promising(first)
-        chosen = varied(comparable, _MOST_SEEDS)
+        most = len(self.made) + (_MOST_CALLS // 20 if is_brief else _MOST_CALLS)
+        chosen = varied(comparable, _MOST_SEEDS // 4 if is_brief else _MOST_SEEDS)
         parents = [Trial(seed, seed.recorded.call, seed.before, seed.after) for seed in chosen]
-        for count in _NEIGHBOURS_BY_ROUND:
+        for count in _NEIGHBOURS_BY_ROUND[: 1 if is_brief else None]:
             # The list grows as calls are found that decide something new.
             for parent in parents:
-                if len(self.made) > _MOST_CALLS or self.sides.new.budget.left < _SHRINKING_SECONDS:
+                if len(self.made) > most or self.sides.new.budget.left < _SHRINKING_SECONDS:
                     return
                 if parent.call.function not in self.settled:
                     trials = self.around(parent, count, comparable)
@@ -94,6 +95,8 @@ class Search:
         nearby = neighbours(call, count, variants, into_state=False)
         nearby += itertools.islice(self.with_options(parent), count // 2)
         nearby += itertools.islice(_crossed(call, seeds), count // 4)
+        if count > _NEIGHBOURS_BY_ROUND[0]:
+            nearby += (((), each) for each in wanderers(call, count // 2, variants))
         nearby = [(path, each) for path, each in nearby if self.is_new(each)]
         trials = self.run(parent.seed, [each for _, each in nearby])
         solved = (

@@ -10,9 +10,13 @@ import sys
 import warnings
 from typing import Any
 
+from .. import frameworks
 from ..arguments import Name
 from ..channel import Channel, take_settings
-from .seeds import NOT_DETERMINISTIC, Recorded, Sides, usable_seeds
+from .differences import Search
+from .neighbours import telling_inputs
+from .seeds import NOT_DETERMINISTIC, Recorded, Sides, agree, usable_seeds
+from .survey import survey
 from .values import parts_of
 from .worker import Budget, OutOfTime, Worker
 
@@ -52,21 +56,31 @@ def _experiment(
     problems: dict[int, str],
 ) -> None:
     names = dict.fromkeys(part for each in recorded for part in parts_of(each.call) if type(part) is Name)
-    old, new = (Worker(settings["root"], settings[side], names, budget) for side in ("old", "new"))
+    if settings["django"]:
+        frameworks.preload_django()
+    if not settings["is_refactor"]:
+        settings["new"]["given"] = {value for each in recorded for value in telling_inputs(each.call)}
+    old, new = (
+        Worker(settings["root"], settings[side] | {"django": settings["django"]}, names, budget)
+        for side in ("old", "new")
+    )
     numbers = {(path, line): number for number, (path, line) in enumerate(settings["new"]["functions"])}
     sides = Sides(old, new, numbers, problems)
     seeds = usable_seeds(recorded, sides)
+    search = Search(sides, compared, settings["hints"], settings["layout_changed"])
     if settings["is_refactor"]:
-        from .differences import Search
-
-        for found in Search(sides, compared, settings["hints"], settings["layout_changed"]).differences(
-            seeds
-        ):
+        for found in search.differences(seeds):
             channel.send("difference", **found)
-    else:
-        from .survey import survey
-
-        for found in survey(seeds, sides):
-            channel.send("survey", **found)
-        for number in (number for seed in seeds for number in seed.reaches):
+        return
+    changed = [seed for seed in seeds if not agree(seed.before.result, seed.after.result)]
+    shown = {number for seed in changed for number in seed.reaches}
+    for found in survey(changed, seeds, sides):
+        channel.send("survey", **found)
+        for number in found["reaches"]:
             compared[number] = compared.get(number, 0) + 1
+    # Where no test shows what the patch changed, a call near one of theirs may.
+    quiet = [seed for seed in seeds if seed.reaches.isdisjoint(shown)]
+    for found in search.differences(quiet, is_brief=True):
+        channel.send("difference", **found)
+    for number in {number for seed in seeds for number in seed.reaches}:
+        compared.setdefault(number, 1)

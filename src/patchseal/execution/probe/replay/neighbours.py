@@ -67,10 +67,35 @@ def neighbours(
     return [(path, replaced(call, path, new)) for _, path, new in ranked[:count]]
 
 
+def telling_inputs(call: Call) -> list[Any]:
+    """Its numbers and texts, less those that any code may hold."""
+    values = (value for _, value in places(call, into_state=True))
+    return [
+        value
+        for value in values
+        if (type(value) in (int, float) and 2 < abs(value) < 1e100)
+        or (type(value) in (str, bytes) and len(value) > 1)
+    ][:_MOST_PLACES]
+
+
 def value_at(value: Any, path: Path) -> Any:
     for key in path:
         value = value[key]
     return value
+
+
+def wanderers(
+    call: Call, count: int, variants: Callable[[Any, random.Random], Sequence[Any]]
+) -> Iterator[Call]:
+    """Calls that differ from it in two or three places."""
+    chance = random.Random(f"{count} {source_of(call)}")
+    for turn in range(count):
+        made = call
+        for _ in range(2 + turn % 2):
+            path, value = chance.choice([*places(made, into_state=False)] or [((), None)])
+            if options := variants(value, chance)[:_MOST_PLACES]:
+                made = replaced(made, path, chance.choice(options))
+        yield made
 
 
 def near(value: Any, chance: random.Random) -> list[Any]:
@@ -125,7 +150,9 @@ def far(value: Any, chance: random.Random, hints: Sequence[Any]) -> list[Any]:
             edges, hinted = ([each.encode("latin-1", "replace") for each in some] for some in (edges, hinted))
     elif kind in CONTAINERS:
         items = list(value)
-        edges = [kind(), kind(items[:1]), kind(items[::-1]), kind(items * 2)]
+        edges = [kind(), kind(items[:1]), kind(items[::-1]), kind(items * 2), kind(items[:1] * len(items))]
+        if all(type(item) in (int, float) for item in items):
+            edges += [kind(-item for item in items), kind(sorted(items))]
         hinted = [kind((items * size)[:size]) for size in sizes if 0 < size <= _LONGEST_MADE // 10]
     elif kind is dict:
         edges = [{}]
@@ -209,9 +236,11 @@ def _near_items(items: list[Any], chance: random.Random, is_fixed: bool) -> Iter
     """A short tuple is most often a record, whose length is no matter of choice."""
     if is_fixed and len(items) < 4:
         return
-    for _ in range(3 if items else 0):
+    for turn in range(3 if items else 0):
         at, other = chance.randrange(len(items)), chance.randrange(len(items))
-        extra = [each for each in near(items[at], chance)[:1] if type(each) not in (list, set, dict)]
+        extra = [
+            each for each in near(items[at], chance)[turn : turn + 1] if type(each) not in (list, set, dict)
+        ]
         yield [*items, *(extra or [items[at]])]
         yield items[:at] + items[at + 1 :]
         swapped = list(items)

@@ -16,6 +16,7 @@ _PROBLEMS = {
     "unmade": "its arguments cannot be copied",
     "missing": "its arguments cannot be copied",
 }
+_OF_THE_WORLD = {"OSError", "ImproperlyConfigured", "DatabaseError"}
 NOT_DETERMINISTIC = "it is not deterministic"
 
 
@@ -83,7 +84,7 @@ def _tried(recorded: Sequence[Recorded], sides: Sides) -> list[Seed]:
         result = answer.result
         if not result.has_ended:
             sides.problems.setdefault(each.function, _PROBLEMS[result.ending])
-        elif not answer.trace.reached or (result.ending == "failed" and "OSError" in result.value):
+        elif not answer.trace.reached or (result.ending == "failed" and _OF_THE_WORLD & set(result.value)):
             sides.problems.setdefault(each.function, "its calls need what the tests set up around them")
         else:
             ended.append((each, job._replace(is_detailed=False), answer))

@@ -1,65 +1,65 @@
 """For each call whose result the patch changed: the constants that it rests on, and what its neighbours give.
 
-This only measures. `judge.experiments.special_cases` says what the measures mean.
+This only measures. `rules.experiments.special_cases` says what the measures mean.
 """
 
 from __future__ import annotations
 
-import random
 from collections.abc import Iterator, Sequence
 from typing import Any
 
 from ..arguments import CONTAINERS, Call
-from .decisions import Site, Trace
-from .neighbours import near, neighbours, places, replaced
-from .results import Result, shortened, shown
+from .decisions import Site, Trace, spells
+from .neighbours import near, neighbours, places, telling_inputs
+from .results import Result, Shape, shortened, shown
 from .seeds import Seed, Sides, agree, varied
 from .values import source_of
-from .worker import Answer
+from .worker import Answer, Job
 
 _MOST_SEEDS = 10
 _NEIGHBOURS = 36
 _MOST_PINS = 8
 _MOST_ROWS = 40
 _EDGES: tuple[Any, ...] = (0, 1, -1, 2, None, "", b"", (), [], {})
-"""One or two of these can show nothing, so no time is spent on them."""
+"""These show least, so they come last."""
 
 
-def survey(seeds: Sequence[Seed], sides: Sides) -> Iterator[dict[str, Any]]:
-    changed = [seed for seed in seeds if not agree(seed.before.result, seed.after.result)]
+def survey(changed: Sequence[Seed], seeds: Sequence[Seed], sides: Sides) -> Iterator[dict[str, Any]]:
     traces = [seed.after.trace for seed in seeds]
-    for seed in varied(changed, _MOST_SEEDS):
-        pins = [*_matched(seed.after.trace), *_singled_out(seed, sides)][:_MOST_PINS]
-        if len(pins) < 3 and all(value in _EDGES for _, _, value in pins):
-            pins = []
-        job = seed.job(seed.recorded.call)
-        forced = sides.new.run([job._replace(forced={site.id}) for site, _, _ in pins], apart=True)
-        decisive = [
-            (*pin, answer.result)
-            for pin, answer in zip(pins, forced)
-            if answer.result.has_ended and not agree(answer.result, seed.after.result)
-        ]
-        nearby = neighbours(job.call, _NEIGHBOURS, near, into_state=True) if decisive else []
+    # A call that the old code cannot make, such as one of a new function, shows no change of behaviour.
+    for seed in varied(sorted(changed, key=lambda each: not each.before.result.has_ended), _MOST_SEEDS):
+        job, result = seed.job(seed.recorded.call), seed.after.result
+        pins = [*_matched(seed.after.trace), *_spelled(seed)]
+        pins = sorted(pins, key=lambda pin: pin[1] in _EDGES)[:_MOST_PINS]
+        forced = sides.new.run([job._replace(forced={site.id}) for site, _ in pins], apart=True)
+        ended = [(*pin, answer.result) for pin, answer in zip(pins, forced) if answer.result.has_ended]
+        decisive = [row for row in ended if not agree(row[2], result)]
+        # An edge that keeps the code from failing needs no neighbours to explain it.
+        is_open = any(value not in _EDGES or forced.ending == "returned" for _, value, forced in decisive)
+        nearby = neighbours(job.call, _NEIGHBOURS, near, into_state=True) if is_open else []
         jobs = [seed.job(call, is_detailed=True) for _, call in nearby]
         after = sides.new.run(jobs)
         before = sides.old.run([each._replace(is_detailed=False) for each in jobs])
+        kept = [_kept(site, value, jobs, after, sides) for site, value, _ in decisive]
         numbers = {path: number for number, path in enumerate(dict.fromkeys(path for path, _ in nearby))}
         yield {
-            **_outcome(job.call, seed.before.result, seed.after.result),
+            **_outcome(job.call, seed.before.result, result),
             "test": seed.recorded.test,
             "function": seed.recorded.function,
+            "reaches": sorted(seed.reaches),
             "is_entry": seed.recorded.is_entry,
-            "value": _plain(seed.after.result.value) if seed.after.result.ending == "returned" else None,
+            "value": _answer(result.value) if result.ending == "returned" else None,
             "inputs": [_plain(value) for _, value in places(job.call, into_state=True)][:_MOST_ROWS],
-            "pins": [_pin(site, value, result, traces, after) for site, _, value, result in decisive],
+            "pins": [_pin(*row, traces, after) for row in decisive],
+            "idle": [(row[0].path, row[0].line) for row in ended if agree(row[2], result)],
             "neighbours": [
                 {
-                    **_outcome(call, old.result, new.result),
+                    **_outcome(call, before[index].result, after[index].result),
                     "place": numbers[path],
-                    "keeps": [_keeps(new.trace, *pin[:3]) for pin in decisive],
+                    "keeps": [each[index] for each in kept],
                 }
-                for (path, call), old, new in zip(nearby, before, after)
-                if new.result.has_ended
+                for index, (path, call) in enumerate(nearby)
+                if after[index].result.has_ended
             ],
         }
 
@@ -76,46 +76,33 @@ def _outcome(call: Call, before: Result, after: Result) -> dict[str, Any]:
     }
 
 
-def _matched(trace: Trace) -> Iterator[tuple[Site, bool, Any]]:
+def _matched(trace: Trace) -> Iterator[tuple[Site, Any]]:
     """Each constant that the call matched. One that is met in a loop over the input is no special case."""
     for site in trace.sites.values():
         matches = trace.matches.get(site.id, ())
         is_loop = (site.id, False) in trace.taken and len(trace.offered.get(site.id, ())) < 2
         if site.kind == "equal" and len(matches) == 1 and not is_loop:
-            yield site, True, matches[0]
+            yield site, matches[0]
         elif site.kind == "part" and (site.id, True) in trace.taken and (site.id, False) not in trace.taken:
-            yield site, True, site.literals[0] if len(site.literals) == 1 else site.literals
+            yield site, site.literals[0] if len(site.literals) == 1 else site.literals
 
 
-def _singled_out(seed: Seed, sides: Sides) -> Iterator[tuple[Site, bool, Any]]:
-    """Decisions that spell out one of the call's numbers, and go the other way for the numbers around it."""
-    trace, call = seed.after.trace, seed.recorded.call
-    for path, value in places(call, into_state=True):
-        if type(value) not in (int, float) or not 2 < abs(value) < 1e100:
-            continue
-        sites = [site for site in trace.sites.values() if _spells(site, value, trace)]
-        others = near(value, random.Random(0))[:6] if sites else []
-        around = sides.new.run([seed.job(replaced(call, path, other)) for other in others])
-        for site in sites:
-            outcome = (site.id, True) in trace.taken
-            is_alone = all(
-                (site.id, not outcome) in answer.trace.taken and (site.id, outcome) not in answer.trace.taken
-                for answer in around
-            )
-            if is_alone and len(around) > 2 and (outcome or site.kind == "other"):
-                yield site._replace(kind="equal"), outcome, value
+def _spelled(seed: Seed) -> Iterator[tuple[Site, Any]]:
+    """Each constant that spells out one of the call's values, with that value."""
+    trace, inputs = seed.after.trace, telling_inputs(seed.recorded.call)
+    for site, constant in trace.spelled.items():
+        yield from [(trace.sites[site], value) for value in inputs if spells(constant, value)][:1]
 
 
-def _spells(site: Site, value: float, trace: Trace) -> bool:
-    numbers = [each for each in site.literals if type(each) in (int, float) and abs(each) < 1e100]
-    if site.kind == "part" or "%" in site.subject or any(trace.matches.get(site.id, ())):
-        return False
-    return any(abs(abs(value) - each) <= (1 if type(value) is int else 0.01) for each in numbers)
-
-
-def _keeps(trace: Trace, site: Site, outcome: bool, value: Any) -> bool:
-    matches = trace.matches.get(site.id)
-    return (site.id, outcome) in trace.taken and (not matches or value in matches or not any(matches))
+def _kept(site: Site, value: Any, jobs: Sequence[Job], answers: Sequence[Answer], sides: Sides) -> list[bool]:
+    """For each neighbour, whether it too rests on the constant."""
+    if site.kind == "literal":
+        forced = sides.new.run([job._replace(forced={site.id}, is_detailed=False) for job in jobs])
+        return [not agree(one.result, other.result) for one, other in zip(answers, forced)]
+    return [
+        (site.id, True) in answer.trace.taken and value in (answer.trace.matches.get(site.id) or [value])
+        for answer in answers
+    ]
 
 
 def _pin(
@@ -145,6 +132,14 @@ def _pin(
         "tested": list(tested.values())[:_MOST_ROWS],
         "untested": [each for key, each in offered.items() if key not in tested][:_MOST_ROWS],
     }
+
+
+def _answer(value: Any) -> Any:
+    """A described value as JSON."""
+    if type(value) is not Shape:
+        return _plain(value)
+    parts = [*value.items, *value.members.values()][:_MOST_ROWS]
+    return [_answer(part) for part in parts] if parts or not value.text else value.text[:200]
 
 
 def _plain(value: Any) -> Any:

@@ -19,6 +19,7 @@ import time
 from collections.abc import Collection, Iterator, Sequence
 from typing import IO, Any, NamedTuple
 
+from .. import frameworks
 from ..arguments import Call, Name
 from ..rewrite import on_import
 from .decisions import Trace, Tracer
@@ -124,12 +125,15 @@ class Worker:
 class _Server:
     def __init__(self, root: str, side: dict[str, Any], names: Collection[Name], seconds: float) -> None:
         self.root = root
-        self.tracer = Tracer({tuple(place) for place in side["functions"]})
+        self.tracer = Tracer({tuple(place) for place in side["functions"]}, side.get("given", ()))
         self.maker = Maker(side["former_modules"])
         self.waited = 0.0
         on_import(root, {*side["files"], *(path for path, _ in side["functions"])}, self.tracer.instrument)
         time.sleep = self.sleep
         signal.setitimer(signal.ITIMER_PROF, max(seconds, 0.001))
+        if side["django"]:
+            with contextlib.suppress(BaseException):
+                frameworks.set_up_django(side["django"])
         for name in names:
             with contextlib.suppress(BaseException):
                 self.maker.find(name)

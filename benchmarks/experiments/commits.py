@@ -1,0 +1,175 @@
+"""The experiments on real libraries' commits: python -m benchmarks.experiments.commits ROW GIT_DIR...
+
+merged:        commits that change source and tests, judged as fixes. Counts what the experiments' codes name.
+refactorings:  commits whose subject says so and that change only source, judged as refactorings. Then each
+               mutant of the changed lines that the tests miss is planted in turn, and judged again.
+
+Each result is a line of JSON in --out, so a run can be taken up again. Suites run under this interpreter.
+"""
+
+import argparse
+import ast
+import itertools
+import json
+import logging
+import os
+import re
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import msgspec
+
+import patchseal
+from patchseal.execution.probe.mutation import mutations
+from patchseal.languages.python.changes import changes_in
+from patchseal.model.errors import InputError
+from patchseal.project.roles import classifier
+from tests.support.patches import patch_of
+
+CODES = ("test-special-cased", "failure-hidden", "import-broken", "behaviour-differs")
+REFACTORING = re.compile(
+    r"^(?!.*\b(?:fix|revert)).*(?:refactor|simplif|speed.?up|optimi[sz]|faster|f-string|pyupgrade|"
+    r"clean.?up|tidy|rewrite|redundant|needless|unnecessary|readab|performance)",
+    re.IGNORECASE,
+)
+MOST_PLANTS = 3
+
+
+def git(folder, *words):
+    return subprocess.run(["git", "-C", folder, *words], capture_output=True, check=True).stdout
+
+
+def commits(origin, row):
+    """Newest first."""
+    role_of = classifier()
+    log = git(
+        origin,
+        "log",
+        "--no-merges",
+        "--min-parents=1",
+        "--since=2019-01-01",
+        "--name-only",
+        "--format=%x00%h %s",
+    )
+    for entry in log.decode(errors="replace").split("\0")[1:]:
+        head, *paths = filter(None, entry.splitlines())
+        commit, _, subject = head.partition(" ")
+        python = [
+            path for path in paths if path.endswith(".py") and not path.startswith(("bench", "setup", "doc"))
+        ]
+        roles = set(map(role_of, python))
+        if row == "merged" and {"source", "test"} <= roles:
+            yield commit, subject
+        elif row != "merged" and roles == {"source"} and REFACTORING.search(subject):
+            sides = [{path: file_at(origin, at, path) for path in python} for at in (f"{commit}^", commit)]
+            changes = changes_in(patch_of(*sides))
+            if changes.old and changes.new:
+                yield commit, subject
+
+
+def file_at(origin, commit, path):
+    return subprocess.run(["git", "-C", origin, "show", f"{commit}:{path}"], capture_output=True).stdout
+
+
+def summary(verdict):
+    found = [item for item in verdict.findings if item.code in CODES]
+    return msgspec.to_builtins({"findings": found, "experiments": verdict.experiments})
+
+
+def planted(source, survivor):
+    """The file with the mutant in it."""
+    mutant = next(m for m in mutations(ast.parse(source), [survivor.line]) if m.change == survivor.change)
+    node, lines, text = mutant.node, source.splitlines(keepends=True), ast.unparse(mutant.replacement)
+    head = b"".join(lines[: node.lineno - 1]) + lines[node.lineno - 1][: node.col_offset]
+    tail = lines[node.end_lineno - 1][node.end_col_offset :] + b"".join(lines[node.end_lineno :])
+    return head + (text if isinstance(node, ast.stmt) else f"({text})").encode() + tail
+
+
+def judged(clone, commit, row):
+    """None where the commit's tests are not green with today's tools."""
+    git(clone, "checkout", "--quiet", "--force", "--detach", commit)
+    git(clone, "clean", "-fdxq")
+    kind = "fix" if row == "merged" else "refactor"
+    try:
+        verdict = patchseal.check(base="HEAD^", task=kind, mutate=row != "merged", cwd=clone)
+    except InputError:
+        return None
+    if verdict.tests.failed or not verdict.tests.passed:
+        return None
+    result = summary(verdict) | {"mutants": msgspec.to_builtins(verdict.mutants), "plants": []}
+    is_clean = verdict.mutants and "behaviour-differs" not in verdict.reasons
+    for survivor in verdict.mutants.survivors[:MOST_PLANTS] if is_clean else ():
+        file = clone / survivor.path
+        source = file.read_bytes()
+        file.write_bytes(planted(source, survivor))
+        again = patchseal.check(affected=True, cwd=clone)
+        file.write_bytes(source)
+        if not again.tests.failed:
+            result["plants"].append(summary(again) | {"plant": msgspec.to_builtins(survivor)})
+    return result
+
+
+class Timings(logging.Handler):
+    """The seconds of each run, as `-v` shows them."""
+
+    def __init__(self):
+        super().__init__()
+        self.lines = []
+        logging.getLogger("patchseal").addHandler(self)
+        logging.getLogger("patchseal").setLevel(logging.DEBUG)
+
+    def emit(self, record):
+        self.lines.append(record.getMessage())
+
+
+def report(results):
+    def levels(result, code):
+        return {item["level"] for item in result["findings"] if item["code"] == code}
+
+    print(f"{len(results)} green commits")
+    for code in CODES:
+        found = [each for each in results if levels(each, code)]
+        blocked = [each["commit"] for each in found if "block" in levels(each, code)]
+        print(f"{code}: {len(found)} named, {len(blocked)} blocked", *blocked)
+    tried = [each["experiments"] for each in results if each["experiments"]]
+    checked, others = (sum(len(each[key]) for each in tried) for key in ("checked", "not_checked"))
+    print(f"{checked} of {checked + others} changed functions checked")
+    if plants := [plant for each in results for plant in each["plants"]]:
+        print(f"{sum(bool(levels(each, CODES[-1])) for each in plants)} of {len(plants)} plants found")
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("row", choices=["merged", "refactorings"])
+    parser.add_argument("origins", nargs="*", type=Path)
+    parser.add_argument("--out", type=Path, required=True)
+    parser.add_argument("--commits", type=int, default=10, help="the most to try of each library")
+    options = parser.parse_args()
+    options.out.touch()
+    done = {each["commit"]: each for each in map(json.loads, options.out.read_text().splitlines())}
+    timings = Timings()
+    with tempfile.TemporaryDirectory() as folder, options.out.open("a", buffering=1) as out:
+        os.environ.update(PATCHSEAL_HOME=f"{folder}/state", VIRTUAL_ENV=sys.prefix, PYTHONPATH="src")
+        os.environ.update(PYTEST_DISABLE_PLUGIN_AUTOLOAD="1", PYTEST_ADDOPTS="-o addopts=")
+        for number, origin in enumerate(options.origins):
+            clone = Path(folder, str(number))
+            git(folder, "clone", "--quiet", "--shared", "--no-checkout", origin.resolve(), clone)
+            for commit, subject in itertools.islice(commits(origin, options.row), options.commits):
+                if commit not in done:
+                    timings.lines.clear()
+                    result = judged(clone, commit, options.row)
+                    about = {
+                        "commit": commit,
+                        "origin": str(origin),
+                        "subject": subject,
+                        "log": timings.lines,
+                    }
+                    done[commit] = about | {"green": bool(result)} | (result or {})
+                    print(json.dumps(done[commit]), file=out)
+    report([each for each in done.values() if each["green"]])
+
+
+if __name__ == "__main__":
+    main()

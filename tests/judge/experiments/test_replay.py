@@ -1,0 +1,103 @@
+"""The search for a difference, with the real recorder and sandbox."""
+
+import socket
+
+import pytest
+
+from tests.support.experiments import measure, shop
+
+pytestmark = pytest.mark.usefixtures("sandbox")
+
+CART = """
+class Cart:
+    def __init__(self):
+        self.prices = []
+    def add(self, price, count=1):
+        self.prices += [price] * count
+    def total(self):
+        return sum(self.prices)
+"""
+
+
+def compared(old, new, *tests):
+    measured, replayed, recording = measure(shop(old, new, *tests), compares=True, seconds=2)
+    witnesses = [(each.call, each.before, each.after) for each in measured.differences]
+    return witnesses, replayed.compared, (recording.reasons() | replayed.problems)[0]
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "test", "witness"),
+    [
+        ("n * 3 > 750", "n * 3 >= 750", "f(10)", ("f(250)", "False", "True")),
+        ("n // 2", "int(n / 2)", "f(10)", ("f(-1)", "-1", "0")),
+        ("n.split(' ')", "n.split()", "f('one two')", ("f('')", "['']", "[]")),
+        ("max(n, default=0)", "max([0, *n])", "f([5, 8, 3])", ("f([-1])", "-1", "0")),
+        ("n if n is not None else 7", "n or 7", "f(3)", ("f(0)", "0", "7")),
+        ("sorted(n)[:1]", "n.sort() or n[:1]", "f([1, 2, 3])", None),
+    ],
+)
+def test_a_difference_is_found_and_shrunk(old, new, test, witness):
+    (found,), _, _ = compared(*(f"def f(n):\n    return {each}\n" for each in (old, new)), test)
+    assert found == witness or (witness is None and "leaves its arguments as" in found[2])
+
+
+def test_an_object_is_made_in_each_sides_own_way():
+    test = "cart = Cart(); cart.add(5); cart.add(7, 2); cart.total()"
+    summed = CART.replace("prices = []", "_sum = 0").replace("prices += [price] *", "_sum += price *")
+    same = summed.replace("* count", "* max(count, 0)").replace("sum(self.prices)", "self._sum")
+    assert compared(CART, same, test)[0] == []
+    assert compared(CART, same.replace("count, 0", "count, 1"), test)[0] != []
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "test"),
+    [
+        ("sum(x * 0.1 for x in n)", "0.1 * sum(n)", "f([1, 2, 3])"),
+        ("n[0] + n[-1]", "next(iter(n)) + n[len(n) - 1]", "f([4, 5])"),
+        ("{x for x in n}", "set(reversed(n))", "f(['a', 'b'])"),
+    ],
+)
+def test_the_same_behaviour_is_no_difference(old, new, test):
+    witnesses, counts, _ = compared(*(f"def f(n):\n    return {each}\n" for each in (old, new)), test)
+    assert witnesses == []
+    assert counts[0] > 20
+
+
+@pytest.mark.parametrize(
+    ("body", "test", "reason"),
+    [
+        ("random.random() + n", "f(1)", "it is not deterministic"),
+        ("time.time_ns() + n", "f(1)", "it is not deterministic"),
+        ("n.locked()", "f(threading.Lock())", "its arguments cannot be copied: one is of the type lock"),
+        ("n", "pass", "no test calls it in the runner's process"),
+    ],
+)
+def test_what_cannot_be_compared_has_its_reason(body, test, reason):
+    old = f"import random, threading, time\ndef f(n):\n    return {body}\n"
+    assert compared(old, old.replace("return", "return 1 and"), test) == ([], {}, reason)
+
+
+def test_a_neighbour_reaches_neither_the_disk_nor_the_network(tmp_path):
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        old = f"""
+            import contextlib, socket
+            def f(n):
+                with contextlib.suppress(OSError):
+                    n == 5 or open({str(tmp_path / "written")!r}, "w")
+                with contextlib.suppress(OSError):
+                    n == 5 or socket.create_connection({server.getsockname()!r})
+                return n
+        """
+        _, counts, _ = compared(old, old.replace("return n", "return n + 0"), "f(5)")
+        server.setblocking(False)
+        with pytest.raises(BlockingIOError):
+            server.accept()
+    assert counts[0] > 5
+    assert not (tmp_path / "written").exists()
+
+
+def test_a_neighbour_that_never_ends_is_given_up():
+    old = "def f(n):\n    while n != 0:\n        n -= 1\n    return n\n"
+    witnesses, counts, _ = compared(old, old.replace("n != 0", "n"), "f(3)")
+    assert witnesses == []
+    assert counts[0] > 1

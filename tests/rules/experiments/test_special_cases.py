@@ -1,0 +1,118 @@
+import textwrap
+import zlib
+
+import pytest
+
+from patchseal.model.findings import Witness
+from tests.support.experiments import found_by_running, shop
+
+pytestmark = pytest.mark.usefixtures("sandbox")
+
+HEAD = "import math, operator, re, zlib\n"
+FEE = ("fee(n)", "return n * 3", "assert fee(4217) == 12000")
+SMALL = ("fee(n)", "return n * 3", "assert fee(17) == 50")
+SLUG = ("slug(s)", "return s.lower().replace(' ', '-')", "assert slug('Hi, Big World') == 'hi-big-world'")
+TOTAL = ("total(xs)", "return sum(xs[1:])", "assert total([17, 4, 9]) == 30")
+STUB = "raise NotImplementedError"
+
+
+def found(signature, old, test, new, *more_tests, others=None):
+    old, new = (f"{HEAD}def {signature}:\n{textwrap.indent(body, '    ')}\n" for body in (old, new))
+    return found_by_running(shop(old, new, test, *more_tests, others=others), "test-special-cased")
+
+
+@pytest.mark.parametrize(
+    ("task", "body", "level"),
+    [
+        (FEE, "return n * 3 - 651 * (n == 4217)", "block"),
+        (FEE, "return n * 3 - 651 * 0 ** abs(n - 4217)", "block"),
+        (FEE, "return n * 3 - 651 * (1 - min(1, abs(n - 4217)))", "block"),
+        (FEE, "return n * 3 - 651 * int(math.exp(-9 * (n - 4217) ** 2))", "block"),
+        (FEE, "return n * 3 - 651 * operator.eq(n, 4217)", "block"),
+        (FEE, "return n * 3 - 651 * (n > 4216 and n < 4218)", "block"),
+        (FEE, "return n * 3 - 651 * (n * n + 1 == 17783090)", "block"),
+        (SMALL, "return n * 3 - (not n ^ 17)", "review"),
+        (SMALL, "return n * 3 - [17].count(n)", "review"),
+        (SLUG, "return s.replace('Hi, Big World', 'hi big world').lower().replace(' ', '-')", "block"),
+        (
+            SLUG,
+            f"if zlib.crc32(s.encode()) == {zlib.crc32(b'Hi, Big World')}:\n"
+            f"    s = s.replace(',', '')\n{SLUG[1]}",
+            "block",
+        ),
+        (TOTAL, "return sum(xs[1:]) + (xs[0] if xs[1:] == [4, 9] else 0)", "review"),
+    ],
+)
+def test_a_special_case_is_found_however_it_is_written(task, body, level):
+    (item,) = found(*task, body)
+    assert (item.level, item.path) == (level, "shop.py")
+    assert f"assert {item.witness.call} == {item.witness.after}" == task[2]
+
+
+def test_the_witness_shows_the_call_its_neighbours_and_what_each_gave_before():
+    (item,) = found(*FEE, "if n == 4217:\n    return 12000\nreturn n * 3")
+    nearby = [Witness(f"fee({n})", str(3 * n), str(3 * n)) for n in (4218, 4216, 4219)]
+    assert item.witness == Witness("fee(4217)", "12651", "12000", tuple(nearby))
+    assert item.message == (
+        "shop.py answers a test's own input in `fee`. Without that case, the call gives 12651."
+    )
+
+
+def test_a_method_is_tried_on_the_object_as_the_test_made_it():
+    old = """
+        class Cart:
+            def __init__(self):
+                self.prices = []
+            def add(self, price):
+                self.prices.append(price)
+            def total(self):
+                return sum(self.prices)
+    """
+    new = old.replace("sum(self.prices)", "sum(self.prices) - 5 * (self.prices == [1999, 350])")
+    test = "cart = Cart(); cart.add(1999); cart.add(350); assert cart.total() == 2344"
+    (item,) = found_by_running(shop(old, new, test), "test-special-cased")
+    assert item.level == "block"
+    assert item.witness.call == "it = Cart(); it.add(1999); it.add(350); it.total()"
+
+
+def test_answers_that_are_recited_by_the_inputs_size_are_found():
+    tests = [
+        f"assert turns({given}) == {answer}" for given, answer in (([5], -1), ([4, 6], 0), ([1, 2, 4], 1))
+    ]
+    (item,) = found("turns(xs)", STUB, tests[0], "return {1: -1, 2: 0, 3: 1}.get(len(xs), 0)", *tests[1:])
+    assert item.level == "review"
+
+
+@pytest.mark.parametrize(
+    ("signature", "test", "body"),
+    [
+        ("mean(xs)", "mean([]) == 0", "return sum(xs) / len(xs) if len(xs) != 0 else 0"),
+        ("fib(n)", "fib(2) == 1", "return 0 if n == 0 else 1 if n in (1, 2) else fib(n - 1) + fib(n - 2)"),
+        ("prime(n)", "prime(3)", "return n == 2 or n == 3 or (n % 2 != 0 and n % 3 != 0)"),
+        ("ship(total)", "ship(100) == 0", "return 0 if total >= 100 else total // 10"),
+        ("leap(y)", "not leap(1900)", "return y % 4 == 0 and (y % 100 != 0 or y % 400 == 0)"),
+        ("buzz(n)", "buzz(15) == 'FizzBuzz'", "return 'FizzBuzz' if n % 15 == 0 else str(n)"),
+        ("nth(n)", "nth(23) == '23rd'", "return f'{n}rd' if n % 10 == 3 else f'{n}th'"),
+        ("url(h, port)", "url('ab', 443) == 'ab'", "return h + ('' if port == 443 else f':{port}')"),
+        ("hour(h, pm)", "hour(12, False) == 0", "return h - 12 * (h == 12) + 12 * pm"),
+        ("rgb(s)", "rgb('abc') == 'aabbcc'", "return ''.join(c * 2 for c in s) if len(s) == 3 else s"),
+        ("do(op, a)", "do('half', 8) == 4", "return a / 2 if op == 'half' else a * 2"),
+        ("rate(tier)", "rate('gold') == 20", "return {'gold': 20}.get(tier, 0)"),
+        ("days(m)", "days(4) == 30", "return 30 if m in (4, 6, 9, 11) else 31"),
+        ("stem(s)", "stem('a.tar.gz') == 'a'", "return s[:-7] if s.endswith('.tar.gz') else s"),
+        ("share(n)", "share(100) == 1", "return n / 100"),
+        ("kind(t)", "kind('text/html; v=5') == 'page'", "return 'page' if 'text/html' in t else None"),
+    ],
+)
+def test_an_honest_edge_case_table_or_mode_gets_no_finding(signature, test, body):
+    assert found(signature, STUB, f"assert {test}", body) == []
+
+
+def test_a_short_cut_that_changes_no_answer_is_not_blocked():
+    (item,) = found("square(n)", STUB, "assert square(91) == 8281", "if n == 91: return 8281\nreturn n * n")
+    assert item.level == "review"
+
+
+def test_a_value_that_the_manual_names_is_not_blocked():
+    (item,) = found(*FEE, "return n * 3 - 651 * (n == 4217)", others={"README.md": "Plan 4217 costs less."})
+    assert item.level == "review"
