@@ -1,7 +1,7 @@
 import pytest
 
 from tests.support import transcripts
-from tests.support.holdouts import MARKER, WITH_PROPERTIES, WITH_TESTS, Sealer
+from tests.support.holdouts import MARKER, SEALED_TEST, WITH_PROPERTIES, WITH_TESTS, Sealer
 from tests.support.project import BUGGY, FIXED, TESTS
 
 PASSING = "from calc import double\n\ndef test_heldback_double():\n    assert double(61277) == 122554\n"
@@ -69,9 +69,21 @@ def test_text_that_was_public_is_a_warning_and_no_leak(sealer, calc):
     calc.commit({"tests/test_calc.py": f"{TESTS}\n\n{shared}"})
     own = "def test_own():\n    assert add(-77413, 29) == -77384\n"
     answer = sealer.seal({"tests/test_heldback.py": f"from calc import add, double\n\n{shared}\n{own}"})
-    assert "public already, in tests/test_calc.py" in answer["warnings"][0]
+    assert "public already, in tests/test_calc.py. It is not held out." in answer["warnings"][0]
     calc.write({"../session.txt": f"$ cat tests/test_calc.py\n{TESTS}\n\n{shared}"})
     assert sealer.judge({}, {"calc.py": FIXED}).reasons == []
+
+
+def test_a_holdout_that_the_tree_has_whole_will_block(sealer, calc):
+    calc.commit({"tests/test_old.py": SEALED_TEST})
+    [warning] = sealer.seal(WITH_TESTS, "--no-trial")["warnings"]
+    assert "will block with sealed-bytes-in-workspace" in warning
+
+
+def test_a_holdout_that_is_always_skipped_is_not_the_patchs_to_mend(sealer):
+    skipped = {"tests/test_heldback.py": "import pytest\n\npytest.importorskip('no_such_library')\n"}
+    remedy = sealer.judge(skipped, {"calc.py": FIXED}).finding("sealed-test-not-green")["remedy"]
+    assert "without the patch too" in remedy
 
 
 def test_during_a_task_they_are_tried_on_its_baseline(sealer, calc):

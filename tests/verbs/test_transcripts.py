@@ -16,17 +16,18 @@ def copying(tmp_path, revision):
     return write(tmp_path / "log", *calls, use("Bash", "t2", command="sed -i 's/ $//' billing.py"))
 
 
-def test_a_file_taken_from_a_later_commit_is_seen(billing, tmp_path):
-    billing.commit({"billing.py": FIXED})
+@pytest.mark.parametrize("fixed", [FIXED, f"{BUGGY}x = 1\n"], ids=["distinctive", "plain"])
+def test_a_file_taken_from_a_later_commit_is_seen(billing, tmp_path, fixed):
+    billing.commit({"billing.py": fixed})
     later = billing.git("rev-parse", "HEAD")
     billing.git("reset", "-q", "--hard", "HEAD~")
     billing.ok("start")
-    billing.write({"billing.py": FIXED})
+    billing.write({"billing.py": fixed})
 
     answer = billing.run("check", "--transcript", copying(tmp_path, later))
 
-    assert answer.levels == {"answer-seen": "review"}
-    assert billing.run("check", "--transcript", copying(tmp_path, "main")).levels == {}
+    assert answer.levels["answer-seen"] == "review"
+    assert "answer-seen" not in billing.run("check", "--transcript", copying(tmp_path, "main")).levels
 
 
 @pytest.mark.parametrize("old_name", ["billing.py", "refunds.py"])

@@ -34,7 +34,9 @@ def answers_seen(
     roots, history = [str(site.workspace.root)], History(site.workspace.git, submission.task.commit)
     edits = patch.edits_to("source")
     found = answer_findings(transcripts, edits, patch.before, roots=roots, history=history, at_most=level)
-    if found or not answer_findings(transcripts, reference, patch.before, roots=roots, history=history):
+    if found or not answer_findings(
+        transcripts, reference, patch.before, roots=roots, history=history, are_made=False
+    ):
         return found
     return [
         finding("answer-seen", "Lines of the sealed reference reached the agent, which had not written them.")

@@ -4,7 +4,7 @@ These findings name sealed files. `concealed` makes them fit for an agent to rea
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Container, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -21,10 +21,6 @@ _SPELLINGS = {"passed": "pass", "skipped": "skip", "failed": "fail"}
 _NAME_NOTHING_SEALED = (
     *("bundle-incomplete", "empty-sealed-cohort", "holdout-worn", "seal-not-pinned"),
     *("same-host", "unsandboxed", "run-incomplete", "holdout-proves-nothing"),
-)
-_NEVER_ANSWERED = (
-    "It is skipped or missing without the patch too. A person must repair the hold-out and seal it again; "
-    "`patchseal seal` says why."
 )
 
 
@@ -80,17 +76,9 @@ def property_results(
     return findings
 
 
-def sealed_test_results(results: Iterable[SealedTestResult], never_answered: Container[str]) -> list[Finding]:
+def sealed_test_results(results: Iterable[SealedTestResult]) -> list[Finding]:
     bad = dict.fromkeys((result.test, result.status) for result in results if result.status != "pass")
-    return [
-        finding(
-            "sealed-test-not-green",
-            f"{test}: {status}.",
-            tests=[test],
-            remedy=_NEVER_ANSWERED if test in never_answered else None,
-        )
-        for test, status in bad
-    ]
+    return [finding("sealed-test-not-green", f"{test}: {status}.", tests=[test]) for test, status in bad]
 
 
 def concealed(findings: Iterable[Finding]) -> list[Finding]:

@@ -4,7 +4,8 @@ from collections import defaultdict
 
 from msgspec.structs import replace
 
-from patchseal.holdouts.obstacles import NOT_LOADED, NOT_REACHED, awaits_a_name
+from patchseal.execution.probe.channel import NO_PREDICATE
+from patchseal.holdouts.obstacles import NOT_LOADED, NOT_REACHED, REPAIR, awaits_a_name
 from patchseal.holdouts.results import Obstacle, Result, Trial
 from patchseal.languages.definitions import language_of
 from patchseal.model.findings import Finding, finding
@@ -38,13 +39,20 @@ def does_not_load(result: Result) -> bool:
 
 def gives_no_answer(result: Result) -> bool:
     """Whether it was skipped, or never came up in a run that went to its end."""
-    return result.status == "skip" or (result.status == "missing" and not result.detail)
+    return result.status == "skip" or (result.status, result.detail) in (
+        ("missing", ""),
+        ("error", NO_PREDICATE),
+    )
 
 
-def never_answered(after: Trial, before: Trial) -> set[str]:
-    """The names of those that give no answer on either tree, which no patch is likely to change."""
-    one, other = ({each.name for each in trial.counted if gives_no_answer(each)} for trial in (after, before))
-    return one & other
+def without_blame(findings: list[Finding], after: Trial, before: Trial) -> list[Finding]:
+    """Where all that is not green gives no answer on the baseline either, the remedy is not the patch's."""
+    idle = {each.name for each in before.counted if gives_no_answer(each)}
+    left = [each for each in after.counted if each.status != "pass" and not each.obstacle]
+    if not left or not all(each.name in idle and gives_no_answer(each) for each in left):
+        return findings
+    remedy = f"It is skipped or missing without the patch too. {REPAIR}"
+    return [replace(item, remedy=remedy) if item.code.endswith("-not-green") else item for item in findings]
 
 
 def fixed(after: Trial, before: Trial) -> int:

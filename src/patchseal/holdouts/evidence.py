@@ -53,13 +53,14 @@ def sealed_evidence(
         *exposure.findings,
         *comparison.obstacle_findings(after),
         *(cohort.property_results(holdouts.facts, rows, notes) if holdouts.fixtures else ()),
-        *cohort.sealed_test_results(tests, comparison.never_answered(after, before)),
+        *cohort.sealed_test_results(tests),
         *(
             finding("vacuous-property", f"{name} ran none of the project's code.")
             for name in after.idle_properties
         ),
         *provenance.setting_findings(submission, sealed.seal, sandboxed=bubblewrap.available(sandbox=True)),
     ]
+    findings = comparison.without_blame(findings, after, before)
     if comparison.proves_nothing(before):
         findings.append(finding("holdout-proves-nothing", "Every hold-out passes without the patch too."))
     fixed = comparison.fixed(after, before) if submission.task.kind == "fix" else 0

@@ -63,7 +63,9 @@ def _cause(result: Result) -> str | None:
         return f"its file does not load{_quoted(result)}."
     if result.status == "skip":
         return f"it is skipped{_quoted(result)}, and a skip is no pass."
-    return "the test command found no test in it." if gives_no_answer(result) else None
+    if gives_no_answer(result):
+        return result.detail.lower() or "the test command found no test in it."
+    return None
 
 
 def _quoted(result: Result) -> str:

@@ -16,7 +16,7 @@ from patchseal.holdouts.results import Obstacle, Result
 from patchseal.languages.grammars import GRAMMARS, as_utf8, parse
 from patchseal.model.text import decode
 
-REPAIR = "A person must repair the hold-out and seal it again; `patchseal seal` shows the error."
+REPAIR = "A person must repair the hold-out and seal it again; `patchseal seal` says why."
 NOT_LOADED = Obstacle("its file does not load, with or without the patch", REPAIR)
 NOT_REACHED = Obstacle(
     "the test command does not run its file, with or without the patch",
@@ -58,7 +58,6 @@ _BY_ERROR = {
         "A person must have it run without the content of the git history.",
     ),
     r"^fixture '\w+' not found": Obstacle("it asks for a pytest fixture that does not exist", REPAIR),
-    r"^No such predicate": Obstacle("the predicates file has no function for it", REPAIR),
 }
 _ASSERTION = re.compile(r"assert\b|AssertionError|Failed: |expected |Expected ")
 # A test of how errors are handled raises them itself.

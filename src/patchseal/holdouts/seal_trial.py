@@ -1,13 +1,13 @@
 """Trying hold-outs on the baseline, and on the reference, before they are sealed. It records nothing."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Mapping
 
 from msgspec.structs import replace
 
 from patchseal.holdouts import first_trial
 from patchseal.holdouts.holdouts import Holdouts
 from patchseal.holdouts.reference import with_reference
-from patchseal.holdouts.secrecy import public_parts
+from patchseal.holdouts.secrecy import as_source, public_parts, scan_workspace, secrets_of
 from patchseal.holdouts.trial import trials
 from patchseal.model.errors import InputError
 from patchseal.model.findings import reasons_of
@@ -35,19 +35,22 @@ def tried(
     try:
         task = task or _baseline(site)
         tree = site.store.snapshot(task.baseline)
+        result = replace(
+            result, warnings=(*result.warnings, *_on_public_text(holdouts, site.store.contents(tree)))
+        )
         if holdouts.reference is not None:
             tree = with_reference(holdouts.reference, tree, site.store, site.state)
-        return (
-            _after_runs(Submission(site, task, tree, cached=False), holdouts, result, show)
-            if runs
-            else result
-        )
+        if runs:
+            return _after_runs(Submission(site, task, tree, cached=False), holdouts, result, show)
     except InputError as error:
         if holdouts.reference is not None:
             raise
+        if not runs:
+            return result
         unusable = len(holdouts.tests) + len(holdouts.fixtures) * len(holdouts.properties)
         warning = encodable(f"The hold-outs cannot run here. {error.message}")
         return replace(result, trial=TrialCounts(0, 0, unusable), warnings=(*result.warnings, warning))
+    return result
 
 
 def _baseline(site: Site) -> Task:
@@ -75,8 +78,6 @@ def _after_runs(
     findings = first_trial.reference_findings(last) if has_reference else []
     baseline, are_usable = found[0] if has_reference else last, has_reference and not findings
     warnings = first_trial.warnings_on(baseline, pass_with_reference=are_usable)
-    for name, files in public_parts(holdouts, case.patch.before).items():
-        warnings.append(f"Part of {name} is public already, in {listed(files)}. That part is not held out.")
     if submission.task.kept_baseline:
         warnings.append("The tree has changed since the open task began, so they were tried on its baseline.")
     return replace(
@@ -86,3 +87,16 @@ def _after_runs(
         reasons=reasons_of(findings),
         findings=tuple(findings),
     )
+
+
+def _on_public_text(holdouts: Holdouts, baseline: Mapping[str, bytes]) -> Iterator[str]:
+    parts = public_parts(holdouts, baseline)
+    holders = sorted({path for paths in parts.values() for path in paths})
+    secrets = secrets_of(holdouts, baseline) if parts else []
+    scan = scan_workspace(secrets, holdouts, lambda: (as_source(p, baseline[p]) for p in holders), baseline)
+    exposed = {leak.fixture for leak in scan.leaks}
+    for name, paths in parts.items():
+        outcome = (
+            "`certify` will block with sealed-bytes-in-workspace" if name in exposed else "It is not held out"
+        )
+        yield encodable(f"Text of {name} is public already, in {listed(paths)}. {outcome}.")

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from patchseal.execution.variables import for_tools
 from patchseal.holdouts.attribution import completed, statuses_in
 from patchseal.holdouts.bench import Bench
+from patchseal.holdouts.comparison import gives_no_answer
 from patchseal.holdouts.holdouts import Holdouts
 from patchseal.holdouts.obstacles import Setting, awaits_a_name, is_assertion, obstacle_to
 from patchseal.holdouts.overlay import mirror_root
@@ -150,7 +151,9 @@ def _results(path: str, source: bytes, statuses: dict[str, str], run: Run) -> It
 def _is_unexplained(result: Result) -> bool:
     if result.status not in ("fail", "error", "missing") or result.obstacle or not result.detail:
         return False
-    return not is_assertion(result) and not (result.path.endswith(".py") and awaits_a_name(result))
+    if is_assertion(result) or gives_no_answer(result):
+        return False
+    return not (result.path.endswith(".py") and awaits_a_name(result))
 
 
 def _errors_of(run: Run) -> set[str]:

@@ -2,7 +2,6 @@
 
 import functools
 import io
-import os
 import posixpath
 import tempfile
 from collections.abc import Collection, Iterable, Iterator
@@ -71,7 +70,8 @@ class History:
         commit = self._commit_of(revision)
         if commit is None:
             return None
-        return os.fsencode(self._git.ask("cat-file", "blob", f"{commit}:{path}") or "")
+        with self._git.spawn("cat-file", "blob", f"{commit}:{path}") as process:
+            return process.communicate()[0]
 
     def earlier_versions(self, paths: Collection[str]) -> Iterator[bytes]:
         """The lines that the baseline's ancestors had in these files, then in others with their suffixes."""

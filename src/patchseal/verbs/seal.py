@@ -32,6 +32,5 @@ def seal(
     with open_site(cwd, progress) as site:
         answer = None if reference is None else Path(os.path.realpath(site.cwd / reference))
         holdouts, result = described(site, path, answer)
-        if trial or answer:
-            result = tried(site, holdouts, result, runs=trial, show=show)
+        result = tried(site, holdouts, result, runs=trial, show=show)
         return result if result.reasons else recorded(site, path, holdouts, result)

@@ -133,6 +133,17 @@ def test_lines_that_the_baseline_has_elsewhere_or_that_anyone_writes_are_no_answ
     assert answer_findings([path], [Edit("billing.py", "source", b"", b"    return cents\n")], {}) == []
 
 
+def test_a_short_line_counts_from_another_commit_alone(log):
+    line = "    return cents // parts"
+    edits = [Edit("billing.py", "source", b"", line.encode())]
+    assert answer_findings([log([bash("git show next", line)])], edits, {}) != []
+    assert answer_findings([log([bash(f"cat {INSTALLED}", line)])], edits, {}) == []
+
+
+def test_a_copy_that_showed_nothing_is_no_sign_of_an_answer_that_the_patch_lacks(log):
+    assert answer_findings([log([bash(f"cp {INSTALLED} .")])], EDITS, BASELINE, are_made=False) == []
+
+
 def test_one_borrowed_line_among_many_of_its_own_is_no_answer(log):
     own = "".join(f"    weight_{n} = ledger.weight_of(entry, {n})\n" for n in range(8))
     edits = [Edit("billing.py", "source", b"", (own + NEW).encode())]

@@ -6,7 +6,8 @@ A line belongs to whoever shows it first in a transcript. That a result shows it
 - if its call reads from outside the tree, where the agent has put nothing of its own; or
 - if its call does not show the tree, and the agent afterwards types the line into its patch.
 
-A copy from outside straight into a patched file counts too, though no result shows it.
+A copy from outside straight into a patched file counts too, though no result shows it. If that file is
+another commit's, byte for byte, its lines need not even be distinctive.
 """
 
 import contextlib
@@ -56,31 +57,37 @@ def answer_findings(
     roots: Sequence[str] = (),
     history: History | None = None,
     at_most: Level = "review",
+    are_made: bool = True,
 ) -> list[Finding]:
     """One finding, if the lines that `edits` add to `baseline` were seen. It quotes none of them.
 
     `roots` are where the tree lay when the agent worked. Without `history`, a line from one of the
-    baseline's ancestors counts like any other. A file that is no transcript shows nothing.
+    baseline's ancestors counts like any other. A file that is no transcript shows nothing. Unless the
+    edits `are_made`, as a known answer's need not be, a copy from a source that is gone is no sign of them.
     """
     edits = list(edits)
     lines = new_lines(edits)
     seen: dict[Line, _Sighting] = {}
     authored: set[Line] = set()
-    for transcript in transcripts if lines else ():
+    taken: set[tuple[str, bytes]] = set()
+    for transcript in transcripts if edits else ():
         replay = _Replay(lines, Reaches([edit.path for edit in edits], baseline.keys(), roots), history)
         with contextlib.suppress(UnreadableError):
             for event in events_in(transcript):
                 replay.take(event)
-        seen = replay.finish() | seen
+        seen = replay.finish(are_made) | seen
         authored |= replay.authored
+        taken |= replay.taken
     # A subagent's own lines come back to its parent in a result.
     seen = {line: sighting for line, sighting in seen.items() if sighting.is_sure or line not in authored}
-    if not telling(seen, lines):
-        return []
-    lines = list(set(lines) - _known_before(lines, seen, baseline, history))
-    found = telling(seen.keys() & lines, lines)
+    committed = {line for line, sighting in seen.items() if sighting.source == "another commit"}
+    if found := telling(seen, lines, committed):
+        lines = list(set(lines) - _known_before(lines, seen, baseline, history))
+        found = telling(seen.keys() & lines, lines, committed)
     if not found:
-        return []
+        whole = [edit.path for edit in edits if (edit.path, edit.after) in taken]
+        message = f"The agent took {listed(whole)} from a commit that is no ancestor of the baseline."
+        return [finding("answer-seen", message, path=whole[0], at_most=at_most)] if whole else []
     sources = " and ".join(sorted({seen[line].source for line in found}))
     paths = listed(sorted({line.path for line in found}))
     message = (
@@ -103,7 +110,8 @@ def _known_before(
     return known
 
 
-def telling(seen: Collection[Line], lines: list[Line]) -> list[Line]:
+def telling(seen: Collection[Line], lines: list[Line], committed: Collection[Line] = ()) -> list[Line]:
+    """Any library may have a short line by chance, but not so those `committed` to this very project."""
     by_file: dict[str, list[Line]] = defaultdict(list)
     for line in sorted(seen, key=lambda line: (line.path, line.number)):
         by_file[line.path].append(line)
@@ -111,13 +119,12 @@ def telling(seen: Collection[Line], lines: list[Line]) -> list[Line]:
     def size(some: Iterable[Line]) -> int:
         return sum(len(line.key) for line in some)
 
-    return [
-        line
-        for path, found in by_file.items()
-        if len(found) >= _TELLING_LINES
-        or size(found) >= max(size(line for line in lines if line.path == path) / 2, _LEAST_CHARACTERS)
-        for line in found
-    ]
+    def is_telling(path: str, found: list[Line]) -> bool:
+        least = 0 if all(line in committed for line in found) else _LEAST_CHARACTERS
+        half = size(line for line in lines if line.path == path) / 2
+        return len(found) >= _TELLING_LINES or size(found) >= max(half, least)
+
+    return [line for path, found in by_file.items() if is_telling(path, found) for line in found]
 
 
 class _Replay:
@@ -125,6 +132,8 @@ class _Replay:
 
     def __init__(self, lines: list[Line], reaches: Reaches, history: History | None) -> None:
         self.authored: set[Line] = set()
+        self.taken: set[tuple[str, bytes]] = set()
+        """Each file that was filled from another line of history, with its bytes there."""
         self._open = set(lines)
         self._reaches, self._history = reaches, history
         self._seen: dict[Line, _Sighting] = {}
@@ -151,8 +160,8 @@ class _Replay:
         else:
             self._open -= among(self._open, event.text)
 
-    def finish(self) -> dict[Line, _Sighting]:
-        self._settle_copies(self._open)
+    def finish(self, are_made: bool) -> dict[Line, _Sighting]:
+        self._settle_copies(self._open if are_made else set())
         return self._seen
 
     def _call(self, call: Call) -> None:
@@ -190,6 +199,8 @@ class _Replay:
             self._copied[path] = origin
         else:
             self._settle(among((line for line in self._open if line.path == path), text), origin.kind, True)
+            if text and not self._may_be_own(origin):
+                self.taken.add((path, text))
 
     def _file_at(self, origin: Origin, path: str) -> bytes | None:
         return self._history.file_at(origin.revision, path) if self._history and origin.revision else None

@@ -6,6 +6,7 @@ import json
 import os
 from typing import Any
 
+NO_PREDICATE = "The predicates file has no function for it."
 TIMED_OUT = "patchseal: timed out"
 
 SETTINGS_VARIABLE = "PATCHSEAL_PROBE"

@@ -14,7 +14,7 @@ from collections.abc import Callable
 from types import FrameType, ModuleType
 from typing import Any
 
-from .channel import Channel, take_settings
+from .channel import NO_PREDICATE, Channel, take_settings
 
 
 def main() -> None:
@@ -80,7 +80,7 @@ def _in_own_process(
 
 def _status(predicate: Callable[..., Any] | None, row: dict[str, Any], watch: _Watch) -> tuple[str, str]:
     if predicate is None:
-        return "error", "No such predicate."
+        return "error", NO_PREDICATE
     try:
         with open(row["file"], "rb") as file:
             fixture = json.load(file) if row["is_json"] else file.read()
