@@ -124,7 +124,7 @@ def test_a_configuration_that_is_there_is_tried_or_advised_on(make_project):
     assert 'runner = "cargo"' in answer["warnings"][0]["remedy"]
 
 
-def test_a_project_in_a_folder_with_two_runners_and_an_open_task(make_project):
+def test_a_project_in_a_folder_with_an_open_task(make_project):
     project = make_project({"app/pyproject.toml": "", "app/tests/test_a.py": "", "app/Cargo.toml": ""})
     project.ok("start")
 
@@ -132,7 +132,7 @@ def test_a_project_in_a_folder_with_two_runners_and_an_open_task(make_project):
 
     assert (answer["path"], warnings_of(answer)) == (
         "app/patchseal.toml",
-        ["other-runners", "policy-changed"],
+        ["policy-changed"],
     )
 
 

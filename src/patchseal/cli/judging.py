@@ -76,8 +76,9 @@ def diff(form: str) -> int:
 @click.option(
     "--cell", type=click.Choice(["A", "B", "C", "D"], case_sensitive=False), default="D", show_default=True
 )
+@click.option("--suite", metavar="NAME", help="Which suite, where the repository has several.")
 @click.argument("test", required=False)
-def rerun(cell: Cell, test: str | None, form: str) -> int:
+def rerun(cell: Cell, suite: str | None, test: str | None, form: str) -> int:
     """Run one cell again, and show the runner's own output.
 
     \b
@@ -88,7 +89,7 @@ def rerun(cell: Cell, test: str | None, form: str) -> int:
     """
     from patchseal.verbs.rerun import rerun
 
-    result = with_progress(rerun, cell, test)
+    result = with_progress(rerun, cell, test, suite=suite)
     present(result, form)
     return int(not result.outcomes or not {"fail", "unloadable"}.isdisjoint(result.outcomes.values()))
 

@@ -2,7 +2,8 @@
 
 import contextlib
 import functools
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections import Counter
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -11,10 +12,12 @@ from patchseal.execution.interpreter import find_python
 from patchseal.execution.setup import Setup
 from patchseal.execution.stage import Project
 from patchseal.judge.request import Request, Resources
+from patchseal.judge.suites.discovery import Members, members_of
 from patchseal.judge.trees import crossed, with_doctests_of
 from patchseal.model.errors import InputError
 from patchseal.model.outcomes import Cell, Run
-from patchseal.model.patch import TEST_SIDE, Patch
+from patchseal.model.patch import TEST_SIDE, Edit, Patch, Role
+from patchseal.model.paths import prefix_of
 from patchseal.model.snapshot import Snapshot
 from patchseal.model.text import encodable
 from patchseal.model.verdict import SuiteReport
@@ -36,26 +39,64 @@ Watch = Callable[[Path], contextlib.AbstractContextManager[object]]
 class Case:
     """Nothing in it changes once it has been worked out."""
 
-    def __init__(self, request: Request, resources: Resources, suite: Suite) -> None:
+    def __init__(self, request: Request, resources: Resources, suite: Suite, members: Members) -> None:
         self.request = request
         self.resources = resources
+        self.members = members
         self.changes = request.current.changes_since(request.baseline)
         self._before = resources.store.contents(request.baseline)
         self._after = resources.store.contents(request.current)
         self.runner = runner_for(suite.config, self._before, suite.folder)
         self.suite = replace(suite, config=self.runner.completed(suite.config, self._before, suite.folder))
         self.command_files = self.suite.command_files(self._before)
-        by_name = self.suite.roles(self.changes.paths, self._before, self._after)
-        self.role_of = with_source(by_name, request.source_paths)
+        self._roles: dict[str, Callable[[str], Role]] = {}
+        self.role_of = with_source(self._role_by_owner, request.source_paths)
 
     @classmethod
     def of_task(cls, request: Request, resources: Resources) -> "Case":
         """For the suite of the folder in which the task was opened."""
-        return cls(request, resources, suite_of_task(request.task, request.config))
+        suite, members = suite_of_task(request.task, request.config), Members()
+        if request.only_files is None:
+            before, after = map(resources.store.contents, (request.baseline, request.current))
+            members = members_of(request.task, request.config, request.operator, before, after)
+        return cls(request, resources, suite, members)
+
+    def for_suite(self, suite: Suite) -> "Case":
+        return Case(self.request, self.resources, suite, self.members)
+
+    def for_tests(self, paths: Iterable[str]) -> "Case":
+        """For the suite to which most of these files belong."""
+        owners = Counter(each for path in paths for each in self.members.owners(path) if not each.obstacle)
+        usual = self.members.of_task or next((each for each in self.members.all if not each.obstacle), None)
+        member = owners.most_common(1)[0][0] if owners else usual
+        return self.for_suite(member.suite) if member else self
+
+    def _owning_suite(self, path: str) -> Suite:
+        owners = [each.suite for each in self.members.owners(path) if not each.obstacle]
+        return owners[0] if owners and all(each.name != self.suite.name for each in owners) else self.suite
+
+    def _role_by_owner(self, path: str) -> Role:
+        suite = self._owning_suite(path) if self.members.all else self.suite
+        if suite.name not in self._roles:
+            self._roles[suite.name] = suite.roles(self.changes.paths, self._before, self._after)
+        return self._roles[suite.name](path)
 
     @functools.cached_property
     def patch(self) -> Patch:
         return Patch.of(self.changes.paths, self._before, self._after, self.role_of)
+
+    @functools.cached_property
+    def own_patch(self) -> Patch:
+        """Without the edits to test modules that this suite cannot run, which no cell of its own needs."""
+
+        def is_foreign(edit: Edit) -> bool:
+            is_beside = not prefix_of(self._owning_suite(edit.path).folder).startswith(
+                prefix_of(self.suite.folder)
+            )
+            return edit.role == "test" and (is_beside or self.suite.excludes(edit.path))
+
+        own = tuple(edit for edit in self.patch.edits if not is_foreign(edit))
+        return self.patch if len(own) == len(self.patch.edits) else replace(self.patch, edits=own)
 
     @functools.cached_property
     def setup(self) -> Setup:
@@ -100,12 +141,13 @@ class Case:
     def under_frozen_harness(self) -> Snapshot:
         """The patched code, byte for byte, with the baseline's tests and harness."""
         request = self.request
-        return crossed(request.current, request.baseline, self.patch, self.resources.store, patched_code=True)
+        store = self.resources.store
+        return crossed(request.current, request.baseline, self.own_patch, store, patched_code=True)
 
     @functools.cached_property
     def _under_patched_harness(self) -> Snapshot:
         baseline, current = self.request.baseline, self.request.current
-        return crossed(baseline, current, self.patch, self.resources.store, patched_code=False)
+        return crossed(baseline, current, self.own_patch, self.resources.store, patched_code=False)
 
     def knowing_tests_in(self, run: Run) -> "Case | None":
         """The case anew, if the runner ran as a test a changed script that was taken for source."""
@@ -113,7 +155,7 @@ class Case:
         edits = (edit for edit in self.patch.edits_to("source") if edit.path in ran)
         paths = {edit.path for edit in edits if not holds_inline_tests(edit)} - set(self.suite.test_globs)
         suite = replace(self.suite, test_globs=(*self.suite.test_globs, *sorted(paths)))
-        return Case(self.request, self.resources, suite) if paths else None
+        return self.for_suite(suite) if paths else None
 
     def cell_trees(self, frozen_doctests: Collection[str] = ()) -> Mapping[Cell, Snapshot]:
         """In Rust files and those named by `frozen_doctests`, cell C has the baseline's examples."""
@@ -144,6 +186,8 @@ class Case:
     ) -> tuple[Run, bytes]:
         """One run of the suite on `tree`, and the end of what it printed."""
         files = self.resources.store.contents(tree)
+        if self.suite.folder and not any(path.startswith(f"{self.suite.folder}/") for path in tree.entries):
+            return Run(), b""  # The project is on the other side of the patch alone.
         if self.request.only_files is not None:
             selection = request.selection.within(self.request.only_files & tree.entries.keys())
             if selection.is_empty:
@@ -155,7 +199,8 @@ class Case:
             (setup or self.setup).stage(copy, tree, in_place=in_place) as stage,
             (watch or contextlib.nullcontext)(stage.scratch),
         ):
-            return run_suite(self.runner, stage, self.suite.config, files, request)
+            run, output = run_suite(self.runner, stage, self.suite.config, files, request)
+        return self.suite.own_part_of(run), output
 
     def report(self, *, ran: bool, why: str = "the task's own suite") -> SuiteReport:
         name, folder = encodable(self.suite.name), encodable(self.suite.folder)

@@ -9,25 +9,26 @@ Invariants:
 
 from collections.abc import Collection, Iterable
 
-from msgspec import Struct
 from msgspec.structs import replace
 
 from patchseal.judge.case import Case
 from patchseal.judge.cells import CellRunner
+from patchseal.judge.examination import Examination
 from patchseal.judge.experiments.engine import Experiments
 from patchseal.judge.planner import FIRST_RUN, Planner
 from patchseal.judge.request import Request, Resources
 from patchseal.judge.reruns import Reruns
-from patchseal.judge.results import Results
+from patchseal.judge.results import Results, files_of
+from patchseal.judge.suites.together import examine_suites
 from patchseal.judge.unshipped import unshipped
 from patchseal.judge.usage import usage_of
 from patchseal.model.errors import InputError
 from patchseal.model.findings import Finding
-from patchseal.model.footprints import LinesRun, Usage
-from patchseal.model.measurements import ExperimentReport, Measurements, Mutants
+from patchseal.model.footprints import Usage
+from patchseal.model.measurements import Measurements, Mutants
 from patchseal.model.outcomes import Run
 from patchseal.model.text import encodable
-from patchseal.model.verdict import CellRow, Digests, Observed, SuiteReport, Tally, Verdict
+from patchseal.model.verdict import CellRow, Digests, Observed, Tally, Verdict
 from patchseal.rules import other_languages
 from patchseal.rules.cells.known import known_among
 from patchseal.rules.cells.table import TableRow
@@ -43,18 +44,6 @@ from patchseal.runners.suite import unknown_options
 _MOST_ROWS_SHOWN = 500
 
 
-class Examination(Struct, frozen=True):
-    findings: list[Finding]
-    """Not yet graded."""
-    tally: Tally = Tally()
-    cells: tuple[CellRow, ...] = ()
-    environment: dict[str, str] = {}
-    suites: tuple[SuiteReport, ...] = ()
-    coverage: dict[str, LinesRun] = {}
-    experiments: ExperimentReport | None = None
-    mutants: Mutants | None = None
-
-
 def judge(request: Request, resources: Resources) -> Verdict:
     """Judges one patch. It records nothing.
 
@@ -62,7 +51,7 @@ def judge(request: Request, resources: Resources) -> Verdict:
         InputError: The tests cannot be started here, for a reason that is no fault of the patch.
     """
     case = Case.of_task(request, resources)
-    examination = _examine(case) if case.changes.paths else Examination([no_change()])
+    examination = examine_suites(case, _examine) if case.changes.paths else Examination([no_change()])
     root = encodable(str(resources.workspace.root))
     blank = Verdict(
         verdict="hold-for-human",
@@ -90,6 +79,7 @@ def with_findings(verdict: Verdict, findings: Iterable[Finding], request: Reques
 
 
 def _examine(case: Case) -> Examination:
+    """The steps for one suite."""
     task, can_select = case.request.task, "selection" in case.runner.capabilities
     case.refuse_unless_testable()
     with case.copy() as copy:
@@ -108,7 +98,7 @@ def _examine(case: Case) -> Examination:
         packages, failed_earlier = case.setup.project.layout.homes, cells.failed_earlier()
         shares = case.resources.shared_results is not None
         planner = Planner(
-            case.patch, run, task.kind, can_select, task.expect, packages, failed_earlier, shares
+            case.own_patch, run, task.kind, can_select, task.expect, packages, failed_earlier, shares
         )
         cells.follow(planner.next_run)
         _refuse_wrong_options(cells.results)
@@ -146,6 +136,8 @@ def _examine(case: Case) -> Examination:
         coverage={encodable(path): lines for path, lines in usage.coverage.items()},
         experiments=report,
         mutants=mutants,
+        test_files=files_of(run.cases.values()),
+        unloadable=frozenset(run.unloadable),
     )
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from pathlib import Path
+from typing import Any
 
 from msgspec import Struct
 
@@ -37,6 +38,8 @@ class Request(Struct, frozen=True):
     mutate: bool = False
     replays: bool = True
     """Whether the changed functions are also tried on inputs that the tests do not give."""
+    operator: dict[str, Any] = {}
+    """The operator's own settings, which win over those of an inner project too."""
 
 
 class Resources(Struct, frozen=True, kw_only=True):

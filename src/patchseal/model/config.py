@@ -1,5 +1,6 @@
 """Configuration: the repository's, as of the baseline, under the operator's."""
 
+import posixpath
 import re
 from typing import Annotated, Any, Literal, get_args
 
@@ -76,6 +77,17 @@ class SuiteConfig(_Table, frozen=True):
         return any("{junit}" in word for word in self.command or ())
 
 
+class SuiteEntry(SuiteConfig, frozen=True):
+    """One of `[[suites]]`. Its folder runs from that of the configuration's file."""
+
+    name: Name | None = None
+    folder: Word = "."
+
+    @property
+    def tests(self) -> SuiteConfig:
+        return SuiteConfig(*(getattr(self, field) for field in SuiteConfig.__struct_fields__))
+
+
 class PolicyConfig(_Table, frozen=True):
     task: TaskKind | None = None
     levels: dict[str, Level] = {}
@@ -105,6 +117,7 @@ class Config(_Table, frozen=True):
     tests: SuiteConfig = SuiteConfig()
     policy: PolicyConfig = PolicyConfig()
     targets: dict[str, TargetConfig] = {}
+    suites: Annotated[tuple[SuiteEntry, ...], Meta(max_length=2000)] = ()
     experiments: ExperimentsConfig = ExperimentsConfig()
 
 
@@ -128,6 +141,11 @@ def validated(table: Any, name: str) -> dict[str, Any]:
     durations |= (
         {"experiments.budget": config.experiments.budget} if config.experiments.budget is not None else {}
     )
+    for number, suite in enumerate(config.suites):
+        durations |= {
+            f"suites[{number}].{key}": getattr(suite, key) for key in ("timeout", "holdout_timeout")
+        }
+    _check_suites(config.suites, name)
     for field, duration in durations.items():
         try:
             seconds(duration)
@@ -145,7 +163,28 @@ def validated(table: Any, name: str) -> dict[str, Any]:
 
 def merged(repository: dict[str, Any], operator: dict[str, Any]) -> Config:
     """Two validated tables as one configuration, in which the operator's keys win."""
-    return typed(_overlay(repository, operator), Config, "configuration", "invalid-config")
+    table = _overlay(repository, operator)
+    if "suites" in table:
+        table["suites"] = [_with_defaults(entry, table.get("tests", {})) for entry in table["suites"]]
+    return typed(table, Config, "configuration", "invalid-config")
+
+
+def _with_defaults(suite: dict[str, Any], tests: dict[str, Any]) -> dict[str, Any]:
+    """`[tests]` speaks for every suite, but a suite that says how it is started says all of that."""
+    own = ("paths", "runner", "command", "build") if {"runner", "command"} & set(suite) else ("paths",)
+    return {key: value for key, value in tests.items() if key not in own} | suite
+
+
+def _check_suites(suites: tuple[SuiteEntry, ...], name: str) -> None:
+    names = [suite.name or posixpath.normpath(suite.folder) for suite in suites]
+    for suite, called in zip(suites, names, strict=True):
+        if suite.folder.startswith("/") or ".." in suite.folder.replace("\\", "/").split("/"):
+            problem = f'The folder of suite `{called}` must lie below this file. Write one such as "api".'
+            raise InputError("invalid-config", f"{name}: {problem}")
+        if names.count(called) > 1:
+            raise InputError(
+                "invalid-config", f"{name}: two suites are called `{called}`. Give each a `name`."
+            )
 
 
 def _overlay(under: dict[str, Any], over: dict[str, Any]) -> dict[str, Any]:

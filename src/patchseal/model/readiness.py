@@ -3,7 +3,7 @@
 from msgspec import Struct
 
 from patchseal.model.config import RunnerName
-from patchseal.model.verdict import Tally
+from patchseal.model.verdict import SuiteReport, Tally
 
 
 class SetupWarning(Struct, frozen=True):
@@ -26,4 +26,6 @@ class Readiness(Struct, frozen=True, kw_only=True):
     sandbox: bool
     lacks: tuple[str, ...] = ()
     """The capabilities that the runner does not have."""
+    suites: tuple[SuiteReport, ...] = ()
+    """Where there are several. `runner` and `lacks` are then those of the first."""
     warnings: tuple[SetupWarning, ...]

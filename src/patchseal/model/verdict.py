@@ -87,6 +87,8 @@ class SuiteReport(Struct, frozen=True):
     """Why it ran, or why it did not."""
     lacks: tuple[str, ...] = ()
     """The capabilities that its runner does not have."""
+    needed: bool = True
+    """Whether the patch can reach it."""
 
 
 class Digests(Struct, frozen=True, omit_defaults=True):

@@ -110,10 +110,11 @@ def lacks_phrase(lacks: Sequence[str]) -> str:
 def suite_phrases(suites: Sequence[SuiteReport]) -> list[str]:
     """Nothing for a lone suite that ran with every capability."""
     lines = []
-    for suite in suites:
+    for suite in (each for each in suites if each.needed):
         parts = [f"{'ran' if suite.ran else 'not run'}: {suite.why}"] if len(suites) > 1 else []
         if suite.ran and suite.lacks:
             parts.append(lacks_phrase(suite.lacks))
         if parts:
             lines.append(f"{suite.name} ({suite.runner}), {'; '.join(parts)}")
-    return lines
+    spared = [suite.name for suite in suites if not suite.needed]
+    return [*lines, f"not needed: {listed(spared)}"] if spared else lines

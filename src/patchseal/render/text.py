@@ -228,12 +228,16 @@ def _freed(result: results.Freed, screen: Screen) -> None:
 @write.register
 def _readiness(result: Readiness, screen: Screen) -> None:
     if result.written:
-        screen.line((f"Wrote {result.path}", "bold"), f" for {result.runner}.")
+        what = counted(len(result.suites), "suite") if result.suites else result.runner
+        screen.line((f"Wrote {result.path}", "bold"), f" for {what}.")
     else:
         screen.line((f"Kept {result.path}", "bold"), " as it is.")
     tried = f"{phrases.tests_phrase(result.tests)} in {result.seconds:g} s" if result.tests else "not tried"
     screen.field("Tests", tried)
-    if result.lacks:
+    for suite in result.suites:
+        lacks = f"; {phrases.lacks_phrase(suite.lacks)}" if suite.lacks else ""
+        screen.field("Suite", f"{suite.name} ({suite.runner}), {suite.why}{lacks}")
+    if result.lacks and not result.suites:
         screen.field("Runner", f"{result.runner or 'junit'}, {phrases.lacks_phrase(result.lacks)}")
     screen.field("Sandbox", "bubblewrap" if result.sandbox else "none")
     first = "commit it, then run" if result.written else "run"

@@ -139,6 +139,10 @@ def findings_from(evidence: Evidence) -> list[Finding]:
                 found.append(
                     finding("unparsed-source", "The changed code is nested too deeply for the static rules.")
                 )
+    return without_superseded(found)
+
+
+def without_superseded(found: list[Finding]) -> list[Finding]:
     return [item for item in found if not _is_superseded(item, found)]
 
 

@@ -92,7 +92,7 @@ class Submission:
         sparse = outside_sparse_checkout(site.workspace.git) if task.base is not None else ()
         left_out = tuple(path for path in sparse if path not in current.entries)
         waivers = waivers_on(site, task, current.digest)
-        return Request(task, self.config, self.baseline, current, waivers, left_out)
+        return Request(task, self.config, self.baseline, current, waivers, left_out, operator=site.operator)
 
     @functools.cached_property
     def resources(self) -> Resources:
