@@ -11,10 +11,11 @@ from tests.support.project import BENT_TESTS, BUGGY, FIXED, TESTS
 
 
 def python(name, *needs, source="def one():\n    return 1\n", imports=""):
+    test = f"import {name}\n\n\ndef test_one():\n    assert {name}.one() == 1\n"
     return {
         f"{name}/pyproject.toml": f'[project]\nname = "{name}"\ndependencies = {json.dumps(needs)}\n',
         f"{name}/{name}.py": source,
-        f"{name}/tests/test_{name}.py": f"{imports}import {name}\n\n\ndef test_one():\n    assert {name}.one() == 1\n",
+        f"{name}/tests/test_{name}.py": imports + test,
     }
 
 
