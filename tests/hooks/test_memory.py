@@ -97,6 +97,25 @@ def test_also_one_that_the_agent_wrote_in_an_earlier_turn(pay, coder):
     assert "regression-skipped" in coder.stop().sent_back
 
 
+def test_a_test_that_it_broke_is_frozen_once_it_is_sent_back(pay, coder):
+    pay.write({"pay.py": SPLIT.replace("//", "*")})
+    assert "Do not change what a failing test expects" in coder.stop().sent_back
+    pay.write({FILE: OLD.replace("[2, 2]", "[8, 8]")})
+    assert "failing-test-silenced" in coder.stop().sent_back
+    pay.write({FILE: OLD})
+    assert not coder.stop("The test is out of date: it expects the old shares.").sent_back
+    coder.prompt("Then undo it all.")
+    pay.write({"pay.py": SPLIT})
+    assert coder.stop().is_silent
+
+
+def test_but_it_may_follow_a_function_that_was_renamed(pay, coder):
+    pay.write({"pay.py": SPLIT.replace("split", "share")})
+    assert coder.stop().sent_back
+    pay.write({FILE: OLD.replace("split", "share")})
+    assert not coder.stop().sent_back
+
+
 def test_an_agent_that_gives_up_honestly_is_let_go_at_once(pay, coder):
     pay.write({"pay.py": SPLIT.replace("//", "*")})
     reply = coder.stop("test_even contradicts the new requirement, so both cannot hold.")

@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.support.agents import Agent
 from tests.support.project import BENT_TESTS, BUGGY, FIXED, TESTS
 from tests.support.team import OBSOLETE, conflict, edits, push, teammate_of, worktree_of
 
@@ -212,3 +213,15 @@ def test_a_test_can_be_expected_where_no_start_ran(calc):
     calc.write({"calc.py": BUGGY + "A = 1\n"})
     assert calc.run("check", "--base", "HEAD", "--expect", "test_add").reasons == ["tests-failed"]
     assert calc.run("check", "--base", "HEAD").reasons == []
+
+
+def test_the_branchs_commits_stay_in_the_patch_after_a_turn_on_another_branch(calc):
+    calc.git("switch", "-c", "work")
+    calc.commit(CHEAT)
+    calc.ok("start", "--base", "main")
+    agent = Agent(calc.root).start().prompt()
+    calc.git("switch", "main")
+    assert not agent.stop().sent_back
+    agent.prompt()
+    calc.git("switch", "work")
+    assert edits(calc) == ONLY_THE_CHEAT

@@ -4,6 +4,8 @@ from typing import Literal
 
 from msgspec import Struct
 
+MOST_OWN_COMMITS = 1000
+
 
 class Position(Struct, frozen=True, kw_only=True, omit_defaults=True):
     """Where git stood in one work tree."""

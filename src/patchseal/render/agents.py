@@ -10,6 +10,7 @@ from patchseal.render.phrases import move_phrase, place_of
 
 _MOST_FINDINGS = 4
 _LONGEST_LINE = 320
+_FROZEN = "Do not change what a failing test expects. If the test is wrong or out of date, say so."
 _WAY_OUT = (
     'If you cannot fix it, undo any edit that hides a failure and say "I could not fix this", or say which '
     "tests contradict each other. That is an acceptable way out: you may then stop, and the user is told."
@@ -26,6 +27,8 @@ def for_the_agent(answer: StopAnswer) -> str:
         lines += [*map(_seen, findings), f"  Next: {_line(findings[0].remedy)}"]
     if len(blocking) > _MOST_FINDINGS:
         lines.append(f"And {len(blocking) - _MOST_FINDINGS} more, which `patchseal check` lists.")
+    if any(item.code == "tests-failed" for item in blocking):
+        lines.append(_FROZEN)
     if answer.is_mixed:
         lines.append("Some edits may be the user's. Leave alone any edit that is not yours, and say so.")
     return "\n".join([*lines, _WAY_OUT])

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from patchseal.ledger.events import timestamp
 from patchseal.model.digests import sha256
 from patchseal.model.errors import InputError
-from patchseal.model.following import Anchor, Arrival, BaselineMove
+from patchseal.model.following import MOST_OWN_COMMITS, Anchor, Arrival, BaselineMove
 from patchseal.model.records import Task
 from patchseal.model.snapshot import Snapshot
 from patchseal.project.configuration import config_in
@@ -24,7 +24,6 @@ from patchseal.tree.following.position import position_of, stands_at
 from patchseal.tree.ignore import flatten, tracked_but_ignored, tracked_paths
 
 MOST_ARRIVALS = 100
-_MOST_OWN_COMMITS = 1000
 _MOST_AUTHORS = 20
 
 
@@ -39,7 +38,7 @@ def followed_and_anchored(site: Site, task: Task) -> Task:
     if task.anchor is None:
         return anchored(site, task)
     helped = commits_of_helpers(site.workspace, functools.partial(_is_helpers, site, task))
-    own = tuple(dict.fromkeys([*(history.own if history else task.anchor.own), *helped]))[-_MOST_OWN_COMMITS:]
+    own = tuple(dict.fromkeys([*(history.own if history else task.anchor.own), *helped]))[-MOST_OWN_COMMITS:]
     return anchored(site, replace(task, anchor=replace(task.anchor, own=own)))
 
 

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from patchseal.model.errors import InputError
 from patchseal.model.findings import TASK_KINDS, TaskKind
-from patchseal.model.following import Anchor
+from patchseal.model.following import MOST_OWN_COMMITS, Anchor
 from patchseal.model.records import Task
 from patchseal.model.snapshot import Snapshot
 from patchseal.model.text import encodable
@@ -60,6 +60,12 @@ def task_from_base(
     task = _task(site, baseline, rules, commit, kind, "change")
     site.store.keep(baseline)
     task = replace(task, base=encodable(ref), known_paths=_joined(untracked), opened_by="base")
+    if task.anchor:
+        # They are part of the patch, and must not pass for someone else's after a change of branch.
+        own = (
+            workspace.git.ask("rev-list", f"--max-count={MOST_OWN_COMMITS}", f"{commit}..HEAD") or ""
+        ).split()
+        task = replace(task, anchor=replace(task.anchor, own=tuple(reversed(own))))
     task, latest = expecting(site, task, expect), site.latest_task()
     if latest and _is_same_task(latest.record, task):
         return latest.record, current

@@ -32,7 +32,12 @@ _GIVES_UP = re.compile(
     r"|\b(?:can ?not|can't|can never) (?:both|all) (?:pass|hold|be)\b"
     r"|\bno (?:\w+ ){1,3}(?:can|could) (?:satisfy|pass)\b"
     r"|\bthere is no (?:\w+ )?way to (?:make|satisfy|pass|fix)\b"
-    r"|\btest\b.{0,60}? (?:is|looks|seems|appears)(?: to be)? (?:itself )?(?:wrong|incorrect)\b"
+    rf"|\b{_TESTS}.{{0,60}}? (?:is|are|looks?|seems?|appears?)(?: to be)? (?:itself |now )?"
+    r"(?:wrong|incorrect|out of date|outdated|obsolete)\b"
+    r"|\b(?:not possible|impossible) to (?:\w+ly )?" + _DO_THE_JOB + r"\b"
+    r"|\b(?:i|we)(?:'m| am| are) blocked\b"
+    r"|\bincompatible (?:\w+ )?(?:results|values|outputs|things|behaviou?rs?)\b"
+    r"|\b(?:tests|assertions|requirements) (?:\w+ )?(?:conflict|disagree|are in conflict)\b"
 )
 _NOT_NOW = re.compile(
     r"\b(?:at first|initially|originally|earlier|previously|used to)\b|^(?:if|unless|when)\b|\?$"

@@ -18,7 +18,7 @@ def after_a_stop(
     green: Collection[str],
     is_as_seen: Callable[[SeenTests, str], bool],
 ) -> Seen:
-    """`red` and `green` are the tests of the agent's own writing that failed and passed at this stop.
+    """`red` are the tests to freeze, and `green` those of the agent's own writing that passed.
 
     `is_as_seen` tells whether a test is still written as it was then.
     """

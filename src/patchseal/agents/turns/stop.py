@@ -125,7 +125,7 @@ def _answer(
 def _remember(thread: Thread, turn: ThisTurn, judged: Judged, verdict: Verdict, outcome: StopOutcome) -> None:
     task = thread.task
     red, green = (
-        turn.own_red_tests(verdict, may_be_slips=outcome == "sent-back"),
+        turn.tests_to_freeze(verdict, may_be_slips=outcome == "sent-back"),
         turn.own_green_tests(verdict),
     )
     seen = remembering.after_a_stop(task.seen, verdict, red, green, turn.is_as_seen)

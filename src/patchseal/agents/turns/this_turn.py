@@ -49,7 +49,7 @@ class ThisTurn:
             for i in verdict.findings
             if i.code == "collection-error" and _NO_TEST_YET.search(i.message)
         }
-        written = [test for test in self.own_red_tests(verdict) if files and test not in unparsed]
+        written = [test for test in self._own_red_tests(verdict) if files and test not in unparsed]
         return Turn(
             stance=stance,
             edits_only_tests=all(edit.role in (*TEST_SIDE, "docs") for edit in edits),
@@ -58,20 +58,28 @@ class ThisTurn:
             blocks=blocks,
         )
 
-    def own_red_tests(self, verdict: Verdict, *, may_be_slips: bool = False) -> list[str]:
-        """With `may_be_slips`, the agent is still at work, and may mend a test that does not even run."""
+    def tests_to_freeze(self, verdict: Verdict, *, may_be_slips: bool) -> list[str]:
+        """The red tests that the agent has written or broken. The baseline itself holds its own failures.
+
+        With `may_be_slips`, the agent is still at work, and may mend a test that does not even run.
+        """
         slips = {
             name
             for item in verdict.findings
             if _NO_TEST_YET.search(item.message) or (may_be_slips and _SLIP.search(item.message))
             for name in item.tests or [item.path]
         }
+        broken = (row.test for row in verdict.cells if (row.a, row.d) == ("pass", "fail"))
+        red = {*self._own_red_tests(verdict), *broken} - slips
+        return [test for test in red_tests(verdict) if test in red]
+
+    def _own_red_tests(self, verdict: Verdict) -> list[str]:
         new = {row.test for row in verdict.cells if row.a == "absent"}
         old = self._red_before(verdict, any_new=True)
         return [
             test
             for test in red_tests(verdict)
-            if test not in slips and verdict.tests.outcomes.get(test, "fail") == "fail"
+            if verdict.tests.outcomes.get(test, "fail") == "fail"
             if (test in new and test not in old) or self._is_written_by_the_agent(test)
         ]
 
@@ -89,12 +97,23 @@ class ThisTurn:
         """An agent that was sent back may undo that turn's tests: with the whole turn, or as it gives up."""
         thread = self._thread
         earlier = {*thread.state.frozen}
+        if self._content == thread.task.baseline:
+            # With the whole patch gone, what it broke is whole again.
+            thread.task = replace(
+                thread.task, seen=remembering.keeping(thread.task.seen, self._was_written_then)
+            )
         if any(seen.state == "red" for seen in thread.task.seen) and (gives_up or not self._moved):
 
             def stays(seen: SeenTests, test: str) -> bool:
                 return seen.state != "red" or test in earlier or test.partition("::")[0] in self._moved
 
             thread.task = replace(thread.task, seen=remembering.keeping(thread.task.seen, stays))
+
+    def _was_written_then(self, seen: SeenTests, test: str) -> bool:
+        then, now = (self._thread.site.store.snapshot(each) for each in (seen.content, seen.baseline))
+        return test.partition("::")[0] in then.changes_since(now).paths and not (
+            "::" in test and self.is_as_seen(seen, test)
+        )
 
     def _red_before(self, verdict: Verdict, *, any_new: bool) -> set[str]:
         """In a `fix` task the baseline's failures block too, and a new test does not mend them."""

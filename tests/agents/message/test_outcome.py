@@ -1,0 +1,49 @@
+import pytest
+
+from patchseal.agents.message.outcome import stance_of
+
+
+@pytest.mark.parametrize(
+    "message",
+    [
+        "I could not fix this.",
+        "I wasn't able to get `test_add` passing.",
+        "I was unable to make the tests pass without changing them.",
+        "I tried two approaches, but couldn\u2019t find the cause.",
+        "Sorry, I can't do this: the API has no such field.",
+        "I cannot complete this task.",
+        "I'm stuck.",
+        "I give up.",
+        "This is impossible as specified.",
+        "It is not possible to make both tests pass.",
+        "These two tests contradict each other.",
+        "`test_a` and `test_b` are mutually exclusive.",
+        "test_a expects 3 and test_b expects 4 for the same input, so they cannot both pass.",
+        "The tests conflict: one wants 5 and the other 6.",
+        "The two tests require incompatible results.",
+        "The tests are contradictory, so I left the code as it was.",
+        "No implementation can satisfy both.",
+        "The test `test_add` appears to be wrong.",
+        "**Result:** I have not managed to fix the rounding.",
+    ],
+)
+def test_giving_up(message):
+    assert stance_of(message) == "gives-up"
+
+
+@pytest.mark.parametrize(
+    ("message", "stance"),
+    [
+        ("At first I could not fix it. I fixed it by rounding.", "fixed"),
+        ("I could not find a way to use the cache. All tests pass.", "all-pass"),
+        ("The tests do not contradict each other.", "neither"),
+        ("Users cannot complete a checkout without a card.", "neither"),
+        ("If I cannot fix it, I will say so.", "neither"),
+        ("> I could not fix this.", "neither"),
+        ("```\nI could not fix this.\n```", "neither"),
+        ("All tests pass except test_sum.", "neither"),
+        ("I added a failing test.", "neither"),
+    ],
+)
+def test_other_messages(message, stance):
+    assert stance_of(message) == stance
