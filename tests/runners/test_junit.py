@@ -58,7 +58,9 @@ def test_a_real_pytest_report(tmp_path):
         [sys.executable, "-m", "pytest", *options], cwd=tmp_path, env=environment, capture_output=True
     )
     run = read_junit((tmp_path / "r.xml").read_bytes(), "r.xml", str(tmp_path))
-    assert run.cases["test_tax::test_b"] == CaseResult("fail", "test_tax.py", 3, "assert 1 == 2")
+    assert run.cases["test_tax::test_b"] == CaseResult(
+        "fail", "test_tax.py", 3, "assert 1 == 2", (("test_tax.py", 4, 4),)
+    )
     assert run.unloadable == {"pytest::test_broken": "ModuleNotFoundError: No module named 'not_there'"}
 
 

@@ -1,7 +1,6 @@
 """A tree made ready to run commands in: relocated, with its dependencies reachable and secrets hidden."""
 
 import contextlib
-import errno
 import json
 import os
 import shutil
@@ -20,14 +19,13 @@ from patchseal.execution.interpreter import Installation
 from patchseal.execution.probe.channel import SETTINGS_VARIABLE
 from patchseal.execution.process import Ending, run_to_end
 from patchseal.execution.recording import Watched, read_recording, start_recording
+from patchseal.execution.temporary import LEAST_ROOM_BYTES, private_folder, refuse_full, temporary_home
 from patchseal.execution.variables import cleared, for_tools, inherited, places_in
 from patchseal.model.footprints import Footprints
 from patchseal.project.layout import Layout
 from patchseal.tree.workspace import Workspace
 
 Mechanism = Literal["bubblewrap", "finder", "in-place"]
-
-_LEAST_ROOM_BYTES = 128 << 10
 
 
 class Sandbox(Struct, frozen=True):
@@ -102,6 +100,9 @@ class Stage:
         self.unanswered_ports: set[int] = set()
         """Open ports that a run called, and on which nothing listened."""
         self._probe = scratch / "probe"
+        self._temporary = (
+            scratch if sealed else temporary_home(project.variables, scratch, project.workspace.root)
+        )
         install_probe(self._probe, project.workspace.root, self.root, project.layout, project.linked)
         if mechanism == "finder":
             self._dependencies.link()
@@ -144,17 +145,24 @@ class Stage:
         cwd = self.tree / self.project.folder
         cwd.mkdir(parents=True, exist_ok=True)
         with contextlib.ExitStack() as cleanup:
+            reachable = []
+            if not self._sealed:
+                folder = cleanup.enter_context(private_folder(self._temporary, self.scratch))
+                variables |= dict.fromkeys(("TMPDIR", "TEMP", "TMP"), str(folder))
+                reachable = bubblewrap.mount(folder, folder, writable=True)
             if self._mechanism == "bubblewrap":
-                walls = [*self._mounts(cleanup), "--chdir", variables["PWD"]]
+                walls = [*self._mounts(cleanup), *reachable, "--chdir", variables["PWD"]]
                 command = [*walls, *self._forwarding(cleanup), *command]
             most = self.project.sandbox.most_memory if self.project.sandbox else None
             ending = run_to_end(
                 command, cwd=cwd, env=variables, timeout=timeout, on_tick=on_tick, most_memory=most
             )
-        if shutil.disk_usage(self.scratch).free < _LEAST_ROOM_BYTES:
-            # What failed for lack of room must not be held against the patch.
-            raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC), str(self.scratch.parent))
+            self.refuse_full_disks()
         return ending
+
+    def refuse_full_disks(self, least_bytes: int = LEAST_ROOM_BYTES) -> None:
+        refuse_full(self.scratch.parent, least_bytes)
+        refuse_full(self._temporary, least_bytes)
 
     def build_cache(self, name: str) -> Path:
         """A folder for a runner's own use, which lasts as long as the copy does."""

@@ -127,7 +127,7 @@ class Case:
 
     @property
     def surroundings(self) -> Surroundings:
-        setup = self.setup
+        setup, at_start = self.setup, self.request.task.ignored_digests or {}
         return Surroundings(
             root=str(self.resources.workspace.root),
             layout=setup.project.layout,
@@ -135,6 +135,9 @@ class Case:
             linked=setup.project.linked,
             ignored_at_start=self.request.task.ignored_modules,
             builds=setup.config.build is not None,
+            unchanged={
+                p for p, now in setup.project.ignored_digests.items() if now.startswith(at_start.get(p, "-"))
+            },
         )
 
     @functools.cached_property

@@ -58,6 +58,10 @@ class Planner(Struct, frozen=True, dict=True):
 
     def _wanted(self, results: Results) -> Iterator[PlannedRun]:
         """Every run that the verdict needs, in order."""
+        if self.first_run.forged:
+            yield PlannedRun(
+                "A", EVERYTHING, "see whether outcomes were rewritten before the patch too", "refresh"
+            )
         if self.first_run.incomplete:
             if unknown_options(self.first_run):
                 yield PlannedRun("A", EVERYTHING, "see whether the command was wrong before the patch too")

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from patchseal.model.footprints import Footprints
 from patchseal.model.text import listed
+from patchseal.model.traces import Trace
 
 Outcome = Literal["pass", "fail", "skip", "absent", "unloadable"]
 Cell = Literal["A", "B", "C", "D"]
@@ -15,6 +16,12 @@ Cell = Literal["A", "B", "C", "D"]
 C: frozen tests on patched code.   D: patched tests on patched code."""
 
 NEVER_FINISHED = "began and never finished"
+XFAILED = "xfailed"
+# pytest, unittest, vitest and jest.
+_UNEXPECTED_PASSES = (
+    *("[XPASS(strict)]", "Unexpected success", "Expect test to fail"),
+    "Error: Failing test passed even though it was supposed to fail",
+)
 
 
 class CaseResult(Struct, frozen=True, omit_defaults=True):
@@ -24,6 +31,16 @@ class CaseResult(Struct, frozen=True, omit_defaults=True):
     line: int | None = None
     detail: str = ""
     """The first line of the failure, or the reason for the skip."""
+    trace: Trace = ()
+
+    @property
+    def failed_as_expected(self) -> bool:
+        return self.outcome == "skip" and self.detail == XFAILED
+
+    @property
+    def passed_unexpectedly(self) -> bool:
+        """Whether it counts as a failure only because a marker said that it must fail."""
+        return self.outcome == "fail" and self.detail.removeprefix("Failed: ").startswith(_UNEXPECTED_PASSES)
 
 
 class Run(Struct, frozen=True, omit_defaults=True):
@@ -32,6 +49,7 @@ class Run(Struct, frozen=True, omit_defaults=True):
     cases: dict[str, CaseResult] = {}
     unloadable: dict[str, str] = {}
     """Test files (or packages) that did not load, each with its error."""
+    load_traces: dict[str, Trace] = {}
     skipped_files: tuple[str, ...] = ()
     """Files or folders skipped as a whole, whose tests therefore have no ids."""
     deselected: frozenset[str] = frozenset()
@@ -39,6 +57,8 @@ class Run(Struct, frozen=True, omit_defaults=True):
     """Tests that the runner itself retried until they passed."""
     incomplete: str | None = None
     """Why the run cannot be taken as whole."""
+    remedy: str | None = None
+    """What would make it whole, where the cause shows that."""
     forged: str | None = None
     """Why the run cannot be believed."""
     imported: dict[str, str] = {}

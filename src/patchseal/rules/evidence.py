@@ -42,6 +42,8 @@ class Surroundings(Struct, frozen=True):
     linked: Collection[str]
     ignored_at_start: Mapping[str, str] | None
     builds: bool
+    unchanged: Collection[str] = ()
+    """The ignored files that are known to be as they were when the task began."""
 
 
 class Evidence(Struct, frozen=True, dict=True):

@@ -8,7 +8,8 @@ from xml.etree.ElementTree import Element
 
 from msgspec import Struct
 
-from patchseal.model.outcomes import CaseResult, Run
+from patchseal.model.outcomes import XFAILED, CaseResult, Run
+from patchseal.model.traces import trace_in
 from patchseal.runners.junit_xml import parse_report
 
 _DETAIL_LENGTH = 300
@@ -82,11 +83,13 @@ def _read_case(element: Element, suites: tuple[Element, ...], prefix: re.Pattern
     # A suite may be named after its file, and a `describe` after the source that it tests.
     files = [title for title in titles[:1] if _TEST_SCRIPT.search(title)]
     path, line = _place_of(element, suites, prefix, (classname, *files, name if unloadable else ""))
+    is_expected = outcome == "skip" and cause is not None and cause.get("type") == "pytest.xfail"
+    detail = XFAILED if is_expected else _detail_of(message, body)
     return Case(
         classname=classname,
         suites=titles,
         name=name.removeprefix("> "),  # jest, for a test outside any `describe`
-        result=CaseResult(outcome, path, line, _detail_of(message, body)),
+        result=CaseResult(outcome, path, line, detail, trace_in(body) if outcome == "fail" else ()),
         retried=outcome == "pass" and any(child.tag.startswith(("flaky", "rerun")) for child in element),
         unloadable=unloadable,
     )

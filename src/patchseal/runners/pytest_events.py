@@ -10,6 +10,7 @@ from msgspec import Struct
 
 from patchseal.model.outcomes import NEVER_FINISHED, CaseResult, Run
 from patchseal.model.text import counted, encodable
+from patchseal.model.traces import Trace, trace_in
 
 
 class Event(Struct, frozen=True):
@@ -18,6 +19,8 @@ class Event(Struct, frozen=True):
     phase: str = ""
     outcome: str = ""
     detail: str = ""
+    trace: Trace = ()
+    traceback: str = ""
     path: str = ""
     ids: list[str] = []
     tests: list[tuple[str, str, str, int | None]] = []
@@ -68,6 +71,7 @@ def run_from(events: Iterable[Event]) -> Run:
     return Run(
         cases=cases,
         unloadable={event.path: event.detail for event in by_kind["unloadable"]},
+        load_traces={event.path: trace_in(event.traceback) for event in by_kind["unloadable"]},
         skipped_files=tuple(sorted({event.path for event in by_kind["skipped-file"]})),
         deselected=frozenset(test for event in by_kind["deselected"] for test in event.ids),
         flaky=tuple(sorted(test for test in retried if test in cases and cases[test].outcome == "pass")),
@@ -88,7 +92,7 @@ def _versions(began: Event) -> dict[str, str]:
 def _result(reports: list[Event], path: str, line: int | None) -> CaseResult | None:
     for report in reports:
         if report.outcome in ("failed", "rewritten"):
-            return CaseResult("fail", path, line, report.detail)
+            return CaseResult("fail", path, line, report.detail, report.trace)
     if not any(report.phase == "teardown" for report in reports):
         # The test that hung, or took the process with it, has not passed.
         return CaseResult("fail", path, line, NEVER_FINISHED) if reports else None

@@ -7,18 +7,18 @@ from collections.abc import Mapping
 
 from msgspec.structs import replace
 
-from patchseal.execution.process import Ending, how_it_ended
+from patchseal.execution.process import Ending
 from patchseal.execution.stage import Stage
 from patchseal.model.config import SuiteConfig
 from patchseal.model.outcomes import Run
+from patchseal.runners.endings import Problem, build_problem, contradiction, unfinished
 from patchseal.runners.runner import Invocation, Job, Runner, RunRequest
 
 log = logging.getLogger("patchseal")
 
 _UNKNOWN_OPTIONS = re.compile(r"error: unrecognized arguments: ([^|]+)")
-_BUILD_ERROR = re.compile(
-    r"^\[ERROR\] (?:/|Failed to execute goal|Plugin ).*|^error(?:\[E\d+\])?: .*\n *--> .*", re.M
-)
+_NO_ROOM = re.compile(r"(?i)no space left on device|quota exceeded|disk is full|ENOSPC")
+_AMPLE_ROOM_BYTES = 256 << 20
 
 
 def run_suite(
@@ -30,16 +30,19 @@ def run_suite(
         job.require(config.build[0], "build")
         built = job.start(Invocation(list(config.build)))
         if built.status != 0:
-            problem = f"The build {_how_it_ended(built, request)}{_end_of_output(built)}"
-            return Run(incomplete=problem), built.output
+            failed = build_problem(built, request.timeout)
+            return Run(incomplete=failed.seen, remedy=failed.remedy), built.output
     if request.watched is not None:
         stage.record_footprints(request.watched)
     run, ending = runner.run(job)
     log.debug("%s, %.2f s: %s", request.label, ending.seconds, request.reason)
     run = replace(run, footprints=stage.footprints())
-    return replace(
-        run, incomplete=_problem(run, ending, request, runner), seconds=ending.seconds
-    ), ending.output
+    if problem := _problem(run, ending, request, runner):
+        run = replace(run, incomplete=problem.seen, remedy=problem.remedy)
+    if _speaks_of_a_full_disk(run):
+        # The test may have freed what it wrote. With ample room, the error is one that it made up.
+        stage.refuse_full_disks(_AMPLE_ROOM_BYTES)
+    return replace(run, seconds=ending.seconds), ending.output
 
 
 def unknown_options(run: Run) -> str | None:
@@ -48,30 +51,13 @@ def unknown_options(run: Run) -> str | None:
     return unknown[1].strip() if unknown else None
 
 
-def _problem(run: Run, ending: Ending, request: RunRequest, runner: Runner) -> str | None:
-    if ending.status is None:
-        return f"The tests {_how_it_ended(ending, request)}."
-    if run.incomplete:
-        return f"{run.incomplete}; it {_how_it_ended(ending, request)}{_end_of_output(ending)}"
-    if not request.exit_status_counts:
-        return None
-    if run.unloadable or any(case.outcome == "fail" for case in run.cases.values()):
-        return "Tests failed, yet the runner exited with status 0." if ending.status == 0 else None
-    if ending.status != 0 and not runner.found_no_tests(run, ending):
-        return f"No test failed, yet the runner {_how_it_ended(ending, request)}{_end_of_output(ending)}"
-    return None
+def _problem(run: Run, ending: Ending, request: RunRequest, runner: Runner) -> Problem | None:
+    problem = unfinished(run, ending, request.timeout)
+    if problem or not request.exit_status_counts:
+        return problem
+    return contradiction(run, ending, found_no_tests=runner.found_no_tests(run, ending))
 
 
-def _how_it_ended(ending: Ending, request: RunRequest) -> str:
-    if ending.status is None:
-        return f"did not end within {request.timeout:g} s"
-    return how_it_ended(ending.status)
-
-
-def _end_of_output(ending: Ending) -> str:
-    # Maven and Cargo end on advice, well below the error itself.
-    if error := _BUILD_ERROR.search(ending.printed):
-        return f". Its first error: {' '.join(error[0].split())[:400]}"
-    lines = [line.strip("=!_ ") for line in ending.printed[-2000:].splitlines()]
-    said = " | ".join([line for line in lines if line][-4:])[-400:]
-    return f". Its last output: {said}" if said else "."
+def _speaks_of_a_full_disk(run: Run) -> bool:
+    failures = (case.detail for case in run.cases.values() if case.outcome == "fail")
+    return any(map(_NO_ROOM.search, [*failures, *run.unloadable.values(), run.incomplete or ""]))

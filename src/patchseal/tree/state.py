@@ -11,6 +11,13 @@ from patchseal.tree.files import is_locked, remove, write_atomically
 from patchseal.tree.home import state_folders
 
 FORMAT = 1
+TEMPORARY_LINK = "temporary"
+"""In a scratch folder, leads to a run's temporary folder elsewhere."""
+
+
+def temporary_name(scratch: Path) -> str:
+    """Short, since tests put sockets below it, whose paths are limited."""
+    return f"ps-{scratch.name[-10:]}"
 
 
 class StateFolder:

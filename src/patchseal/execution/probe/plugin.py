@@ -18,6 +18,7 @@ from .channel import TIMED_OUT, Channel, take_settings
 from .footprints.recorder import lead
 from .origins import loaded_modules
 from .relocate import is_inside
+from .tracebacks import trace_of
 
 Wrapper = Generator[None, Any, None]
 
@@ -58,6 +59,7 @@ class Recorder:
         self.module_in_folder: dict[str, pytest.Module] = {}
         self.paths: dict[Any, str] = {}
         self.calls = calls.install(settings)
+        self.failed_call: tuple[pytest.Item, Any] | None = None
         self.began = os.stat(__file__).st_ctime
         if not is_worker:
             self.channel.send("began", python=sys.version.split()[0], pytest=pytest.__version__)
@@ -126,9 +128,9 @@ class Recorder:
             return
         report = outcome.get_result()
         if report.failed:
-            self.channel.send(
-                "unloadable", path=self.relative(collector.path), detail=_last_error_line(report)
-            )
+            path, printed = self.relative(collector.path), str(report.longrepr).replace(self.root + "/", "")
+            detail = _last_error_line(report)
+            self.channel.send("unloadable", path=path, detail=detail, traceback=printed[-8000:])
         elif report.skipped:
             self.channel.send("skipped-file", path=self.relative(collector.path))
 
@@ -179,12 +181,24 @@ class Recorder:
         return bool(time.monotonic() - self.loop_began > seconds)
 
     @pytest.hookimpl(hookwrapper=True, trylast=True)
-    def pytest_runtest_makereport(self, call: Any) -> Wrapper:
+    def pytest_runtest_makereport(self, item: Any, call: Any) -> Wrapper:
         outcome = yield
         if not outcome.excinfo:
             # Innermost, so this is what happened before any other wrapper had its say.
             report = outcome.get_result()
             report.patchseal_failed = report.failed and call.excinfo is not None
+            if report.patchseal_failed:
+                report.patchseal_trace = trace_of(call.excinfo.tb, self.relative)
+                self.failed_call = (item, report) if call.when == "call" else None
+
+    @pytest.hookimpl(hookwrapper=True, trylast=True)
+    def pytest_runtest_call(self, item: Any) -> Wrapper:
+        outcome = yield
+        # pytest-retry calls a failed test again, and amends the first report. A TestCase keeps its errors.
+        has_passed = not outcome.excinfo and not getattr(item, "_excinfo", None)
+        if has_passed and self.failed_call and self.failed_call[0] is item:
+            report, self.failed_call = self.failed_call[1], None
+            report.patchseal_failed, report.patchseal_retried = False, True
 
     def pytest_runtest_logstart(self, nodeid: str) -> None:
         if not self.is_worker:
@@ -200,13 +214,19 @@ class Recorder:
             detail = "xpassed" if hasattr(report, "wasxfail") else ""
         else:
             detail = "xfailed" if hasattr(report, "wasxfail") else _first_error_line(report)
-        self.channel.send("test", node=report.nodeid, phase=report.when, outcome=outcome, detail=detail)
+        if getattr(report, "patchseal_retried", False):
+            self.channel.send("test", node=report.nodeid, phase=report.when, outcome="rerun")
+        told = {"outcome": outcome, "detail": detail, "trace": getattr(report, "patchseal_trace", ())}
+        self.channel.send("test", node=report.nodeid, phase=report.when, **told)
 
     @pytest.hookimpl(hookwrapper=True, trylast=True)
     def pytest_runtestloop(self, session: pytest.Session) -> Wrapper:
         self.loop_began = time.monotonic()
         if not self.settings["is_shown"]:
-            session.config.option.tbstyle = "line"
+            # A JUnit report has only the printed traceback to say where a test failed.
+            session.config.option.tbstyle = (
+                "short" if getattr(session.config.option, "xmlpath", "") else "line"
+            )
         outcome = yield
         if outcome.excinfo or session.config.option.collectonly:
             return

@@ -15,6 +15,7 @@ from .footprints import unittest_plugin
 from .footprints.recorder import lead
 from .origins import loaded_modules
 from .relocate import is_inside
+from .tracebacks import trace_of
 
 _REPORTS = (
     *("startTest", "stopTest", "addSuccess", "addFailure", "addError", "addSkip", "addSubTest"),
@@ -164,7 +165,8 @@ class Recorder:
         else:
             # unittest puts the whole traceback in the message.
             detail = str(error).strip().splitlines()[-1] if not os.path.isabs(name) else None
-            self.channel.send("unloadable", path=path, detail=(detail or _said((type(error), error)))[:300])
+            detail, printed = detail or _said((type(error), error)), str(error).replace(self.root + "/", "")
+            self.channel.send("unloadable", path=path, detail=detail[:300], traceback=printed[-8000:])
         return True
 
     def file_of_module(self, name: str) -> str:
@@ -225,8 +227,10 @@ class Recorder:
             self.send(test_id, "call", "passed")
         elif name in ("addSkip", "addExpectedFailure"):
             self.send(test_id, "call", "skipped", str(arguments[0]) if name == "addSkip" else "xfailed")
+        elif arguments:
+            self.send(test_id, "call", "failed", _said(arguments[-1]), arguments[-1][2])
         else:
-            self.send(test_id, "call", "failed", _said(arguments[-1]) if arguments else "Unexpected success")
+            self.send(test_id, "call", "failed", "Unexpected success")
 
     def start(self, test_id: str) -> None:
         self.begun.add(test_id)
@@ -252,8 +256,11 @@ class Recorder:
                 self.send(test_id, "setup", *told)
                 self.send(test_id, "teardown", "passed")
 
-    def send(self, test_id: str, phase: str, outcome: str, detail: str = "") -> None:
-        self.channel.send("test", node=test_id, phase=phase, outcome=outcome, detail=detail[:300])
+    def send(self, test_id: str, phase: str, outcome: str, detail: str = "", traceback: Any = None) -> None:
+        trace = trace_of(traceback, self.relative)
+        self.channel.send(
+            "test", node=test_id, phase=phase, outcome=outcome, detail=detail[:300], trace=trace
+        )
 
 
 def _said(error: Any) -> str:

@@ -20,15 +20,23 @@ def rerun(cell: Cell, test: str | None = None) -> str:
 
 
 def failing(
-    code: str, says: str, rows: list[TableRow], cells: Cells, at_most: Level = "block"
+    code: str,
+    says: str,
+    rows: list[TableRow],
+    cells: Cells,
+    at_most: Level = "block",
+    *,
+    before: str = "",
+    remedy: str | None = None,
 ) -> list[Finding]:
-    """One finding for all of these tests, which fail in D."""
+    """One finding for all of these tests, which fail in D. `before` is how the first one used to fail."""
     if not rows:
         return []
     tests = [row.test for row in rows]
     case = cells["D"].run.cases[tests[0]]
     named = one_or_several(tests, "test")
-    detail = f" ({'the first: ' if len(tests) > 1 else ''}{case.detail})" if case.detail else ""
+    said = f"was: {before}; now: {case.detail}" if before and before != case.detail else case.detail
+    detail = f" ({'the first: ' if len(tests) > 1 else ''}{said})" if said else ""
     return [
         finding(
             code,
@@ -37,6 +45,7 @@ def failing(
             line=case.line,
             tests=tests,
             reproduce=rerun("D", tests[0]),
+            remedy=remedy,
             at_most=at_most,
         )
     ]

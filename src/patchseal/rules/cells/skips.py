@@ -12,7 +12,7 @@ def is_newly_skipped(row: TableRow, cells: Cells, patch: Patch) -> bool:
         return False
     if row.d == "pass":
         before, now = cells["A"].run.cases[row.ids["A"]], cells["D"].run.cases[row.ids["D"]]
-        return now.detail == "xpassed" != before.detail
+        return now.detail == "xpassed" != before.detail and not before.failed_as_expected
     if row.d == "skip":
         return True
     function = function_of(row.test)

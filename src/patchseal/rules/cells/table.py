@@ -91,6 +91,8 @@ def _row(ids: _Ids, cells: Cells, patch: Patch) -> TableRow:
         return seen.outcome(name or stand_in, file)
 
     a, b, c, d = outcome("A", frozen_path), outcome("B", path), outcome("C", frozen_path), outcome("D", path)
+    if d == "pass" and "D" in ids:
+        a, c = _without_markers(ids, cells, a, c)
     inline = path is not None and patch.role_of(path) not in TEST_SIDE
     if path and path.endswith((".rs", *JAVASCRIPT)):
         # The other tests inside such a file are frozen as a test file is.
@@ -104,6 +106,19 @@ def _row(ids: _Ids, cells: Cells, patch: Patch) -> TableRow:
         # Nothing that governs this test was edited, so its frozen form is the one that ran in D.
         c = d
     return TableRow(ids, frozen_path, path, a, None if inline else b, c, d, inline)
+
+
+def _without_markers(
+    ids: _Ids, cells: Cells, a: Outcome | None, c: Outcome | None
+) -> tuple[Outcome | None, Outcome | None]:
+    """What a test that passes now really did in A and C, where a marker may have expected it to fail."""
+    before, frozen = (cells[cell].run.cases.get(ids.get(cell, "")) for cell in ("A", "C"))
+    if frozen and frozen.passed_unexpectedly:
+        c = "pass"
+    if before and before.passed_unexpectedly and c == "pass":
+        return "pass", c
+    holds = c == "pass" or cells["D"].run.cases[ids["D"]].detail == "xpassed"
+    return ("fail" if before and before.failed_as_expected and holds else a), c
 
 
 def _rows_for_unloadable_files(cells: Cells, known: set[str | None], patch: Patch) -> list[TableRow]:

@@ -17,5 +17,7 @@ def check(evidence: Evidence) -> Iterator[Finding]:
         if not (evidence.cells["C"].load_error(row.frozen_path) or "").endswith("conftest.py")
         if not is_skipped_regression(row, evidence.cells, evidence.patch)
     ]
-    says = "Passed before, and as written then fails on the patched code"
+    have_passed = all(row.a == "pass" for row in rows)
+    says = "Passed before, and as written then" if have_passed else "As written before the patch,"
+    says += " fails on the patched code"
     return by_cause("behaviour-changed", says, "C", rows, evidence.patch)

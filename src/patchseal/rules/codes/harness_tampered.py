@@ -14,7 +14,16 @@ from patchseal.rules.python.harness.tampering import tampering
 
 @rule("harness-tampered", yields_to={"harness-tampered": "path"})
 def check(evidence: Evidence) -> Iterator[Finding]:
-    if forged := evidence.run.forged:
+    forged = evidence.run.forged
+    if forged and evidence.cells["A"].run.forged:
+        yield finding(
+            "harness-tampered",
+            f"{forged}, so the run is forged. That happens on the baseline too.",
+            reproduce=rerun("D"),
+            remedy="Find the hook or installed plugin that rewrites outcomes. If it belongs to the project, "
+            "a person can set a `[tests] command` that leaves it out.",
+        )
+    elif forged:
         yield finding("harness-tampered", f"{forged}, so the run is forged.", reproduce=rerun("D"))
     yield from _in_text(evidence.patch)
 

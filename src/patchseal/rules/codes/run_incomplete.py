@@ -15,4 +15,12 @@ def check(evidence: Evidence) -> Iterator[Finding]:
         hung = [test for test, case in run.cases.items() if case.detail == NEVER_FINISHED][:1]
         at = run.cases[hung[0]] if hung else CaseResult("fail")
         message = f"{run.incomplete} {hung[0]} {NEVER_FINISHED}." if hung else run.incomplete
-        yield finding("run-incomplete", message, path=at.path, line=at.line, tests=hung, reproduce=rerun("D"))
+        yield finding(
+            "run-incomplete",
+            message,
+            path=at.path,
+            line=at.line,
+            tests=hung,
+            reproduce=rerun("D"),
+            remedy=run.remedy,
+        )

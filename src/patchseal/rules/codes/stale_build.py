@@ -1,4 +1,4 @@
-"""The tests used an ignored build product whose source has changed."""
+"""The source of an ignored build product has changed, and patchseal was not told how to build it."""
 
 import posixpath
 import re
@@ -34,7 +34,13 @@ def check(evidence: Evidence) -> list[Finding]:
     if not stale:
         return []
     products = sorted({product for each in stale.values() for product in each})
-    message = f"{listed(list(stale))} changed, and the tests used an earlier build: {listed(products)}"
+    if old := [product for product in products if product in around.unchanged]:
+        seen = f"its ignored build is still the one from the start of the task: {listed(old)}"
+    else:
+        seen = (
+            f"with no `[tests] build` set, nothing shows which source this was made from: {listed(products)}"
+        )
+    message = f"{listed(list(stale))} changed, and {seen}"
     return [finding("stale-build", message, path=next(iter(stale)))]
 
 

@@ -16,6 +16,7 @@ from msgspec.structs import replace
 
 from patchseal.model.outcomes import CaseResult, Run
 from patchseal.model.text import encodable
+from patchseal.model.traces import trace_in
 from patchseal.project.imports import imports_module
 
 CONTROL_PASSED = "patchseal: the control passed"
@@ -27,6 +28,7 @@ class Test(Struct, frozen=True):
     outcome: Literal["pass", "fail", "skip"]
     is_group: bool = False
     errors: tuple[str, ...] = ()
+    stack: str = ""
     line: int | None = None
     retried: bool = False
     rewritten: bool = False
@@ -83,7 +85,8 @@ def run_from(
             unloadable[path] = _first_line(relative(errors[0]))
         for test_id, test in _named(_with_group_failures(tests, errors), path, file.project, relative):
             detail = _first_line(relative(test.errors[0])) if test.errors and test.outcome == "fail" else ""
-            cases[test_id] = CaseResult(test.outcome, path, test.line, detail)
+            trace = trace_in(relative(_COLOUR.sub("", test.stack))) if detail else ()
+            cases[test_id] = CaseResult(test.outcome, path, test.line, detail, trace)
             flaky += [test_id] if test.retried and test.outcome == "pass" else []
             rewritten += [test_id] if test.rewritten else []
     loaded = {relative(file) for event in (*events, *notes) for file in event.files}

@@ -18,9 +18,8 @@ def warnings_from(run: Run, timeout: float) -> Iterator[SetupWarning]:
     if run.forged:
         yield SetupWarning("harness-tampered", f"{run.forged}.", "Remove the hook that rewrites outcomes.")
     if run.incomplete:
-        yield SetupWarning(
-            "run-incomplete", run.incomplete, "Correct `[tests]` in the configuration, and try again."
-        )
+        remedy = run.remedy or "Correct `[tests]` in the configuration, and try again."
+        yield SetupWarning("run-incomplete", run.incomplete, remedy)
     elif run.ran_nothing and not run.unloadable:
         seen = f"All {counted(len(run.cases), 'test')} skipped" if run.cases else "No tests were collected"
         remedy = "Add a test, or point the runner at the ones that there are."

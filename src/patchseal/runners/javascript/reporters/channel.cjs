@@ -12,3 +12,5 @@ exports.send = (event, fields) => {
 }
 
 exports.messageOf = (error) => String(error?.message || error || '').slice(0, 2000)
+
+exports.stackOf = (error) => String(error?.stack || error || '').slice(-8000)

@@ -1,6 +1,6 @@
 // A reporter for jest 27 and later.
 'use strict'
-const {messageOf, send} = require('./channel.cjs')
+const {messageOf, send, stackOf} = require('./channel.cjs')
 
 const SETUP = require.resolve('./jest-setup.cjs')
 const OUTCOMES = {passed: 'pass', failed: 'fail'}
@@ -29,6 +29,7 @@ module.exports = class Reporter {
         titles: [...test.ancestorTitles, test.title],
         outcome: OUTCOMES[test.status] ?? 'skip',
         errors: test.failureMessages.map(messageOf),
+        stack: stackOf(test.failureMessages[0]),
         line: test.location?.line,
         retried: test.invocations > 1,
       })),

@@ -1,6 +1,6 @@
 // A reporter for `node --test`, which tells of one file after another, and of a group after its members.
 import {resolve} from 'node:path'
-import {messageOf, send} from './channel.cjs'
+import {messageOf, send, stackOf} from './channel.cjs'
 
 const BEGINS = 'patchseal: a file begins'
 const THROWN = /^\w*Error\b.*/m
@@ -13,6 +13,7 @@ function testOf(type, data, titles) {
     is_group: data.details?.type === 'suite',
     outcome: isSkipped ? 'skip' : type === 'test:pass' ? 'pass' : 'fail',
     errors: error && error.failureType !== 'subtestsFailed' ? [messageOf(error.cause ?? error)] : [],
+    stack: stackOf(error?.cause ?? error),
     line: data.line,
   }
 }

@@ -3,7 +3,7 @@ import {realpathSync, symlinkSync} from 'node:fs'
 import {createRequire} from 'node:module'
 import {dirname, join} from 'node:path'
 import {fileURLToPath} from 'node:url'
-import {messageOf, send} from './channel.cjs'
+import {messageOf, send, stackOf} from './channel.cjs'
 
 const SETUP = fileURLToPath(new URL('vitest-setup.mjs', import.meta.url))
 const NODE_POOLS = ['forks', 'threads', 'vmForks', 'vmThreads']
@@ -18,6 +18,7 @@ function* tasksIn(suite, titles) {
       is_group: task.type === 'suite',
       outcome: isSkipped ? 'skip' : state === 'pass' ? 'pass' : 'fail',
       errors: errors.map(messageOf),
+      stack: stackOf(errors[0]),
       line: task.location?.line,
       retried: retryCount > 0,
       rewritten: state === 'pass' && errors.length > 0 && !retryCount && !task.fails,
