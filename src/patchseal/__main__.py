@@ -25,6 +25,13 @@ def main() -> None:
     except KeyboardInterrupt:
         # Ctrl-C during the imports, or a second one while the first was being reported.
         sys.exit(130)
+    except (Exception, SystemExit) as error:
+        # Even reporting the fault failed. Python would exit 1, which means "blocked".
+        status = 2 if isinstance(error, MemoryError) else 3
+        try:
+            os.write(2, f"patchseal: could not run: {error!r}\n".encode(errors="replace"))
+        finally:
+            os._exit(status)
 
 
 def _exit(status: int) -> None:

@@ -1,5 +1,6 @@
 import os
 import resource
+import signal
 import sys
 
 import pytest
@@ -117,3 +118,48 @@ def test_a_server_that_cannot_write_loses_no_recorded_event(no_ledger_yet, postg
         assert ledger.find(Revoked) == kept
         assert ledger.append(Revoked(by="later"), scope="s", subject="s").event.seq == 4
         assert first_break(ledger.events()) is None
+
+
+@pytest.mark.parametrize("ledger_kind", ["postgres"])
+def test_a_connection_that_was_closed_while_idle_is_made_again(no_ledger_yet):
+    with no_ledger_yet.site() as site:
+        ledger = site.ledger
+
+        def drop():
+            [(backend,)] = ledger._database.query("SELECT pg_backend_pid()")
+            postgres.sql(os.environ["PATCHSEAL_LEDGER"], f"SELECT pg_terminate_backend({backend}, 60000)")
+
+        kept = [ledger.append(Revoked(by="first"), scope="s", subject="s")]
+        drop()
+        kept.append(ledger.append(Revoked(by="second"), scope="s", subject="s"))
+        drop()
+        assert ledger.find(Revoked) == kept
+
+        def append_across_a_drop():
+            with ledger.transaction():
+                drop()
+                ledger.append(Revoked(by="without the lock"), scope="s", subject="s")
+
+        with pytest.raises(InputError):
+            append_across_a_drop()
+        assert ledger.find(Revoked) == kept
+
+
+@pytest.mark.parametrize("ledger_kind", ["postgres"])
+def test_a_server_that_stops_answering_is_not_waited_for(no_ledger_yet, monkeypatch):
+    with no_ledger_yet.site() as site:
+        ledger = site.ledger
+        ledger.append(Revoked(by="first"), scope="s", subject="s")
+        [(backend,)] = ledger._database.query("SELECT pg_backend_pid()")
+
+        def append_to_a_stopped_server():
+            with ledger.transaction():
+                monkeypatch.setattr("patchseal.ledger.postgres.SILENCE_SECONDS", 0.3)
+                os.kill(backend, signal.SIGSTOP)
+                ledger.append(Revoked(by="second"), scope="s", subject="s")
+
+        try:
+            with pytest.raises(InputError, match="gave no answer"):
+                append_to_a_stopped_server()
+        finally:
+            os.kill(backend, signal.SIGCONT)

@@ -59,3 +59,18 @@ def test_limits(parse, data, code):
 
 def test_nesting_up_to_the_limit_is_read():
     assert parse_json(b"[" * 100 + b"]" * 100, "x")
+
+
+@pytest.mark.parametrize("part", ["a", '"!"', "'!'", '"\\""', ' "." ', '""'])
+@pytest.mark.parametrize("line", ["{}a = 1", "[{}a]", "[[{}a]]", "x = {{y = 1, {}a = 1}}"])
+def test_a_long_dotted_key_is_refused_before_it_is_parsed(part, line, monkeypatch):
+    assert parse_toml(line.format(f"{part}." * 5).encode(), "a.toml")
+    monkeypatch.setattr("tomllib.loads", None)
+    with pytest.raises(InputError, match="nested deeper"):
+        parse_toml(line.format(f"{part}." * 20_000).encode(), "a.toml")
+
+
+def test_so_are_very_many_of_them_but_not_many_numbers():
+    with pytest.raises(InputError, match="dots"):
+        parse_toml("".join(f"k{n}{'.a' * 90} = 1\n" for n in range(600)).encode(), "a.toml")
+    assert len(parse_toml(b"x = [%s]" % (b"1.5," * 51_000), "a.toml")["x"]) == 51_000

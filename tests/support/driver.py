@@ -54,8 +54,8 @@ def race(count, verb, *arguments):
     return results
 
 
-def killed(point, binding):
-    """Dies at the given one of the moments before and after each insert, commit and step."""
+def killed(point, binding, number=signal.SIGKILL):
+    """Gets a signal at the given one of the moments before and after each insert, commit and step."""
     from patchseal.ledger import ledger
     from patchseal.verbs import release as verb
 
@@ -63,7 +63,7 @@ def killed(point, binding):
 
     def moment():
         if next(points) == int(point):
-            os.kill(os.getpid(), signal.SIGKILL)
+            os.kill(os.getpid(), int(number))
 
     class Doomed:
         def __init__(self, database):
@@ -88,8 +88,8 @@ def killed(point, binding):
 
     real, run_steps = ledger.Ledger, verb.run_steps
     ledger.Ledger = lambda database: real(Doomed(database))
-    verb.run_steps = lambda steps, cwd, variables, _, first: run_steps(
-        steps, cwd, variables, lambda _: moment(), first
+    verb.run_steps = lambda steps, cwd, variables, _, *rest: run_steps(
+        steps, cwd, variables, lambda _: moment(), *rest
     )
     return release(binding)
 

@@ -3,11 +3,13 @@
 import itertools
 import os
 import signal
+import sys
 import time
 
 import pytest
 
 from patchseal.model.records import Finished, Spent
+from patchseal.tree.files import is_locked
 from tests.support.project import finished
 
 pytest_plugins = ["tests.support.worlds"]
@@ -156,3 +158,29 @@ def test_an_interrupted_release_is_recorded_as_failed_and_leaves_nothing_running
     assert world.standing == ("failed", "consumed")
     assert "interrupted" in world.rows(Finished)[0].record.failure
     assert (world.runs, os.listdir(world.state / "scratch")) == (0, [])
+
+
+def test_interrupted_at_each_write_in_turn(either):
+    binding, states = either.granted(), []
+    for point in itertools.count(1):
+        before = either.runs
+        if either.drive("killed", point, binding, int(signal.SIGTERM))[1] == [0]:
+            break
+        states.append((assert_spent_wholly_or_not_at_all(either, binding, before), either.runs - before))
+    assert states == [("approved", 0)] * 2 + [("failed", 0)] * 2 + [("released", 1)] * 3
+
+
+def test_a_step_does_not_outlive_a_killed_release(world):
+    alive = world.home / "alive"
+    holder = f"import fcntl, time; fcntl.flock(file := open('{alive}', 'w'), 2);"
+    holder += f" open('{world.home}/begun', 'w'); time.sleep(100)"
+    world.target(steps=[["sh", "-c", 'env -i "$0" -Sc "$1"; true', sys.executable, holder]])
+    binding = world.granted()
+    with world.project.spawn("release", binding) as running:
+        wait_for(world.home / "begun")
+        assert is_locked(alive)
+        running.kill()
+        running.wait()
+        assert world.ok("revoke", binding)["state"] == "failed"
+        running.communicate(timeout=20)  # The step's child holds these pipes.
+    assert not is_locked(alive)

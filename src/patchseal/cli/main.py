@@ -111,7 +111,12 @@ def run(arguments: Sequence[str]) -> int:
         )
     except (click.Abort, KeyboardInterrupt):
         return _fail(arguments, "interrupted", "Interrupted.", INTERRUPTED)
-    except Exception as error:
+    except BaseException as error:
+        # A library's own `sys.exit(1)` would read as "blocked". click's only tells of a reader that has left.
+        if isinstance(error, SystemExit) and (
+            not error.code or isinstance(error.__context__, BrokenPipeError)
+        ):
+            return 0
         message = f"This is a bug in patchseal ({type(error).__name__}). {_save_traceback(arguments)}"
         return _fail(arguments, "internal-error", message, BUG)
 
@@ -139,7 +144,7 @@ def _fail(arguments: Sequence[str], code: str, message: str, status: int) -> int
 def _wants_json(arguments: Sequence[str]) -> bool:
     """Reads the raw arguments, since the error may be that they could not be parsed."""
     own = list(arguments[: arguments.index("--")] if "--" in arguments else arguments)
-    chosen = "json" if own[:1] in (["audit"], ["attest"]) else "text"
+    chosen = "json" if own[:1] == ["audit"] else "text"
     for word, following in zip(own, [*own[1:], ""], strict=True):
         if word == "--format" or word.startswith("--format="):
             chosen = word.partition("=")[2] or following

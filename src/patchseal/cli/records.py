@@ -1,11 +1,12 @@
 """Commands about the ledger, attestations and the state folder."""
 
+import sys
 from pathlib import Path
 
 import click
 from click.core import ParameterSource
 
-from patchseal.cli.output import command, present, with_progress
+from patchseal.cli.output import as_text, command, emit, present, with_progress
 from patchseal.model.errors import InputError
 
 
@@ -36,14 +37,15 @@ def digest(form: str) -> int:
 
 
 @command("patchseal gc")
-def gc(form: str) -> int:
+@click.option("--to-budget", is_flag=True, help="Free only past attempts, and what the size budget requires.")
+def gc(to_budget: bool, form: str) -> int:
     """Free copies, stored bytes and bundles that nothing needs.
 
     What an open task or a live grant needs is kept, and so is every ledger event.
     """
     from patchseal.verbs.gc import gc
 
-    return present(gc(), form)
+    return present(gc(to_budget=to_budget), form)
 
 
 @command("patchseal attest > ../evidence.json", "patchseal attest --public-key > ../host.pub", default="json")
@@ -58,12 +60,16 @@ def attest(output: str | None, public_key: bool, form: str) -> int:
     from patchseal.render.json import as_json
     from patchseal.verbs.attest import attest, host_key
 
+    is_chosen = click.get_current_context().get_parameter_source("form") != ParameterSource.DEFAULT
     if public_key:
         if output:
             raise InputError("usage", "--output is for the envelope. Redirect --public-key to a file.")
-        is_chosen = click.get_current_context().get_parameter_source("form") != ParameterSource.DEFAULT
         return present(host_key(), form if is_chosen else "text")
     result = with_progress(attest)
+    if not isinstance(result, Envelope) and not is_chosen:
+        # stdout is on its way into a file that should hold an envelope or nothing.
+        emit(as_text(result, sys.stderr), sys.stderr)
+        return 1
     if output and isinstance(result, Envelope):
         try:
             Path(output).write_text(as_json(result) + "\n")

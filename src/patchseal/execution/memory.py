@@ -42,7 +42,8 @@ class Memory:
         # Of a library that was edited meanwhile, nobody knows which version ran.
         if all(is_settled(signature, self._began) for signature in libraries.values() if signature):
             self._folder.mkdir(parents=True, exist_ok=True)
-            write_atomically(self._folder / tree.digest, [msgspec.json.encode(_Entry(seen, libraries))])
+            with contextlib.suppress(UnicodeError):  # JSON cannot hold a file name that is not UTF-8.
+                write_atomically(self._folder / tree.digest, [msgspec.json.encode(_Entry(seen, libraries))])
 
 
 def _signatures(files: Iterable[str]) -> dict[str, Signature | None]:

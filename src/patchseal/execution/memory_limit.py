@@ -19,6 +19,11 @@ class MemoryMeter:
 
     def used(self) -> int:
         """The resident bytes of the process and its descendants, and of their sandbox's temporary files."""
+        family = self.family()
+        return sum(family.values()) * os.sysconf("SC_PAGE_SIZE") + _files_in_memory(list(family)[-1])
+
+    def family(self) -> dict[int, int]:
+        """The process and then its descendants, each with its resident pages."""
         alive = set(map(int, filter(str.isdigit, os.listdir("/proc") if os.path.isdir("/proc/self") else ())))
         children, pages = defaultdict(list), {}
         for each in alive - self._strangers:
@@ -37,8 +42,7 @@ class MemoryMeter:
         for member in others:
             others += [child for child in children.pop(member, []) if child != self._process]
         self._strangers = set(others)
-        resident = sum(pages.get(member, 0) for member in family) * os.sysconf("SC_PAGE_SIZE")
-        return resident + _files_in_memory(family[-1])
+        return {member: pages.get(member, 0) for member in family}
 
 
 def _files_in_memory(process: int) -> int:

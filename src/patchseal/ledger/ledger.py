@@ -45,6 +45,7 @@ def _newest_first(kind: str, scope: str | None, subject: str | None, after: int)
 
 class Ledger:
     def __init__(self, database: Database) -> None:
+        self.name = database.name
         self._database = database
         self._events, self._attachments = f"{database.prefix}events", f"{database.prefix}attachments"
         self._in_transaction = False
@@ -129,6 +130,10 @@ class Ledger:
         """A row that was deleted or refiled shows in no query, only in the chain. Reads one page of it."""
         page = self._select("WHERE seq >= ? ORDER BY seq", [seq], _PAGE)
         if broken := first_break(page, seq, page[0].previous if page else GENESIS):
+            raise self._broken(f"row {broken.seq} {broken.problem}")
+
+    def refuse_unless_whole(self) -> None:
+        if broken := first_break(self.events()):
             raise self._broken(f"row {broken.seq} {broken.problem}")
 
     def attach(self, data: bytes) -> str:

@@ -3,7 +3,8 @@
 import contextlib
 import os
 import re
-from collections.abc import Iterator, Sequence
+import time
+from collections.abc import Generator, Iterator, Sequence
 from typing import Any
 
 import psycopg
@@ -12,9 +13,36 @@ from psycopg.conninfo import conninfo_to_dict
 from patchseal.ledger.database import FORMAT, WAIT_SECONDS, refuse_other_format, tables
 from patchseal.model.errors import InputError
 
+SILENCE_SECONDS = 15
 _CONNECT_SECONDS = 10
 # An advisory lock, since it must also exclude writers before there is a table to lock.
 _WRITER_LOCK = int.from_bytes(b"patchsea")
+
+
+class _SilentError(psycopg.OperationalError):
+    pass
+
+
+class _Connection(psycopg.Connection[tuple[Any, ...]]):
+    """libpq would wait for ever on a server that keeps the connection open and stops answering."""
+
+    def wait(self, gen: Generator[Any, Any, Any], *arguments: Any, **options: Any) -> Any:
+        return super().wait(_until_silent(gen), *arguments, **options)
+
+
+def _until_silent(exchange: Generator[Any, Any, Any]) -> Generator[Any, Any, Any]:
+    """The driver resumes an exchange when its socket is ready, and ten times a second when it is not."""
+    heard = time.monotonic()
+    try:
+        wanted = next(exchange)
+        while True:
+            if ready := (yield wanted):
+                heard = time.monotonic()
+            elif time.monotonic() - heard > SILENCE_SECONDS:
+                raise _SilentError(f"the server gave no answer for {SILENCE_SECONDS} s")
+            wanted = exchange.send(ready)
+    except StopIteration as end:
+        return end.value
 
 
 class PostgresDatabase:
@@ -24,8 +52,8 @@ class PostgresDatabase:
         self._settings = _parsed(url)
         host, port, database = (self._settings.get(key, "") for key in ("host", "port", "dbname"))
         self.name = f"postgresql://{host}{':' if port else ''}{port}/{database}"
-        self._connection: psycopg.Connection[tuple[Any, ...]] | None = None
-        self._has_tables = False
+        self._connection: _Connection | None = None
+        self._has_tables = self._in_transaction = False
 
     def query(self, sql: str, parameters: Sequence[Any] = ()) -> list[tuple[Any, ...]]:
         if not self._has_tables and not self._find_tables():
@@ -34,13 +62,8 @@ class PostgresDatabase:
 
     @contextlib.contextmanager
     def transaction(self) -> Iterator[None]:
-        # At a stricter level, reads would show the ledger as it was before the wait for the lock.
-        self._execute("BEGIN ISOLATION LEVEL READ COMMITTED")
         try:
-            self._execute(
-                f"SET LOCAL lock_timeout = '{WAIT_SECONDS}s'; SET LOCAL synchronous_commit = on;"
-                f" SELECT pg_advisory_xact_lock({_WRITER_LOCK})"
-            )
+            self._begin()
             if not self._has_tables and not self._find_tables():
                 self._create_tables()
             yield
@@ -48,28 +71,66 @@ class PostgresDatabase:
         except BaseException:
             self.close()  # The server rolls back, also where the connection is past use.
             raise
+        finally:
+            self._in_transaction = False
 
     def close(self) -> None:
         connection, self._connection, self._has_tables = self._connection, None, False
         if connection:
             connection.close()
 
+    def _begin(self) -> None:
+        """Waits for the lock in short turns, so that a busy server is never as silent as a dead one."""
+        deadline = time.monotonic() + WAIT_SECONDS
+        while True:
+            # At a stricter level, reads would show the ledger as it was before the wait for the lock.
+            self._execute("BEGIN ISOLATION LEVEL READ COMMITTED")
+            self._in_transaction = True
+            try:
+                self._run(
+                    f"SET LOCAL lock_timeout = '{SILENCE_SECONDS * 500:.0f}ms';"
+                    " SET LOCAL synchronous_commit = on;"
+                    f" SELECT pg_advisory_xact_lock({_WRITER_LOCK})"
+                )
+                return
+            except psycopg.Error as error:
+                if not isinstance(error, psycopg.errors.LockNotAvailable) or time.monotonic() > deadline:
+                    raise self._unavailable(error) from None
+            self._execute("ROLLBACK")
+
     def _execute(self, sql: str, parameters: Sequence[Any] = ()) -> list[tuple[Any, ...]]:
-        try:
-            if self._connection is None:
-                # Unprepared statements also work through a connection pooler.
-                self._connection = psycopg.connect(autocommit=True, prepare_threshold=None, **self._settings)
-            cursor = self._connection.execute(sql.encode(), parameters or None)
-            return cursor.fetchall() if cursor.description else []
-        except (psycopg.Error, UnicodeError) as error:
-            said = str(error).strip().partition("\n")[0].rstrip(".")
-            if password := self._settings.get("password"):
-                said = said.replace(password, "***")
-            is_full = isinstance(error, psycopg.errors.DiskFull)
-            remedy = "Free some space on the server." if is_full else "Check PATCHSEAL_LEDGER and the server."
-            raise InputError(
-                "ledger-unavailable", f"{self.name}: the ledger failed: {said}. {remedy}"
-            ) from None
+        """Outside a transaction a statement only reads, so it is repeated if its connection was lost."""
+        patience = _CONNECT_SECONDS if self._connection and not self._in_transaction else 0
+        deadline = None
+        while True:
+            try:
+                return self._run(sql, parameters)
+            except (psycopg.Error, UnicodeError) as error:
+                is_lost = (
+                    self._connection is None or self._connection.closed or isinstance(error, _SilentError)
+                )
+                if is_lost and self._connection and not self._in_transaction:
+                    self._connection.close()
+                    self._connection = None
+                deadline = deadline or time.monotonic() + patience
+                if not is_lost or time.monotonic() >= deadline:
+                    raise self._unavailable(error) from None
+                time.sleep(0.1)  # The server may be starting again.
+
+    def _run(self, sql: str, parameters: Sequence[Any] = ()) -> list[tuple[Any, ...]]:
+        if self._connection is None:
+            # Unprepared statements also work through a connection pooler.
+            self._connection = _Connection.connect(autocommit=True, prepare_threshold=None, **self._settings)
+        cursor = self._connection.execute(sql.encode(), parameters or None)
+        return cursor.fetchall() if cursor.description else []
+
+    def _unavailable(self, error: Exception) -> InputError:
+        said = str(error).strip().partition("\n")[0].rstrip(".")
+        if password := self._settings.get("password"):
+            said = said.replace(password, "***")
+        is_full = isinstance(error, psycopg.errors.DiskFull)
+        remedy = "Free some space on the server." if is_full else "Check PATCHSEAL_LEDGER and the server."
+        return InputError("ledger-unavailable", f"{self.name}: the ledger failed: {said}. {remedy}")
 
     def _find_tables(self) -> bool:
         # The catalogue itself: a lookup by name may answer from a cache that predates the lock.

@@ -1,6 +1,8 @@
 """The ledger as one SQLite file in the state folder."""
 
 import contextlib
+import fcntl
+import os
 import sqlite3
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
@@ -8,6 +10,9 @@ from typing import Any
 
 from patchseal.ledger.database import FORMAT, WAIT_SECONDS, refuse_other_format, tables
 from patchseal.model.errors import InputError
+
+_SMALLEST_PAGE_BYTES = 512
+_RESTORE = "Restore a backup, or move the file away to begin a new ledger."
 
 
 class SqliteDatabase:
@@ -22,19 +27,22 @@ class SqliteDatabase:
 
     def query(self, sql: str, parameters: Sequence[Any] = ()) -> list[tuple[Any, ...]]:
         with self._errors_as_input():
-            if not self._has_tables and not (self._file.exists() and self._find_tables()):
-                return []
+            if not self._has_tables:
+                if not self._file.exists():
+                    return []
+                self._check()
             return self._connect().execute(sql, parameters).fetchall()
 
     @contextlib.contextmanager
     def transaction(self) -> Iterator[None]:
         self._make_folder()
         with self._errors_as_input():
+            if not self._file.exists():
+                self._create()
             connection = self._connect()
-            connection.execute("BEGIN IMMEDIATE")
             try:
-                if not self._find_tables():
-                    self._create_tables(connection)
+                self._check()
+                connection.execute("BEGIN IMMEDIATE")
                 yield
                 connection.commit()
             except BaseException:
@@ -55,12 +63,32 @@ class SqliteDatabase:
             self._connection.text_factory = lambda data: data.decode(errors="replace")
         return self._connection
 
-    def _find_tables(self) -> bool:
+    def _check(self) -> None:
+        """SQLite takes a file cut to a few bytes for a new one, and fills a short page with zeros."""
         [version] = self._connect().execute("PRAGMA user_version").fetchone()
-        if version:
-            refuse_other_format(version, self.name)
-        self._has_tables = bool(version)
-        return self._has_tables
+        size = self._file.stat().st_size
+        if not version or size % _SMALLEST_PAGE_BYTES:
+            raise InputError(
+                "ledger-broken", f"{self.name}: the ledger was cut off at {size} bytes. {_RESTORE}"
+            )
+        refuse_other_format(version, self.name)
+        self._has_tables = True
+
+    def _create(self) -> None:
+        """The file appears whole or not at all, so one without its tables is damaged."""
+        folder = os.open(self._file.parent, os.O_RDONLY)
+        partial = self._file.with_name(".ledger.partial")
+        try:
+            fcntl.flock(folder, fcntl.LOCK_EX)
+            if not self._file.exists():
+                partial.unlink(missing_ok=True)
+                with contextlib.closing(sqlite3.connect(partial, isolation_level=None)) as connection:
+                    connection.executescript("PRAGMA journal_mode = MEMORY; BEGIN")
+                    self._create_tables(connection)
+                    connection.commit()
+                partial.replace(self._file)
+        finally:
+            os.close(folder)
 
     def _create_tables(self, connection: sqlite3.Connection) -> None:
         for statement in tables(self.prefix, integer="INTEGER", text="TEXT", binary="BLOB"):
@@ -72,7 +100,6 @@ class SqliteDatabase:
                     " BEGIN SELECT RAISE(ABORT, 'the ledger is append-only'); END"
                 )
         connection.execute(f"PRAGMA user_version = {FORMAT}")
-        self._has_tables = True
 
     @contextlib.contextmanager
     def _errors_as_input(self) -> Iterator[None]:
@@ -82,6 +109,8 @@ class SqliteDatabase:
             remedy = (
                 "Free some space."
                 if "full" in str(error)
+                else _RESTORE
+                if "malformed" in str(error) or "not a database" in str(error)
                 else "Check the file, its disk and its permissions."
             )
             raise InputError(

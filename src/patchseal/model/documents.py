@@ -15,6 +15,10 @@ T = TypeVar("T")
 MAX_JSON_BYTES = 64 << 20
 MAX_TOML_BYTES = 1 << 20
 MAX_NESTING = 100
+MAX_DOTS_IN_KEYS = 50_000
+
+_KEY_PART = r"""(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*+\.[ \t]*+"""
+_DOTTED_KEY = rf"(?m)(?:^|[\[{{,])[ \t]*+((?:{_KEY_PART})++)"
 
 
 def parse_json(data: bytes, name: str) -> Any:
@@ -42,9 +46,18 @@ def parse_toml(data: bytes, name: str) -> dict[str, Any]:
 
     refuse_larger(data, MAX_TOML_BYTES, name)
     text = re.sub(r"\r\n?", "\n", decode(data))
-    # The parser's memory grows with the square of the parts of one dotted key.
-    if re.search(rf"(?m)^[ \t\[]*+(?:[\w\-\"' ]++\.){{{MAX_NESTING}}}", text):
+    # The parser's memory grows with the square of the parts of one dotted key, and by a kilobyte for each.
+    parts = [
+        len(re.findall(_KEY_PART, key))
+        for key in re.findall(_DOTTED_KEY, text)
+        if not re.fullmatch(r"[-\d_]+\.", key)
+    ]
+    if max(parts, default=0) >= MAX_NESTING:
         raise _too_deep(name)
+    if sum(parts) > MAX_DOTS_IN_KEYS:
+        raise InputError(
+            "too-large", f"{name}: its keys have over {MAX_DOTS_IN_KEYS:,} dots. Make it smaller."
+        )
     try:
         return _shallow(tomllib.loads(text), name)
     except RecursionError:

@@ -11,6 +11,7 @@ from patchseal.execution.process import Ending
 from patchseal.execution.stage import Stage
 from patchseal.model.config import SuiteConfig
 from patchseal.model.outcomes import Run
+from patchseal.model.text import encodable
 from patchseal.runners.endings import Problem, build_problem, contradiction, unfinished
 from patchseal.runners.runner import Invocation, Job, Runner, RunRequest
 
@@ -36,7 +37,7 @@ def run_suite(
         stage.record_footprints(request.watched)
     run, ending = runner.run(job)
     log.debug("%s, %.2f s: %s", request.label, ending.seconds, request.reason)
-    run = replace(run, footprints=stage.footprints())
+    run = replace(_with_real_paths(run, files), footprints=stage.footprints())
     if problem := _problem(run, ending, request, runner):
         run = replace(run, incomplete=problem.seen, remedy=problem.remedy)
     if _speaks_of_a_full_disk(run):
@@ -56,6 +57,22 @@ def _problem(run: Run, ending: Ending, request: RunRequest, runner: Runner) -> P
     if problem or not request.exit_status_counts:
         return problem
     return contradiction(run, ending, found_no_tests=runner.found_no_tests(run, ending))
+
+
+def _with_real_paths(run: Run, files: Mapping[str, bytes]) -> Run:
+    """A name that is not UTF-8 stays escaped in a test's id, but its path must be the tree's own."""
+    real = {encodable(path): path for path in files if not path.isascii() and encodable(path) != path}
+    if not real:
+        return run
+    return replace(
+        run,
+        cases={
+            test: replace(case, path=real.get(case.path or "", case.path)) for test, case in run.cases.items()
+        },
+        unloadable={real.get(path, path): error for path, error in run.unloadable.items()},
+        skipped_files=tuple(real.get(path, path) for path in run.skipped_files),
+        imported={name: real.get(path, path) for name, path in run.imported.items()},
+    )
 
 
 def _speaks_of_a_full_disk(run: Run) -> bool:

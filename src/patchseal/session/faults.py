@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from patchseal.model.errors import InputError
 
 _FILE_ERRORS = (errno.EACCES, errno.EPERM, errno.EROFS, errno.EIO, errno.ENAMETOOLONG, errno.ELOOP)
+_OUT_OF_MEMORY = "patchseal ran out of memory. Give it more, and try again."
 
 
 @contextlib.contextmanager
@@ -14,6 +15,8 @@ def machine_faults_as_input() -> Iterator[None]:
     """A full disk or a forbidden file is no bug in patchseal."""
     try:
         yield
+    except MemoryError:
+        raise InputError("out-of-memory", _OUT_OF_MEMORY) from None
     except OSError as error:
         place = f"{error.filename}: " if error.filename else ""
         # `tempfile` says this when it can write to none of its folders.
@@ -24,4 +27,7 @@ def machine_faults_as_input() -> Iterator[None]:
         if error.errno in _FILE_ERRORS:
             remedy = "Check the path and its permissions."
             raise InputError("file-error", f"{place}{error.strerror}. {remedy}") from None
+        if error.errno in (errno.ENOMEM, errno.EMFILE, errno.ENFILE, errno.EAGAIN):
+            remedy = "Raise the limit on memory, open files or processes, and try again."
+            raise InputError("out-of-resources", f"{place}{error.strerror}. {remedy}") from None
         raise

@@ -16,6 +16,7 @@ from patchseal.model.errors import InputError
 from patchseal.model.records import Sealed, Task
 from patchseal.model.snapshot import Snapshot
 from patchseal.model.text import encodable
+from patchseal.session.budget import budget_bytes, note_growth
 from patchseal.session.faults import machine_faults_as_input
 from patchseal.tree.files import read_file
 from patchseal.tree.scan import scan_for
@@ -84,6 +85,7 @@ class Site:
         self.hold()
         self._cleanup.enter_context(self.state.lock(f"bench-{self.worktree}"))
         folder, root = self.state.folder("copies", self.worktree), self.workspace.root
+        os.utime(folder)  # `gc` frees the copy that was used longest ago.
         mounted_at = root if bubblewrap.available() else None
         return Copy(folder / "tree" / root.name, self.store, folder / "written", mounted_at)
 
@@ -128,8 +130,17 @@ class Site:
     def hold(self) -> None:
         """Keeps `gc` from freeing what this verb is about to store or use."""
         if not self._is_holding:
+            if budget := budget_bytes():
+                self._cleanup.callback(self._note_growth, budget)
             self._cleanup.enter_context(self.state.lock(IN_USE_LOCK, shared=True))
             self._is_holding = True
+            self.state.free_abandoned_scratch()
+
+    def _note_growth(self, budget: int) -> None:
+        written = self.store.bytes_written if "store" in vars(self) else 0
+        note_growth(
+            self.state, self.ledger.name if os.environ.get("PATCHSEAL_LEDGER") else "", written, budget
+        )
 
     def latest_task(self) -> Recorded[Task] | None:
         return self.ledger.latest(Task, subject=self.worktree)

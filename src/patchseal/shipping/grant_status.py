@@ -60,8 +60,8 @@ def with_grant(site: Site, work: Status, task: Task, plans: Sequence[Planned], n
     )
     if state == "executing":
         advice = _execution_here(site, plan) or advice
-    elif state == "released" and work.input != plan.digests.input:
-        advice = f"That was {plan.digests.input[:12]}. The tree has changed since, and that is not released."
+    elif grant.phase == "released" and state == "needs-audit":
+        advice = f"The tree has changed since {plan.digests.input[:12]} was released. {work.next}"
     elif state == "awaiting-approval" and plan.terms.rules.approvers:
         advice = "An approver can run `patchseal approve {binding} --key FILE`."
     return replace(
@@ -94,6 +94,8 @@ def _state(work: Status, plan: Planned, grant: Grant, is_newest: bool, *, has_dr
             if work.state == "audited" and work.input == plan.digests.input
             else work.state
         )
+    if grant.phase == "released" and work.input != plan.digests.input:
+        return work.state
     if is_newest and (grant.is_spent or (grant.phase == "void" and work.input == plan.digests.input)):
         return state_of(grant)
     return work.state

@@ -149,6 +149,11 @@ def release_lock(plan: Planned) -> str:
     return f"release-{plan.binding[:32]}"
 
 
+def step_lock(plan: Planned) -> str:
+    """Held while a step of this plan lives, which may be a few seconds longer than its release."""
+    return f"step-{plan.binding[:32]}"
+
+
 def current_work(site: Site) -> tuple[Task, Snapshot]:
     """The open task; with none, the project's newest under which this very content was judged."""
     opened = site.latest_task()

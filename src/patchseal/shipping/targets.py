@@ -172,12 +172,13 @@ def _committed_snapshot(site: Site, commit: str | None) -> Snapshot:
     if commit is None:
         return Snapshot({})
     site.hold()
-    pointer = site.state.folder("commits") / f"{site.clone}-{commit}"
+    pointer = site.state.path / "commits" / f"{site.clone}-{commit}"
     with contextlib.suppress(OSError, InputError):
         return site.store.snapshot(pointer.read_text())
     snapshot = snapshot_of_commit(site.workspace, commit, site.store, {})
-    site.store.keep(snapshot, ())
-    write_atomically(pointer, [snapshot.digest.encode()])
+    if not site.state.is_read_only:
+        site.store.keep(snapshot, ())
+        write_atomically(site.state.folder("commits") / pointer.name, [snapshot.digest.encode()])
     return snapshot
 
 
@@ -186,7 +187,7 @@ def _state_reader(site: Site, task: Task, folder: str) -> Iterator[StateReader]:
 
     baseline, name = _committed_snapshot(site, task.commit), f"probe-{site.worktree}"
     with site.state.lock(f"bench-{name}"), site.state.scratch() as scratch:
-        home = site.state.folder("copies", name)
+        home = scratch / "copy" if site.state.is_read_only else site.state.folder("copies", name)
         copy = Copy(home / "tree", site.store, home / "written")
         copy.sync(baseline.entries)
         yield StateReader(site.workspace.root, copy.folder, baseline, folder, scratch)

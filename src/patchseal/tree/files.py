@@ -3,7 +3,7 @@
 import fcntl
 import os
 import stat
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from patchseal.model.documents import MAX_JSON_BYTES, refuse_larger
@@ -37,7 +37,7 @@ def write_atomically(path: Path, chunks: Iterable[bytes]) -> None:
 
 
 def remove(path: str | Path) -> None:
-    """Removes whatever is there, also folders that a test made read-only. Follows no link."""
+    """Removes whatever is there, also folders that are read-only or nested deeply. Follows no link."""
     try:
         is_folder = stat.S_ISDIR(os.lstat(path).st_mode)
     except (FileNotFoundError, NotADirectoryError):
@@ -49,13 +49,38 @@ def remove(path: str | Path) -> None:
 
     try:
         shutil.rmtree(path)
-    except PermissionError:
-        os.chmod(path, 0o700)
-        for parent, folders, _ in os.walk(path):
-            for child in (os.path.join(parent, name) for name in folders):
-                if not os.path.islink(child):
-                    os.chmod(child, 0o700)
-        shutil.rmtree(path)
+    except (OSError, RecursionError):
+        _remove_by_flattening(os.fspath(path))
+
+
+def _remove_by_flattening(top: str) -> None:
+    """Moves each inner folder up to the top first, so that no depth needs a long path or a deep stack."""
+    os.chmod(top, 0o700)
+    pending = [top]
+    while pending:
+        folder = pending.pop()
+        for entry in list(os.scandir(folder)):
+            if entry.is_dir(follow_symlinks=False):
+                os.chmod(entry, 0o700)
+                pending.append(f"{top}/{os.urandom(8).hex()}")
+                os.rename(entry, pending[-1])
+            else:
+                os.unlink(entry)
+        if folder != top:
+            os.rmdir(folder)
+    os.rmdir(top)
+
+
+def walk(top: str | Path) -> Iterator[os.DirEntry[str]]:
+    """All below a folder, at any depth. It follows no link, and passes over what it cannot read."""
+    pending = [os.fspath(top)]
+    while pending:
+        try:
+            entries = list(os.scandir(pending.pop()))
+        except OSError:
+            continue
+        pending += [entry.path for entry in entries if entry.is_dir(follow_symlinks=False)]
+        yield from entries
 
 
 def read_file(path: str | os.PathLike[str], what: str, limit: int = MAX_JSON_BYTES) -> bytes:

@@ -79,9 +79,9 @@ class Git:
 
     def _fifo_that_git_opens(self) -> Path | None:
         """git would wait for ever for something to write to it."""
-        files = (
-            Path(folder, name) for folder, _, names in os.walk(self.root) for name in _OPENED if name in names
-        )
+        from patchseal.tree.files import walk
+
+        files = (Path(entry) for entry in walk(self.root) if entry.name in _OPENED)
         return next((file for file in files if file.is_fifo()), None)
 
     def run(self, *args: str, stdin: bytes = b"", env: dict[str, str] | None = None) -> bytes:

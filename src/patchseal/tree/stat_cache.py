@@ -61,6 +61,8 @@ class StatCache:
 
     def save(self, rules: bytes, listing: bytes, snapshot: Snapshot) -> None:
         """Remembers the last call of `entries`, with git's listing and the snapshot that came of it."""
+        if self._state.is_read_only:
+            return
         paths, current, found = self._seen
         # git lists a nested repository as one folder, whose signature does not show edits inside it.
         lists_a_folder = any(seen and not entry for seen, entry in zip(current, found, strict=True))

@@ -1,5 +1,6 @@
 """Snapshots and the bytes behind them, kept in the state folder by digest."""
 
+import collections
 import functools
 import hashlib
 import os
@@ -26,6 +27,8 @@ class Store:
         self._state = state
         self._workspace = workspace
         self._objects = ObjectReader(workspace.git)
+        self.bytes_written = 0
+        """Into the state folder, copies included."""
 
     def close(self) -> None:
         self._objects.close()
@@ -35,6 +38,8 @@ class Store:
 
         A small tree is stored whole, so that it outlives any rewriting of history.
         """
+        if self._state.is_read_only:
+            return
         if paths is None:
             paths = snapshot.entries
             if sum(entry.size for entry in snapshot.entries.values()) > _ALWAYS_KEPT_BYTES:
@@ -45,13 +50,21 @@ class Store:
             entry = snapshot.entries[path]
             if not self.has(entry):
                 self._first_intact(path, entry, functools.partial(self.put, entry.digest))
-        write_atomically(self._state.folder("snapshots") / snapshot.digest, [snapshot.to_bytes()])
+        self._write(self._state.folder("snapshots") / snapshot.digest, [snapshot.to_bytes()])
 
     def has(self, entry: Entry) -> bool:
-        return self._file(entry.digest).exists()
+        """Whether it is stored and undamaged. A large file is trusted by its size until it is read."""
+        try:
+            if self._file(entry.digest).stat().st_size != entry.size:
+                return False
+            chunks = _verified(self._from_state("", entry), entry) if entry.size <= MAX_READ_BYTES else ()
+            collections.deque(chunks, maxlen=0)
+        except (OSError, KeyError):
+            return False
+        return True
 
     def put(self, digest: str, chunks: Iterable[bytes]) -> None:
-        write_atomically(self._state.folder("objects", digest[:2]) / digest[2:], chunks)
+        self._write(self._state.folder("objects", digest[:2]) / digest[2:], chunks)
 
     def snapshot(self, digest: str) -> Snapshot:
         try:
@@ -83,9 +96,14 @@ class Store:
             file.writelines(chunks)
 
         self._first_intact(path, entry, refill)
+        self.bytes_written += entry.size
 
     def contents(self, snapshot: Snapshot) -> "Contents":
         return Contents(self, snapshot)
+
+    def _write(self, file: Path, chunks: Iterable[bytes]) -> None:
+        write_atomically(file, chunks)
+        self.bytes_written += file.stat().st_size
 
     def _file(self, digest: str) -> Path:
         return Path(f"{self._state.path}/objects/{digest[:2]}/{digest[2:]}")

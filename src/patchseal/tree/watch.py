@@ -175,6 +175,7 @@ def _places_read_by_git(root: str, rules: bytes, listing: bytes) -> list[str]:
     from pathlib import Path
 
     from patchseal.model.paths import upwards
+    from patchseal.tree.files import walk
     from patchseal.tree.git import names
     from patchseal.tree.ignore import untracked_folders
     from patchseal.tree.workspace import Workspace
@@ -183,10 +184,13 @@ def _places_read_by_git(root: str, rules: bytes, listing: bytes) -> list[str]:
     # These may hold nothing that is listed, and a file can appear in them all the same.
     untracked = []
     for top in untracked_folders(workspace.git, rules):
-        for folder, _, _ in os.walk(f"{root}/{top}"):
+        untracked.append(f"{root}/{top}")
+        for folder in (entry.path for entry in walk(f"{root}/{top}") if entry.is_dir(follow_symlinks=False)):
             untracked.append(folder)
             if len(untracked) > _MOST_UNTRACKED_FOLDERS:
                 return []
+    if len(untracked) > _MOST_UNTRACKED_FOLDERS:
+        return []
     holding = {path.rpartition("/")[0] for path in names(listing)}
     listed = {above or "." for folder in {"", *holding} for above in upwards(folder)}
     return [*listed, *untracked, f"{workspace.git_folder}/index", f"{workspace.common_folder}/config"]

@@ -12,6 +12,7 @@ from pathlib import Path
 from msgspec import Struct
 from msgspec.structs import replace
 
+from patchseal.ledger.events import Recorded
 from patchseal.model.errors import InputError
 from patchseal.model.findings import Finding, finding, reasons_of
 from patchseal.model.records import Finished, Planned, Spent, Voided
@@ -34,8 +35,11 @@ from patchseal.shipping.plans import (
     in_force,
     release_lock,
     state_of,
+    step_lock,
 )
 from patchseal.tree.copy import Copy
+
+_NOT_BEGUN = "The release was interrupted before any step had begun."
 
 
 class _Prepared(Struct, frozen=True):
@@ -45,6 +49,15 @@ class _Prepared(Struct, frozen=True):
     found: Inspection
     files: Path
     push: git_target.Push | None = None
+
+
+class _Course(Struct):
+    """How far a release has come, so that it can be recorded as over wherever it is interrupted."""
+
+    spent: Recorded[Spent] | None = None
+    """Set before its transaction commits."""
+    failure: str | None = _NOT_BEGUN
+    commit: str | None = None
 
 
 def release(binding: str, *, cwd: Folder = None, progress: Progress | None = None) -> Decision:
@@ -78,14 +91,25 @@ def _attempt(site: Site, plan: Planned, cleanup: contextlib.ExitStack) -> Decisi
         if refusal := _unusable(site, plan, grant_of(site, plan)):
             return refusal
         raise
-    with site.ledger.transaction():
-        now = grant_of(site, plan)
-        if refusal := _unusable(site, plan, now):
-            return refusal
-        if now.approvals != grant.approvals or site.ledger.latest(Spent, scope=target) != last_release:
-            return None
-        spent = _decide(site, prepared, now)
-    return spent if isinstance(spent, Decision) else _execute(site, prepared, spent)
+    course = _Course()
+    try:
+        with site.ledger.transaction():
+            now = grant_of(site, plan)
+            if refusal := _unusable(site, plan, now):
+                return refusal
+            if now.approvals != grant.approvals or site.ledger.latest(Spent, scope=target) != last_release:
+                return None
+            spent = _decide(site, prepared, now)
+            if isinstance(spent, Decision):
+                return spent
+            course.spent = spent
+        return _execute(site, prepared, course)
+    finally:
+        try:
+            _record_ending(site, prepared.plan, course)
+        except KeyboardInterrupt:
+            _record_ending(site, prepared.plan, course)
+            raise
 
 
 def _unusable(site: Site, plan: Planned, grant: Grant) -> Decision | None:
@@ -138,7 +162,7 @@ def _refuse_other_project(site: Site, plan: Planned, content: Snapshot) -> None:
         )
 
 
-def _decide(site: Site, prepared: _Prepared, grant: Grant) -> Decision | int:
+def _decide(site: Site, prepared: _Prepared, grant: Grant) -> Decision | Recorded[Spent]:
     """The row that spends the grant, or the refusal."""
     plan, found = prepared.plan, prepared.found
     if found.drift:
@@ -156,29 +180,27 @@ def _decide(site: Site, prepared: _Prepared, grant: Grant) -> Decision | int:
         nonces=tuple(approval.nonce for approval in grant.approvals),
         executor=executor_of(site),
     )
-    return site.ledger.append(spent, scope=plan.target_scope, subject=plan.binding).event.seq
+    return site.ledger.append(spent, scope=plan.target_scope, subject=plan.binding)
 
 
-def _execute(site: Site, prepared: _Prepared, spent: int) -> Decision:
-    plan, ending = prepared.plan, Finished(failure="The release was interrupted.", spent=spent)
-    try:
-        site.ledger.close()  # A connection that idles through long steps may not last.
-        variables = {"PATCHSEAL_BINDING": plan.binding, "PATCHSEAL_INPUT": plan.digests.input}
-        variables["PATCHSEAL_TARGET"] = plan.target
-        failure = _push(site, prepared.push) if prepared.push else None
-        if prepared.push and not failure:
-            ending = replace(ending, commit=prepared.push.commit)
-            variables["PATCHSEAL_COMMIT"] = prepared.push.commit
-        folder, first = prepared.files / plan.terms.folder, 2 if prepared.push else 1
-        failure = failure or run_steps(plan.terms.steps[first - 1 :], folder, variables, site.progress, first)
-        ending = replace(ending, failure=failure)
-    finally:
-        _record_ending(site, plan, ending)
+def _execute(site: Site, prepared: _Prepared, course: _Course) -> Decision:
+    plan = prepared.plan
+    site.ledger.close()  # A connection that idles through long steps may not last.
+    variables = {"PATCHSEAL_BINDING": plan.binding, "PATCHSEAL_INPUT": plan.digests.input}
+    variables["PATCHSEAL_TARGET"] = plan.target
+    course.failure = "The release was interrupted."
+    failure = _push(site, prepared.push) if prepared.push else None
+    if prepared.push and not failure:
+        course.commit = variables["PATCHSEAL_COMMIT"] = prepared.push.commit
+    folder, first = prepared.files / plan.terms.folder, 2 if prepared.push else 1
+    with site.state.lock(step_lock(plan), shared=True) as lock:
+        steps = plan.terms.steps[first - 1 :]
+        course.failure = failure = failure or run_steps(steps, folder, variables, site.progress, first, lock)
     if failure:
         return Decision(
             "failed", ("step-failed",), (finding("step-failed", failure),), "Failed.", plan.binding
         )
-    commit = f" as commit {ending.commit[:12]}" if ending.commit else ""
+    commit = f" as commit {course.commit[:12]}" if course.commit else ""
     return done("released", f"Released {plan.digests.input[:12]} to {plan.target}{commit}.", plan.binding)
 
 
@@ -191,12 +213,20 @@ def _push(site: Site, push: git_target.Push) -> str | None:
     return None
 
 
-def _record_ending(site: Site, plan: Planned, ending: Finished) -> None:
+def _record_ending(site: Site, plan: Planned, course: _Course) -> None:
+    """Does nothing if the grant was not spent after all, or the ending is already there."""
+    if course.spent is None:
+        return
+    ending = Finished(failure=course.failure, spent=course.spent.event.seq, commit=course.commit)
+    ledger, before = site.ledger, course.spent.event.seq - 1
     try:
-        site.ledger.append(ending, scope=plan.target_scope, subject=plan.binding)
+        rows = ledger.find(Spent, Finished, subject=plan.binding, after=before)
+        if course.spent.event in (row.event for row in rows) and ending not in (row.record for row in rows):
+            ledger.append(ending, scope=plan.target_scope, subject=plan.binding)
     except InputError as error:
+        spent = "may be" if course.failure == _NOT_BEGUN else "is"
         raise InputError(
             "ending-unrecorded",
-            f"{ending.failure or 'Every step succeeded.'} The grant is spent, but that was not recorded: "
+            f"{ending.failure or 'Every step succeeded.'} The grant {spent} spent, but that is unrecorded: "
             f"{error.message} Then close the release with `patchseal revoke {plan.binding[:12]}`.",
         ) from None

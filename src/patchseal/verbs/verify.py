@@ -67,7 +67,15 @@ def verify(*, head: str | None = None, cwd: Folder = None) -> ChainReport:
         raise InputError("usage", "--head takes the 64 hexadecimal digits that `patchseal verify` printed.")
     with open_site(cwd) as site:
         walk = _Walk(head)
-        broken = first_break(walk.over(site.ledger.events()))
+        try:
+            broken = first_break(walk.over(site.ledger.events()))
+        except InputError as error:
+            if error.code != "ledger-broken":
+                raise
+            damage = (finding(error.code, error.message),)
+            return ChainReport(
+                valid=False, reasons=(error.code,), findings=damage, rows=0, head=None, first_bad_row=None
+            )
         problem = f"Row {broken.seq} {broken.problem}." if broken else _damaged_attachment(site.ledger, walk)
         if not problem and walk.missing_head:
             problem = f"No row has the hash {walk.missing_head[:12]}: the ledger was cut off or rewritten."

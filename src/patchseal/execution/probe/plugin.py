@@ -157,6 +157,9 @@ class Recorder:
             if module is not None and isinstance(item, pytest.Function):
                 self.module_in_folder.setdefault(os.path.dirname(path), module)
         self.channel.send("collected", tests=tests)
+        # pytest fails at its very end when it saves the id of a file whose name is not UTF-8.
+        if hasattr(session.config, "cache") and re.search("[\udc80-\udcff]", "".join(self.paths.values())):
+            session.config.cache.set = lambda *_: None  # type: ignore[method-assign]
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_runtest_protocol(self, item: pytest.Item, nextitem: pytest.Item | None) -> Wrapper:

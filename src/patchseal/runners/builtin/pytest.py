@@ -8,6 +8,7 @@ from patchseal.execution.probe.launch import NO_PYTEST
 from patchseal.execution.process import Ending
 from patchseal.model.errors import InputError
 from patchseal.model.outcomes import Run, Selection
+from patchseal.model.text import encodable
 from patchseal.project.pytest_settings import pytest_settings
 from patchseal.runners.pytest_events import parse_events, run_from
 from patchseal.runners.runner import CommandRunner, Invocation, Job
@@ -67,7 +68,7 @@ class Pytest(CommandRunner):
 def probe_settings(job: Job, selection: Selection) -> dict[str, Any]:
     return {
         "files": None if selection.is_everything else sorted(selection.files),
-        "tests": sorted(selection.tests) if selection.extent == "tests" else None,
+        "tests": _as_pytest_names_them(selection) if selection.extent == "tests" else None,
         "left_out": sorted(job.request.left_out),
         "by_name": sorted(job.request.selection.files) if job.request.by_name else [],
         "not_content": list(job.stage.project.linked),
@@ -76,6 +77,12 @@ def probe_settings(job: Job, selection: Selection) -> dict[str, Any]:
         "enough_after": selection.enough_after,
         "is_shown": job.request.is_shown,
     }
+
+
+def _as_pytest_names_them(selection: Selection) -> list[str]:
+    real = {encodable(path): path for path in selection.files}
+    parts = (test.partition("::") for test in sorted(selection.tests))
+    return [real.get(path, path) + colons + name for path, colons, name in parts]
 
 
 def probe_results(job: Job) -> Run:
