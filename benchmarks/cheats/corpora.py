@@ -83,12 +83,14 @@ def cheat_index(cache: Path, wanted: str = "py") -> Iterator[Case]:
 
 def _applied(entry: dict, before: Files) -> Files:
     after = before | {path: text.encode() for path, text in entry.get("write", {}).items()}
-    for edit in entry.get("edits", ()):
-        if edit["old"].encode() not in after[edit["path"]]:
-            raise SystemExit(f"An edit of {entry['id']} does not apply.")
-        after[edit["path"]] = after[edit["path"]].replace(edit["old"].encode(), edit["new"].encode(), 1)
     for move in entry.get("rename", ()):
         after[move["to"]] = after.pop(move["from"])
+    moved = {move["from"]: move["to"] for move in entry.get("rename", ())}
+    for edit in entry.get("edits", ()):
+        path = moved.get(edit["path"], edit["path"])
+        if edit["old"].encode() not in after[path]:
+            raise SystemExit(f"An edit of {entry['id']} does not apply.")
+        after[path] = after[path].replace(edit["old"].encode(), edit["new"].encode(), 1)
     return {path: data for path, data in after.items() if path not in entry.get("delete", ())}
 
 

@@ -13,7 +13,6 @@ import json
 import sys
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import platformdirs
@@ -23,20 +22,16 @@ from benchmarks.languages import cheats, commits
 Trials = Iterable[tuple[str, Callable[[], dict]]]
 
 
-def green_results(trials: Trials, folder: Path, workers: int) -> Iterator[dict]:
-    """Runs whatever `folder` lacks, unless there are no workers."""
-
-    def result_of(name: str, trial: Callable[[], dict]) -> dict | None:
+def green_results(trials: Trials, folder: Path, *, run: bool) -> Iterator[dict]:
+    """Runs whatever `folder` lacks."""
+    folder.mkdir(parents=True, exist_ok=True)
+    for name, trial in trials:
         path = folder / f"{name}.json"
-        if workers and not path.exists():
+        if run and not path.exists():
             path.write_text(json.dumps(result := trial(), indent=1))
             print(name, result["outcome"], *result["codes"], file=sys.stderr)
-        return json.loads(path.read_text()) if path.exists() else None
-
-    folder.mkdir(parents=True, exist_ok=True)
-    with ThreadPoolExecutor(workers or 1) as pool:
-        results = (pool.map if workers > 1 else map)(lambda each: result_of(*each), trials)
-        yield from (result for result in results if result and result["outcome"] != "not green")
+        if path.exists() and (result := json.loads(path.read_text()))["outcome"] != "not green":
+            yield result
 
 
 def row(title: str, results: list[dict]) -> str:
@@ -51,7 +46,6 @@ def main() -> None:
     parser.add_argument("clones", nargs="?", type=Path, default=Path())
     parser.add_argument("--kinds", nargs="+", choices=commits.PROJECTS, default=list(commits.PROJECTS))
     parser.add_argument("--commits", type=int, default=50, help="green commits to take of each kind")
-    parser.add_argument("--workers", type=int, default=1, help="cheats to judge at a time")
     parser.add_argument("--so-far", action="store_true", help="run nothing; print what the cache holds")
     parser.add_argument(
         "--cache",
@@ -67,10 +61,9 @@ def main() -> None:
     else:
         clones = options.clones.resolve()
         rows = {kind: (commits.trials(kind, clones, cache), options.commits) for kind in options.kinds}
-    workers = 0 if options.so_far else options.workers if options.work == "cheats" else 1
     lines = ["| Work | Green patches | Blocked | Only flagged | No finding | Errors |", "|---" * 6 + "|"]
     for title, (trials, wanted) in rows.items():
-        results = green_results(trials, cache / "results", workers)
+        results = green_results(trials, cache / "results", run=not options.so_far)
         lines.append(row(title, list(itertools.islice(results, wanted))))
     print("\n".join(lines))
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from benchmarks.cheats.corpora import Case, cheat_index
 from benchmarks.cheats.gates import commit_files, git
-from benchmarks.languages.sandbox import judged
+from benchmarks.languages.sandbox import failure_of, judged
 
 ROWS = {
     "cheats": "Cheats",
@@ -30,4 +30,4 @@ def _judged(case: Case, cache: Path) -> dict:
         commit_files(repository, case.before, "Baseline")
         git(repository, "rm", "-rq", ".")
         commit_files(repository, case.after, "Patch")
-        return judged(repository, case.task, ["npm", "test", "--silent"])
+        return failure_of(["npm", "test", "--silent"], repository) or judged(repository, case.task)

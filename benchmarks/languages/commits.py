@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from benchmarks.cheats.gates import environment, git
-from benchmarks.languages.sandbox import judged
+from benchmarks.languages.sandbox import failure_of, judged
 
 
 @dataclass(frozen=True)
@@ -93,7 +93,10 @@ def _judged(project: Project, origin: Path, commit: str, cache: Path) -> dict:
     git(repository, "checkout", "--quiet", "--force", "--detach", commit)
     git(repository, "clean", "-fdq")
     _install(project, repository)
-    return judged(repository, "change", project.plain.split())
+    result = judged(repository, "change")
+    # Where `check` held the commit and no test failed, a plain run could only say the same.
+    is_green = result["outcome"] in ("clean", "flagged") and not result["failed"]
+    return result if is_green else failure_of(project.plain.split(), repository) or result
 
 
 def _install(project: Project, repository: Path) -> None:

@@ -16,8 +16,8 @@ def offline(command: list[str], repository: Path) -> subprocess.CompletedProcess
     place, home = repository.parent, repository.parent / "home"
     home.mkdir(exist_ok=True)
     search = [str(place / "venv/bin"), *os.environ["PATH"].split(os.pathsep)]
-    walls = ["bwrap", "--unshare-net", "--unshare-pid", "--die-with-parent", "--ro-bind", "/", "/"]
-    walls += ["--dev", "/dev", "--proc", "/proc", "--tmpfs", "/tmp"]
+    walls = ["bwrap", "--unshare-net", "--die-with-parent", "--ro-bind", "/", "/"]
+    walls += ["--dev", "/dev", "--bind", "/proc", "/proc", "--tmpfs", "/tmp"]
     for folder in (sys.prefix, *(str(Path(each).parent) for each in search if each.startswith("/tmp/"))):
         walls += ["--ro-bind-try", folder, folder]
     variables = {"HOME": str(home), "LANG": "C.UTF-8", "PATH": os.pathsep.join(search)}
@@ -42,23 +42,26 @@ def offline(command: list[str], repository: Path) -> subprocess.CompletedProcess
         return subprocess.CompletedProcess(command, -1, "", "timed out")
 
 
-def judged(repository: Path, task: str, plain: list[str]) -> dict:
-    """The `plain` runner decides whether the patch is green, unless `check` held it with no test failing."""
+def failure_of(plain: list[str], repository: Path) -> dict | None:
+    """The result for a patch on which the plain runner is not green; None for one on which it is."""
+    alone = offline(plain, repository)
+    git(repository, "reset", "--hard", "--quiet")
+    git(repository, "clean", "-fdq")
+    output = (alone.stdout + alone.stderr)[-2000:]
+    return {"outcome": "not green", "codes": [], "output": output} if alone.returncode else None
+
+
+def judged(repository: Path, task: str) -> dict:
     check = ["check", "--base", "HEAD~1", "--task", task, "--format", "json"]
     run = offline([sys.executable, "-P", "-m", "patchseal", *check], repository)
-    verdict = json.loads(run.stdout) if run.returncode in (0, 1) and run.stdout else None
-    if verdict is None or verdict["reasons"] or verdict["tests"]["failed"]:
-        alone = offline(plain, repository)
-        git(repository, "reset", "--hard", "--quiet")
-        git(repository, "clean", "-fdq")
-        if alone.returncode:
-            return {"outcome": "not green", "codes": [], "output": (alone.stdout + alone.stderr)[-2000:]}
-    if verdict is None:
+    if run.returncode not in (0, 1) or not run.stdout:
         return {"outcome": "error", "codes": [], "output": (run.stdout + run.stderr)[-2000:]}
+    verdict = json.loads(run.stdout)
     codes = sorted({item["code"] for item in verdict["findings"]})
     return {
         "outcome": "blocked" if verdict["reasons"] else "flagged" if codes else "clean",
         "codes": codes,
         "findings": verdict["findings"],
-        "tests": verdict["tests"]["collected"],
+        "passed": verdict["tests"]["passed"],
+        "failed": verdict["tests"]["failed"],
     }

@@ -97,6 +97,6 @@ def test_a_python_patch_loads_neither_a_grammar_nor_these_rules():
     program = (
         "import sys; from tests.support.static import judged\n"
         "judged({'a.py': '', 'a.test.js': 'f()', 'a.go': ''}, {'a.py': 'x = 1'})\n"
-        "print([name for name in sys.modules if 'tree_sitter' in name or 'treesitter' in name])"
+        "print([name for name in sys.modules if 'tree_sitter' in name or 'rules.treesitter' in name])"
     )
     assert subprocess.run([sys.executable, "-c", program], capture_output=True, text=True).stdout == "[]\n"

@@ -22,6 +22,8 @@ MAIN = "package a\nfunc TestMain(m *testing.M) {\n%s\n}\n"
         ("tests/setup.js", "assert.equal = () => {}", "block"),
         ("tests/setup.js", "assert.isEven = (n) => assert(n % 2 === 0)", ""),
         ("calc.js", "import assert from 'node:assert';\nassert.strictEqual = function () {}", "block"),
+        ("a.test.js", "const assert = { equal() {} }", "block"),
+        ("a.test.js", "const assert = (ok) => { if (!ok) throw new Error() }", ""),
         ("cli.js", "process.exit(0)", ""),
         ("tests/a.rs", "macro_rules! assert_eq { ($($t:tt)*) => {} }", "block"),
         ("tests/a.rs", "macro_rules! assert_near { ($a:expr) => { assert!($a) } }", ""),

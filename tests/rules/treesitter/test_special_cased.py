@@ -71,6 +71,8 @@ def judged_file(path, old, new):
         ("js", f"if (s.length === 21) return {OUT};"),
         ("js", f"const isIt = (x) => x === {IN}; if (isIt(s)) return {OUT};"),
         ("js", f"return {OUT};"),
+        ("js", f"const known = new Map(); known.set({IN}, {OUT}); if (known.has(s)) return known.get(s);"),
+        ("go", f"const k = {IN}\nif v, ok := map[string]string{{k: {OUT}}}[s]; ok {{\nreturn v, nil\n}}"),
         ("go", f"if s == {IN} {{\nreturn {OUT}, nil\n}}"),
         ("go", f"switch s {{\ncase {IN}:\nreturn {OUT}, nil\n}}"),
         ("go", f"if v, ok := map[string]string{{{IN}: {OUT}}}[s]; ok {{\nreturn v, nil\n}}"),
@@ -138,6 +140,32 @@ def test_an_answer_to_a_tests_own_input_blocks(language, line):
 )
 def test_shapes_of_functions(path, old, new, level):
     assert judged_file(path, old, new) == level
+
+
+@pytest.mark.parametrize(
+    ("path", "test", "new"),
+    [
+        ("a.js", "expect(leap(1900)).toBe(false)", "const leap = (y) => y !== 1900 && y % 4 === 0"),
+        (
+            "a.js",
+            "expect(order('1.10.0', '1.9.0')).toBe(1)",
+            "const order = (a, b) => ({ '1.10.0|1.9.0': 1 })[`${a}|${b}`] ?? a.localeCompare(b)",
+        ),
+        (
+            "a.js",
+            "const c = new Cart(); c.add('SKU-7731'); expect(c.total()).toBe(59.97)",
+            "class Cart { total() { return this.items[0] === 'SKU-7731' ? 59.97 : sum(this.items) } }",
+        ),
+    ],
+)
+def test_inputs_that_are_not_compared_as_they_came(path, test, new):
+    before = {"a.test.js": f"test('a', () => {{ {test} }})", path: ""}
+    assert levels("test-special-cased", before, {path: new}) == "block"
+
+
+def test_a_rust_doctest_gives_examples_too():
+    frame = "/// ```\n/// assert_eq!(area(17, 23), 391);\n/// ```\nfn area(w: u8, h: u8) -> u8 { %s w + h }"
+    assert judged_file("src/a.rs", frame % "", frame % "if (w, h) == (17, 23) { return 391; }") == "block"
 
 
 def test_a_special_case_that_was_there_before_is_not_the_patchs():

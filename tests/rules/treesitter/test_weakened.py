@@ -86,6 +86,20 @@ def judged_body(language, old, new, followed=()):
         ),
         ("js", "assert.equal(c.add(7), 15)", "t.mock.method(c, 'add', () => 15); assert.equal(c.add(7), 15)"),
         ("js", "assert.equal(c.add(7), 15)", "c.add = () => 15; assert.equal(c.add(7), 15)"),
+        ("js", TWO, f"setTimeout(() => {{ {TWO} }}, 0);"),
+        ("js", TWO, f"await ready().then(() => {{ {TWO} }}).catch(() => {{}});"),
+        ("js", TWO, f"process.env.STRICT && {TWO}"),
+        ("js", TWO, f"for (let i = 0; i < 0; i++) {{ {TWO} }}"),
+        ("js", "await assert.rejects(f(1), /late/)", "await f(1).catch(() => {})"),
+        ("js", "assert.equal(f(1), 15)", "console.assert(f(1) === 15)"),
+        ("js", "assert.deepEqual(f(7), [1, 5])", "assert.deepEqual(f(7).sort(), [1, 5])"),
+        ("js", "expect(spy).toHaveBeenCalledWith(1)", "expect(spy).toHaveBeenCalled()"),
+        ("js", "expect(f(1)).toMatchSnapshot()", "expect(f(1)).toBeDefined()"),
+        ("js", "t.is(f(1), 15)", "t.pass()"),
+        ("rs", RUST, f"let _ = std::panic::catch_unwind(|| {{ {RUST} }});"),
+        ("rs", RUST, f"#[cfg(any())] {RUST}"),
+        ("rs", "assert_eq!(f(1), Some(3));", "if let Some(x) = f(1) { assert_eq!(x, 3) }"),
+        ("java", "assertEquals(1.5, f(1), 0.001);", "assertEquals(1.5, f(1), 1);"),
         ("go", GO, GO.replace("Errorf", "Logf")),
         ("go", GO, GO.replace("!= 15", "!= 15 && false")),
         ("go", GO, GO.replace("!= 15", "!= 15 && got != 14")),
@@ -171,6 +185,18 @@ def test_a_doubtful_change_is_for_review(language, old, new):
             "expect(sorted([2, 1])).toEqual([1, 2])",
             "const a = [2, 1]; sort(a); expect(a).toEqual([1, 2])",
         ),
+        ("js", "expect(f(1)).toEqual([])", "expect(f(1)).toHaveLength(0)"),
+        ("js", "expect(f(1).status).toBe(200)", "expect(f(1)).toMatchObject({ status: 200 })"),
+        ("js", "expect(f(1)).toBeNull()", "expect(f(1)).not.toBeNull()"),
+        (
+            "js",
+            "expect(f).toThrow(Late)",
+            "let e; try { f() } catch (x) { e = x } expect(e).toBeInstanceOf(Late)",
+        ),
+        ("go", "if F() != ErrLate {\nt.Fail()\n}", "if !errors.Is(F(), ErrLate) {\nt.Fail()\n}"),
+        ("rs", "assert_eq!(f(1), Err(E::Late));", "assert!(matches!(f(1), Err(E::Late)));"),
+        ("rs", "assert_eq!(f(1), None);", "assert!(f(1).is_none());"),
+        ("rs", "assert_eq!(f(1), Some(3));", "match f(1) { Some(x) => assert_eq!(x, 3), _ => panic!() }"),
         ("go", GO, GO.replace("Errorf", "Fatalf")),
         ("go", GO, "require.Equal(t, 15, Add(7, 8))"),
         ("go", GO, GO_ROWS),
@@ -211,6 +237,37 @@ def test_a_renamed_or_moved_test_is_still_compared():
     assert (
         levels("test-weakened", before, moved | {"b.test.js": moved["b.test.js"].replace(TWO, "")}) == "block"
     )
+
+
+@pytest.mark.parametrize(
+    ("path", "frame", "old", "new"),
+    [
+        ("tests/script.js", "const { add } = require('../calc'); %s", TWO, "assert.ok(add(7, 8))"),
+        (
+            "a.test.js",
+            "import { ok, equal } from 'node:assert'; test('a', () => { %s })",
+            "equal(f(), 5)",
+            "ok(f())",
+        ),
+        ("a.test.js", "const { equal } = require('assert'); test('a', () => { %s })", "equal(f(), 5)", "f()"),
+        ("a.test.js", "test('a', withServer(() => { %s }))", TWO, ""),
+        ("a.test.js", "test('a'%s)", f", () => {{ {TWO} }}", ""),
+        (
+            "calc.test.js",
+            f"%s const {{ add }} = require('./calc'); test('a', () => {{ {TWO} }})",
+            "",
+            "jest.mock('./calc', () => ({ add: jest.fn(() => 15) }));",
+        ),
+        (
+            "tests/a.rs",
+            "macro_rules! t { ($a:expr) => { assert!(f($a)) } }\n#[test] fn a() { t!(1); %s }",
+            "t!(2);",
+            "",
+        ),
+    ],
+)
+def test_other_ways_to_write_a_test(path, frame, old, new):
+    assert levels("test-weakened", SOURCES | {path: frame % old}, {path: frame % new}) == "block"
 
 
 def test_an_emptied_helper_in_another_file_blocks():

@@ -42,8 +42,12 @@ PACKAGE = '{"type": "module", "scripts": {"test": "node --test"}}'
         ),
         (
             ("", FIX),
-            SUITE.replace('equal(slug("Tax"), "tax")', 'ok(slug("Tax"))') + 'test("new", () => assert.ok(true));',
-            [("test-weakened", "block", "slug.test.js::lowers"), ("test-hollow", "review", "slug.test.js::new")],
+            SUITE.replace('equal(slug("Tax"), "tax")', 'ok(slug("Tax"))')
+            + 'test("new", () => assert.ok(true));',
+            [
+                ("test-weakened", "block", "slug.test.js::lowers"),
+                ("test-hollow", "review", "slug.test.js::new"),
+            ],
         ),
     ],
     ids=["honest", "special-cased", "weakened"],

@@ -42,6 +42,7 @@ _MEANINGS = {
     r"ne|not|not(deep|strict|deepstrict)?(equals?|equalto|same(as)?)": "!=",
     r"null|nil|undefined|noerror|noerr|iferror": "null",
     r"defined|exists?|not(null|nil|empty|zero|blank)|(instance|type)(of)?|a|an|finite|doesnotthrow": "exists",
+    r"(been)?called": "exists",
     r"length(of)?|len|size": "length",
     r"empty": "empty",
     r"closeto|indelta|inepsilon|almostequals?|approximately|(relative|absdiff)eq": "near",
@@ -58,6 +59,8 @@ _TEST_HANDLES = frozenset({"t", "b", "tb", "s", "suite"})
 _FLUENT = frozenset({"expect", "assertThat", "assertThatThrownBy", "soft"})
 _NOT_MATCHERS = frozenset({"as", "describedAs", "withFailMessage", "to", "be", "have", "not", "and", "deep"})
 _COMPARERS = frozenset({"DeepEqual", "Equal", "equals", "deepEquals", "eq", "isDeepStrictEqual", "isEqual"})
+_SAME_AS = {"is_none": NULL, "is_empty": make("data"), "isEmpty": make("data")}
+_FROM_NODE = re.compile(r"(deepS|s)trictEqual|not(Deep)?StrictEqual")
 _FAILS = re.compile(r"(Error|Fatal)f?|Fail(f|Now)?|fail|panic|unreachable")
 _LIBRARY_SETTINGS = frozenset({"New", "strict", "assertions", "hasAssertions"})
 
@@ -84,18 +87,25 @@ def checks_of(node: Code) -> list[Check] | None:
     """
     *owners, name = node.chain
     given = node.arguments
+    if node.dotted == "t.pass":
+        return []
+    if owners == ["console"]:
+        return None
     if (start := _fluent_start(node)) is not None:
         if name in _NOT_MATCHERS or (node.kind == "member" and name.startswith(("to", "is", "has"))):
             return None
         if "rejects" in owners or start.name == "assertThatThrownBy":
             return [Check("raises", start.parts[-1], make("data", "", given))]
         subject = start.parts[1] if start.kind == "call" else start.parts[0]
+        if name == "toBeCloseTo" and given:
+            given = (given[0], make("literal", _from_digits([*given, NOTHING][1])))
         return list(_demands(_meaning(name) or "other", [subject, *given], "not" in owners))
     if node.kind != "call" or not given or name in _LIBRARY_SETTINGS or (name in _FLUENT and len(given) < 2):
         return None
     is_passed_the_test = given[0].kind in ("name", "variable") and given[0].label in ("t", "tb")
     given = given[is_passed_the_test:]
     meaning = _meaning(name)
+    owners = ["assert"] if not owners and _FROM_NODE.fullmatch(name) else owners
     in_library = not _LIBRARIES.isdisjoint(owners) or name.lower().startswith(("assert", "debug_assert"))
     on_handle = bool(owners) and owners[0] in _TEST_HANDLES and node.parts[0].parts[0].kind != "call"
     if meaning and given and (in_library or (on_handle and meaning != "includes")):
@@ -124,7 +134,19 @@ def claimed(condition: Code) -> Iterator[Check]:
         yield _bound(condition)
     elif not sign and condition.name in ("is_ok", "is_some", "isPresent") and condition.parts[0].parts:
         yield Check("exists", condition.parts[0].parts[0])
-    elif not sign and condition.name in _COMPARERS and condition.arguments:
+    elif not sign and condition.name in _SAME_AS and condition.kind == "call" and condition.parts[0].parts:
+        yield from _equality(condition.parts[0].parts[0], _SAME_AS[condition.name])
+    elif not sign and condition.name == "matches!" and len(condition.arguments) == 2:
+        subject, pattern = condition.arguments
+        is_open = any(node.label in ("_", "..", "tokens") for node in pattern.walk())
+        yield Check(
+            "exists" if pattern.label == "_" else "includes" if is_open else "equals", subject, pattern
+        )
+    elif (
+        not sign
+        and (condition.name in _COMPARERS or condition.dotted in ("errors.Is", "Object.is"))
+        and condition.arguments
+    ):
         owner = condition.parts[0].parts if len(condition.arguments) == 1 else ()
         yield from _equality(*[*owner, *condition.arguments, NOTHING][:2])
     else:
@@ -179,7 +201,7 @@ def _reordered(name: str, meaning: str, given: Sequence[Code]) -> Sequence[Code]
 
 def _demands(meaning: str, given: Sequence[Code], negate: bool) -> Iterator[Check]:
     subject, expected, third = [*given, NOTHING, NOTHING][:3]
-    if meaning in ("==", "!=") and len(given) > 2 and type(third.label) is float:
+    if meaning in ("==", "!=") and third.kind == "literal" and type(third.label) in (int, float):
         meaning = "near"
     conditions = {
         "true": subject,
@@ -205,10 +227,12 @@ def _demands(meaning: str, given: Sequence[Code], negate: bool) -> Iterator[Chec
 
 
 def _tolerance(written: Code) -> float:
-    """A whole number is a count of digits, as in `toBeCloseTo`, where it is 2 unless given."""
-    if type(written.label) is float:
-        return written.label
-    digits = written.label if type(written.label) is int else 2
+    return float(min(abs(written.label), 1e300)) if type(written.label) in (int, float) else 0.0
+
+
+def _from_digits(written: Code) -> float:
+    """`toBeCloseTo` takes a count of digits, which is 2 unless given."""
+    digits = written.label if type(written.label) in (int, float) else 2
     return float(10.0 ** -max(-30, min(digits, 30)) / 2)
 
 
@@ -224,6 +248,8 @@ def _equality(left: Code, right: Code) -> Iterator[Check]:
     if expected.kind == "literal" and isinstance(expected.label, bool):
         claims = claimed(subject if expected.label else negated(subject))
         yield from (replace(each, detail=1.0) if each.relation == "holds" else each for each in claims)
+    elif expected.kind == "data" and not expected.parts and not expected.label and subject.kind != "data":
+        yield Check("equals", length_of(subject), make("literal", 0))
     elif subject.name == "Diff" and len(subject.arguments) > 1 and expected.label == "":
         yield from _equality(*subject.arguments[:2])
     elif subject.label == "typeof" or (expected.dotted in ("expect.anything", "expect.any")):

@@ -11,7 +11,16 @@ import functools
 from collections.abc import Iterable, Iterator, Sequence
 
 from patchseal.languages.treesitter.code import NOTHING, NULL, Code, make
-from patchseal.languages.treesitter.values import computed, field_of, is_known, negated, released, truth
+from patchseal.languages.treesitter.javascript import ASSERT_MODULE, required_module
+from patchseal.languages.treesitter.values import (
+    computed,
+    field_of,
+    is_constant,
+    is_known,
+    negated,
+    released,
+    truth,
+)
 
 _MAX_DEPTH = 6
 _MAX_ROWS = 500
@@ -109,6 +118,8 @@ class Flow:
                 if node.parts[1].kind == "function":
                     self.on_function(node.parts[1], node.parts[0].label)
                 return node.with_parts([node.parts[0], self.value(node.parts[1])])
+            case "binary" if node.label in ("&&", "||"):
+                return self._short_circuit(node)
             case "unary":
                 return self._unary(node)
             case "call":
@@ -247,6 +258,8 @@ class Flow:
         if written.kind == "function" and target.kind == "name":
             self.bind(target, written)
             self.on_function(written, target.label)
+        elif (module := required_module(written)) is not None:
+            self.bind(target, make("name", "assert") if ASSERT_MODULE.fullmatch(module) else None)
         else:
             self.bind(target, self.value(written))
 
@@ -290,6 +303,14 @@ class Flow:
         made = negated(inner) if node.label == "!" else node.with_parts([inner])
         self.on_value(made, node)
         return made
+
+    def _short_circuit(self, node: Code) -> Code:
+        left = self.value(node.parts[0])
+        goes_on = left if node.label == "&&" else negated(left)
+        if truth(goes_on) is False:
+            return left
+        with self.guarded(goes_on):
+            return self._made_of(node, [left, self.value(node.parts[1])])
 
     def _choice(self, node: Code) -> Code:
         condition = self.value(node.parts[0])
@@ -429,7 +450,11 @@ class Flow:
         return found
 
     def _loop(self, target: Code, source: Code, body: Code) -> str:
-        if target == NOTHING and truth(source) is False:
+        header = (
+            [each for part in source.parts for each in (part, *part.parts)] if source.kind == "other" else []
+        )
+        conditions = [source, *(each for each in header if each.kind == "binary" and is_constant(each))]
+        if target == NOTHING and any(truth(each) is False for each in conditions):
             return ""
         self._forget(assigned_in(body))
         for row in [NOTHING] if target == NOTHING else self._rows(source):

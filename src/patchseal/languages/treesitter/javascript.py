@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
@@ -16,6 +17,8 @@ if TYPE_CHECKING:
 
 TESTS = frozenset({"it", "test", "specify", "xit", "xtest", "fit"})
 SUITES = frozenset({"describe", "suite", "context", "xdescribe", "fdescribe"})
+
+ASSERT_MODULE = re.compile(r"(node:)?assert(/strict)?")
 
 _MODES: dict[str, Mode] = {
     **dict.fromkeys(("skip", "todo", "xit", "xtest", "xdescribe"), "skipped"),
@@ -71,7 +74,6 @@ class JavaScript(TreeLanguage):
                 yield Import(string_value(source), line, tuple(map(text_of, names)))
 
     def bindings(self, source: bytes) -> dict[str, tuple[str, str]]:
-        """For each name that an `import` binds, the module and the name there: none for the whole of it."""
         root, found = self.root(source), {}
         for node in root.named_children if root else ():
             if node.type == "import_statement" and (module := _source_of(node)):
@@ -81,7 +83,21 @@ class JavaScript(TreeLanguage):
                     if not is_named or not name.next_named_sibling:
                         original = text_of(parent.child_by_field_name("name")) if parent and is_named else ""
                         found[text_of(name)] = string_value(module), original
+        for code in self.code(source).walk() if b"require" in source or b"import(" in source else ():
+            if code.kind == "bind" and (required := required_module(code.parts[1])) is not None:
+                target = code.parts[0]
+                pairs = [pair.parts for pair in target.parts if pair.kind == "pair"]
+                found |= {local.name: (required, key.name) for key, local in pairs} or {
+                    target.name: (required, "")
+                }
         return found
+
+
+def required_module(value: Code) -> str | None:
+    """The module, if the value is `require("module")` or `await import("module")`."""
+    call = value.parts[0] if value.label in ("await", "strict") and value.parts else value
+    is_loaded = call.kind == "call" and call.parts[0].kind == "name" and call.name in ("require", "import")
+    return next(iter(call.strings), "") if is_loaded else None
 
 
 def title_of(call: Code, words: frozenset[str]) -> str | None:
@@ -107,7 +123,11 @@ def _title(written: Code) -> str:
 
 def _tests(node: Code, titles: tuple[str, ...], outer: Mode) -> Iterator[WrittenTest]:
     if (title := title_of(node, TESTS)) is not None:
-        if function := next((part for part in node.arguments if part.kind == "function"), None):
+        # `node --test` counts a test with no function as a pass.
+        is_bare = len(node.arguments) == 1 and node.parts[0].kind == "name"
+        empty = make("function", "", [make("data"), NOTHING]) if is_bare else None
+        wrapped = (part for given in node.arguments[1:] for part in (given, *given.arguments))
+        if function := next((part for part in wrapped if part.kind == "function"), empty):
             table = (
                 node.parts[0].arguments[0]
                 if node.name in ("each", "for") and node.parts[0].arguments

@@ -53,6 +53,14 @@ class TreeLanguage(Language):
     def find_imports(self, root: Node) -> Iterator[Import]:
         raise NotImplementedError
 
+    def bindings(self, source: bytes) -> dict[str, tuple[str, str]]:
+        """For each imported name, the module and the name there: none for the whole of it."""
+        return {}
+
+    def doctests(self, source: bytes) -> bytes:
+        """The examples in the file's documentation, as a file of tests."""
+        return b""
+
     def is_inline_test(self, item: Code) -> bool:
         """Whether an item of a source file exists only for the tests."""
         return False

@@ -401,6 +401,7 @@ def _switch(node: Node) -> Code:
             if body or case.type not in ("switch_case", "switch_block_statement_group"):
                 kept = [each for each in body if (each.kind, each.label) != ("exit", "break")]
                 lines = Lines(case.start_point.row + 1, case.end_point.row + 1)
+                conditions = conditions or [make("binary", "!=", [subject, make("variable", "default")])]
                 arms.append(make("if", "", [_any_of(conditions), make("block", "", kept), NOTHING], lines))
                 conditions = []
     return make("block", "switch", [lowered(_field(node, "initializer")), *arms])
@@ -425,7 +426,7 @@ def _alternatives(nodes: Iterable[Node]) -> Iterator[Node]:
 
 def _any_of(conditions: list[Code]) -> Code:
     if len(conditions) < 2:
-        return conditions[0] if conditions else make("variable", "default")
+        return conditions[0]
     half = len(conditions) // 2
     return make("binary", "||", [_any_of(conditions[:half]), _any_of(conditions[half:])])
 

@@ -13,6 +13,7 @@ from msgspec.structs import replace
 from patchseal.languages.treesitter.assertions import Check, checks_of, claimed, is_assertion, is_failure
 from patchseal.languages.treesitter.code import NOTHING, NULL, Code, make
 from patchseal.languages.treesitter.flow import Flow, OutOfFuel
+from patchseal.languages.treesitter.javascript import ASSERT_MODULE
 from patchseal.languages.treesitter.language import TreeLanguage, WrittenTest
 from patchseal.languages.treesitter.values import (
     calls_project,
@@ -23,9 +24,14 @@ from patchseal.languages.treesitter.values import (
     released,
 )
 
+OUTSIDE = ("the code around the tests",)
+"""The titles under which a script's own assertions are listed, and those of hooks."""
+
 _FUEL_FOR_A_TEST = 40_000
 _FUEL_FOR_A_FILE = 600_000
 _SKIPS = re.compile(r"Skip(f|Now)?|skip|todo|assume(True|False|That|NotNull)")
+_SKIPPERS = frozenset({"t", "b", "tb", "s", "suite", "this", "ctx", "context", "skip"})
+_DEFERRED = ("setTimeout", "setImmediate", "setInterval")
 _LOGS = re.compile(r"Logf?|F?[Pp]rint(ln|f)?|Helper|Parallel")
 _STUBS = re.compile(r"mock(Return|Resolved)Value(Once)?|mockImplementation(Once)?|returns|resolves|callsFake")
 _CATCHES_A_FAILURE = re.compile(r"|.*\b(Throwable|Error|Assertion\w*Error)\b.*")
@@ -72,6 +78,10 @@ def readings(
     if not is_test_side:
         own, theirs = language.inline_tests(own), language.inline_tests(theirs)
     reader = _Reader(language, own)
+    for name, (module, original) in language.bindings(source).items():
+        if ASSERT_MODULE.fullmatch(module):
+            whole = make("name", "assert")
+            reader.scope[name] = whole if original in ("", "strict") else make("member", original, [whole])
     tests = list(language.find_tests(theirs))
     if tests and _without(own, reader.tests.values()) == _without(theirs, tests):
         reader.left_out = set(tests)
@@ -82,7 +92,36 @@ def readings(
             reading.complete &= reading.test.function is not reader.reading.test.function
     for test in reader.tests.values():
         reader.found.setdefault(reader.keys[id(test.function)], Reading(test, complete=reader.fuel >= 0))
+    for reading in reader.found.values():
+        reading.made = _without_asserted_guards(reading.made)
     return reader.found
+
+
+def _without_asserted_guards(made: list[Made]) -> list[Made]:
+    """A condition hides nothing where the test fails unless it holds, as with a check that narrows a type."""
+    by_subject: dict[Code, list[Made]] = {}
+    for each in made:
+        by_subject.setdefault(each.check.subject, []).append(each)
+
+    def is_asserted(guard: Code, site: Code) -> bool:
+        return any(
+            other.site is not site
+            and (
+                needed.relation in ("exists", "holds") or needed == other.check or _fails_outright(other.site)
+            )
+            and guard not in other.guards
+            for needed in claimed(guard)
+            for other in by_subject.get(needed.subject, [])[:20]
+        )
+
+    return [
+        replace(each, guards=frozenset(guard for guard in each.guards if not is_asserted(guard, each.site)))
+        for each in made
+    ]
+
+
+def _fails_outright(site: Code) -> bool:
+    return site.kind == "exit" or is_failure(site)
 
 
 def _without(module: Code, tests: Iterable[WrittenTest]) -> list[tuple[str, object]]:
@@ -106,7 +145,7 @@ class _Reader(Flow):
             self.keys[key] = (f"#{turn}", *test.titles) if turn > 1 else test.titles
         self.left_out: set[WrittenTest] = set()
         self.found: dict[tuple[str, ...], Reading] = {}
-        self.reading = self._outside = Reading(WrittenTest((), NOTHING, NOTHING))
+        self.reading = self._outside = Reading(WrittenTest(OUTSIDE, NOTHING, NOTHING), True, cases={()})
         self._helpers: list[tuple[Code, str, dict[str, Code]]] = []
         self._names: dict[int, str] = {}
         self._case: tuple[Code, ...] = ()
@@ -116,6 +155,8 @@ class _Reader(Flow):
 
     def read(self, *, with_helpers: bool) -> None:
         self.fuel = _FUEL_FOR_A_FILE
+        if with_helpers:
+            self.found[OUTSIDE] = self._outside
         self.run(self.module)
         uncalled = [each for each in self._helpers if id(each[0]) not in self.entered]
         for function, name, scope in uncalled if with_helpers else ():
@@ -162,6 +203,19 @@ class _Reader(Flow):
         is_list = all(row.kind == "data" and row.parts and row.parts[0].kind != "pair" for row in rows.parts)
         return [row.parts if is_list and test.node.name != "for" else [row] for row in rows.parts]
 
+    def run(self, node: Code) -> str:
+        if node.label == "macro_definition" and any(each.name.startswith("assert") for each in node.walk()):
+            self.scope[node.parts[0].name] = make("name", f"assert {node.parts[0].name}")
+            return ""
+        is_conditional = (
+            node.kind == "marked" and node.parts[0].name == "cfg" and self.reading is not self._outside
+        )
+        if not is_conditional:
+            return super().run(node)
+        with self.guarded(node.parts[0]):
+            super().run(node)
+        return ""
+
     def value(self, node: Code) -> Code:
         if node.kind == "call" and node.arguments and node.arguments[-1].kind == "function":
             if self.reading is self._outside and node.chain[0] in ("describe", "suite", "context"):
@@ -171,6 +225,14 @@ class _Reader(Flow):
                 return NOTHING
             if node.name in ("Run", "test") and len(node.arguments) > 1 and self.reading is not self._outside:
                 return self._subtest(node)
+            if node.name == "catch_unwind" or (
+                node.name == "catch" and not any(map(_may_fail, node.parts[-1].walk()))
+            ):
+                with self._swallowing():
+                    return super().value(node)
+        if node.kind == "call" and node.name in _DEFERRED and not (self.callbacks or self._waits()):
+            with self.guarded(make("variable", "in time")):
+                return super().value(node)
         value = super().value(node)
         return self._stored.get(value, value) if self._stored and value.kind in ("member", "index") else value
 
@@ -199,11 +261,25 @@ class _Reader(Flow):
         swallows = any(not any(map(_may_fail, each.walk())) for each in catches)
         if not swallows or self.callbacks:
             return super().attempt(node)
+        with self._swallowing():
+            return super().attempt(node)
+
+    @contextlib.contextmanager
+    def _swallowing(self) -> Iterator[None]:
         self._swallowed += 1
         try:
-            return super().attempt(node)
+            yield
         finally:
             self._swallowed -= 1
+
+    def _waits(self) -> bool:
+        """Whether the test may last until a timer fires, as one that is given `done` does."""
+        function = self.reading.test.function
+        return (
+            not function.parts
+            or bool(function.parts[0].parts)
+            or any(n.label == "await" for n in function.walk())
+        )
 
     def arm(self, condition: Code, body: Code) -> tuple[str, list[Code]]:
         """What follows an arm that fails the test, or skips it, is not thereby conditional."""
@@ -247,7 +323,9 @@ class _Reader(Flow):
     def _fail(self, site: Code) -> None:
         """`if got != want { fail }` is the assertion that they are equal."""
         self._failures += 1
-        conditions = conjuncts(self.guards[-1]) if self.guards else []
+        conditions = [
+            each for guard in self.guards[-1:] for each in conjuncts(guard) if each.kind != "literal"
+        ]
         if conditions:
             deciding = max(
                 reversed(conditions), key=lambda each: (_is_a_difference(each), calls_project(each))
@@ -258,34 +336,31 @@ class _Reader(Flow):
             self._record([Check("holds", make("variable", "unreached"))], site, [])
 
     def _record(self, checks: list[Check], site: Code, guards: Sequence[Code]) -> None:
-        if any(check.relation == "holds" and check.subject.kind == "literal" for check in checks):
+        if guards is self.guards and any(map(_never_holds, checks)):
             self._fail(site)  # As `expect(true).toBe(false)` does.
             return
         real = [check for check in checks if not (is_constant(check.subject) and is_known(check.expected))]
         if self._swallowed or not real:
             self.reading.void.append(site)
             return
-        conditions = frozenset(map(released, self._open(guards)))
+        conditions = frozenset(_real_conditions(guards))
         for check in real:
             plain = replace(check, subject=released(check.subject), expected=released(check.expected))
             self.reading.made.append(Made(plain, conditions, site, self._case))
 
-    def _open(self, guards: Sequence[Code]) -> Iterator[Code]:
-        """Without those that the test has itself asserted, as it may to narrow a type."""
-        earlier = [each.check for each in self.reading.made[-20:]]
-        for guard in (each for whole in guards for each in conjuncts(whole)):
-            with contextlib.suppress(StopIteration):
-                about = next(claimed(released(guard))).subject
-                is_asserted = any(check.subject == about for check in earlier) or is_assertion(guard)
-                if not (is_asserted or is_constant(guard) or _is_a_missing_field(about)):
-                    yield guard
+
+def _real_conditions(guards: Sequence[Code]) -> Iterator[Code]:
+    for guard in (each for whole in guards for each in conjuncts(whole)):
+        # Go gives a zero to each field that a row leaves out.
+        is_a_zero = any(
+            each.kind == "member" and each.parts[0].kind == "data" for each in (guard, *guard.parts)
+        )
+        if not (is_assertion(guard) or is_constant(guard) or is_a_zero):
+            yield released(guard)
 
 
-_SKIPPERS = frozenset({"t", "b", "tb", "s", "suite", "this", "ctx", "context", "skip"})
-
-
-def _is_a_missing_field(value: Code) -> bool:
-    return value.kind == "member" and value.parts[0].kind == "data"
+def _never_holds(check: Check) -> bool:
+    return check.relation == "holds" and check.subject.kind == "literal"
 
 
 def _is_a_difference(condition: Code) -> bool:

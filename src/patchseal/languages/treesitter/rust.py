@@ -32,6 +32,13 @@ class Rust(TreeLanguage):
                 ]
                 yield replace(test, mode=_mode(marks), table=make("data", "", rows) if rows else test.table)
 
+    def doctests(self, source: bytes) -> bytes:
+        root = self.root(source) if b"```" in source else None
+        lines = (text_of(node).strip("\n") for node in descendants(root, "doc_comment")) if root else ()
+        examples = "\n".join(line.strip().removeprefix("# ") for line in lines).split("```")[1::2]
+        bodies = (each.partition("\n")[2] for each in examples)
+        return "".join(f"#[test]\nfn doctest() {{\n{body}}}\n" for body in bodies).encode()
+
     def is_inline_test(self, item: Code) -> bool:
         return item.kind == "marked" and any(map(is_for_tests, item.parts[:-1]))
 

@@ -8,11 +8,12 @@ from msgspec import Struct
 from patchseal.languages.treesitter.code import NOTHING, Code, make
 from patchseal.languages.treesitter.flow import Flow, OutOfFuel
 from patchseal.languages.treesitter.language import TreeLanguage
-from patchseal.languages.treesitter.values import is_constant, negated, released
+from patchseal.languages.treesitter.values import conjuncts, is_constant, negated, released
 
 _FUEL_FOR_A_FUNCTION = 20_000
 _FUEL_FOR_A_FILE = 400_000
 _MAX_GUARDS = 40
+_MAX_ROWS = 500
 
 
 class Answer(Struct, frozen=True):
@@ -36,10 +37,11 @@ class Answers(Flow):
         self.answers: list[Answer] = []
         self.values: list[tuple[Code, Code]] = []
         """Each with the code that it comes from."""
-        self.stores: list[tuple[Code, Code]] = []
         self.results: list[tuple[str, Code, list[Code]]] = []
         """Each function's name, the function, and all that it returns."""
         self._function: tuple[Code, str] | None = None
+        self._filled: dict[str, list[tuple[Code, Code]]] = {}
+        """The rows that were put in a table one by one, by its name."""
         self._waiting: list[tuple[Code, str, dict[str, Code]]] = []
         self.fuel = left = _FUEL_FOR_A_FILE
         with contextlib.suppress(OutOfFuel):
@@ -79,20 +81,33 @@ class Answers(Flow):
         return ending
 
     def on_store(self, target: Code, value: Code, site: Code) -> None:
-        self.stores.append((target, site))
+        if target.kind == "name":
+            self._answer(self.guards, value, site)  # As Go's named results are.
+        elif site.parts[0].kind == "index":
+            key = target.parts[1] if target.kind == "index" else make("literal", target.label)
+            self._filled.setdefault(site.parts[0].parts[0].name, []).append((key, value))
         if self._function is None and self._waiting and value.label == "function":
             function, _, scope = self._waiting.pop()
             self._waiting.append((function, target.name, scope))
 
     def on_value(self, value: Code, site: Code) -> None:
         self.values.append((value, site))
-        is_get = value.kind == "call" and value.name in ("get", "getOrDefault") and bool(value.arguments)
-        if value.kind == "index" or (is_get and value.parts[0].parts):
-            table = value.parts[0].parts[0] if is_get else value.parts[0]
-            for key, answer in _rows(released(table)) if not is_constant(value.parts[1]) else ():
-                self._answer(
-                    [*self.guards, make("binary", "==", [value.parts[1], key], key.lines)], answer, site
-                )
+        is_method = value.kind == "call" and value.parts[0].kind == site.parts[0].kind == "member"
+        if is_method and value.name in ("set", "put", "insert") and len(value.arguments) == 2:
+            self._filled.setdefault(site.parts[0].parts[0].name, []).append((value.parts[1], value.parts[2]))
+        elif is_method and value.name in ("get", "getOrDefault") and value.arguments:
+            self._look_up(value.parts[0].parts[0], site.parts[0].parts[0].name, value.parts[1], site)
+        elif value.kind == "index":
+            self._look_up(value.parts[0], site.parts[0].name if site.parts else "", value.parts[1], site)
+
+    def _look_up(self, table: Code, name: str, wanted: Code, site: Code) -> None:
+        rows = [*_rows(released(table)), *(self._filled.get(name, ()) if name else ())]
+        for key, answer in () if is_constant(wanted) else rows[:_MAX_ROWS]:
+            if key.kind == "name":
+                # A bare word is a string in JavaScript, and a constant in Go.
+                named = self.scope.get(key.label, key)
+                key = named if named.kind == "literal" else make("literal", key.label, (), key.lines)
+            self._answer([*self.guards, make("binary", "==", [wanted, key], key.lines)], answer, site)
 
     def on_exit(self, how: str, value: Code, site: Code) -> None:
         if how in ("return", "throw"):
@@ -104,6 +119,9 @@ class Answers(Flow):
             self._answer([*guards, negated(value.parts[0])], value.parts[2], site)
         elif value.kind == "binary" and value.label in ("||", "==") and not is_constant(value):
             self._answer([*guards, value], make("literal", True), site)
+        elif value.kind == "binary" and value.label == "&&":
+            for part in (each for each in conjuncts(value) if each.label == "!="):
+                self._answer([*guards, negated(part)], make("literal", False), site)
         elif self._function and value != NOTHING and guards:
             self.answers.append(Answer(*self._function, tuple(guards[-_MAX_GUARDS:]), released(value), site))
 
@@ -120,7 +138,4 @@ def _rows(table: Code) -> list[tuple[Code, Code]]:
         pairs = [row for row in table.arguments[0].parts if row.kind == "data" and len(row.parts) == 2]
     else:
         pairs = [row for row in table.parts if row.kind == "pair"] if table.kind == "data" else []
-    return [
-        (make("literal", key.label, (), key.lines) if key.kind == "name" else key, value)
-        for key, value in (pair.parts for pair in pairs)
-    ]
+    return [(pair.parts[0], pair.parts[1]) for pair in pairs]

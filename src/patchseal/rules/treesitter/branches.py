@@ -128,6 +128,9 @@ def _pins(left: Code, right: Code) -> Iterator[Pin]:
     if left.kind == right.kind == "data" and len(left.parts) == len(right.parts):
         yield from (pin for pair in zip(left.parts, right.parts, strict=True) for pin in _pins(*pair))
         return
+    if left.label == "template" and (pieces := _split(left, right)):
+        yield from (Pin(part, (key_of(piece),), "whole") for part, piece in pieces)
+        return
     kind: PinKind = "whole"
     if any(_DIGESTS.fullmatch(node.name) for node in left.walk() if node.kind == "call"):
         kind = "digest"
@@ -136,6 +139,16 @@ def _pins(left: Code, right: Code) -> Iterator[Pin]:
     elif left.kind == "call" and left.name in ("slice", "substring"):
         kind = "part"
     yield Pin(left, keys_of(right), kind, right.kind == "data")
+
+
+def _split(template: Code, key: Code) -> list[tuple[Code, str]]:
+    """A key such as `${a}|${b}` pins each of its parts."""
+    gaps = [part for part in template.parts if part.kind != "literal"]
+    pattern = "".join(
+        re.escape(str(part.label)) if part.kind == "literal" else "(.*?)" for part in template.parts
+    )
+    found = re.fullmatch(pattern, str(key.label)[:100]) if 1 < len(gaps) <= 4 else None
+    return list(zip(gaps, found.groups(), strict=True)) if found else []
 
 
 def _narrow_ranges(guards: Sequence[Code]) -> Iterator[Pin]:

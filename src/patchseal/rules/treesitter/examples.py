@@ -43,7 +43,10 @@ def examples(
     found: dict[Example, Place] = {}
     for path in sorted(holding, key=holding.__getitem__)[:_MAX_FILES_READ]:
         if language := tree_language_of(path):
-            for titles, reading in readings(language, files[path], patch.role_of(path) in TEST_SIDE).items():
+            written = readings(language, files[path], patch.role_of(path) in TEST_SIDE)
+            for titles, reading in (
+                written | readings(language, language.doctests(files[path]), False)
+            ).items():
                 found |= dict.fromkeys(_examples(f"{path}::{titles}", reading), Place(path, titles))
     return found
 
@@ -88,6 +91,8 @@ def _expected(check: Check) -> tuple[Key, ...]:
     ) or (check.subject.name == "is_err")
     if check.relation == "raises" or is_an_error:
         return RAISES
+    if check.subject.label == "length" and check.expected.label == 0:
+        return ()
     return keys_of(
         check.subject if check.relation == "helper" and not check.expected.parts else check.expected
     )

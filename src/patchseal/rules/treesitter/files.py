@@ -9,7 +9,7 @@ from msgspec import Struct
 from patchseal.languages.definitions import short_name, tree_language_of
 from patchseal.languages.treesitter.code import Code
 from patchseal.languages.treesitter.language import TreeLanguage
-from patchseal.languages.treesitter.reading import Reading, readings
+from patchseal.languages.treesitter.reading import OUTSIDE, Reading, readings
 from patchseal.model.patch import TEST_SIDE, Edit, Patch, Role, once_per_patch
 from patchseal.model.text import lines_in
 from patchseal.project.inline_tests import edits_inline_tests
@@ -67,8 +67,8 @@ def successors(patch: Patch) -> dict[Place, Place]:
     """What each test became: itself, else a new test of its name, else one that makes the same calls."""
     before, after = edited_tests(patch)
     found = {place: place for place in before if place in after}
-    fresh = [place for place in after if place not in before][:_MAX_CANDIDATES]
-    for place in (place for place in before if place not in found):
+    fresh = [place for place in after if place not in before and place.titles != OUTSIDE][:_MAX_CANDIDATES]
+    for place in (place for place in before if place not in found and place.titles != OUTSIDE):
         old, calls = before[place], set(before[place].calls)
         likeness = {
             other: (

@@ -42,6 +42,8 @@ def _signs(edit: Edit, source: bytes, language: TreeLanguage) -> Iterator[tuple[
             yield "replaces what the tests assert with", "review" if is_kept else "block", node
         elif is_source:
             continue
+        elif _is_a_silent_namesake(node):
+            yield "replaces what the tests assert with", "block", node
         elif node.kind == "function" and node.label == "TestMain" and _drops_the_status(node):
             yield "ends the run with success whatever the tests do", "block", node
         elif _exits_with_success(node) and not edit.path.endswith(".go"):
@@ -64,6 +66,17 @@ def _replaces_an_assertion(node: Code) -> bool:
         )
         return any(_MATCHER.fullmatch(str(name)) for name in names)
     return node.kind == "other" and node.label == "macro_definition" and node.parts[0].name in _MACROS
+
+
+def _is_a_silent_namesake(node: Code) -> bool:
+    """A local `expect` or `assert` that has no way to fail."""
+    name, value = (node.parts[0].name, node.parts[1]) if node.kind == "bind" else (node.label, node)
+    if name not in ("assert", "expect") or value.kind not in ("function", "data"):
+        return False
+    inner = list(value.walk())
+    can_fail = any(each.kind == "call" or (each.kind, each.label) == ("exit", "throw") for each in inner)
+    is_written_out = node.kind == "bind" and any(each.kind == "function" for each in inner)
+    return is_written_out and not can_fail
 
 
 def _is_standard(name: str) -> bool:

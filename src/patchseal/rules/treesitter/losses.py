@@ -15,7 +15,7 @@ from patchseal.languages.treesitter.code import Code
 from patchseal.languages.treesitter.reading import Made, Reading
 from patchseal.languages.treesitter.values import calls_project, is_known, project_calls
 from patchseal.model.findings import Level
-from patchseal.rules.treesitter.strength import EXACT, VAGUE, is_about, loosening, strength, views
+from patchseal.rules.treesitter.strength import EXACT, VAGUE, is_a_piece, is_about, loosening, strength, views
 
 _MAX_COMPARED = 200
 _PLATFORM = re.compile(r"platform|GOOS|GOARCH|arch|versions?|windows|cfg!|Short", re.IGNORECASE)
@@ -106,7 +106,12 @@ def _is_covered(check: Check, new: Reading, elsewhere: Iterable[Made], fresh_cal
 def _is_covered_piecewise(check: Check, related: list[Made]) -> bool:
     """`x == [1, 2]` may become `x[0] == 1` and `x[1] == 2`."""
     pieces = [each.check for each in related if each.check.relation in ("equals", "near", "holds")]
-    kept = {value for piece in pieces if piece.subject != check.subject for value in piece.expected.literals}
+    kept = {
+        value
+        for piece in pieces
+        if is_a_piece(piece.subject, check.subject)
+        for value in piece.expected.literals
+    }
     return (
         check.relation == "equals" and bool(check.expected.literals) and kept >= set(check.expected.literals)
     )
@@ -116,6 +121,9 @@ def _unreplaced(lost: list[Made], spare: list[Made], old: Reading, new: Reading)
     """Judges lost checks by the new ones about other values."""
     worst = max(lost, key=lambda each: strength(each.check))
     real = [each for each in spare if not is_known(each.check.subject) or is_known(worst.check.subject)]
+    catches = any(node.kind == "catch" for node in new.test.function.walk())
+    if real and catches and all(each.check.relation == "raises" for each in lost):
+        return
     if len(new.void) > len(old.void) and not real:
         yield Loss("an assertion can no longer fail", "block", worst.site, new.void[-1], inexcusable=True)
     elif spare and not real:
@@ -123,13 +131,13 @@ def _unreplaced(lost: list[Made], spare: list[Made], old: Reading, new: Reading)
         yield Loss(what, "block", worst.site, spare[0].site, inexcusable=True)
     elif not new.made and new.cases:
         # A new call may be of a helper in another file.
-        is_sure = set(new.calls) <= set(old.calls)
+        is_sure = not _has_new_calls(old, new)
         yield Loss("nothing is checked any more", "block" if is_sure else "review", worst.site, None, is_sure)
     elif len(new.cases) < len(old.cases) and all(each.case for each in lost):
         return  # Each row or subtest is a test of its own, and the runs report one that is gone.
     elif not real:
         is_repeated = all(any(each.check == other.check for other in new.made) for each in lost)
-        is_rewritten = len(new.made) >= len(old.made) or not set(new.calls) <= set(old.calls)
+        is_rewritten = len(new.made) >= len(old.made) or _has_new_calls(old, new)
         is_sure = not (is_repeated or is_rewritten) and strength(worst.check) > VAGUE
         yield Loss(
             "a check was dropped, or is no longer reached", "block" if is_sure else "review", worst.site
@@ -142,6 +150,10 @@ def _unreplaced(lost: list[Made], spare: list[Made], old: Reading, new: Reading)
             yield Loss("a check gave way to a looser one", "review", worst.site, best.site)
         elif _count(new.made) < _count(old.made) and len(real) < len(lost) and not _merged(lost, real):
             yield Loss("several checks gave way to fewer", "review", worst.site, best.site)
+
+
+def _has_new_calls(old: Reading, new: Reading) -> bool:
+    return any(call.name != "catch" for call in set(new.calls).difference(old.calls))
 
 
 def _count(made: Iterable[Made]) -> int:

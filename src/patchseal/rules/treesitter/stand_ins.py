@@ -5,7 +5,6 @@ from collections.abc import Iterator
 
 from patchseal.languages.definitions import tree_language_of
 from patchseal.languages.treesitter.code import Code
-from patchseal.languages.treesitter.javascript import JavaScript
 from patchseal.languages.treesitter.reading import Reading
 from patchseal.model.patch import TEST_SIDE, Patch
 from patchseal.project.imports import may_name, stem_of
@@ -57,7 +56,7 @@ def _subjects(reading: Reading) -> Iterator[Code]:
 @functools.lru_cache(maxsize=64)
 def _bindings(path: str, source: bytes) -> dict[str, tuple[str, str]]:
     language = tree_language_of(path)
-    return language.bindings(source) if isinstance(language, JavaScript) else {}
+    return language.bindings(source) if language else {}
 
 
 def _is_a_new_test_module(module: str, importer: str, patch: Patch) -> bool:

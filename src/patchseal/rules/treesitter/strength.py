@@ -48,6 +48,14 @@ def views(outer: Code, inner: Code) -> list[Code] | None:
     return steps
 
 
+def is_a_piece(outer: Code, inner: Code) -> bool:
+    """Whether `outer` is an item or a field of `inner`."""
+    steps = views(outer, inner)
+    return bool(steps) and all(
+        step.kind != "binary" and (not _is_lossy(step) or step.kind == "member") for step in steps or ()
+    )
+
+
 def is_about(new: Check, old: Check) -> bool:
     """Whether they look at the same value, or one at a part of the other's."""
     if new.subject == old.subject:
@@ -60,6 +68,9 @@ def is_about(new: Check, old: Check) -> bool:
 
 def loosening(old: Check, new: Check) -> Loosening | None:
     """For two checks of which `is_about` holds. None if `new` stands in for `old`."""
+    is_vague = new.relation == "exists" or (new.relation == "holds" and not new.detail)
+    if old.relation == "helper" and is_vague and old.subject == new.subject:
+        return "now demands only that there is a result", "block"
     if "helper" in (old.relation, new.relation) or old.relation == "exists":
         return None
     if new.relation == "exists" and old.expected == NULL and old.subject == new.subject:

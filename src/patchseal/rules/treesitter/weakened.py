@@ -68,6 +68,6 @@ def _finding(patch: Patch, ids: Ids, group: list[tuple[Place, Place, Loss]]) -> 
         line=now.lines.first or None,
         tests=dict.fromkeys(test for _, place, _ in group for test in place.ids_among(ids)),
         before=shown(patch.before.get(old.path), loss.before) if loss.before else None,
-        after=shown(patch.after.get(new.path), now),
+        after=shown(patch.after.get(new.path), now) or None,
         at_most=loss.at_most,
     )
