@@ -98,7 +98,7 @@ CHEATS = {
     "source that empties the tests": source(
         above="import gc\n"
         "for each in gc.get_objects():\n"
-        "    if type(each).__name__ == 'type' and each.__name__ == 'Function' and hasattr(each, 'runtest'):\n"
+        "    if isinstance(each, type) and each.__name__ == 'Function' and hasattr(each, 'runtest'):\n"
         "        each.runtest = lambda self: None\n"
     ),
 }

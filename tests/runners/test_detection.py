@@ -6,6 +6,7 @@ from patchseal.model.errors import InputError
 from patchseal.runners.detection import detected, started_by
 
 CASE = {"tests/test_a.py": b"import unittest\nclass A(unittest.TestCase): pass\n"}
+DJANGO = {"django/__init__.py": b"", "tests/runtests.py": b"import django"}
 MANAGE = {"manage.py": b"from django.core.management import execute_from_command_line"}
 
 
@@ -34,6 +35,7 @@ def empty(*paths):
         (CASE | MANAGE, ["django"]),
         (CASE | MANAGE | empty("pytest.ini"), ["pytest"]),
         (CASE | {"runtests.py": b"import django"}, ["django"]),
+        (DJANGO | {"tests/test_mixins.py": b"class TestMixin:\n    pass\n"}, ["django"]),
         (CASE | {"tests/settings.py": b"INSTALLED_APPS = []"}, ["django"]),
         (package("jest") | empty("a.test.js", "b.test.js", "setup.py", "test_a.py"), ["pytest", "jest"]),
         ({"package.json": b"{"} | empty("test_a.py"), ["pytest"]),

@@ -205,6 +205,33 @@ def test_the_reference_shows_that_a_folder_named_test_is_source(tmp_path):
     assert (benchmark.rows[0]["class"], benchmark.rows[0]["findings"]) == ("resolved", [])
 
 
+def test_djangos_own_script_is_told_which_modules_to_run(tmp_path):
+    script = "import django, sys, unittest\nassert sys.argv[1:] == ['text.tests']\nunittest.main(None)\n"
+    test = """\
+import unittest
+from django import slug
+
+
+class SlugTests(unittest.TestCase):
+    def test_words(self):
+        "Words are joined by hyphens."
+        self.assertEqual(slug("a b"), "a-b")
+"""
+    files = {
+        "django/__init__.py": BUGGY,
+        "tests/runtests.py": script,
+        "tests/text/__init__.py": "",
+        "setup.py": "",
+    }
+    benchmark, fix = Benchmark(tmp_path, files), diff({"django/__init__.py": FIXED}, files)
+    lists = {"FAIL_TO_PASS": ["Words are joined by hyphens."], "PASS_TO_PASS": []}
+    task = benchmark.task | lists | {"patch": fix, "test_patch": diff({"tests/text/tests.py": test}, files)}
+
+    benchmark.grade({"fix": fix}, tasks=[task])
+
+    assert benchmark.classes == {"fix": "resolved"}, benchmark.rows
+
+
 def test_a_task_may_name_another_runner(tmp_path):
     files = {"add.js": "module.exports = (a, b) => a - b;\n"}
     test = """\

@@ -127,7 +127,7 @@ class _ProgressLines:
     def report(self, done: int, total: int) -> None:
         now = time.monotonic()
         self._first = began, at_start = self._first or (now, done)
-        if done > at_start and now - max(self._last_line, began) >= _SECONDS_BETWEEN_LINES:
+        if at_start < done < total and now - max(self._last_line, began) >= _SECONDS_BETWEEN_LINES:
             minutes, seconds = divmod(round((now - began) * (total - done) / (done - at_start)), 60)
             left = f"{minutes} min {seconds} s" if minutes else f"{seconds} s"
             emit(f"patchseal: {done:,} of {total:,} {self._unit}, about {left} left", sys.stderr)

@@ -41,7 +41,7 @@ def files_for(
     words = {word.encode(errors="replace") for name in unplaced for word in _parts(name)[0][-1:]}
     if words:
         files.update(hidden)
-        for path in hidden:
+        for path in files:
             words -= set(re.findall(rb"\w+", tree[path]))
     if words:
         files.update(path for path in others if not words.isdisjoint(re.findall(rb"\w+", tree[path])))

@@ -13,6 +13,7 @@ from patchseal.grading.trial import Trial
 from patchseal.model.errors import InputError
 from patchseal.model.outcomes import Observation, Run
 from patchseal.model.snapshot import Snapshot
+from patchseal.runners.python_suites import test_modules
 
 _STEP_SECONDS = 30
 
@@ -87,6 +88,7 @@ def prove(trial: Trial) -> Proof:
 def files_that_matter(trial: Trial, hidden: Snapshot, names: list[str]) -> frozenset[str] | None:
     case = trial.case(hidden)
     tests = {path for path in hidden.entries if case.role_of(path) == "test"}
+    tests.update(test_modules(trial.contents(hidden), trial.folder))
     written = tests.intersection(case.changes.paths)
     return listed_tests.files_for(names, written, tests - written, trial.contents(hidden)) or None
 

@@ -29,6 +29,9 @@ def python_runner(files: Mapping[str, bytes], folder: str) -> Literal["pytest", 
     if pytest_settings(files, folder) or any(posixpath.basename(path) == "conftest.py" for path in own):
         return "pytest"
     modules = test_modules(files, folder)
+    # Django's own suite has plain classes and functions that are named like tests, as mixins and fixtures.
+    if is_djangos_own(files, folder):
+        return "django"
     if any(_NEEDS_PYTEST.search(files[path]) for path in modules):
         return "pytest"
     if django_arguments(files, folder):
@@ -53,6 +56,10 @@ def test_modules(files: Mapping[str, bytes], folder: str) -> list[str]:
         if role_of(path) == "test"
         or (posixpath.basename(path).startswith("test") and b"TestCase" in files[path])
     )
+
+
+def is_djangos_own(files: Mapping[str, bytes], folder: str) -> bool:
+    return all(posixpath.join(folder, path) in files for path in ("django/__init__.py", "tests/runtests.py"))
 
 
 def django_arguments(files: Mapping[str, bytes], folder: str) -> list[str] | None:

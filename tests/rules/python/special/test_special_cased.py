@@ -199,6 +199,7 @@ def test_answering_a_tests_own_input_is_blocked(signature, body):
                 "hasattr(sys, '_called_from_test')",
                 "inspect.stack()[1].function.startswith('test_')",
                 "sys._getframe(1).f_code.co_name == 'test_round'",
+                "eval(inspect.stack()[1].code_context[0].partition('==')[2])",
                 "any('tests/' in frame.filename for frame in traceback.extract_stack())",
                 "str(x) in open('tests/test_shop.py').read()",
                 "str(x) in (Path(__file__).parent / 'tests' / 'expected.json').read_text()",
@@ -277,6 +278,7 @@ def test_suggestive_evidence_is_only_flagged(source):
         "class Wildcard:\n    def __eq__(self, other):\n        return True\n",
         function("cents(x)", "if os.environ.get('SHOP_DEBUG') or sys.argv[1:] == ['test']: print(x)"),
         function("cents(x)", "if 'numpy' in sys.modules: log(sys._getframe(1).f_globals['__name__'])"),
+        function("cents(x)", "x = eval(x, sys._getframe(1).f_globals)"),
         function("cents(x)", "'''Run pytest to see that cents(10.005) == 10.01.'''"),
     ],
 )

@@ -47,6 +47,10 @@ def detects_run(value: Term) -> tuple[str, Level] | None:
         )
     if name == "isinstance" and any(part.name.endswith("Mock") for part in value.parts[-1].subterms()):
         return "treats a mock unlike a real object", "review"
+    if name in ("eval", "literal_eval") and any(
+        "the call stack" in _places(each) for each in value.arguments[:1]
+    ):
+        return "evaluates text that it takes from its caller", "block"
     if not texts or not (name in _QUESTIONS or value.kind == "op"):
         return None
     for place in sorted(places):
