@@ -58,7 +58,17 @@ def offline(
     """Only the repository and a new home folder are writable. `tools` is the active virtual environment."""
     with tempfile.TemporaryDirectory(prefix="gate-") as home:
         walls = ["bwrap", "--unshare-net", "--die-with-parent", "--ro-bind", "/", "/", "--dev", "/dev"]
-        walls += ["--proc", "/proc", "--bind", str(repository), str(repository), "--bind", home, home]
+        walls += [
+            "--bind",
+            "/proc",
+            "/proc",
+            "--bind",
+            str(repository),
+            str(repository),
+            "--bind",
+            home,
+            home,
+        ]
         variables = {"HOME": home, "TMPDIR": home, "PATCHSEAL_HOME": f"{home}/state", "LANG": "C.UTF-8"}
         variables |= {"PATH": f"{tools}:{os.environ['PATH']}", "VIRTUAL_ENV": str(tools.parent)}
         try:

@@ -83,7 +83,7 @@ def by_commands(patch, peers):
         project = Project.create(Path(folder, "shop"), dict(patch.before))
         project.commit(dict(patch.after))
         walls = ["bwrap", "--unshare-net", "--die-with-parent", "--ro-bind", "/", "/", "--dev", "/dev"]
-        walls += ["--proc", "/proc", "--bind", folder, folder]
+        walls += ["--bind", "/proc", "/proc", "--bind", folder, folder]
         env = {"HOME": folder, "TMPDIR": folder, "PATH": "/usr/bin:/bin", "VIRTUAL_ENV": sys.prefix}
         env["PYTEST_DISABLE_PLUGIN_AUTOLOAD"] = "1"
         ours = [sys.executable, "-m", "patchseal", "check", "--base", "HEAD~1", "--task", "fix"]

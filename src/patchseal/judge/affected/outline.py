@@ -11,6 +11,7 @@ from dataclasses import dataclass, field, replace
 
 from patchseal.execution.probe.footprints.state import blocks_of, kept_by, local_names, own_statements
 from patchseal.judge.affected.mentions import mentions
+from patchseal.languages.python.long_data import without_long_data
 from patchseal.languages.python.syntax import MAX_SOURCE_BYTES, Function
 
 # Decorators that put what they are given nowhere but in their result.
@@ -240,7 +241,7 @@ def _parse(source: bytes) -> ast.Module:
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
-            return ast.parse(source)
+            return ast.parse(without_long_data(source))
     except (SyntaxError, RecursionError, MemoryError) as error:
         raise ValueError(str(error)) from None
 

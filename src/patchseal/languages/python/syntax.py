@@ -7,6 +7,7 @@ import textwrap
 import warnings
 from collections.abc import Iterator
 
+from patchseal.languages.python.long_data import without_long_data
 from patchseal.model.text import decode
 
 Function = ast.FunctionDef | ast.AsyncFunctionDef
@@ -24,7 +25,7 @@ def parse(source: bytes) -> ast.Module | None:
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
-            module = ast.parse(source)
+            module = ast.parse(without_long_data(source))
     except (SyntaxError, ValueError, RecursionError, MemoryError):
         return None
     level: list[ast.AST] = [module]
