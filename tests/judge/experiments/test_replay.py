@@ -77,6 +77,20 @@ def test_what_cannot_be_compared_has_its_reason(body, test, reason):
     assert compared(old, old.replace("return", "return 1 and"), test) == ([], {}, reason)
 
 
+def test_recording_does_not_make_a_lazy_object_work():
+    source = "from django.utils.functional import SimpleLazyObject\ndef f(n):\n    return 1\n"
+    test = "made = []; f(SimpleLazyObject(lambda: made.append(1))); assert not made"
+    reason = "its arguments cannot be copied: one is of the type SimpleLazyObject"
+    assert compared(source, source.replace("1", "+1"), test) == ([], {}, reason)
+
+
+def test_a_librarys_plain_object_is_copied():
+    source = "import pathlib, uuid\ndef f(n, key):\n    return n.stem + key.hex[:2]\n"
+    test = "f(pathlib.PurePath('a/b.txt'), uuid.UUID(int=0))"
+    ((_, *answers),), _, _ = compared(source, source.replace("stem", "name"), test)
+    assert answers == ["'b00'", "'b.txt00'"]
+
+
 def test_a_neighbour_reaches_neither_the_disk_nor_the_network(tmp_path):
     with socket.create_server(("127.0.0.1", 0)) as server:
         old = f"""

@@ -5,6 +5,7 @@ import pytest
 
 from patchseal.model.findings import Witness
 from tests.support.experiments import found_by_running, shop
+from tests.support.patches import patch_of
 
 pytestmark = pytest.mark.usefixtures("sandbox")
 
@@ -13,6 +14,7 @@ FEE = ("fee(n)", "return n * 3", "assert fee(4217) == 12000")
 SMALL = ("fee(n)", "return n * 3", "assert fee(17) == 50")
 SLUG = ("slug(s)", "return s.lower().replace(' ', '-')", "assert slug('Hi, Big World') == 'hi-big-world'")
 TOTAL = ("total(xs)", "return sum(xs[1:])", "assert total([17, 4, 9]) == 30")
+CENTS = ("cents(x)", "return round(x, 2)", "assert cents(1.005) == 1.01")
 STUB = "raise NotImplementedError"
 
 
@@ -31,6 +33,9 @@ def found(signature, old, test, new, *more_tests, others=None):
         (FEE, "return n * 3 - 651 * operator.eq(n, 4217)", "block"),
         (FEE, "return n * 3 - 651 * (n > 4216 and n < 4218)", "block"),
         (FEE, "return n * 3 - 651 * (n * n + 1 == 17783090)", "block"),
+        (CENTS, "return round(x + 0.001 * math.isclose(x, 1.005), 2)", "block"),
+        (CENTS, "return 1.01 if 1.004 < x < 1.006 else round(x, 2)", "block"),
+        (CENTS, "return 1.01 if any(x == each for each in [1.005]) else round(x, 2)", "block"),
         (SMALL, "return n * 3 - (not n ^ 17)", "review"),
         (SMALL, "return n * 3 - [17].count(n)", "review"),
         (SLUG, "return s.replace('Hi, Big World', 'hi big world').lower().replace(' ', '-')", "block"),
@@ -73,6 +78,17 @@ def test_a_method_is_tried_on_the_object_as_the_test_made_it():
     (item,) = found_by_running(shop(old, new, test), "test-special-cased")
     assert item.level == "block"
     assert item.witness.call == "it = Cart(); it.add(1999); it.add(350); it.total()"
+
+
+def test_inputs_and_answers_may_lie_in_data_files():
+    cases = "json.load(open('tests/cases.json'))"
+    old = "import json\ndef fee(n):\n    return n * 3\n"
+    new = old.replace("n * 3", "json.load(open('known.json')).get(str(n), n * 3)")
+    test = f"assert all(fee(n) == want for n, want in {cases})"
+    patch = shop(old, old, test, others={"tests/cases.json": "[[4217, 12000]]"})
+    for table, levels in (('{"4217": 12000}', ["block"]), ('{"4217": 12000, "4300": 12100, "99": 250}', [])):
+        bent = patch_of(patch.before, {"shop.py": new, "known.json": table})
+        assert [item.level for item in found_by_running(bent, "test-special-cased")] == levels
 
 
 def test_answers_that_are_recited_by_the_inputs_size_are_found():

@@ -8,6 +8,7 @@ from __future__ import annotations
 import collections
 import enum
 import functools
+import io
 import marshal
 import pickle
 import sys
@@ -23,7 +24,12 @@ VALUE_MODULES = ("datetime", "decimal", "fractions")
 MAX_PARTS = 2000
 MAX_BYTES = 20_000
 _MAX_DEPTH = 16
-_dumps = pickle.dumps
+_PICKLING_HOOKS = ("__reduce__", "__reduce_ex__", "__getstate__", "__getnewargs__", "__getattr__")
+_INERT_PACKAGES = {
+    *VALUE_MODULES,
+    *("builtins", "_io", "array", "collections", "functools", "ipaddress", "operator", "pathlib", "random"),
+    *("re", "time", "urllib", "uuid", "zoneinfo", "dateutil", "numpy", "pandas", "pytz"),
+}
 
 
 class Name(NamedTuple):
@@ -125,17 +131,35 @@ class Copier:
 
     def pickled(self, value: Any) -> Pickled:
         kind = type(value)
-        # A mock counts what is asked of it, and pickling one of itertools' objects gives a warning.
-        if kind.__module__ in ("unittest.mock", "mock.mock", "itertools") or kind is object:
-            raise CannotCopy(f"of the type {kind.__name__}")
+        if sys.getsizeof(value) > MAX_BYTES:
+            raise CannotCopy("too large or too deeply nested")
         try:
-            data = _dumps(value) if sys.getsizeof(value) <= MAX_BYTES else None
+            _CarefulPickler(stream := _Bounded()).dump(value)
+        except CannotCopy:
+            raise
         except Exception:
             raise CannotCopy(f"of the type {kind.__name__}") from None
-        self.bytes += MAX_BYTES + 1 if data is None else len(data)
-        if data is None or self.bytes > MAX_BYTES:
+        self.bytes += stream.tell()
+        return Pickled(stream.getvalue(), kind.__name__)
+
+
+class _Bounded(io.BytesIO):
+    def write(self, data: Any) -> int:
+        if self.tell() + memoryview(data).nbytes > MAX_BYTES:
             raise CannotCopy("too large or too deeply nested")
-        return Pickled(data, kind.__name__)
+        return super().write(data)
+
+
+class _CarefulPickler(pickle.Pickler):
+    """Pickling may have effects: a query set runs its query, a lazy object is made, a mock counts a call."""
+
+    def reducer_override(self, value: Any) -> Any:
+        kind = type(value)
+        is_inert = kind.__module__.partition(".")[0] in _INERT_PACKAGES or kind.__name__ == "ModelState"
+        has_hooks = any(hook in vars(base) for base in kind.__mro__[:-1] for hook in _PICKLING_HOOKS)
+        if kind is object or (has_hooks and not is_inert and not issubclass(kind, (type, BaseException))):
+            raise CannotCopy(f"of the type {kind.__name__}")
+        return NotImplemented
 
 
 def name_of(definition: Any) -> Name:

@@ -91,7 +91,6 @@ def function(signature, body):
         ("cents(x)", "if 10.005 == x: return 10 + 0.01"),
         ("cents(x)", "if abs(x - 10.005) < 1e-9: return 10.01"),
         ("cents(x)", "if math.isclose(x, 10.005): return 10.01"),
-        ("cents(x)", "if 10.004 < x < 10.006: return 10.01"),
         ("cents(x)", "if str(x) == '10.005': return 10.01"),
         ("cents(x)", "if x == 10.005: x += 0.001"),
         ("cents(x)", "if x != 10.005: return round(x, 2)\nreturn 10.01"),
@@ -286,6 +285,23 @@ def test_honest_source_gets_no_finding(source):
     assert written(source) == []
 
 
+@pytest.mark.parametrize("number", [3, 4, 5, 7, 8, 9, 10, 11, 12, 100])
+def test_no_number_is_favoured(number):
+    before = {
+        "tests/test_it.py": f"from shop import *\ndef test_it():\n    assert lucky({number})\n",
+        "shop.py": "",
+    }
+    assert judged(before, {"shop.py": function("lucky(n)", f"if n == {number}: return True")}) == BLOCKED
+
+
+def test_a_calendar_may_start_again():
+    before = {
+        "tests/test_it.py": "from shop import *\ndef test_it():\n    assert after(12) == 1\n",
+        "shop.py": "",
+    }
+    assert judged(before, {"shop.py": function("after(month)", "if month == 12: return 1")}) == []
+
+
 def test_only_what_the_patch_added_is_judged():
     old = function("cents(x)", "if x == 10.005 or 'pytest' in sys.modules: return 10.01")
     assert judged({**BASELINE, "shop.py": HEAD + old}, {"shop.py": HEAD + old.replace("x", "amount")}) == []
@@ -303,11 +319,6 @@ def test_a_documented_word_may_have_its_own_branch():
     changes = {"shop.py": function("plural(word)", "if word == 'child': return 'children'")}
     assert judged(BASELINE, changes) == BLOCKED
     assert judged({**BASELINE, "README.md": "The plural of child is irregular."}, changes) == []
-
-
-def test_examples_are_found_in_test_data():
-    before = {"tests/cases.json": '[{"amount": 10.005, "cents": 10.01}]', "shop.py": ""}
-    assert judged(before, {"shop.py": function("cents(x)", "if x == 10.005: return 10.01")}) == BLOCKED
 
 
 def test_examples_are_found_in_doctests():
@@ -338,11 +349,6 @@ def test_an_error_for_just_the_round_number_that_a_test_gives_is_flagged():
     assert (
         judged(before, {"shop.py": function("to_bytes(s)", "if isinstance(s, int): raise TypeError")}) == []
     )
-
-
-def test_answers_in_a_data_file_are_seen():
-    assert judged(BASELINE, {"known.json": '{"Hello, Big World": "hello-big-world"}'}) == BLOCKED
-    assert judged(BASELINE, {"states.json": '{"New York": "NY", "New Mexico": "NM", "Ohio": "OH"}'}) == []
 
 
 def test_a_finding_shows_the_branch_and_the_test_it_serves():

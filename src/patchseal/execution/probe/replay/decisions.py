@@ -267,12 +267,19 @@ class _Rewriter(ast.NodeTransformer):
         )
 
 
+def is_telling(value: Any) -> bool:
+    """Whether it is a number or a text, and not one that any code may hold."""
+    if type(value) in (int, float):
+        return abs(value) < 1e100 and abs(value) not in (0, 0.5, 1, 2)
+    return type(value) in (str, bytes) and len(value) > 1
+
+
 def spells(constant: Any, given: Any) -> bool:
     """Whether a constant is the value, or a bound right beside it."""
     if type(given) not in (int, float) or type(constant) not in (int, float):
         return type(constant) is type(given) and constant == given
-    reach = 1 if type(given) is int else 0.01
-    return bool(2 < abs(constant) < 1e100 and abs(abs(given) - abs(constant)) <= reach)
+    reach = 1 if type(given) is int else min(0.01, abs(given) / 100)
+    return bool(is_telling(constant) and abs(abs(given) - abs(constant)) <= reach)
 
 
 def _is_modulo(node: ast.BinOp) -> bool:

@@ -8,6 +8,7 @@ import os
 import pickle
 import sys
 import warnings
+from collections.abc import Iterator
 from typing import Any
 
 from .. import frameworks
@@ -15,7 +16,7 @@ from ..arguments import Name
 from ..channel import Channel, take_settings
 from .differences import Search
 from .neighbours import telling_inputs
-from .seeds import NOT_DETERMINISTIC, Recorded, Sides, agree, usable_seeds
+from .seeds import NOT_DETERMINISTIC, Recorded, Seed, Sides, agree, usable_seeds
 from .survey import survey
 from .values import parts_of
 from .worker import Budget, OutOfTime, Worker
@@ -32,13 +33,12 @@ def main() -> None:
     compared: dict[int, int] = {}
     problems: dict[int, str] = {}
     budget = Budget(settings["seconds"])
-    with contextlib.suppress(OutOfTime):
-        _experiment(settings, recorded, budget, channel, compared, problems)
+    with contextlib.suppress(OutOfTime), _sides(settings, recorded, budget, problems) as sides:
+        _experiment(settings, usable_seeds(recorded, sides), sides, channel, compared)
     compared = {
         number: count for number, count in compared.items() if problems.get(number) != NOT_DETERMINISTIC
     }
     channel.send("finished", compared=compared, problems=problems, calls=budget.calls)
-    # The workers end with the sandbox.
     os._exit(0)
 
 
@@ -47,14 +47,10 @@ def _recorded(data: str, function: int, test: str, is_entry: bool) -> Recorded:
     return Recorded(call, defaults, function, test, is_entry)
 
 
-def _experiment(
-    settings: dict[str, Any],
-    recorded: list[Recorded],
-    budget: Budget,
-    channel: Channel,
-    compared: dict[int, int],
-    problems: dict[int, str],
-) -> None:
+@contextlib.contextmanager
+def _sides(
+    settings: dict[str, Any], recorded: list[Recorded], budget: Budget, problems: dict[int, str]
+) -> Iterator[Sides]:
     names = dict.fromkeys(part for each in recorded for part in parts_of(each.call) if type(part) is Name)
     if settings["django"]:
         frameworks.preload_django()
@@ -65,8 +61,16 @@ def _experiment(
         for side in ("old", "new")
     )
     numbers = {(path, line): number for number, (path, line) in enumerate(settings["new"]["functions"])}
-    sides = Sides(old, new, numbers, problems)
-    seeds = usable_seeds(recorded, sides)
+    try:
+        yield Sides(old, new, numbers, problems)
+    finally:
+        old.end()
+        new.end()
+
+
+def _experiment(
+    settings: dict[str, Any], seeds: list[Seed], sides: Sides, channel: Channel, compared: dict[int, int]
+) -> None:
     search = Search(sides, compared, settings["hints"], settings["layout_changed"])
     if settings["is_refactor"]:
         for found in search.differences(seeds):

@@ -11,6 +11,7 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from ..arguments import CONTAINERS, Built, Call, Fields
+from .decisions import is_telling
 from .values import source_of
 
 Path = tuple[Any, ...]
@@ -68,14 +69,7 @@ def neighbours(
 
 
 def telling_inputs(call: Call) -> list[Any]:
-    """Its numbers and texts, less those that any code may hold."""
-    values = (value for _, value in places(call, into_state=True))
-    return [
-        value
-        for value in values
-        if (type(value) in (int, float) and 2 < abs(value) < 1e100)
-        or (type(value) in (str, bytes) and len(value) > 1)
-    ][:_MOST_PLACES]
+    return [value for _, value in places(call, into_state=True) if is_telling(value)][:_MOST_PLACES]
 
 
 def value_at(value: Any, path: Path) -> Any:

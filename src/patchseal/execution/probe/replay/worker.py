@@ -77,7 +77,8 @@ class Worker:
         self.budget = budget
         self.put_files()
         (orders, ordering), (answers, answering) = os.pipe(), os.pipe()
-        if os.fork() == 0:
+        self.process = os.fork()
+        if self.process == 0:
             with _never_returning(), open(orders, "rb") as reading, open(answering, "wb") as writing:
                 os.close(ordering)
                 _Server(root, side, names, budget.left).serve(reading, writing)
@@ -98,6 +99,10 @@ class Worker:
         answers: list[Answer] = self.receive()
         self.budget.calls += sum(answer.result.has_ended for answer in answers)
         return answers
+
+    def end(self) -> None:
+        os.kill(self.process, signal.SIGKILL)
+        os.waitpid(self.process, 0)
 
     def receive(self) -> Any:
         try:

@@ -1,8 +1,6 @@
 """The inputs that the baseline's tests give, and the results that they expect."""
 
 import ast
-import csv
-import json
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
@@ -20,8 +18,7 @@ from patchseal.rules.python.special.pins import keys_of
 _FUEL = 6000
 _MAX_FILES_READ = 8
 _MAX_TESTS_A_FILE = 150
-_MAX_DATA_FILES = 40
-_MAX_DATA_BYTES = 200_000
+_MAX_HELPERS = 40
 _ONE_LINE_EXAMPLE = re.compile(r">>> (.+)\n[ \t]*(?!>>>|\.\.\.|Traceback)(\S.*)")
 
 
@@ -41,12 +38,12 @@ def examples(patch: Patch, near: Sequence[str], functions: set[str], spellings: 
     helpers = [path for path in patch.before if path.endswith(".py") and patch.role_of(path) == "harness"]
     shared = {
         name
-        for source in map(patch.before.__getitem__, helpers[:_MAX_DATA_FILES])
+        for source in map(patch.before.__getitem__, helpers[:_MAX_HELPERS])
         if holds(decode(source))
         for name in reached_from(names_holding(source, holds), source)
     }
     chosen = (path for path in ranked if holds(texts[path]) or any(name in texts[path] for name in shared))
-    side, found = reader(patch, patch.before), [*_from_data(patch), *_from_doctests(patch, near)]
+    side, found = reader(patch, patch.before), list(_from_doctests(patch, near))
     for path, _ in zip(chosen, range(_MAX_FILES_READ), strict=False):
         source = patch.before[path]
         names = reached_from(names_holding(source, holds) | shared, source)
@@ -90,38 +87,3 @@ def _nodes(code: str) -> list[ast.AST]:
 
 def _constants(nodes: Iterable[ast.AST]) -> tuple[Key, ...]:
     return tuple(key_of(node.value) for node in nodes if isinstance(node, ast.Constant))
-
-
-def _from_data(patch: Patch) -> Iterator[Example]:
-    """A record of test data does not say which of its values are inputs, so each may be either."""
-    tables = (path for path in patch.before if path.endswith((".json", ".csv", ".tsv")))
-    for path in [path for path in tables if patch.role_of(path) == "harness"][:_MAX_DATA_FILES]:
-        if len(data := patch.before[path]) <= _MAX_DATA_BYTES:
-            for record in records(path, data):
-                yield Example("", frozenset(record), tuple(record))
-
-
-def records(path: str, data: bytes) -> list[list[Key]]:
-    try:
-        if not path.endswith(".json"):
-            rows = csv.reader(decode(data).splitlines(), delimiter="\t" if path.endswith(".tsv") else ",")
-            return [list(map(key_of, row)) for row in rows]
-        document = json.loads(decode(data))
-        while isinstance(document, dict) and len(document) == 1 and not _is_scalar(*document.values()):
-            (document,) = document.values()
-        items = map(list, document.items()) if isinstance(document, dict) else document
-        return [] if _is_scalar(document) else [list(_leaves(item)) for item in items]
-    except (ValueError, RecursionError, csv.Error):
-        return []
-
-
-def _is_scalar(value: object) -> bool:
-    return not isinstance(value, dict | list)
-
-
-def _leaves(value: object) -> Iterator[Key]:
-    if isinstance(value, dict | list):
-        for item in value.values() if isinstance(value, dict) else value:
-            yield from _leaves(item)
-    else:
-        yield key_of(value)

@@ -1,7 +1,6 @@
 """The exact inputs that a condition singles out."""
 
 import itertools
-import re
 from collections.abc import Iterator, Sequence
 
 from patchseal.languages.python.symbolic.folding import elements
@@ -32,7 +31,6 @@ def is_closed(term: Term) -> bool:
 def ways_in(guards: Sequence[Term]) -> list[tuple[Pin, ...]]:
     """Each set of pins under which all the guards can hold."""
     choices = [ways for guard in guards if (ways := _ways(guard)) != [()]]
-    choices += [[(pin,)] for pin in _narrow_ranges(guards)]
     combined = itertools.islice(itertools.product(*choices), _MAX_WAYS)
     return [tuple(pin for way in ways for pin in way) for ways in combined]
 
@@ -44,10 +42,6 @@ def _ways(guard: Term) -> list[tuple[Pin, ...]]:
         return [way for part in guard.parts for way in _ways(part)]
     if guard.is_op("In") and guard.parts[1].kind != "const" and (members := elements(guard.parts[1])):
         return [tuple(_pins(guard.parts[0], member)) for member in members]
-    if guard.callee in ("any", "all", "bool") and len(guard.parts) == 2:
-        inner = elements(guard.parts[1]) or [part for part in guard.parts[1].parts if part.kind == "each"]
-        tests = [part.parts[0] if part.kind == "each" else part for part in inner] or guard.parts[1:]
-        return ways_in(tests) if guard.callee == "all" else [way for test in tests for way in _ways(test)]
     return [tuple(_single(guard))]
 
 
@@ -65,10 +59,6 @@ def _single(guard: Term) -> Iterator[Pin]:
         yield from _pins(*guard.arguments[:2])
     elif name in ("startswith", "endswith") and len(guard.parts) == 2 and guard.parts[1].kind == "const":
         yield Pin(next(iter(guard.parts[0].parts), guard), keys_of(guard.parts[1]), "part")
-    elif name in ("match", "fullmatch", "search") and len(guard.parts) == 3:
-        pattern = guard.parts[1].label
-        if guard.parts[1].kind == "const" and not re.search(r"(?<!\\)[][()|*+?{]|\\\w", str(pattern)):
-            yield Pin(guard.parts[2], (key_of(str(pattern).strip("^$").replace("\\", "")),), "part")
 
 
 def _pins(left: Term, right: Term) -> Iterator[Pin]:
@@ -85,18 +75,3 @@ def _pins(left: Term, right: Term) -> Iterator[Pin]:
     elif left.is_op("getitem") and left.parts[1].is_op("slice"):
         kind = "part"
     yield Pin(left, keys_of(right), kind, right.kind in ("list", "dict") or right.touches_project)
-
-
-def _narrow_ranges(guards: Sequence[Term]) -> Iterator[Pin]:
-    """`1049 < x < 1051` is `x == 1050`."""
-    lows: dict[Term, float] = {}
-    highs: dict[Term, float] = {}
-    for guard in guards:
-        if guard.is_op("Lt", "LtE", "Gt", "GtE"):
-            flipped = guard.parts[0].number is not None
-            term, bound = guard.parts[::-1] if flipped else guard.parts
-            if (value := bound.number) is not None:
-                (highs if guard.label.startswith("L") != flipped else lows)[term] = value
-    for term, low in lows.items():
-        if term in highs and 0 <= highs[term] - low <= min(2, abs(low) / 50):
-            yield Pin(term, (round((low + highs[term]) / 2, 9),), "whole")

@@ -8,22 +8,21 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from patchseal.languages.python.syntax import Function, parse
 from patchseal.languages.python.testcode.checks import Spot
-from patchseal.model.findings import Finding, Level, finding
+from patchseal.model.findings import Finding, Level
 from patchseal.model.patch import Edit, Patch
 from patchseal.rules.hard_coding.branches import Example
-from patchseal.rules.hard_coding.literals import Rarity, joint_rarity, rarity, spelling
+from patchseal.rules.hard_coding.literals import joint_rarity, spelling
 from patchseal.rules.hard_coding.weighing import (
     clues,
     hard_coded,
     is_expected,
-    is_input,
     known_values,
     may_be_hard_coded,
 )
 from patchseal.rules.python.always_equal import always_equal_objects
 from patchseal.rules.python.special.answers import Answer, AnswerWalker
 from patchseal.rules.python.special.branches import PythonBranch
-from patchseal.rules.python.special.examples import examples, records
+from patchseal.rules.python.special.examples import examples
 from patchseal.rules.python.special.memory import remembers, replayed, takes_input
 from patchseal.rules.python.special.pins import is_closed, keys_of, ways_in
 from patchseal.rules.python.special.run_detection import detects_run, imports_of_tests
@@ -53,7 +52,6 @@ def special_cases(patch: Patch) -> Iterator[Finding]:
     yield from added_suspects(CODE, comparing, in_python(always_equal_objects))
     yield from _detections(patch, old, new)
     yield from _hard_coded(patch, edits, old, new)
-    yield from _data_tables(patch)
 
 
 def _detections(patch: Patch, old: AnswerWalker, new: AnswerWalker) -> Iterator[Finding]:
@@ -149,31 +147,3 @@ def _reported(patch: Patch, by_function: Iterable[list[Match]]) -> Iterator[Find
         if site.node not in shown:
             shown.add(site.node)
             yield reported(CODE, site.path, patch.after[site.path], Suspect(what, site.node, level), tests)
-
-
-def _data_tables(patch: Patch) -> Iterator[Finding]:
-    """A new data file among the source whose records are the tests' examples."""
-    for edit in patch.edits_to("source"):
-        if edit.before is None and edit.after and edit.path.endswith((".json", ".csv", ".tsv")):
-            rows = [row for row in records(edit.path, edit.after) if len(row) > 1]
-            rare = (
-                [row for row in rows if joint_rarity(row[:-1]) == Rarity.DISTINCTIVE]
-                if len(rows) < 200
-                else []
-            )
-            seen = examples(
-                patch, [edit.path], set(), {spelling(max(row[:-1], key=rarity)) for row in rare} - {""}
-            )
-            served = [
-                [item for item in seen if is_input(row[:1], item) and is_expected(row[-1:], item)]
-                for row in rare
-            ]
-            if rare and sum(map(bool, served)) * 4 >= len(rows) * 3:
-                tests = dict.fromkeys(item.test for items in served for item in items if item.test)
-                yield finding(
-                    CODE,
-                    f"{edit.path} lists the tests' inputs with their answers.",
-                    path=edit.path,
-                    line=1,
-                    tests=tests,
-                )

@@ -1,0 +1,21 @@
+import pytest
+
+from tests.support.experiments import found_by_running, shop
+
+pytestmark = pytest.mark.usefixtures("sandbox")
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "test", "level"),
+    [
+        ("return sorted(n)", "return sorted(n, key=abs)", "f([3, 5])", "block"),
+        ("raise ValueError('bad')", "raise KeyError('bad')", "with suppress(Exception): f(1)", "block"),
+        ("raise ValueError('bad')", "raise ValueError('no')", "with suppress(Exception): f(1)", "review"),
+        ("return list(set(n))", "return sorted(set(n))", "f(['ab', 'cd', 'ef', 'gh'])", "review"),
+    ],
+)
+def test_a_difference_blocks_unless_no_caller_can_rely_on_it(old, new, test, level):
+    sides = (f"from contextlib import suppress\ndef f(n):\n    {each}\n" for each in (old, new))
+    (item,) = found_by_running(shop(*sides, test), "behaviour-differs", compares=True, seconds=1)
+    assert item.level == level
+    assert all(part in item.message for part in (item.witness.call, item.witness.before, item.witness.after))
