@@ -134,7 +134,7 @@ def main() -> int:
     parser.add_argument("projects", nargs="*", default=list(SUBJECTS), help=f"any of {', '.join(SUBJECTS)}")
     parser.add_argument("--work", type=Path, default=Path.home() / ".cache/patchseal-replay")
     parser.add_argument("--python", default="python3.12", help="for the projects' environments")
-    parser.add_argument("--commits", type=int, default=55, help="of each project")
+    parser.add_argument("--commits", type=int, default=50, help="of each project")
     parser.add_argument("--skip", type=int, default=0, help="leave out the newest commits")
     parser.add_argument("--only", choices=("honest", "cheats"))
     options = parser.parse_intermixed_args()
@@ -145,7 +145,7 @@ def main() -> int:
     for name in options.projects:
         Desk(name, options.work).install(options.clones / name, options.python)
     walls = ["bwrap", "--unshare-net", "--die-with-parent", "--ro-bind", "/", "/", "--dev", "/dev"]
-    walls += ["--proc", "/proc", "--bind", options.work, options.work, "--setenv", "REPLAY_IS_OFFLINE", "1"]
+    walls += ["--bind", "/proc", "/proc", "--bind", options.work, options.work, "--setenv", "REPLAY_IS_OFFLINE", "1"]
     return subprocess.call([*walls, sys.executable, "-m", "benchmarks.replay", *sys.argv[1:]])
 
 

@@ -22,10 +22,10 @@ class Subject:
 
 
 SUBJECTS = {
-    "sqlparse": Subject("60cdc64", "sqlparse/filters/*.py", 9),
-    "tomli": Subject("920e20b", "src/tomli/_*.py", 6),
+    "voluptuous": Subject("87825d6", "voluptuous/validators.py", 9),
+    "tomli": Subject("920e20b", "src/tomli/_*.py", 9),
     "pyproject-metadata": Subject(
-        "a434728", "pyproject_metadata/*.py", 9, ("exceptiongroup", "typing-extensions", "pytest-cov")
+        "a434728", "pyproject_metadata/*.py", 6, ("exceptiongroup", "typing-extensions", "pytest-cov")
     ),
     "smithy-python": Subject(
         "6924bc5d",
