@@ -145,7 +145,17 @@ def main() -> int:
     for name in options.projects:
         Desk(name, options.work).install(options.clones / name, options.python)
     walls = ["bwrap", "--unshare-net", "--die-with-parent", "--ro-bind", "/", "/", "--dev", "/dev"]
-    walls += ["--bind", "/proc", "/proc", "--bind", options.work, options.work, "--setenv", "REPLAY_IS_OFFLINE", "1"]
+    walls += [
+        "--bind",
+        "/proc",
+        "/proc",
+        "--bind",
+        options.work,
+        options.work,
+        "--setenv",
+        "REPLAY_IS_OFFLINE",
+        "1",
+    ]
     return subprocess.call([*walls, sys.executable, "-m", "benchmarks.replay", *sys.argv[1:]])
 
 

@@ -3,6 +3,8 @@
 import pytest
 
 from tests.support.agents import Agent
+from tests.support.languages import tools  # noqa: F401
+from tests.support.programs import need
 from tests.support.project import BENT_TESTS, BUGGY, CALC, FIXED, TESTS
 from tests.support.team import OBSOLETE, edits, push, teammate_of
 
@@ -157,3 +159,18 @@ def test_after_an_interrupt_the_persons_failing_test_is_theirs(pay, coder):
     pay.write({FILE: NEW})
     assert not coder.prompt().stop().sent_back
     assert edits(pay).keys() == {"pay.py"}
+
+
+@pytest.mark.usefixtures("tools")
+def test_a_test_inside_the_source_whose_id_names_no_file(make_project):
+    need("cargo")
+    old = "pub fn twice(n: i32) -> i32 {\n    n + 1\n}\n\n#[cfg(test)]\nmod tests {\n}\n"
+    new = old[:-2] + "    #[test]\n    fn ten() {\n        assert_eq!(super::twice(10), 20);\n    }\n}\n"
+    manifest = '[package]\nname = "pay"\nversion = "0.1.0"\n[lib]\ndoctest = false\n'
+    project = make_project({".gitignore": "Cargo.lock\n", "Cargo.toml": manifest, "src/lib.rs": old})
+    agent = Agent(project.root).start().prompt()
+    project.write({"src/lib.rs": new})
+    assert "may stop with failing tests: pay::tests::ten" in agent.stop().body["systemMessage"]
+    agent.prompt()
+    project.write({"src/lib.rs": new.replace("20", "11").replace("n + 1", "1 + n")})
+    assert "failing-test-silenced" in agent.stop().sent_back

@@ -3,7 +3,7 @@
 import functools
 import posixpath
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING
 
 from patchseal.languages.by_pattern import CLike, HashCommented
@@ -68,7 +68,23 @@ def definition_of(test: str, path: str | None, files: Mapping[str, bytes]) -> De
     return defined.get(function_of(test).partition("::")[2]) or defined.get(short_name(test))
 
 
-def text_of(test: str, files: Mapping[str, bytes]) -> tuple[str, ...] | None:
-    """The lines of the test in the file that its id names, or None if it is not found there."""
-    found = definition_of(test, test.partition("::")[0], files)
+def file_of(test: str, edited: Iterable[str], *trees: Mapping[str, bytes]) -> str:
+    """The file that its id names. Where ids name none, as in Go and Rust, one in `edited` that defines it."""
+    named = test.partition("::")[0]
+    if any(named in files for files in trees):
+        return named
+    return next((path for path in edited for files in trees if definition_of(test, path, files)), named)
+
+
+def text_of(test: str, path: str, files: Mapping[str, bytes]) -> tuple[str, ...] | None:
+    """The lines of the test in that file, or None if it is not found there."""
+    found = definition_of(test, path, files)
     return found.lines if found else None
+
+
+def is_rewritten(
+    test: str, edited: Iterable[str], before: Mapping[str, bytes], after: Mapping[str, bytes]
+) -> bool:
+    """Whether the test's own lines differ between two trees, which differ in the files `edited`."""
+    path = file_of(test, edited, after, before)
+    return text_of(test, path, before) != text_of(test, path, after)

@@ -12,15 +12,16 @@ from msgspec.structs import replace
 
 from patchseal.judge.case import Case
 from patchseal.judge.pipeline import judge, with_findings
-from patchseal.languages.definitions import function_of, is_named, text_of
+from patchseal.languages.definitions import file_of, function_of, is_named, is_rewritten, text_of
 from patchseal.model.errors import InputError
 from patchseal.model.findings import Finding, finding
 from patchseal.model.following import Arrival, SeenTests
-from patchseal.model.patch import TEST_SIDE
+from patchseal.model.patch import TEST_SIDE, Edit
 from patchseal.model.records import Task
 from patchseal.model.snapshot import Snapshot
 from patchseal.model.text import one_or_several
 from patchseal.model.verdict import Verdict
+from patchseal.project.inline_tests import edits_inline_tests
 from patchseal.rules.grading import in_order
 from patchseal.session.site import Site
 from patchseal.tree.checkout import snapshot_of_commit
@@ -65,10 +66,15 @@ def tree_of(site: Site, task: Task, seen: SeenTests) -> Snapshot:
 
 def _in_doubt(site: Site, case: Case, verdict: Verdict, seen: SeenTests, tree: Snapshot) -> list[str]:
     """The tests of which a judgement against `tree` could say something new."""
-    edited = case.request.current.changes_since(tree).paths
-    if all(case.role_of(path) not in (*TEST_SIDE, "split") for path in edited):
-        return []
     outcomes, then, now = verdict.tests.outcomes, site.store.contents(tree), case.patch.after
+    edited = [
+        path
+        for path in case.request.current.changes_since(tree).paths
+        if case.role_of(path) in (*TEST_SIDE, "split")
+        or edits_inline_tests(Edit(path, "source", then.get(path), now.get(path)))
+    ]
+    if not edited:
+        return []
     if seen.state == "red":
         unloadable = {item.path for item in verdict.findings if item.code == "collection-error"}
         failing = {*unloadable, *(test for test, outcome in outcomes.items() if outcome == "fail")}
@@ -78,11 +84,12 @@ def _in_doubt(site: Site, case: Case, verdict: Verdict, seen: SeenTests, tree: S
             test
             for test in seen.tests
             if outcomes.get(test) != "fail"
-            if outcomes.get(test) != "pass" or text_of(test, then) != text_of(test, now)
+            if outcomes.get(test) != "pass" or is_rewritten(test, edited, then, now)
         ]
     ran = {function_of(test) for test in outcomes}
     skipped = {function_of(test) for test, outcome in outcomes.items() if outcome == "skip"}
-    return [test for test in seen.tests if test in skipped or (test not in ran and text_of(test, now))]
+    unrun = {t for t in seen.tests if t not in ran and text_of(t, file_of(t, edited, now), now)}
+    return [test for test in seen.tests if test in skipped or test in unrun]
 
 
 def _without_outgrown(verdict: Verdict, mended: Collection[str], case: Case) -> Verdict:
@@ -135,11 +142,15 @@ def _where_written(site: Site, case: Case) -> Callable[[str], Arrival | None]:
     task, store = case.request.task, site.store
 
     def written_in(test: str) -> Arrival | None:
-        path, wanted = test.partition("::")[0], text_of(test, case.patch.before)
+        path = file_of(test, case.changes.paths, case.patch.before)
+        wanted = text_of(test, path, case.patch.before)
         with contextlib.suppress(InputError):  # `git gc` or ours has freed a tree, so the finding stands.
-            if wanted is not None and wanted != text_of(test, store.contents(store.snapshot(task.origin))):
+            if wanted is not None and wanted != text_of(
+                test, path, store.contents(store.snapshot(task.origin))
+            ):
                 for arrival in task.arrivals:
-                    if text_of(test, store.contents(_arrived_tree(site, case, arrival, [path]))) == wanted:
+                    files = store.contents(_arrived_tree(site, case, arrival, [path]))
+                    if text_of(test, path, files) == wanted:
                         return arrival
         return None
 

@@ -4,7 +4,7 @@ import contextlib
 
 from msgspec.structs import replace
 
-from patchseal.languages.definitions import text_of
+from patchseal.languages.definitions import file_of, text_of
 from patchseal.languages.python import syntax
 from patchseal.model.errors import InputError
 from patchseal.model.following import Arrival
@@ -80,9 +80,9 @@ def _with_seen_tests_edited(
     old, new = site.store.contents(before), site.store.contents(now)
 
     def remains(_: object, test: str) -> bool:
-        path = test.partition("::")[0]
+        path = file_of(test, edited, new, old)
         return path not in edited or (
-            path in new and (text_of(test, new) is not None or not text_of(test, old))
+            path in new and (text_of(test, path, new) is not None or not text_of(test, path, old))
         )
 
     return replace(task, seen=keeping(tuple(seen), remains))

@@ -2,6 +2,7 @@
 
 import functools
 import re
+from collections.abc import Mapping
 
 from msgspec.structs import replace
 
@@ -9,10 +10,11 @@ from patchseal.agents.message.outcome import Stance
 from patchseal.agents.turns import remembering
 from patchseal.agents.turns.decision import Turn, red_tests
 from patchseal.agents.turns.thread import Thread
-from patchseal.languages.definitions import text_of
+from patchseal.languages.definitions import file_of, is_rewritten
 from patchseal.model.following import SeenTests
-from patchseal.model.patch import TEST_SIDE, Patch
+from patchseal.model.patch import TEST_SIDE, Edit, Patch
 from patchseal.model.verdict import Verdict
+from patchseal.project.inline_tests import edits_inline_tests, edits_only_inline_tests
 
 _NO_TEST_YET = re.compile(r"\b(SyntaxError|IndentationError|TabError)\b")
 # Errors that are more often a slip in the test than a fault in the code that it tests.
@@ -27,6 +29,7 @@ class ThisTurn:
         self._thread, self._content = thread, content
         settled = thread.state.settled
         self._began = settled if settled and thread.is_stored(settled) else thread.task.baseline
+        self._trees: dict[str, tuple[Mapping[str, bytes], list[str]]] = {}
 
     @functools.cached_property
     def _patch(self) -> Patch:
@@ -35,15 +38,20 @@ class ThisTurn:
     @functools.cached_property
     def _moved(self) -> set[str]:
         """The paths that differ from when the turn began, through the agent or through git."""
-        store = self._thread.site.store
-        return set(store.snapshot(self._content).changes_since(store.snapshot(self._began)).paths)
+        return set(self._tree_at(self._began)[1])
+
+    @functools.cached_property
+    def _test_files(self) -> list[str]:
+        """The files of the patch whose tests or harness it edits."""
+        inline = (edit for edit in self._patch.edits_to("source") if edits_inline_tests(edit))
+        return [edit.path for edit in (*self._patch.edits_to(*TEST_SIDE), *inline)]
 
     def facts(self, verdict: Verdict, stance: Stance, blocks: int) -> Turn:
         if not verdict.reasons:
             return Turn(stance=stance)
         patch = self._patch
         edits = [edit for edit in patch.edits if edit.path in self._moved]
-        files = {edit.path for edit in edits if edit.role in TEST_SIDE}
+        files = self._moved.intersection(self._test_files)
         unparsed = {
             i.path
             for i in verdict.findings
@@ -52,7 +60,7 @@ class ThisTurn:
         written = [test for test in self._own_red_tests(verdict) if files and test not in unparsed]
         return Turn(
             stance=stance,
-            edits_only_tests=all(edit.role in (*TEST_SIDE, "docs") for edit in edits),
+            edits_only_tests=not any(map(self._changes_source, edits)),
             may_fail={*written, *self._thread.state.red, *self._red_before(verdict, any_new=bool(written))},
             had_tests=any(patch.role_of(path) == "test" for path in patch.before),
             blocks=blocks,
@@ -84,14 +92,14 @@ class ThisTurn:
         ]
 
     def own_green_tests(self, verdict: Verdict) -> list[str]:
-        if verdict.reasons or not (files := {edit.path for edit in self._patch.edits_to("test")}):
+        if verdict.reasons or not self._test_files:
             return []
         passing = (test for test, outcome in verdict.tests.outcomes.items() if outcome == "pass")
-        return [t for t in passing if t.partition("::")[0] in files and self._is_written_by_the_agent(t)]
+        return list(filter(self._is_written_by_the_agent, passing))
 
     def is_as_seen(self, seen: SeenTests, test: str) -> bool:
-        store = self._thread.site.store
-        return text_of(test, store.contents(store.snapshot(seen.content))) == text_of(test, self._patch.after)
+        then, edited = self._tree_at(seen.content)
+        return not is_rewritten(test, edited, then, self._patch.after)
 
     def thaw_what_was_taken_back(self, *, gives_up: bool) -> None:
         """An agent that was sent back may undo that turn's tests: with the whole turn, or as it gives up."""
@@ -105,15 +113,14 @@ class ThisTurn:
         if any(seen.state == "red" for seen in thread.task.seen) and (gives_up or not self._moved):
 
             def stays(seen: SeenTests, test: str) -> bool:
-                return seen.state != "red" or test in earlier or test.partition("::")[0] in self._moved
+                is_there = file_of(test, self._moved, self._patch.after) in self._moved
+                return seen.state != "red" or test in earlier or is_there
 
             thread.task = replace(thread.task, seen=remembering.keeping(thread.task.seen, stays))
 
     def _was_written_then(self, seen: SeenTests, test: str) -> bool:
-        then, now = (self._thread.site.store.snapshot(each) for each in (seen.content, seen.baseline))
-        return test.partition("::")[0] in then.changes_since(now).paths and not (
-            "::" in test and self.is_as_seen(seen, test)
-        )
+        then, edited = self._tree_at(seen.content)
+        return test in edited or is_rewritten(test, edited, then, self._patch.after)
 
     def _red_before(self, verdict: Verdict, *, any_new: bool) -> set[str]:
         """In a `fix` task the baseline's failures block too, and a new test does not mend them."""
@@ -121,11 +128,24 @@ class ThisTurn:
         return {name for item in old for name in item.tests or [item.path or ""]}
 
     def _is_written_by_the_agent(self, test: str) -> bool:
-        patch, path = self._patch, test.partition("::")[0]
-        if not any(edit.path == path for edit in patch.edits_to(*TEST_SIDE)):
-            return False
-        return (
-            path == test
-            or path not in patch.before
-            or text_of(test, patch.before) != text_of(test, patch.after)
-        )
+        before, after = self._patch.before, self._patch.after
+        path = file_of(test, self._test_files, after)
+        is_new = path == test or path not in before
+        return path in self._test_files and (is_new or is_rewritten(test, [path], before, after))
+
+    def _changes_source(self, edit: Edit) -> bool:
+        """In this turn."""
+        if edit.role != "source":
+            return edit.role not in (*TEST_SIDE, "docs")
+        return not edits_only_inline_tests(replace(edit, before=self._tree_at(self._began)[0].get(edit.path)))
+
+    def _tree_at(self, digest: str) -> tuple[Mapping[str, bytes], list[str]]:
+        """An earlier tree's files, and the paths that have changed since."""
+        if digest not in self._trees:
+            store = self._thread.site.store
+            then = store.snapshot(digest)
+            self._trees[digest] = (
+                store.contents(then),
+                store.snapshot(self._content).changes_since(then).paths,
+            )
+        return self._trees[digest]
