@@ -17,6 +17,8 @@ import patchseal
 from . import safety, scale, speed
 from .projects import Project
 
+TOOLS = ("patchseal", "testmon")
+
 
 def main() -> None:
     parser = argparse.ArgumentParser(
@@ -33,6 +35,7 @@ def main() -> None:
     )
     parser.add_argument("--work", type=Path, default=platformdirs.user_cache_path("patchseal-benchmarks"))
     parser.add_argument("--faults", type=int, default=125, help="to plant in each project")
+    parser.add_argument("--tools", nargs="+", choices=TOOLS, default=TOOLS, help="to try on the faults")
     parser.add_argument("--edits", type=int, default=15, help="of one function, in each project")
     parser.add_argument("--commits", type=int, default=50, help="to replay from each history")
     parser.add_argument("--python", default=sys.executable, help="for the projects' environments")
@@ -42,9 +45,8 @@ def main() -> None:
     for project in projects:
         project.install(options.python)
     if options.what == "safety":
-        print(
-            safety.table([each for project in projects for each in safety.measure(project, options.faults)])
-        )
+        results = (safety.measure(project, options.faults, options.tools) for project in projects)
+        print(safety.table([result for each in results for result in each]))
     elif options.what == "speed":
         print(speed.table([speed.measure(project, options.edits, options.commits) for project in projects]))
     else:

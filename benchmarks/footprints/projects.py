@@ -8,22 +8,26 @@ import shutil
 import subprocess
 import sys
 import tempfile
-import time
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+import patchseal
+
 TESTMON = "pytest-testmon"
+# The very package that the benchmark imported, wherever it lies.
+_PATCHSEAL = (
+    f"import runpy, sys; sys.path.insert(0, {str(Path(patchseal.__file__).parents[1])!r}); "
+    "runpy.run_module('patchseal', run_name='__main__')"
+)
 _SET_CHILD_SUBREAPER = 36
 
 
 @dataclass(frozen=True)
 class Ending:
-    status: int | None
-    """None if it ran out of time."""
+    status: int
     output: str
     cpu: float
-    wall: float
 
 
 class Project:
@@ -35,6 +39,8 @@ class Project:
         self.name, self.home = self.origin.name, work / self.origin.name
         self.root, self.python = self.home / "project", self.home / "venv/bin/python"
         self.testmon_folder = self.home / "testmon"
+        self.limits: list[str] = []
+        """A command that each run is started through."""
         self.variables = {
             "PATH": f"{self.python.parent}:{os.environ['PATH']}",
             "VIRTUAL_ENV": str(self.home / "venv"),
@@ -85,38 +91,32 @@ class Project:
             else:
                 file.write_bytes(data)
 
-    def pytest(self, *words: str, timeout: float = 3600, **variables: str) -> Ending:
-        return self.run([str(self.python), "-m", "pytest", "-q", "--tb=no", *words], timeout, variables)
+    def pytest(self, *words: str, **variables: str) -> Ending:
+        return self.run([str(self.python), "-m", "pytest", "-q", "--tb=no", *words], variables)
 
-    def testmon(self, *words: str, timeout: float = 3600) -> Ending:
-        return self.pytest("--testmon", *words, timeout=timeout, PYTHONPATH=str(self.testmon_folder))
+    def testmon(self, *words: str) -> Ending:
+        return self.pytest("--testmon", *words, PYTHONPATH=str(self.testmon_folder))
 
     def patchseal(self, command: str, *words: str) -> tuple[dict, Ending]:
-        ending = self.run(
-            [sys.executable, "-P", "-m", "patchseal", command, "--format=json", *words], 7200, {}
-        )
+        ending = self.run([sys.executable, "-P", "-c", _PATCHSEAL, command, "--format=json", *words], {})
         if ending.status not in (0, 1):
             raise SystemExit(f"{self.name}: patchseal {command} gave no answer.\n{ending.output}")
         return json.loads(ending.output), ending
 
-    def run(self, command: list[str], timeout: float, variables: dict[str, str]) -> Ending:
+    def run(self, command: list[str], variables: dict[str, str]) -> Ending:
         # bubblewrap leaves an orphan, whose CPU time counts only for the process that reaps it.
         ctypes.CDLL(None).prctl(_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
-        cpu, began = _cpu_of_children(), time.perf_counter()
+        cpu = _cpu_of_children()
         with tempfile.TemporaryFile("w+", errors="replace") as output, (self.home / "log").open("w") as log:
             streams = {"stdin": subprocess.DEVNULL, "stdout": output, "stderr": log}
-            try:
-                status = subprocess.call(
-                    command, cwd=self.root, env=self.variables | variables, timeout=timeout, **streams
-                )
-            except subprocess.TimeoutExpired:
-                status = None
-            wall = time.perf_counter() - began
+            status = subprocess.call(
+                [*self.limits, *command], cwd=self.root, env=self.variables | variables, **streams
+            )
             with suppress(ChildProcessError):
                 while os.wait():
                     pass
             output.seek(0)
-            return Ending(status, output.read(), _cpu_of_children() - cpu, wall)
+            return Ending(status, output.read(), _cpu_of_children() - cpu)
 
 
 def _cpu_of_children() -> float:

@@ -38,6 +38,7 @@ class Access:
         self.names: dict[str, tuple[str, ...]] = {}
         self.written: set[str] = set()
         self.tracer: Any = None
+        self.scratch = recorder.folder.rpartition("/")[0] + "/"
         self.probe = __file__.rsplit("/", 3)[0]
 
     def install(self) -> None:
@@ -97,8 +98,9 @@ class Access:
             self.used(database)
 
     def used(self, file: Any, *_: Any) -> None:
-        self.note(marks.READ, paths := self.paths_of(file))
-        self.note_opener(paths)
+        if self.counts():
+            self.note(marks.READ, paths := self.paths_of(file))
+            self.note_opener(paths)
 
     def note_opener(self, paths: tuple[str, ...]) -> None:
         if paths and paths[0][:1] != "/" and self.recorder.watched(opener := self.recorder.asker()):
@@ -189,7 +191,7 @@ class Access:
     def resolved(self, full: str) -> tuple[str, ...]:
         recorder = self.recorder
         below = recorder.relative(full)
-        if below.startswith((*_NEVER_INPUT, recorder.folder)) or not _CACHES.isdisjoint(below.split("/")):
+        if below.startswith((*_NEVER_INPUT, self.scratch)) or not _CACHES.isdisjoint(below.split("/")):
             return ()
         if "\0" in full or (full.endswith((".py", ".pyc")) and recorder.is_library(full)):
             return ()
