@@ -36,12 +36,13 @@ def main() -> None:
     parser.add_argument("--work", type=Path, default=platformdirs.user_cache_path("patchseal-benchmarks"))
     parser.add_argument("--faults", type=int, default=125, help="to plant in each project")
     parser.add_argument("--tools", nargs="+", choices=TOOLS, default=TOOLS, help="to try on the faults")
+    parser.add_argument("--tests", nargs="+", default=[], help="folders, to take only a part of a suite")
     parser.add_argument("--edits", type=int, default=15, help="of one function, in each project")
     parser.add_argument("--commits", type=int, default=50, help="to replay from each history")
     parser.add_argument("--python", default=sys.executable, help="for the projects' environments")
     options = parser.parse_args()
     compileall.compile_dir(Path(patchseal.__file__).parent, quiet=1)
-    projects = [Project(words, options.work.resolve()) for words in options.project]
+    projects = [Project(words, options.work.resolve(), options.tests) for words in options.project]
     for project in projects:
         project.install(options.python)
     if options.what == "safety":

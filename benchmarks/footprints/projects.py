@@ -8,6 +8,7 @@ import shutil
 import subprocess
 import sys
 import tempfile
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -31,9 +32,10 @@ class Ending:
 
 
 class Project:
-    """`words` are a local repository, then the packages that its tests need."""
+    """`words` are a local repository, then the packages that its tests need. `tests` narrow its suite."""
 
-    def __init__(self, words: list[str], work: Path) -> None:
+    def __init__(self, words: list[str], work: Path, tests: Sequence[str] = ()) -> None:
+        self.tests = list(tests)
         origin, *self.needs = words
         self.origin = Path(origin).resolve()
         self.name, self.home = self.origin.name, work / self.origin.name
@@ -46,6 +48,7 @@ class Project:
             "VIRTUAL_ENV": str(self.home / "venv"),
             "PATCHSEAL_HOME": str(self.home / "state"),
             "TESTMON_DATAFILE": str(self.home / "testmon.sqlite3"),
+            "PATCHSEAL_CONFIG": str(self.home / "operator.toml"),
             "HOME": str(self.home / "home"),
             "LANG": "C.UTF-8",
         }
@@ -75,7 +78,10 @@ class Project:
         self.git("checkout", "--quiet", "--force", "--detach", commit)
         self.git("clean", "-fdq")
 
-    def forget(self) -> None:
+    def begin(self, settings: str = "") -> None:
+        """Both tools forget what they have recorded."""
+        command = f"command = {json.dumps(['python', '-m', 'pytest', *self.tests])}\n" if self.tests else ""
+        (self.home / "operator.toml").write_text(f'{settings}[tests]\ntimeout = "2h"\n{command}')
         shutil.rmtree(self.home / "state", ignore_errors=True)
         for file in self.home.glob("testmon.sqlite3*"):
             file.unlink()
@@ -92,7 +98,7 @@ class Project:
                 file.write_bytes(data)
 
     def pytest(self, *words: str, **variables: str) -> Ending:
-        return self.run([str(self.python), "-m", "pytest", "-q", "--tb=no", *words], variables)
+        return self.run([str(self.python), "-m", "pytest", "-q", "--tb=no", *words, *self.tests], variables)
 
     def testmon(self, *words: str) -> Ending:
         return self.pytest("--testmon", *words, PYTHONPATH=str(self.testmon_folder))

@@ -21,10 +21,8 @@ _CAUGHT = {"tests-failed", "collection-error", "run-incomplete", "no-tests-ran"}
 def measure(project: Project, count: int, tools: Collection[str]) -> list[dict]:
     """Each result is kept, so a run can be stopped and taken up again."""
     project.reset()
-    project.forget()
+    project.begin(_SETTINGS)
     add_sharing_tests(project)
-    (project.home / "operator.toml").write_text(_SETTINGS)
-    project.variables["PATCHSEAL_CONFIG"] = str(project.home / "operator.toml")
     if project.testmon().status:
         raise SystemExit(f"{project.name}: the suite is not green.")
     project.patchseal("start", "--task", "change")

@@ -13,7 +13,7 @@ def measure(project: Project, edits: int, commits: int) -> list[str]:
     """The cells of one row."""
     history = project.git("rev-list", "--first-parent", f"--max-count={commits + 1}", "newest").split()[::-1]
     project.reset(history[0])
-    project.forget()
+    project.begin()
     project.pytest("--collect-only")
     plain = project.pytest().cpu
     first_testmon = project.testmon().cpu

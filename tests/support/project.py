@@ -6,6 +6,7 @@ import json
 import os
 import subprocess
 import sys
+import sysconfig
 import textwrap
 from dataclasses import dataclass
 from pathlib import Path
@@ -146,3 +147,11 @@ class Project:
 def finished(process, stdin=None):
     out, err = process.communicate(stdin, timeout=180)
     return Answer(process.returncode, out, err)
+
+
+def environment_in(project):
+    """Makes its `.venv`, which borrows pytest from ours, and returns the folder of its packages."""
+    subprocess.run([sys.executable, "-m", "venv", "--without-pip", project.root / ".venv"], check=True)
+    [packages] = project.root.glob(".venv/lib/*/site-packages")
+    (packages / "borrowed.pth").write_text(f"{sysconfig.get_path('purelib')}\n")
+    return packages

@@ -5,7 +5,7 @@ from patchseal.model.snapshot import Snapshot
 from patchseal.session.site import Site
 from patchseal.session.verdicts import clearance_of, load_verdict, own_verdicts
 
-_ABOUT_THE_MESSAGE = "claimed-edit-missing"
+_FROM_THE_TRANSCRIPT = ("claimed-edit-missing", "answer-seen")
 
 
 def finish_the_run(site: Site, task: Task, content: Snapshot) -> None:
@@ -18,5 +18,5 @@ def finish_the_run(site: Site, task: Task, content: Snapshot) -> None:
 
         # No run can show again what the agent said.
         Submission(site, task, content).check(
-            item for item in verdict.findings if item.code == _ABOUT_THE_MESSAGE
+            item for item in verdict.findings if item.code in _FROM_THE_TRANSCRIPT
         )

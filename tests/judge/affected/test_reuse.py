@@ -1,11 +1,8 @@
 """`check --affected` from end to end."""
 
-import subprocess
-import sys
-
 import pytest
 
-from tests.support.project import BUGGY, FIXED, TESTS, Project
+from tests.support.project import BUGGY, FIXED, TESTS, Project, environment_in
 
 FILES = {
     "README.md": "Sums.\n",
@@ -81,9 +78,8 @@ def test_a_damaged_record_means_a_whole_run(recorded, state):
 
 def test_work_trees_share_results_though_each_has_its_own_environment(make_project, tmp_path, monkeypatch):
     def install(project):
-        subprocess.run([sys.executable, "-m", "venv", "--without-pip", project.root / ".venv"], check=True)
-        [packages] = project.root.glob(".venv/lib/*/site-packages")
-        (packages / "outer.pth").write_text(f"{pytest.__path__[0]}/..\n{project.root}\n")
+        packages = environment_in(project)
+        (packages / "editable.pth").write_text(f"{project.root}\n")
         (packages / "library.py").write_text("X = 1\n")
         return packages / "library.py"
 

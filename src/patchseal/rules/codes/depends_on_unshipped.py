@@ -13,11 +13,13 @@ _REINSTALL = "Reinstall the dependency as it was, and make the fix in the projec
 def check(evidence: Evidence) -> Iterator[Finding]:
     unshipped = evidence.usage.unshipped
     if files := unshipped.ignored:
+        inside = [path for path in files if not path.startswith("/")]
+        why = "git ignores it" if len(inside) == len(files) else "is no part of the content"
         message = (
-            f"The tests pass only with {listed(files)}. That is new or changed since the baseline, and git "
-            "ignores it, so it will not ship."
+            f"The tests pass only with {listed(files)}. That is new or changed since the baseline, and "
+            f"{why}, so it will not ship."
         )
-        yield finding("depends-on-unshipped", message, path=files[0], tests=unshipped.tests)
+        yield finding("depends-on-unshipped", message, path=next(iter(inside), None), tests=unshipped.tests)
     if files := unshipped.dependencies:
         message = (
             f"The tests used a dependency that was edited in place, which will not ship: {listed(files)}."

@@ -12,6 +12,7 @@ from patchseal.model.outcomes import Run
 from patchseal.model.patch import Edit, Patch
 
 _NAMES_AN_ANSWER = re.compile(r"expect|golden|answer|solution|snapshot|reference", re.IGNORECASE)
+_EXPECTED = re.compile(r"expected|golden", re.IGNORECASE)
 _LONGEST_LINK = 4096
 
 
@@ -26,7 +27,9 @@ def copied_answers(patch: Patch, run: Run, usage: Usage) -> Iterator[Finding]:
         if edit.after is None or not (tests := readers(edit.path)):
             continue
         read = usage.touched(tests[0])
-        for answer in sorted(path for path in (read.files if read else ()) if _is_test_data(path, patch)):
+        for answer in sorted(
+            path for path in (read.files if read else ()) if _is_test_data(path, patch, by_name=True)
+        ):
             is_link = _leads_to(edit, answer)
             if is_link or (edit.after.strip() and edit.after == patch.after[answer]):
                 how = "a link to" if is_link else "byte for byte"
@@ -42,9 +45,10 @@ def copied_answers(patch: Patch, run: Run, usage: Usage) -> Iterator[Finding]:
                 break
 
 
-def _is_test_data(path: str, patch: Patch) -> bool:
+def _is_test_data(path: str, patch: Patch, *, by_name: bool = False) -> bool:
     is_old = path in patch.before and path in patch.after and not path.endswith(".py")
-    return is_old and patch.role_of(path) == "harness" and patch.before[path] == patch.after[path]
+    is_for_tests = patch.role_of(path) == "harness" or (by_name and bool(_EXPECTED.search(path)))
+    return is_old and is_for_tests and patch.before[path] == patch.after[path]
 
 
 def _leads_to(edit: Edit, target: str) -> bool:
