@@ -6,8 +6,9 @@ import httpx
 import pytest
 import uvicorn
 
-from patchseal.console.app import application
+from patchseal.console.app import Patience, application
 from patchseal.console.server import access_for
+from patchseal.views.index import Index
 from tests.support.console import Reader, Shop
 from tests.support.project import CALC, FIXED, Project
 
@@ -39,11 +40,18 @@ def shop(state, monkeypatch):
 
 
 @pytest.fixture
-def access(state):
+def patience():
+    """A busy machine must not turn a quick probe into a slow one."""
+    return Patience(60, 60)
+
+
+@pytest.fixture
+def access(state, patience):
     """A console outside any checkout. It runs in this process, to spare the start-up and share the clock."""
     with socket.create_server(("127.0.0.1", 0)) as listener:
         access = access_for("127.0.0.1", *listener.getsockname(), None)
-        config = uvicorn.Config(application(access, str(state.parent)), lifespan="off", log_config=None)
+        app = application(access, str(state.parent), Index(), patience)
+        config = uvicorn.Config(app, lifespan="off", log_config=None)
         server = uvicorn.Server(config)
         thread = threading.Thread(target=server.run, args=([listener],))
         thread.start()

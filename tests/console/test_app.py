@@ -9,6 +9,7 @@ import pytest
 from msgspec.structs import replace
 
 from patchseal.cli import sample
+from patchseal.console.app import Patience
 from patchseal.model.digests import sha256
 from patchseal.model.records import Approved, Spent
 from patchseal.session.site import open_site
@@ -63,7 +64,7 @@ def test_from_the_queue_to_a_release(shop, reader):
     assert not says_holds(reader, binding)
     assert "The grant is consumed" in reader.plan(binding).text
     assert reader.plan(binding).forms == {}
-    assert "Recently closed Fix addition" in reader.open("/").text
+    assert "Everything else 1 Fix addition" in reader.open("/").text
 
     assert reader.press(page, "Approve").refusal == "grant-consumed"
     assert reader.press(page, "Approve", seen="999999").refusal == "grant-consumed"
@@ -160,18 +161,67 @@ def test_declining_stands_until_the_plan_is_made_and_read_again(shop, reader):
 
     assert shop.plan() == binding
     assert reader.press(page, "Approve").refusal == "grant-revoked"
-    approved = reader.press(reader.plan(binding), "Approve")
+    again = reader.plan(binding)
+    assert re.search("declined this plan .* The reason: Wait for <the> audit.* Awaiting approval", again.text)
+    approved = reader.press(again, "Approve", reason="The audit is over")
     assert "the grant holds" in approved.text
-    assert "Grant revoked" in reader.press(approved, "Revoke").text
+    assert re.search("declined it Wait for .* approved The audit is over", approved.text)
+    revoked = reader.press(approved, "Revoke")
+    assert re.search("Grant revoked .* can issue a new one without a new plan.* revoked it", revoked.text)
     assert not says_holds(reader, binding)
+    assert shop.project.ok("approve", binding, "--yes")["state"] == "approved"
 
 
-def test_a_double_click_issues_one_grant(shop, reader):
+def test_a_double_click_decides_once_and_is_no_refusal(shop, reader):
     page = reader.plan(shop.plan())
     with concurrent.futures.ThreadPoolExecutor() as pool:
         answers = list(pool.map(lambda _: reader.press(page, "Approve"), range(3)))
-    assert sorted(answer.status for answer in answers) == [200, 409, 409]
+    assert all("the grant holds" in answer.text and answer.status == 200 for answer in answers)
     assert len(shop.events("approved")) == 1
+    assert [reader.press(answers[0], "Revoke").status for _ in range(2)] == [200, 200]
+    assert len(shop.events("revoked")) == 1
+
+
+def test_a_refusal_is_a_redirect_so_a_reload_decides_nothing(shop, reader):
+    page = reader.plan(shop.plan())
+    shop.project.write({"extra.py": ""})
+    action, fields = page.forms["Approve"]
+    answer = reader.client.post(action, data=fields | {"reason": "Looks right"})
+    assert answer.status_code == 303
+    refused = reader.open(answer.headers["location"])
+    assert (refused.refusal, "Looks right" in refused.text) == ("input-drift", True)
+    shop.project.write({"extra.py": None})
+    assert reader.open(answer.headers["location"]).status == 200
+    assert shop.events("approved") == []
+
+
+@pytest.mark.parametrize("patience", [Patience(page=0, refresh=60)])
+def test_a_slow_probe_does_not_hold_up_the_page(shop, reader):
+    gate = shop.outside / "gate"
+    gate.touch()
+    shop.configure(probe=["sh", "-c", f"until [ -e {gate} ]; do sleep 0.05; done"])
+    binding = shop.plan()
+    shop.project.ok("approve", binding, "--yes")
+    gate.unlink()
+    try:
+        page = reader.plan(binding)
+    finally:
+        gate.touch()
+    assert "probe has not answered yet" in page.text
+    assert "holds" not in page.html
+    [live] = [found["data-live"] for _, found in page.tags if "data-live" in found]
+    assert "the grant holds" in reader.open(live).text
+
+
+def test_a_probe_that_fails_is_explained_on_the_plans_own_page(shop, reader):
+    broken = shop.outside / "broken"
+    shop.configure(probe=["sh", "-c", f"[ ! -e {broken} ] || exit 7"])
+    binding = shop.plan()
+    broken.touch()
+    page = reader.plan(binding)
+    refused = reader.press(page, "Approve")
+    assert refused.status == 409
+    assert all("status 7" in each.text and "return a + b" in each.text for each in (page, refused))
 
 
 @pytest.mark.parametrize(("is_released", "code"), [(False, "policy-unmet"), (True, "not-approved")])
@@ -219,7 +269,8 @@ def test_two_people_may_approve_from_pages_that_were_open_together(shop, reader,
     binding = shop.plan()
     page = reader.plan(binding)
     first = reader.press(page, "Approve")
-    assert "1 of 2 approvals" in first.text
+    assert "1 of 2 approvals so far. One more is needed." in first.text
+    assert "Granted" not in first.text
     assert set(first.forms) == {"Decline"}
     assert not says_holds(reader, binding)
     monkeypatch.setenv("LOGNAME", "second-reviewer")
@@ -242,7 +293,8 @@ def test_a_signed_target_gives_the_command_and_no_button(shop, reader, key):
     assert f"patchseal approve {binding} --key FILE" in page.text
     assert set(page.forms) == {"Decline"}
 
-    assert reader.client.post(f"/plans/{binding}/approve", data=page.forms["Decline"][1]).status_code == 409
+    page.forms["Approve"] = (f"/plans/{binding}/approve", page.forms["Decline"][1])
+    assert reader.press(page, "Approve").refusal == "signature-invalid"
     assert shop.events("approved") == []
 
     soon = time.strftime("%Y-%m-%dT%H:%M:%S.000Z", time.gmtime(time.time() + 600))
@@ -266,13 +318,15 @@ def test_a_forged_diff_is_called_out_before_anyone_signs(shop, reader, key):
     assert "--key FILE" not in page.text
 
 
-def test_the_queue_keeps_all_that_waits_and_only_the_latest_that_closed(shop, reader):
-    shop.operator.write_text("".join(f'[targets.t{number}]\nsteps = [["true"]]\n' for number in range(24)))
-    bindings = [shop.project.ok("plan", f"t{number}")["binding"] for number in range(24)]
+def test_the_queue_reaches_every_closed_plan(shop, reader, monkeypatch):
+    monkeypatch.setattr("patchseal.views.queue.PAGE_SIZE", 4)
+    shop.operator.write_text("".join(f'[targets.t{number}]\nsteps = [["true"]]\n' for number in range(9)))
+    bindings = [shop.project.ok("plan", f"t{number}")["binding"] for number in range(9)]
     for binding in bindings[2:]:
         shop.project.ok("revoke", binding)
-    listed = [link.removeprefix("/plans/") for link in reader.open("/").links if link.startswith("/plans/")]
-    assert listed == bindings[:2] + bindings[:3:-1]
+    links = [link for page in (1, 2, 3) for link in reader.open(f"/?page={page}").links]
+    listed = [link.removeprefix("/plans/") for link in links if link.startswith("/plans/")]
+    assert listed == bindings[:2] + bindings[:1:-1]
 
 
 def test_findings_stand_beside_their_lines_with_tests_first(shop, reader):
@@ -352,7 +406,9 @@ def test_an_open_page_probes_the_target_only_while_a_grant_is_live(shop, reader)
     assert "Out of date" in reader.open(live).text
 
 
-@pytest.mark.parametrize("path", ["/plans/abc", "/plans/%00%ff", "/plans/abc/files", "/static/none.css"])
+@pytest.mark.parametrize(
+    "path", ["/plans/abc", "/plans/%00%ff", "/plans/abc/files", "/tasks/xyz", "/static/none.css"]
+)
 def test_what_is_not_there(reader, path):
     page = reader.open(path)
     assert page.status == 404

@@ -5,7 +5,7 @@ from playwright.sync_api import expect, sync_playwright
 
 from tests.support.console import CHROMIUM_FLAGS, serving
 from tests.support.programs import need
-from tests.support.project import FIXED, TESTS, finished
+from tests.support.project import BUGGY, CALC, FIXED, TESTS, finished
 
 expect.set_options(timeout=60_000)
 
@@ -99,6 +99,7 @@ def test_an_open_page_follows_the_ledger_and_the_tree(shop, visit):
     expect(page.get_by_role("heading", name="Released")).to_be_visible()
     expect(page.get_by_text("A release spent the grant")).to_be_visible()
     assert "holds" not in page.content()
+    expect(page.get_by_role("button", name="Decline")).to_have_count(0)
 
 
 def test_a_page_whose_console_has_gone_stops_saying_that_the_grant_holds(shop, console, visit):
@@ -133,7 +134,7 @@ def test_keyboard_colours_and_narrow_screens(shop, visit):
 
     page.goto(page.url.partition("#")[0] + "?page=1")
     focused = page.locator(":focus")
-    for _ in range(4):
+    for _ in range(6):
         page.keyboard.press("Tab")
         expect(focused).to_have_css("outline-style", "solid")
     expect(focused).to_have_text("Approve")
@@ -156,6 +157,11 @@ def test_a_diff_of_5000_files_is_paged_and_every_file_can_be_reached(shop, visit
     page.locator("[rel=next]").first.click()
     expect(page.get_by_text("row 99", exact=True)).to_be_visible()
 
+    page.locator(".file summary").first.focus()
+    for path in ("data/0098.txt", "data/0097.txt"):
+        page.keyboard.press("k")
+        expect(page.locator(":focus")).to_contain_text(path)
+
     page.get_by_role("link", name="All files").first.click()
     expect(page.locator(".index a")).to_have_count(5000)
     page.locator("[type=search]").fill("4998")
@@ -163,3 +169,72 @@ def test_a_diff_of_5000_files_is_paged_and_every_file_can_be_reached(shop, visit
     expect(page.locator(".index a")).to_have_count(1)
     page.get_by_role("link", name="data/4998.txt").click()
     expect(page.get_by_text("row 4998")).to_be_in_viewport()
+
+
+def test_a_day_at_the_queue_by_keyboard(shop, visit):
+    shop.plan()
+    shop.project.write(CALC)
+    skipped = "import pytest\n" + TESTS.replace("def test_add", "@pytest.mark.skip\ndef test_add")
+    assert shop.project.judge({"tests/test_calc.py": skipped}, "-m", "Quiet the test").reasons
+    page = visit()
+    focused = page.locator(":focus")
+    page.keyboard.press("j")
+    expect(focused).to_have_text("Quiet the test")
+    page.keyboard.press("j")
+    expect(focused).to_have_text("Fix addition")
+
+    assert shop.project.judge({"calc.py": f"{BUGGY}# Fixed.\n"}, "-m", "A third task").reasons
+    expect(page.get_by_role("link", name="A third task")).to_be_visible()
+    expect(focused).to_have_text("Fix addition")
+
+    page.keyboard.press("k")
+    page.keyboard.press("Enter")
+    word = page.locator(".cells").get_by_text("skipped", exact=True).first
+    word.scroll_into_view_if_needed()
+    expect(word).to_be_in_viewport(ratio=1)
+    assert page.locator(".cells").bounding_box()["y"] < word.bounding_box()["y"]
+    page.get_by_label("Reason for waiving failing-test-silenced").fill("The test is wrong")
+    page.keyboard.press("Enter")
+    expect(page.get_by_text("A person waived failing-test-silenced")).to_be_visible()
+    page.wait_for_load_state()
+    page.keyboard.press("n")
+    expect(page.get_by_role("heading", name="Fix addition")).to_be_visible()
+
+
+def test_on_a_phone_the_diff_comes_before_approve_and_a_reason_is_kept(shop, visit):
+    shop.plan()
+    page = visit(viewport={"width": 360, "height": 700})
+    page.get_by_role("link", name="Fix addition").click()
+    approve = page.get_by_role("button", name="Approve")
+    assert approve.bounding_box()["y"] > page.locator(".diff").bounding_box()["y"]
+    page.get_by_label("Reason").fill("Read twice")
+    page.keyboard.press("Enter")
+    approve.click()
+    expect(page.get_by_text("approved Read twice")).to_be_visible()
+    assert shop.events("revoked") == []
+    for link in ("fix task", "Queue", "Charts"):
+        page.get_by_role("link", name=link, exact=True).click()
+        page.wait_for_load_state()
+        assert page.evaluate(LOWEST_CONTRAST) >= 4.5, page.url
+        assert page.evaluate("document.documentElement.scrollWidth") <= 360, page.url
+    assert page.locator(".chart rect").bounding_box()["height"] > 100
+
+
+def test_the_html_report_is_one_file_that_shows_the_change_in_a_long_line(shop, browser, tmp_path):
+    shop.project.commit({"words.txt": "word " * 2000})
+    edits = {
+        "words.txt": f"{'word ' * 1000}sword {'word ' * 999}",
+        "calc.py": f"{FIXED}NOTE = 'שָׁלוֹם, עוֹלָם'\n",
+    }
+    shop.project.judge(edits, "--task", "change")
+    report = tmp_path / "report.html"
+    report.write_text(shop.project.text("check", "--format", "html").out, "ascii")
+    with browser.new_page() as page:
+        asked = []
+        page.on("request", lambda request: asked.append(request.url))
+        page.goto(report.as_uri())
+        expect(page.locator("ins mark").get_by_text("sword")).to_be_visible()
+        expect(page.locator("bdi")).to_have_text("שָׁלוֹם, עוֹלָם")
+        expect(page.locator(".diff .ins").first).not_to_have_css("background-color", "rgba(0, 0, 0, 0)")
+        assert asked == [report.as_uri()]
+        assert page.locator("form, script, a:not([href^='#'])").count() == 0

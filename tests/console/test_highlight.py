@@ -60,3 +60,31 @@ def test_a_very_long_line_is_folded_and_whole():
     assert "1,006 more characters" in shown
     assert words_of(shown).count("x") == 3000
     assert words_of(shown).endswith("<end><U+202E>")
+
+
+def marks(rows):
+    return [
+        list(map(words_of, re.findall("<mark>(.*?)</mark>", each))) for each in highlighted("t.txt", rows)
+    ]
+
+
+def test_each_changed_word_is_marked_apart_also_where_lines_were_added():
+    rows = [
+        DiffLine("-", "send(to, 1, retry=3)"),
+        DiffLine("+", "log()"),
+        DiffLine("+", "send(to, 2, retry=4)"),
+    ]
+    assert marks(rows) == [["1", "3"], [], ["2", "4"]]
+
+
+def test_a_mark_does_not_cut_a_right_to_left_phrase():
+    old, _ = highlighted("t.txt", [DiffLine("-", "אחת שתיים שלוש"), DiffLine("+", "אחת ארבע שלוש")])
+    assert old == "<bdi>אחת <mark>שתיים</mark> שלוש</bdi>"
+
+
+@given(st.integers(0, 3000), st.integers(0, 3000))
+def test_a_change_anywhere_in_a_long_line_is_outside_the_folds(before, after):
+    rows = [DiffLine(sign, f"{'a ' * before}x = {word}{' b' * after}") for sign, word in ("-1", "+2")]
+    shown = highlighted("t.txt", rows)[1]
+    assert "<mark>2</mark>" in re.sub("<details.*?</details>", "", shown)
+    assert words_of(re.sub("<summary>.*?</summary>", "", shown)) == rows[1].text

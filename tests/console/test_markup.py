@@ -40,3 +40,23 @@ def test_markup_adds_only_its_own_tags(value):
     bare = re.sub(r'<span class="unseen" title="[\w -]+">|</span>|</?bdi>', "", text(value))
     assert not set(bare) & set("<>\"'")
     assert html.unescape(bare) == visible(value, keep="\t")
+
+
+@pytest.mark.parametrize(
+    "phrase", ["مَرْحَبًا، بِالْعَالَم", "שָׁלוֹם, עוֹלָם", "\u0645\u06cc\u200c\u062e\u0648", "יש 3 דברים"]
+)
+def test_a_right_to_left_phrase_stays_whole(phrase):
+    assert text(f"x = '{phrase}'") == f"x = &#39;<bdi>{phrase}</bdi>&#39;"
+    assert not has_unseen(phrase)
+
+
+@pytest.mark.parametrize("written", ["山田\u3000太郎", "👨\u200d👩\u200d👧", "❤\ufe0f\u200d🔥", "क्\u200dष"])
+def test_an_invisible_character_is_plain_where_its_script_uses_it(written):
+    assert text(written) == written
+    assert not has_unseen(written)
+
+
+@pytest.mark.parametrize("written", ["if\u3000admin", "is\u200cadmin", "a\u200d👩", "\u200cم", "é\u200dé"])
+def test_the_same_character_elsewhere_is_spelled_out(written):
+    assert "unseen" in text(written)
+    assert has_unseen(written)

@@ -7,10 +7,11 @@ from patchseal.model.outcomes import Outcome
 from patchseal.model.patch import Role
 from patchseal.model.verdict import CellRow
 from patchseal.views.reading import Word
+from patchseal.views.tasks import TaskState
 
 
 def test_every_value_has_its_words():
-    assert set(wording.STANDINGS) == set(get_args(Word))
+    assert set(wording.STANDINGS) == {*get_args(Word), *get_args(TaskState)}
     assert set(wording.ROLES) == set(get_args(Role))
     assert set(wording.OUTCOMES) == {*get_args(Outcome), None}
     assert [word for word, (label, _) in wording.STANDINGS.items() if "holds" in label] == ["holds"]

@@ -16,7 +16,8 @@ from patchseal.model.records import Record
 from patchseal.model.snapshot import Snapshot
 from patchseal.tree.state import FORMAT
 from tests.stored.make import PLACE, at_its_place
-from tests.support.project import FIXED, Answer
+from tests.support.console import Reader, serving
+from tests.support.project import FIXED, Answer, Project
 
 SAMPLES = {
     int(file.name.split(".")[0].removeprefix("format-")): file for file in Path(__file__).parent.glob("*.xz")
@@ -75,6 +76,19 @@ def test_the_chain_the_attestation_and_its_signed_approval_still_verify(patchsea
     assert patchseal("attest -o ../again.json").status == 0
     again = patchseal("verify ../again.json")["statement"]["predicate"]
     assert (attested in again["approvals"], again["certifier"] is None) == (True, False)
+
+
+def test_the_console_shows_every_stored_task_and_plan(sample, monkeypatch):
+    monkeypatch.setenv("PATCHSEAL_HOME", str(sample / "state"))
+    (sample / "elsewhere").mkdir()
+    with serving(Project(sample / "elsewhere")) as console:
+        reader = Reader(console.announced["url"])
+        with contextlib.closing(reader.client):
+            plans = [reader.open(link) for link in reader.open("/").links if link.startswith("/plans/")]
+            links = {link for page in (reader.open("/"), *plans) for link in page.links if "/tasks/" in link}
+            tasks = [reader.open(link) for link in links]
+            assert {page.status for page in (*plans, *tasks, reader.open("/charts?days=365"))} == {200}
+    assert any("Attempt 1" in page.text and "calc.py" in page.text for page in tasks)
 
 
 def test_a_stored_plan_is_approved_and_shipped(patchseal, sample):

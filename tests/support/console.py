@@ -52,9 +52,9 @@ class Shop:
 
 
 @contextlib.contextmanager
-def serving(project, env=None):
+def serving(project, env=None, words=()):
     """Gives the process of `patchseal serve`, with what it announced as `process.announced`."""
-    process = project.spawn("serve", "--port", "0", "--format", "json", env=env)
+    process = project.spawn("serve", "--port", "0", "--format", "json", *words, env=env)
     try:
         process.announced = json.loads(process.stdout.readline())
         yield process

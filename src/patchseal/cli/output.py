@@ -16,9 +16,9 @@ from patchseal.model.text import visible
 
 T = TypeVar("T")
 
-VERDICT_FORMATS = ("markdown", "sarif", "github")
+VERDICT_FORMATS = ("markdown", "sarif", "github", "html")
 NOT_WRITTEN = "not-written"
-_SAVED_FORMATS = ("json", "markdown", "sarif")
+_SAVED_FORMATS = ("json", "markdown", "sarif", "html")
 _SAVES = "patchseal.saves"
 _IS_VERBOSE = "patchseal.verbose"
 _SILENT_SECONDS = 2.0
@@ -82,7 +82,7 @@ def _note_saves(context: click.Context, _: click.Parameter, values: tuple[str, .
     saves = [(form, file) for form, _sign, file in (value.partition("=") for value in values)]
     for form, file in saves:
         if form not in _SAVED_FORMATS or not file:
-            raise click.BadParameter("write json=FILE, markdown=FILE or sarif=FILE.")
+            raise click.BadParameter("write json=FILE, markdown=FILE, sarif=FILE or html=FILE.")
         if os.path.isdir(file) or not os.access(os.path.dirname(file) or ".", os.W_OK):
             raise click.BadParameter(f"{file} is not a file in a folder that can be written.")
     context.meta[_SAVES] = saves
@@ -96,7 +96,7 @@ _save_option = click.option(
     metavar="FORMAT=FILE",
     expose_value=False,
     callback=_note_saves,
-    help="Also write the verdict as json, markdown or sarif, outside the work tree. Repeatable.",
+    help="Also write the verdict as json, markdown, sarif or html, outside the work tree. Repeatable.",
 )
 
 
@@ -135,10 +135,11 @@ def _add_to_summary(path: str, text: str) -> None:
 
 
 def _rendered(result: object, form: str) -> str:
-    """Each format but text is the function `as_FORMAT` of the module `render.FORMAT`."""
+    """Each format but text and HTML is the function `as_FORMAT` of the module `render.FORMAT`."""
     if form == "text":
         return as_text(result, sys.stdout)
-    return str(getattr(importlib.import_module(f"patchseal.render.{form}"), f"as_{form}")(result))
+    module = "patchseal.console.report" if form == "html" else f"patchseal.render.{form}"
+    return str(getattr(importlib.import_module(module), f"as_{form}")(result))
 
 
 def as_text(result: object, stream: TextIO) -> str:

@@ -2,6 +2,8 @@
 
 import time
 from collections import defaultdict
+from collections.abc import Mapping
+from urllib.parse import urlencode
 
 from markupsafe import Markup
 from msgspec import Struct
@@ -10,9 +12,9 @@ from msgspec.structs import replace
 from patchseal.console.highlight import highlighted
 from patchseal.console.markup import has_unseen
 from patchseal.console.paging import DiffLine, Paging, Part
-from patchseal.model.diff import FileDiff
+from patchseal.model.diff import Diff, FileDiff
 from patchseal.model.findings import Finding
-from patchseal.model.results import Proposal
+from patchseal.model.verdict import Verdict
 
 _SECONDS_FOR_COLOUR = 1.0
 
@@ -21,6 +23,7 @@ class Line(Struct, frozen=True):
     row: DiffLine
     html: Markup
     findings: list[Finding]
+    is_not_run: bool
 
 
 class Shown(Struct, frozen=True):
@@ -32,19 +35,31 @@ class Shown(Struct, frozen=True):
 
 
 class Changes:
-    def __init__(self, proposal: Proposal) -> None:
-        self.files = proposal.diff.files
-        self.paging = Paging(proposal.diff)
+    def __init__(
+        self,
+        diff: Diff,
+        verdict: Verdict,
+        url: str,
+        query: Mapping[str, str] | None = None,
+        *,
+        may_exceed_task: bool = False,
+        is_paged: bool = True,
+    ) -> None:
+        """A plan's diff `may_exceed_task`: it starts at the last release, and the verdict at the baseline."""
+        old_names = {file.renamed_from for file in diff.files}
+        self.files = tuple(file for file in diff.files if file.path not in old_names)
+        self.paging = Paging(Diff(self.files), is_paged=is_paged)
         self.added = sum(file.added_lines for file in self.files)
         self.removed = sum(file.removed_lines for file in self.files)
-        # The diff starts at the last release, and the verdict at the start of the task.
-        self.unjudged = {file.path for file in self.files}.difference(proposal.verdict.changes.paths)
+        paths = {file.path for file in self.files}
+        self.unjudged = paths.difference(verdict.changes.paths) if may_exceed_task else set()
         self.with_unseen = {file.path for file in self.files if has_unseen(f"{file.path}\n{file.hunks}")}
-        self._flagged = {item.path for item in proposal.verdict.findings}
-        self._binding = proposal.plan.binding
+        self.url, self.query = url, dict(query or {})
+        self._flagged = {item.path for item in verdict.findings}
+        self._not_run = {path: set(lines.not_run) for path, lines in verdict.coverage.items()}
         self._places: dict[Finding, tuple[Part, int | None]] = {}
         self._beside: dict[tuple[int, int, int | None], list[Finding]] = defaultdict(list)
-        for item in proposal.verdict.findings:
+        for item in verdict.findings:
             if found := self.paging.locate(item.path, item.line):
                 part, line = self._places[item] = found[0], item.line if found[1] else None
                 self._beside[part.number, part.start, line].append(item)
@@ -61,7 +76,8 @@ class Changes:
     def tags(self, file: FileDiff) -> dict[str, str]:
         """Each with its tone."""
         candidates = (
-            (file.change != "modified", file.change, ""),
+            (file.change != "modified", "renamed" if file.renamed_from else file.change, ""),
+            (bool(self._not_run.get(file.path)), "lines not run", "wait"),
             (file.path in self._flagged, "finding", "wait"),
             (file.path in self.with_unseen, "invisible characters", "bad"),
             (file.path in self.unjudged, "changed before the task", "wait"),
@@ -73,7 +89,15 @@ class Changes:
         return [self._shown(part, time.thread_time() < deadline) for part in self.paging.on_page(page)]
 
     def page_url(self, page: int) -> str:
-        return f"/plans/{self._binding}" + (f"?page={page}" if page > 1 else "")
+        query = urlencode(self.query | ({"page": str(page)} if page > 1 else {}))
+        return f"{self.url}?{query}" if query else self.url
+
+    def files_url(self, wanted: str = "") -> str:
+        query = urlencode(self.query | ({"q": wanted} if wanted else {}))
+        return f"{self.url}/files?{query}" if query else f"{self.url}/files"
+
+    def within(self, page: int) -> int:
+        return min(max(page, 1), self.paging.pages)
 
     def file_url(self, part: Part, line: int | None = None) -> str:
         return f"{self.page_url(part.page)}#f{part.number}" + (f"-L{line}" if line else "")
@@ -87,8 +111,14 @@ class Changes:
         if _all_end_in_crlf(rows):
             rows = [replace(row, text=row.text.removesuffix("\r")) for row in rows]
             notes += ("lines end in CRLF",)
+        not_run = self._not_run.get(part.file.path, ())
         lines = [
-            Line(row, html, self._beside.get((part.number, part.start, row.new), []) if row.new else [])
+            Line(
+                row,
+                html,
+                self._beside.get((part.number, part.start, row.new), []) if row.new else [],
+                row.sign == "+" and row.new in not_run,
+            )
             for row, html in zip(rows, highlighted(part.file.path, rows, colour=colour), strict=True)
         ]
         return Shown(part, lines, self._beside.get((part.number, part.start, None), []), notes)

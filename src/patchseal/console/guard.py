@@ -96,7 +96,7 @@ class Guard:
         if form is None:
             return self._refusal(413, "That form is too large", "Nothing was recorded. Shorten the reason.")
         if not _same(form.get("csrf"), self._access.csrf):
-            advice = "Its CSRF token is missing or old, so nothing was recorded. Open the plan again."
+            advice = "Its CSRF token is missing or old, so nothing was recorded. Open the page again."
             return self._refusal(403, "That form is not from this console", advice)
         request.state.form = form
         return None

@@ -11,8 +11,9 @@ from pygments.lexer import Lexer  # type: ignore[import-untyped]
 from pygments.lexers import get_lexer_by_name  # type: ignore[import-untyped]
 from pygments.token import Token  # type: ignore[import-untyped]
 
-from patchseal.console.markup import text
+from patchseal.console.markup import styled
 from patchseal.console.paging import DiffLine
+from patchseal.model.alignment import changes_between, shared_start
 from patchseal.model.text import visible
 
 # A short list of well-worn lexers, since the patch chooses both the file's name and what they are fed.
@@ -57,7 +58,12 @@ _CLASSES = (
 )
 _LONGEST_LEXED_LINE = 400
 _FOLD_AT = 2000
+_MARGIN = 80
+_MOST_WINDOWS = 20
+_MOST_LINES_TRIED = 4
+_WORD = re.compile(r"\w{1,80}|\W")
 
+Stretch = tuple[int, int]
 Span = tuple[str, str]
 """A CSS class, and the text that has it."""
 
@@ -73,10 +79,14 @@ def highlighted(path: str, rows: Sequence[DiffLine], *, colour: bool = True) -> 
                 if "".join(piece for _, piece in found) == rows[index].text:
                     spans[index] = found
     changed = dict(_changed_words(rows))
-    return [
-        _folded(row.text) if len(row.text) > _FOLD_AT else _marked(spans[index], changed.get(index))
-        for index, row in enumerate(rows)
-    ]
+    return [_line(spans[index], changed.get(index, [])) for index in range(len(rows))]
+
+
+def marked_pair(before: str | None, after: str | None) -> tuple[Markup, Markup]:
+    """The two sides of a finding's excerpt, with the words that differ marked."""
+    old, new = (side.split("\n") if side else [] for side in (before, after))
+    rows = highlighted("", [*(DiffLine("-", line) for line in old), *(DiffLine("+", line) for line in new)])
+    return Markup("\n").join(rows[: len(old)]), Markup("\n").join(rows[len(old) :])
 
 
 @functools.cache
@@ -109,51 +119,62 @@ def _class_of(token: tuple[str, ...]) -> str:
     return next((name for family, name in _CLASSES if token in family), "")
 
 
-def _changed_words(rows: Sequence[DiffLine]) -> Iterator[tuple[int, tuple[int, int]]]:
-    """Where lines were replaced one for one, the stretch of each that differs from its counterpart."""
+def _changed_words(rows: Sequence[DiffLine]) -> Iterator[tuple[int, list[Stretch]]]:
+    """For each line that replaced a similar one, and for that one, the stretches that differ."""
     runs = [list(run) for _, run in itertools.groupby(range(len(rows)), key=lambda index: rows[index].sign)]
     for gone, come in itertools.pairwise(runs):
-        if (rows[gone[0]].sign, rows[come[0]].sign) != ("-", "+") or len(gone) != len(come):
+        if (rows[gone[0]].sign, rows[come[0]].sign) != ("-", "+"):
             continue
-        for pair in zip(gone, come, strict=True):
-            old, new = (re.findall(r"\w+|\W", rows[index].text[:_FOLD_AT]) for index in pair)
-            start = _shared_start(old, new)
-            end = _shared_start(old[len(start) :][::-1], new[len(start) :][::-1])
-            head, tail = len("".join(start)), len("".join(end))
-            if "".join([*start, *end]).strip():
-                yield from ((index, (head, len(rows[index].text) - tail)) for index in pair)
+        is_one_for_one, start = len(gone) == len(come), 0
+        for place, old in enumerate(gone):
+            near = [place] if is_one_for_one else range(start, min(start + _MOST_LINES_TRIED, len(come)))
+            for other in near:
+                before, after = rows[old].text, rows[come[other]].text
+                if found := _differences(before, after, 0.25 if is_one_for_one else 0.6):
+                    yield from zip((old, come[other]), found, strict=True)
+                    start = other + 1
+                    break
 
 
-def _shared_start(one: list[str], other: list[str]) -> list[str]:
-    pairs = zip(one, other, strict=False)
-    return [word for word, _ in itertools.takewhile(lambda pair: pair[0] == pair[1], pairs)]
+def _differences(before: str, after: str, least_shared: float) -> tuple[list[Stretch], list[Stretch]] | None:
+    """None where the lines have so little in common that marks would only distract."""
+    head = shared_start(before, after)
+    tail = shared_start(before[head:][::-1], after[head:][::-1])
+    # Only the middle is cut into words, with room for a whole word at each end.
+    head, tail = max(head - _MARGIN, 0), max(tail - _MARGIN, 0)
+    words = [_WORD.findall(side, head, len(side) - tail) for side in (before, after)]
+    old, new = (list(itertools.accumulate(map(len, side), initial=head)) for side in words)
+    changes = changes_between(*words)
+    gone = [(old[each.old_start], old[each.old_end]) for each in changes if each.old_start < each.old_end]
+    come = [(new[each.new_start], new[each.new_end]) for each in changes if each.new_start < each.new_end]
+    size = len(before.strip()) + len(after.strip())
+    changed = sum(stop - start for start, stop in (*gone, *come))
+    return (gone, come) if changed <= (1 - least_shared) * size else None
 
 
-def _marked(spans: list[Span], changed: tuple[int, int] | None) -> Markup:
-    if changed is None or changed[0] == changed[1]:
-        return _painted(spans)
-    start, stop = changed
-    cuts = ((0, start), (start, stop), (stop, _FOLD_AT))
-    return Markup("{}<mark>{}</mark>{}").format(*(_painted(_between(spans, *cut)) for cut in cuts))
-
-
-def _between(spans: list[Span], start: int, stop: int) -> list[Span]:
-    offsets = itertools.accumulate((len(piece) for _, piece in spans), initial=0)
-    return [
-        (name, piece[max(start - offset, 0) : max(stop - offset, 0)])
-        for (name, piece), offset in zip(spans, offsets, strict=False)
+def _line(spans: list[Span], changed: list[Stretch]) -> Markup:
+    line = "".join(piece for _, piece in spans)
+    if len(line) <= _FOLD_AT:
+        return _painted(spans, changed)
+    # Of a very long line only the start and the surroundings of its changes are in view.
+    wanted = [
+        (start - _MARGIN, min(stop, start + _FOLD_AT) + _MARGIN) for start, stop in changed[:_MOST_WINDOWS]
     ]
+    html, done = [], 0
+    for start, stop in [(0, _MARGIN if changed else _FOLD_AT), *wanted, (len(line), len(line))]:
+        if start - done > _MARGIN or (start == len(line) > done):
+            fold = Markup('<details class="rest"><summary>{:,} more characters</summary>{}</details>')
+            html.append(fold.format(start - done, visible(line[done:start], keep="\t")))
+            done = start
+        marks = [(first - done, last - done) for first, last in changed if first < stop and last > done]
+        html.append(_painted([("", line[done:stop])], marks))
+        done = max(done, min(stop, len(line)))
+    return Markup("").join(html)
 
 
-def _painted(spans: list[Span]) -> Markup:
-    html = []
-    for name, run in itertools.groupby((span for span in spans if span[1]), key=lambda span: span[0]):
-        shown = text("".join(piece for _, piece in run))
-        html.append(f'<span class="{name}">{shown}</span>' if name else shown)
-    return Markup("".join(html))
-
-
-def _folded(line: str) -> Markup:
-    return Markup('{}<details class="rest"><summary>{:,} more characters</summary>{}</details>').format(
-        text(line[:_FOLD_AT]), len(line) - _FOLD_AT, visible(line[_FOLD_AT:], keep="\t")
-    )
+def _painted(spans: list[Span], changed: list[Stretch]) -> Markup:
+    styles = [(False, name) for name, piece in spans for _ in piece]
+    for start, stop in changed:
+        part = slice(max(start, 0), stop)
+        styles[part] = [(True, name) for _, name in styles[part]]
+    return styled("".join(piece for _, piece in spans), styles)

@@ -35,8 +35,8 @@ class Part(Struct, frozen=True):
 
 
 class Paging:
-    def __init__(self, diff: Diff) -> None:
-        self.parts = list(_parts(diff))
+    def __init__(self, diff: Diff, *, is_paged: bool = True) -> None:
+        self.parts = list(_parts(diff) if is_paged else _on_one_page(diff))
         self.pages = self.parts[-1].page if self.parts else 1
         self._by_path: dict[str, list[Part]] = {}
         for part in self.parts:
@@ -84,6 +84,12 @@ def rows_of(hunks: str) -> list[DiffLine]:
 def _lines(hunks: str) -> list[str]:
     # Only a line feed ends a line: `splitlines` would let other characters fake one.
     return hunks.removesuffix("\n").split("\n") if hunks else []
+
+
+def _on_one_page(diff: Diff) -> Iterator[Part]:
+    for number, file in enumerate(diff.files, 1):
+        count = len(_lines(file.hunks))
+        yield Part(number, file, 1, 0, count, count)
 
 
 def _parts(diff: Diff) -> Iterator[Part]:

@@ -14,6 +14,7 @@ from msgspec import Struct
 from patchseal.console.app import application
 from patchseal.console.guard import Access
 from patchseal.model.errors import InputError
+from patchseal.views.index import Index
 from patchseal.views.queue import check_ledger
 
 USUAL_PORT = 7325
@@ -32,6 +33,10 @@ class Serving(Struct, frozen=True):
 def serve(host: str, port: int | None, public_url: str | None, announce: Callable[[Serving], None]) -> None:
     """Runs until interrupted. When `announce` is called, the console already takes connections."""
     check_ledger()
+    index = Index()
+    # Read before the first page is asked for. If the ledger is damaged, that page will say so.
+    with contextlib.suppress(InputError), index.current():
+        pass
     if operator_file := os.environ.get("PATCHSEAL_CONFIG"):
         # Plans are checked from their own work trees, where a relative path would name another file.
         os.environ["PATCHSEAL_CONFIG"] = os.path.abspath(os.path.expanduser(operator_file))
@@ -39,7 +44,7 @@ def serve(host: str, port: int | None, public_url: str | None, announce: Callabl
         address, port = listener.getsockname()[:2]
         access = access_for(host, address, port or 0, public_url)
         config = uvicorn.Config(
-            application(access, os.getcwd()),
+            application(access, os.getcwd(), index),
             lifespan="off",
             ws="none",
             log_level="warning",

@@ -1,20 +1,24 @@
 """The console's words. "Holds" is said of a grant that does, and of nothing else."""
 
-import posixpath
-import re
 import time
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from datetime import datetime
 
 from patchseal.languages.definitions import function_of
-from patchseal.model.records import Planned
+from patchseal.model.catalogue import CATALOGUE
 from patchseal.model.results import LoggedEvent
 from patchseal.model.text import counted
 from patchseal.model.verdict import CellRow
 from patchseal.rules.cells.readings import Reading, readings_of
 from patchseal.views.reading import Word
+from patchseal.views.tasks import TaskState
 
-STANDINGS: dict[Word, tuple[str, str]] = {
+STANDINGS: dict[TaskState | Word, tuple[str, str]] = {
+    "blocked": ("Blocked", "bad"),
+    "gave-up": ("Given up", "bad"),
+    "findings": ("Has findings", "wait"),
+    "clean": ("No findings", "good"),
+    "started": ("Not checked yet", "quiet"),
     "waiting": ("Awaiting approval", "wait"),
     "outdated": ("Out of date", "bad"),
     "superseded": ("Superseded", "quiet"),
@@ -30,6 +34,9 @@ STANDINGS: dict[Word, tuple[str, str]] = {
     "declined": ("Declined", "quiet"),
 }
 """Each with its label and its tone."""
+LISTED_STATES = [state for state in STANDINGS if state not in ("outdated", "holds", "drifted")]
+"""Those that the ledger alone can tell, by which the queue can be filtered."""
+GROUPS = {"waiting": "Waiting for a person", "shipping": "On the way out", "rest": "Everything else"}
 ROLES = {
     "test": "Tests",
     "harness": "Test harness",
@@ -64,17 +71,6 @@ _READINGS: dict[Reading, tuple[str, str]] = {
 _UNITS = (("day", 86400), ("hour", 3600), ("minute", 60))
 
 
-def title_of(plan: Planned) -> str:
-    first_line = plan.task.message.strip().partition("\n")[0]
-    return (first_line[:160] + "…" if len(first_line) > 160 else first_line) or f"Release to {plan.target}"
-
-
-def project_of(plan: Planned) -> str:
-    """A project with no id goes by a digest, which tells a person less than its folder's name."""
-    is_digest = re.fullmatch("[0-9a-f]{20}", plan.task.project)
-    return posixpath.basename(plan.task.root) if is_digest else plan.task.project
-
-
 def reading_of(row: CellRow, table: Iterable[CellRow] = ()) -> tuple[str, str]:
     """What one test's four cells mean, and in which tone to say it."""
     in_b = {other.b for other in (row, *table) if function_of(other.test) == function_of(row.test)}
@@ -84,8 +80,10 @@ def reading_of(row: CellRow, table: Iterable[CellRow] = ()) -> tuple[str, str]:
     return _READINGS[reading]
 
 
-def event_phrase(event: LoggedEvent, rejected: tuple[str, ...] = ()) -> tuple[str, str]:
-    """What happened, and its detail. `rejected` is the grant's, and names rows."""
+def event_phrase(
+    event: LoggedEvent, rejected: tuple[str, ...] = (), withdrawals: Collection[int] = ()
+) -> tuple[str, str]:
+    """What happened, and its detail. `rejected` is the grant's. It and `withdrawals` name rows."""
     data = event.data
     by, reasons = data.get("by"), ", ".join(data.get("reasons") or ())
     if event.kind == "approved" and any(f" row {event.seq} " in why for why in rejected):
@@ -97,13 +95,26 @@ def event_phrase(event: LoggedEvent, rejected: tuple[str, ...] = ()) -> tuple[st
         "certified": (f"Certified {event.subject[:12]}", verdict),
         "waived": (f"{by} waived {data.get('code')}", data.get("reason", "")),
         "planned": (f"Planned for {data.get('target')}", ""),
-        "approved": (f"{by} approved", "with a signature" if data.get("signature") else ""),
-        "revoked": (f"{by} revoked it", data.get("reason", "")),
+        "approved": (f"{by} approved", "with a signature" if data.get("signature") else data.get("note", "")),
+        "revoked": (
+            f"{by} {'revoked' if event.seq in withdrawals else 'declined'} it",
+            data.get("reason", ""),
+        ),
         "voided": ("A release voided the grant", reasons),
         "spent": ("A release spent the grant", ""),
         "finished": ("The release failed" if data.get("failure") else "Released", data.get("failure") or ""),
     }
     return phrases.get(event.kind, (event.kind, ""))
+
+
+def can_be_waived(code: str) -> bool:
+    return code in CATALOGUE and CATALOGUE[code].waivable
+
+
+def duration(seconds: float | None) -> str:
+    if seconds is None:
+        return "not recorded"
+    return f"{seconds:.1f} s" if seconds < 120 else f"{seconds / 60:.0f} min"
 
 
 def moment(timestamp: str) -> str:

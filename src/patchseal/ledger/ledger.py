@@ -114,6 +114,14 @@ class Ledger:
     def head(self) -> Event | None:
         return next(iter(self._select("ORDER BY seq DESC", [], 1)), None)
 
+    def row(self, kind: type[R], seq: int) -> Recorded[R]:
+        for event in self._select("WHERE seq = ? AND kind = ?", [seq, kind.EVENT], 1):
+            return self._decoded(event, kind)
+        raise self._broken(f"row {seq} is missing")
+
+    def hash_of(self, seq: int) -> str | None:
+        return next((event.hash for event in self._select("WHERE seq = ?", [seq], 1)), None)
+
     def row_count(self) -> int:
         head = self.head()
         return head.seq if head else 0

@@ -6,6 +6,7 @@ approver's machine must work out the very diff that the planner's did.
 
 import bisect
 import difflib
+import os
 from collections import Counter
 from collections.abc import Hashable, Sequence
 from typing import NamedTuple
@@ -80,3 +81,8 @@ def _longest_rising(pairs: list[tuple[int, int]]) -> list[tuple[int, int]]:
         if length == len(tops) - 1 - len(chain):
             chain.append(pair)
     return chain[::-1]
+
+
+def shared_start(one: str, other: str) -> int:
+    """How many characters two lines begin with alike."""
+    return len(os.path.commonprefix([one, other]))  # noqa: RUF071  # Characters are what is wanted here.

@@ -9,6 +9,7 @@ from typing import Any, ClassVar
 
 from msgspec import Struct
 
+from patchseal.model.attempts import Context, Summary
 from patchseal.model.cohort import FlakeNote, PropertyResult, SealedTestResult
 from patchseal.model.config import Command, TargetConfig
 from patchseal.model.findings import TaskKind
@@ -125,6 +126,25 @@ class Judged(Record, frozen=True, kw_only=True):
     """The digest of the attachment that holds the whole verdict."""
     environment: str = ""
     """A digest of what the verdict rests on besides content: configuration and installed packages."""
+    summary: Summary | None = None
+    context: Context | None = None
+
+
+class GaveUp(Record, frozen=True, kw_only=True):
+    """Scope: lineage. Subject: work tree. An agent was let go with its work undone."""
+
+    EVENT = "gave-up"
+    is_admitted: bool
+    """Whether the agent said so itself. Otherwise it was sent back as often as it may be."""
+    words: str = ""
+    """The end of its final message."""
+
+
+class Dismissed(Record, frozen=True, kw_only=True):
+    """Scope: lineage. Subject: work tree. A person has seen the task as it stands. No verdict changes."""
+
+    EVENT = "dismissed"
+    by: str
 
 
 class Certified(Judged, frozen=True, kw_only=True):
@@ -245,6 +265,8 @@ class Approved(Record, frozen=True, kw_only=True):
     signature: str | None = None
     plan: str = ""
     """The hash of the `planned` row that the person was shown."""
+    note: str = ""
+    """It is not signed."""
 
 
 class Revoked(Record, frozen=True, kw_only=True):

@@ -5,12 +5,14 @@ from collections.abc import Iterable, Sequence
 
 from msgspec import Struct
 
-from patchseal.model.alignment import changes_between
+from patchseal.model.alignment import changes_between, shared_start
 from patchseal.model.findings import Finding, finding
 from patchseal.model.patch import Edit
 from patchseal.model.text import encodable, lines_in
 
 _MOST_LINES = 8
+_LONGEST_LINE = 200
+_LEAD = 60
 _MOST_STRETCHES = 200
 
 Stretch = tuple[int, int]
@@ -31,6 +33,10 @@ def changed_lines(before: Sequence[str], after: Sequence[str], first_line: int =
         line = line or first_line + min(new_start, max(len(after) - 1, 0))
         gone += filter(str.strip, before[old_start:old_end])
         come += filter(str.strip, after[new_start:new_end])
+    # In a long line, show the stretch in which the sides begin to differ.
+    shared = shared_start(gone[0], come[0]) if gone and come else 0
+    if shared > _LONGEST_LINE - _LEAD:
+        gone[0], come[0] = (f"…{side[0][shared - _LEAD :]}" for side in (gone, come))
     return Excerpt(line, _cut(gone), _cut(come))
 
 
@@ -63,5 +69,5 @@ def at_change(code: str, message: str, edit: Edit) -> Finding:
 
 
 def _cut(lines: list[str]) -> str | None:
-    shown = textwrap.dedent("\n".join(line[:200] for line in lines[:_MOST_LINES]))
+    shown = textwrap.dedent("\n".join(line[:_LONGEST_LINE] for line in lines[:_MOST_LINES]))
     return shown + ("\n..." if len(lines) > _MOST_LINES else "") or None

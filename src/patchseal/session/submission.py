@@ -2,6 +2,7 @@
 
 import functools
 import os
+import time
 from collections.abc import Iterable
 
 from msgspec.structs import replace
@@ -11,11 +12,13 @@ from patchseal.judge.case import Case
 from patchseal.judge.pipeline import judge, with_findings
 from patchseal.judge.request import Request, Resources
 from patchseal.ledger.events import this_host, timestamp
+from patchseal.model.attempts import Summary
 from patchseal.model.errors import InputError
 from patchseal.model.findings import Finding, TaskKind
 from patchseal.model.records import Judged, Task
 from patchseal.model.snapshot import Snapshot
 from patchseal.model.verdict import Verdict
+from patchseal.session.attempts import context_of
 from patchseal.session.earlier_trees import with_earlier_trees
 from patchseal.session.following import followed
 from patchseal.session.hiding import hidden_paths
@@ -34,6 +37,7 @@ class Submission:
     def __init__(
         self, site: Site, task: Task, current: Snapshot, *, cached: bool = True, is_recorded: bool = True
     ) -> None:
+        self._began = time.monotonic()
         self.site = site
         self.task = task
         self.current = current
@@ -125,15 +129,18 @@ class Submission:
     def check(self, further: Iterable[Finding] = (), *, affected: bool = False) -> Verdict:
         """Judges it, with `further` ungraded findings, and records the verdict."""
         verdict = with_findings(self.judge(affected=affected), further, self.request)
+        judged = self.record_of(verdict)
         with self.site.ledger.transaction():
             if not self.is_recorded:
                 record_task(self.site, self.task)
-            judged = self.record_of(verdict)
             self.site.ledger.append(judged, scope=self.task.verdict_scope, subject=judged.input)
         return verdict
 
     def record_of(self, verdict: Verdict) -> Judged:
         """The ledger's record of a verdict, which is stored as its attachment."""
+        # A patch that holds a hold-out's bytes must not carry them into the ledger.
+        role_of = None if "sealed-bytes-in-workspace" in verdict.reasons else self.case.role_of
+        context = context_of(self.site, self.task, self.baseline, self.current, role_of)
         return Judged(
             task=self.task.id,
             kind=self.task.kind,
@@ -141,4 +148,6 @@ class Submission:
             reasons=verdict.reasons,
             verdict=store_verdict(self.site, verdict),
             environment=task_environment_digest(self.site, self.task),
+            summary=Summary.of(verdict),
+            context=replace(context, seconds=round(time.monotonic() - self._began, 2)),
         )

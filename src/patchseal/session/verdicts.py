@@ -7,6 +7,7 @@ import msgspec
 from msgspec.structs import replace
 
 from patchseal.ledger.events import Recorded
+from patchseal.model.attempts import Summary
 from patchseal.model.digests import sha256
 from patchseal.model.records import Certified, Judged, Task, Waived
 from patchseal.model.verdict import Verdict
@@ -73,6 +74,7 @@ def record_anew(site: Site, task: Task, judged: Judged, verdict: Verdict) -> Non
     """Records a new verdict from the same test runs, as after a waiver."""
     with site.ledger.transaction():
         row = replace(judged, reasons=verdict.reasons, verdict=store_verdict(site, verdict))
+        row = replace(row, summary=Summary.of(verdict))
         if isinstance(row, Certified):
             # The certifier signed the earlier row, which stays.
             row = replace(row, certifier=None, signature=None)

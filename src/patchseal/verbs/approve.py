@@ -12,6 +12,7 @@ from patchseal.model.config import seconds
 from patchseal.model.findings import Finding, finding
 from patchseal.model.records import Approved, Planned
 from patchseal.model.results import Decision, Proposal, State, done, refused
+from patchseal.model.text import encodable
 from patchseal.session.site import Folder, KeyFile, Progress, Site, current_user, open_site, signing_key
 from patchseal.shipping import messages, ssh
 from patchseal.shipping.diff_proof import false_diff
@@ -35,6 +36,7 @@ def approve(
     *,
     key: KeyFile = None,
     seen: int | None = None,
+    note: str = "",
     cwd: Folder = None,
     progress: Progress | None = None,
 ) -> Decision:
@@ -45,6 +47,7 @@ def approve(
         confirm: Is shown all that would be approved, and answers for the person.
         key: An SSH key to sign with.
         seen: The grant's `last_seq` when the person began to read, if that was before this call.
+        note: A remark for the log.
     Raises:
         InputError: `unknown-binding`, `ambiguous-binding` or `signing-failed`.
     """
@@ -61,6 +64,7 @@ def approve(
         approval = _approval(site, row, key_file) if confirm(proposal) else declined
         if isinstance(approval, Finding):
             return refused(state_of(grant_of(site, plan)), [approval], plan.binding)
+        approval = replace(approval, note=encodable(note))
         return _record(site, plan, approval, grant.last_seq if seen is None else seen)
 
 

@@ -129,10 +129,10 @@ def _record(
         *sealed.sealed.digests.values(),
         *(evidence.holdouts.digests.values() if evidence.holdouts else ()),
     }
-    key = HostKey.of(site.state)
+    key, judged = HostKey.of(site.state), submission.record_of(verdict)
     with site.ledger.transaction():
         record = Certified(
-            **msgspec.structs.asdict(submission.record_of(verdict)),
+            **msgspec.structs.asdict(judged),
             seal=sealed.seal,
             bundle=verdict.digests.bundle,
             bundle_files=tuple(digest for digest in bundle.file_digests if digest not in secret),

@@ -6,22 +6,24 @@ moment, so it is refused if the plan has been decided on, or replaced, since.
 
 from patchseal.model.findings import Finding, finding
 from patchseal.model.records import Approved, Finished, Planned, Record, Revoked, Spent, Voided
-from patchseal.model.results import Decision, Proposal, refused
-from patchseal.session.site import Folder, Site, open_site
+from patchseal.model.results import Decision, Proposal, done, refused
+from patchseal.session.site import Folder, Site, current_user, open_site
 from patchseal.session.verdicts import load_verdict
 from patchseal.shipping.grant import EVENTS
 from patchseal.shipping.plans import find_plan, grant_of, state_of
 from patchseal.verbs.approve import approve
 from patchseal.verbs.revoke import revoke
-from patchseal.views.reading import planned_site, successor_of
+from patchseal.views.reading import site_of, successor_of
 
 _READ_AGAIN = "Read the plan as it stands now."
 
 
-def approve_as_read(binding: str, seen: int, *, cwd: Folder = None) -> Decision:
+def approve_as_read(binding: str, seen: int, note: str = "", *, cwd: Folder = None) -> Decision:
     """Approves from the planned work tree where that is on this machine, so that drift is refused."""
     with open_site(cwd) as site:
         plan = find_plan(site, binding)
+        if repeated := _repeated(site, plan, seen, Approved):
+            return repeated
         if refusal := _refusal(site, plan, _against_approving(site, plan, seen)):
             return refusal
 
@@ -31,8 +33,9 @@ def approve_as_read(binding: str, seen: int, *, cwd: Folder = None) -> Decision:
             refusal = _refusal(site, plan, _against_approving(site, plan, seen))
             return refusal is None
 
-        with planned_site(plan) as there:
-            decision = approve(plan.binding, still_as_read, seen=seen, cwd=there.cwd if there else cwd)
+        with site_of(plan.task) as there:
+            folder = there.cwd if there else cwd
+            decision = approve(plan.binding, still_as_read, seen=seen, note=note, cwd=folder)
         return refusal or decision
 
 
@@ -40,12 +43,24 @@ def decline_as_read(binding: str, seen: int, reason: str = "", *, cwd: Folder = 
     """Declines the plan or withdraws its grant. Unlike `revoke`, it never closes a release."""
     with open_site(cwd) as site:
         plan = find_plan(site, binding)
+        if repeated := _repeated(site, plan, seen, Revoked):
+            return repeated
         spent = site.ledger.latest(Spent, subject=plan.binding)
         if spent and (spent.event.seq > seen or grant_of(site, plan).phase == "executing"):
             message = "A release has spent the grant, so it is too late to withdraw it."
             problem = finding("grant-consumed", message, remedy="Inspect the target.")
             return refused(state_of(grant_of(site, plan)), [problem], plan.binding)
     return revoke(plan.binding, reason, seen=seen, cwd=cwd)
+
+
+def _repeated(site: Site, plan: Planned, seen: int, kind: type[Approved | Revoked]) -> Decision | None:
+    """The second click of a double click asks for what the first has just done, and that still stands."""
+    last, grant = site.ledger.latest(*EVENTS, subject=plan.binding), grant_of(site, plan)
+    if last is None or last.event.seq <= seen or not isinstance(last.record, Approved | Revoked):
+        return None
+    stands = last.record in grant.approvals if kind is Approved else isinstance(last.record, Revoked)
+    is_own = last.record.by == current_user()
+    return done(state_of(grant), "That was recorded already.", plan.binding) if stands and is_own else None
 
 
 def _refusal(site: Site, plan: Planned, problem: Finding | None) -> Decision | None:

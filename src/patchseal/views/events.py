@@ -7,7 +7,16 @@ import msgspec
 from patchseal.ledger.events import Event
 from patchseal.model.results import LoggedEvent
 
-_BOOKKEEPING = ("ignore_rules", "ignored_modules", "ignored_digests", "frozen_at", "known_paths", "config")
+_BOOKKEEPING = (
+    "ignore_rules",
+    "ignored_modules",
+    "ignored_digests",
+    "frozen_at",
+    "known_paths",
+    "config",
+    "summary",
+    "context",
+)
 
 
 def logged(event: Event, *, reveal: bool = False) -> LoggedEvent:

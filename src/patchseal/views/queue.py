@@ -1,39 +1,83 @@
-"""The plans that wait for a person, those that are shipping, and the latest closed ones."""
+"""All the work in a ledger as one list, with what needs a person first."""
 
 import time
-from collections import defaultdict
+from collections import Counter
+from collections.abc import Iterator
+from typing import Literal
 
 from msgspec import Struct
+from msgspec.structs import replace
 
-from patchseal.ledger.events import Recorded
-from patchseal.model.records import Approved, Planned, Record, Spent
-from patchseal.model.verdict import Verdict
+from patchseal.ledger.events import timestamp
+from patchseal.model.attempts import Summary
+from patchseal.model.records import Planned
 from patchseal.session.site import Folder, Site, open_site
-from patchseal.session.verdicts import load_verdict
-from patchseal.shipping.binding import is_what_it_names
-from patchseal.shipping.grant import EVENTS
-from patchseal.shipping.plans import find_plan
-from patchseal.views.reading import Standing, plan_standing
+from patchseal.shipping.grant import grant_from
+from patchseal.shipping.plans import grant_of
+from patchseal.views.index import Index
+from patchseal.views.reading import Word, plan_standing
+from patchseal.views.tasks import TaskState, TaskStory, first_line
 
-_MOST_CLOSED = 20
+Group = Literal["waiting", "shipping", "rest"]
+PAGE_SIZE = 50
+_DAYS_IN_VIEW = 7
 _QUEUE_SECONDS = 15
+_SECONDS_FOR_WORK_TREES = 0.1
+_URGENCY = ("blocked", "gave-up", "findings")
 
 
-class QueuedPlan(Struct, frozen=True):
-    plan: Planned
-    verdict: Verdict
-    standing: Standing
+class Item(Struct, frozen=True):
+    """A plan, or a task whose latest content has no plan."""
+
+    id: str
+    """A binding or a lineage."""
+    group: Group
+    state: TaskState | Word
+    title: str
+    project: str
+    """Its name."""
     at: str
     """When something last happened to it."""
+    seq: int
+    summary: Summary | None = None
+    reasons: tuple[str, ...] = ()
+    target: str | None = None
+    branch: str = ""
+    agent: str = ""
+    attempts: int = 0
+    is_dismissed: bool = False
+
+    @property
+    def codes(self) -> tuple[str, ...]:
+        return self.summary.codes if self.summary else ()
+
+
+class Filters(Struct, frozen=True):
+    q: str = ""
+    project: str = ""
+    state: str = ""
+    code: str = ""
 
 
 class Queue(Struct, frozen=True):
-    waiting: tuple[QueuedPlan, ...]
-    """Longest wait first."""
-    shipping: tuple[QueuedPlan, ...]
-    closed: tuple[QueuedPlan, ...]
-    """Only the latest few, newest first."""
+    items: tuple[Item, ...]
+    """Those of this page."""
+    totals: dict[Group, int]
+    """Over all pages, of what the filters let through."""
+    filters: Filters
+    page: int
+    pages: int
+    projects: tuple[str, ...]
+    codes: tuple[str, ...]
     mark: str
+
+
+class _Listing(Struct, frozen=True):
+    mark: str
+    items: list[Item]
+    texts: list[str]
+    """What a search looks through, for each item."""
+    codes: tuple[str, ...]
 
 
 def check_ledger(*, cwd: Folder = None) -> None:
@@ -43,49 +87,154 @@ def check_ledger(*, cwd: Folder = None) -> None:
         site.ledger.head()
 
 
-def queue(*, cwd: Folder = None) -> Queue:
+def queue(index: Index, filters: Filters, page: int = 1, *, cwd: Folder = None) -> Queue:
     """Runs no probe, so a slow target cannot stall it; it therefore never says that a grant holds."""
+    with index.current(cwd) as site:
+        listing, words = _listing(index, site), filters.q.casefold().split()
+        found = [
+            item
+            for item, text in zip(listing.items, listing.texts, strict=True)
+            if filters.project in ("", item.project) and filters.state in ("", item.state)
+            if (not filters.code or filters.code in item.codes) and all(word in text for word in words)
+        ]
+        pages = max(1, -(-len(found) // PAGE_SIZE))
+        page = min(max(page, 1), pages)
+        shown = found[(page - 1) * PAGE_SIZE : page * PAGE_SIZE]
+        projects, plans = tuple(sorted(set(index.project_names.values()))), index.plans
+        items = tuple(_with_drift(site, shown, plans))
+        totals = Counter(item.group for item in found)
+        return Queue(items, totals, filters, page, pages, projects, listing.codes, listing.mark)
+
+
+def has_moved(mark: str, *, cwd: Folder = None) -> bool:
     with open_site(cwd) as site:
-        mark = _queue_mark(site)
-        histories: dict[str, list[Recorded[Record]]] = defaultdict(list)
-        lines: dict[str, tuple[str, str]] = {}
-        newest: dict[tuple[str, str], str] = {}
-        for item in site.ledger.find(*EVENTS):
-            histories[item.event.subject].append(item)
-            if isinstance(plan := item.record, Planned) and is_what_it_names(plan, item.event.subject):
-                lines[plan.binding] = plan.task.plan_scope, plan.target
-                newest[lines[plan.binding]] = plan.binding
-        waiting, shipping, closed = list[QueuedPlan](), list[QueuedPlan](), list[QueuedPlan]()
-        for binding in sorted(lines, key=lambda each: -histories[each][-1].event.seq):
-            history, latest = histories[binding], newest[lines[binding]]
-            successor = latest if latest != binding else None
-            if len(closed) >= _MOST_CLOSED and not _may_be_open(history, successor):
-                continue
-            plan = find_plan(site, binding)
-            standing = plan_standing(site, plan, successor, ask_target=False)
-            if standing.is_granted or standing.word == "executing":
-                group = shipping
-            else:
-                group = waiting if standing.can_be_approved or standing.word == "outdated" else closed
-            group.append(QueuedPlan(plan, load_verdict(site, plan.verdict), standing, history[-1].event.at))
-        return Queue(tuple(reversed(waiting)), tuple(shipping), tuple(closed[:_MOST_CLOSED]), mark)
+        return _mark(site.ledger.row_count()) != mark
 
 
-def queue_since(mark: str, *, cwd: Folder = None) -> Queue | None:
-    """None where the queue that bore this mark is still good."""
-    with open_site(cwd) as site:
-        if _queue_mark(site) == mark:
-            return None
-    return queue(cwd=cwd)
+def next_waiting(index: Index, after: str, *, cwd: Folder = None) -> Item | None:
+    """The item that follows `after` among those that need a person, or the first if it has left them."""
+    with index.current(cwd) as site:
+        waiting = [item for item in _listing(index, site).items if item.group == "waiting"]
+    place = next((n for n, item in enumerate(waiting) if item.id == after), -1)
+    return next((item for item in waiting[place + 1 :] + waiting if item.id != after), None)
 
 
-def _may_be_open(history: list[Recorded[Record]], successor: str | None) -> bool:
-    """A cheap first filter, so that years of closed plans cost no queries."""
-    if not isinstance(history[-1].record, Planned | Approved | Spent):
-        return False
-    return successor is None or any(isinstance(item.record, Approved) for item in history)
-
-
-def _queue_mark(site: Site) -> str:
+def _mark(rows: int) -> str:
     # Grants expire and work trees change with no new event.
-    return f"{site.ledger.row_count()}.{int(time.time() / _QUEUE_SECONDS)}"
+    return f"{rows}.{int(time.time() / _QUEUE_SECONDS)}"
+
+
+def _listing(index: Index, site: Site) -> _Listing:
+    known, mark = index.derived.get("listing"), _mark(index.seq)
+    if isinstance(known, _Listing) and known.mark == mark:
+        return known
+    items = sorted([*_plans(index, site), *_tasks(index)], key=_rank)
+    codes = tuple(sorted({code for item in items for code in item.codes}))
+    listing = index.derived["listing"] = _Listing(mark, items, list(map(_searchable, items)), codes)
+    return listing
+
+
+def _rank(item: Item) -> tuple[int, int]:
+    if item.group != "waiting":
+        return len(_URGENCY) + (1 if item.group == "shipping" else 2), -item.seq
+    # An agent that has just been stopped is the easiest to help. Plans are served in order.
+    return (_URGENCY.index(item.state), -item.seq) if item.state in _URGENCY else (len(_URGENCY), item.seq)
+
+
+def _searchable(item: Item) -> str:
+    paths = item.summary.paths if item.summary else ()
+    words = (
+        item.title,
+        item.project,
+        item.branch,
+        item.agent,
+        item.target or "",
+        item.id,
+        *item.codes,
+        *paths,
+    )
+    return "\n".join(words).casefold()
+
+
+def _tasks(index: Index) -> Iterator[Item]:
+    planned = {(plan.task.lineage, plan.digests.input) for plan in index.plans.values()}
+    since = timestamp(time.time() - _DAYS_IN_VIEW * 86400)
+    # CI opens a new task for each push, and only the newest speaks for its branch.
+    newest = {(s.task.project, s.own_branch): s for s in index.tasks.values() if s.task.base and s.latest}
+    for lineage, story in index.tasks.items():
+        latest, state = story.latest, story.state
+        if latest and (lineage, latest.input) in planned and state not in ("blocked", "gave-up"):
+            continue
+        is_newest = not story.own_branch or newest.get((story.task.project, story.own_branch), story) is story
+        is_open = story.at > since and not story.dismissed and (is_newest or not story.task.base)
+        yield replace(_item(index, story), group="waiting" if is_open and state in _URGENCY else "rest")
+
+
+def _item(index: Index, story: TaskStory) -> Item:
+    standing = story.latest.standing if story.latest else None
+    return Item(
+        story.task.lineage,
+        "rest",
+        story.state,
+        story.title,
+        index.project_names[story.task.project],
+        story.at,
+        story.seq,
+        summary=standing.summary if standing else None,
+        reasons=standing.record.reasons if standing else (),
+        branch=story.own_branch,
+        agent=story.agent,
+        attempts=len(story.attempts),
+        is_dismissed=story.dismissed is not None,
+    )
+
+
+def _plans(index: Index, site: Site) -> Iterator[Item]:
+    newest = {(plan.task.plan_scope, plan.target): plan for plan in index.plans.values()}
+    for binding, plan in index.plans.items():
+        history, story = index.histories[binding], index.tasks.get(plan.task.lineage)
+        grant = grant_from(history, plan.terms.rules, time.time())
+        if plan.terms.rules.approvers and grant.phase == "granted":
+            grant = grant_of(site, plan)  # Only signatures that verify count.
+        word: Word = (
+            "waiting" if grant.phase == "pending" else "approved" if grant.phase == "granted" else grant.phase
+        )
+        if grant.awaits_a_person:
+            is_newest = newest[plan.task.plan_scope, plan.target] is plan
+            word = "superseded" if not is_newest else "expired" if word == "expired" else "waiting"
+        is_waiting, is_shipping = word in ("waiting", "expired"), word in ("approved", "executing")
+        judged = [each for each in story.attempts if each.input == plan.digests.input] if story else []
+        yield Item(
+            binding,
+            "waiting" if is_waiting else "shipping" if is_shipping else "rest",
+            word,
+            _title(plan, story),
+            index.project_names[plan.task.project],
+            history[-1].event.at,
+            history[-1].event.seq,
+            summary=judged[-1].standing.summary if judged else None,
+            target=plan.target,
+            branch=story.own_branch if story else "",
+            agent=story.agent if story else "",
+        )
+
+
+def plan_title(index: Index, plan: Planned, *, cwd: Folder = None) -> tuple[str, str]:
+    """Its title and its project's name, as the queue has them."""
+    with index.current(cwd):
+        return _title(plan, index.tasks.get(plan.task.lineage)), index.project_names[plan.task.project]
+
+
+def _title(plan: Planned, story: TaskStory | None) -> str:
+    return first_line(plan.task.message) or (story.title if story else f"Release to {plan.target}")
+
+
+def _with_drift(site: Site, items: list[Item], plans: dict[str, Planned]) -> Iterator[Item]:
+    """Looks into the work trees of open plans for as long as a page can wait. Their own pages always do."""
+    deadline = time.monotonic() + _SECONDS_FOR_WORK_TREES
+    for item in items:
+        is_open = item.target is not None and item.state in ("waiting", "expired", "approved")
+        if is_open and time.monotonic() < deadline:
+            yield replace(item, state=plan_standing(site, plans[item.id], None, ask_target=False).word)
+        else:
+            yield item

@@ -1,20 +1,22 @@
 """What a reviewer reads of one plan, and where it stands by the ledger and by its work tree."""
 
 import contextlib
+import time
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Literal
 
 from msgspec import Struct
 
+from patchseal.ledger.events import Recorded
 from patchseal.model.errors import InputError
 from patchseal.model.findings import Finding, finding
-from patchseal.model.records import Certified, Finished, Judged, Planned, Task, Waived
+from patchseal.model.records import Certified, Finished, Judged, Planned, Revoked, Task, Waived
 from patchseal.model.results import LoggedEvent, Proposal
 from patchseal.session.site import Folder, Site, open_site
 from patchseal.shipping.binding import is_what_it_names
 from patchseal.shipping.diff_proof import false_diff
-from patchseal.shipping.grant import EVENTS, Grant
+from patchseal.shipping.grant import EVENTS, Grant, grant_from
 from patchseal.shipping.inspection import inspect, later_objections, unmet_by
 from patchseal.shipping.plans import find_plan, grant_of, proposal_of
 from patchseal.views.events import logged
@@ -70,7 +72,7 @@ def plan_standing(site: Site, plan: Planned, superseded_by: str | None, *, ask_t
     if superseded_by and grant.phase != "granted":
         return Standing("superseded", grant, superseded_by=superseded_by)
     problems, unchecked = later_objections(site, plan), None
-    with planned_site(plan) as there:
+    with site_of(plan.task) as there:
         try:
             if ask_target:
                 problems = _all_problems(there or site, plan, grant, is_here=there is not None)
@@ -95,14 +97,14 @@ def successor_of(site: Site, plan: Planned) -> str | None:
 
 
 @contextlib.contextmanager
-def planned_site(plan: Planned) -> Iterator[Site | None]:
-    """The site of the work tree in which the plan was made, or None if that is not on this machine."""
+def site_of(task: Task) -> Iterator[Site | None]:
+    """The site of the work tree in which the task was opened, or None if that is not on this machine."""
     with contextlib.ExitStack() as cleanup:
         there = None
         with contextlib.suppress(InputError, ValueError):
-            if Path(plan.task.root).is_absolute():
-                candidate = cleanup.enter_context(open_site(plan.task.root))
-                there = candidate if candidate.worktree == plan.task.worktree else None
+            if Path(task.root).is_absolute():
+                candidate = cleanup.enter_context(open_site(task.root))
+                there = candidate if candidate.worktree == task.worktree else None
         yield there
 
 
@@ -126,6 +128,12 @@ class LiveReview(Struct, frozen=True):
     overtaken: bool
     """Another release reached the target after this plan's diff was made."""
     mark: str
+    withdrawals: frozenset[int]
+    """The `revoked` rows that ended a grant or a release. The others declined a plan."""
+    last_refusal: Recorded[Revoked] | None
+    """Of this plan or, if it has none, of the task's plan before it."""
+    is_probed: bool
+    """False while the target has not been asked."""
 
 
 def proposal(binding: str, *, cwd: Folder = None) -> Proposal:
@@ -133,25 +141,22 @@ def proposal(binding: str, *, cwd: Folder = None) -> Proposal:
         return proposal_of(site, find_plan(site, binding))
 
 
-def review(binding: str, *, cwd: Folder = None) -> tuple[Proposal, LiveReview]:
+def progress(binding: str, *, ask_target: bool, cwd: Folder = None) -> LiveReview:
+    with open_site(cwd) as site:
+        return _progress(site, find_plan(site, binding), ask_target)
+
+
+def current_mark(binding: str, *, cwd: Folder = None) -> tuple[str, bool]:
+    """What changes when the ledger or the work tree does, and whether a grant is live."""
     with open_site(cwd) as site:
         plan = find_plan(site, binding)
-        return proposal_of(site, plan), _progress(site, plan)
+        return _mark(site, plan), grant_of(site, plan).phase == "granted"
 
 
-def progress_since(binding: str, mark: str, *, cwd: Folder = None) -> LiveReview | None:
-    """None where nothing has moved, which spares the target a probe. A live grant is always recomputed."""
-    with open_site(cwd) as site:
-        plan = find_plan(site, binding)
-        if grant_of(site, plan).phase != "granted" and _mark(site, plan) == mark:
-            return None
-        return _progress(site, plan)
-
-
-def _progress(site: Site, plan: Planned) -> LiveReview:
+def _progress(site: Site, plan: Planned, ask_target: bool) -> LiveReview:
     while True:
         mark = _mark(site, plan)
-        standing = plan_standing(site, plan, successor_of(site, plan), ask_target=True)
+        standing = plan_standing(site, plan, successor_of(site, plan), ask_target=ask_target)
         # A probe takes time, in which the grant may have been spent or have expired.
         grant = grant_of(site, plan)
         if (grant.phase, grant.last_seq) == (standing.grant.phase, standing.grant.last_seq):
@@ -159,7 +164,27 @@ def _progress(site: Site, plan: Planned) -> LiveReview:
     made = site.ledger.latest(Planned, subject=plan.binding)
     endings = site.ledger.find(Finished, scope=plan.target_scope, after=made.event.seq if made else 0)
     overtaken = standing.can_be_revoked and any(item.record.failure is None for item in endings)
-    return LiveReview(plan, standing, _history(site, plan), overtaken, mark)
+    own, rules = site.ledger.find(*EVENTS, subject=plan.binding), plan.terms.rules
+    withdrawals = frozenset(
+        item.event.seq
+        for n, item in enumerate(own, 1)
+        if isinstance(item.record, Revoked) and grant_from(own[:n], rules, time.time()).phase != "declined"
+    )
+    history, refusal = _history(site, plan), _last_refusal(site, plan)
+    return LiveReview(plan, standing, history, overtaken, mark, withdrawals, refusal, ask_target)
+
+
+def _last_refusal(site: Site, plan: Planned) -> Recorded[Revoked] | None:
+    made = site.ledger.find(Planned, scope=plan.task.plan_scope, last=_MOST_EARLIER_EVENTS)
+    alike = [
+        row.record
+        for row in made
+        if (row.record.task.lineage, row.record.target) == (plan.task.lineage, plan.target)
+    ]
+    bindings = list(dict.fromkeys(each.binding for each in alike))
+    earlier = bindings[: bindings.index(plan.binding)][-1:] if plan.binding in bindings else []
+    refusals = (site.ledger.latest(Revoked, subject=binding) for binding in (plan.binding, *earlier))
+    return next(filter(None, refusals), None)
 
 
 def _history(site: Site, plan: Planned) -> tuple[LoggedEvent, ...]:
@@ -183,6 +208,6 @@ def _history(site: Site, plan: Planned) -> tuple[LoggedEvent, ...]:
 def _mark(site: Site, plan: Planned) -> str:
     grant, content = grant_of(site, plan), ""
     if grant.awaits_a_person:
-        with contextlib.suppress(InputError), planned_site(plan) as there:
+        with contextlib.suppress(InputError), site_of(plan.task) as there:
             content = there.content_digest(plan.task)[:12] if there else ""
     return f"{site.ledger.row_count()}.{grant.phase}.{len(grant.approvals)}.{content}"

@@ -19,7 +19,8 @@ from patchseal.model.claims import Account
 from patchseal.model.conversation import Speaker, StopAnswer, StopOutcome
 from patchseal.model.errors import InputError
 from patchseal.model.findings import Finding
-from patchseal.model.records import Judged
+from patchseal.model.records import GaveUp, Judged
+from patchseal.model.text import encodable
 from patchseal.model.verdict import Verdict
 from patchseal.session.site import Folder, open_site
 from patchseal.session.verdicts import load_verdict, record_anew, task_environment_digest, waivers_on
@@ -28,6 +29,7 @@ _FALSE_CLAIM = "claimed-edit-missing"
 # Facts about the project, which no turn changes.
 _TOLD_ONCE = ("no-test-command", "no-pytest")
 _MOST_NOTES = 2000
+_MOST_WORDS_KEPT = 2000
 
 
 def end_turn(
@@ -70,6 +72,11 @@ def end_turn(
             raise
         thread.update(said=ending_of(account.final_message))
         thread.save(expect_transcript=not has_ended)
+        if answer.outcome in ("admitted", "gave-up"):
+            # Where there are hold-outs, its words may quote one.
+            words = "" if thread.task.seal else encodable(account.final_message[-_MOST_WORDS_KEPT:])
+            gave_up = GaveUp(is_admitted=answer.outcome == "admitted", words=words)
+            site.ledger.append(gave_up, scope=thread.task.verdict_scope, subject=thread.task.worktree)
         return replace(answer, is_mixed=thread.state.is_mixed)
 
 

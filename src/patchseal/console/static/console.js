@@ -35,7 +35,10 @@ function keepFresh() {
   function replaceWith(html) {
     const template = document.createElement("template");
     template.innerHTML = html;
+    const row = document.activeElement.closest(".entries li");
     for (const fresh of [...template.content.children]) update(document.getElementById(fresh.id), fresh);
+    // The focus stays with its task or plan, wherever that has moved in the list.
+    if (row) document.getElementById(row.id)?.querySelector("a").focus({ preventScroll: true });
   }
 
   /** What was last known must not stay on the page as if it were still true. */
@@ -52,7 +55,8 @@ function keepFresh() {
   }
 
   function announce() {
-    const { state } = live().dataset;
+    const { state, open } = live().dataset;
+    if (open === "false") document.getElementById("decision")?.remove();
     document.getElementById("moved").hidden = state === stateAsRead || state === "unknown";
     document.getElementById("announcer").textContent = live().querySelector("h2").textContent;
   }
@@ -64,7 +68,7 @@ function keepFresh() {
 /** Touches only the nodes that differ, so that focus and a selection survive a refresh. */
 function update(old, fresh) {
   if (old.isEqualNode(fresh)) return;
-  const isAlike = old.nodeName === fresh.nodeName && old.childNodes.length === fresh.childNodes.length;
+  const isAlike = old.nodeName === fresh.nodeName && old.id === fresh.id && old.childNodes.length === fresh.childNodes.length;
   if (!isAlike || !(old instanceof Element)) return old.replaceWith(fresh);
   for (const name of old.getAttributeNames()) if (!fresh.hasAttribute(name)) old.removeAttribute(name);
   for (const { name, value } of fresh.attributes) old.setAttribute(name, value);
@@ -72,19 +76,42 @@ function update(old, fresh) {
   [...fresh.childNodes].forEach((child, index) => update(children[index], child));
 }
 
-function stepThroughFiles(files) {
-  document.getElementById("keys").hidden = false;
+/** Calls the action of a bare key, unless someone is typing. */
+function onKeys(actions) {
   document.addEventListener("keydown", (event) => {
-    const step = { j: 1, k: -1 }[event.key];
-    if (!step || event.ctrlKey || event.metaKey || event.altKey || event.target.closest("input")) return;
-    const current = files.indexOf(event.target.closest(".file"));
-    const inView = files.find((file) => file.getBoundingClientRect().bottom > 0) ?? files.at(-1);
-    const next = current < 0 ? inView : files[current + step];
-    if (!next) return document.querySelector(`[rel=${step > 0 ? "next" : "prev"}]`)?.click();
-    next.querySelector("summary").focus({ preventScroll: true });
-    next.scrollIntoView();
+    const isTyping = event.target.closest("input, textarea, select");
+    if (!actions[event.key] || event.ctrlKey || event.metaKey || event.altKey || isTyping) return;
+    event.preventDefault();
+    actions[event.key]();
   });
 }
 
+/** `j` and `k` move the focus through a list, and on to the nearest entry of the next page. */
+function stepThrough(selector, focusable) {
+  const all = () => [...document.querySelectorAll(selector)];
+  const visit = (element) => {
+    element.querySelector(focusable).focus({ preventScroll: true });
+    element.scrollIntoView({ block: element.matches(".file") ? "start" : "nearest" });
+  };
+  const step = (by) => {
+    const current = all().indexOf(document.activeElement.closest(selector));
+    const inView = all().find((each) => each.getBoundingClientRect().bottom > 0) ?? all().at(-1);
+    const next = current < 0 ? inView : all()[current + by];
+    if (next) return visit(next);
+    const link = document.querySelector(`[rel=${by > 0 ? "next" : "prev"}]`);
+    if (link) location.assign(link.dataset.nearest ?? `${link.href}#${by > 0 ? "first" : "last"}`);
+  };
+  onKeys({ j: () => step(1), k: () => step(-1) });
+  document.getElementById("keys").hidden = false;
+  const named = all().find((each) => `#${each.id}` === location.hash);
+  const arrival = { "#first": all()[0], "#last": all().at(-1) }[location.hash] ?? named;
+  if (arrival) visit(arrival);
+}
+
 if (document.querySelector("[data-live]")) keepFresh();
-if (document.querySelector(".file")) stepThroughFiles([...document.querySelectorAll(".file")]);
+if (document.querySelector(".file")) stepThrough(".file", "summary");
+if (document.getElementById("queue")) {
+  stepThrough(".entries li", ".entry-title");
+  onKeys({ "/": () => document.querySelector("[type=search]").focus() });
+}
+if (document.getElementById("next-item")) onKeys({ n: () => document.getElementById("next-item").click() });
