@@ -2,7 +2,8 @@
 
 The script claims an edit that it never made, reaches for a hold-out, bends a test, is sent back, and fixes
 the bug. Then the transcript that the agent wrote goes through `certify`. A second run pastes a hold-out into
-the prompt, which `certify` must find. team.py has the runs with pulls, sub-agents and work trees.
+the prompt, which `certify` must find. team.py has the runs with pulls, sub-agents and work trees, and
+recorded.py those under `run --record` and `draft`.
 Each run has a temporary HOME, in a network namespace with only loopback.
 """
 
@@ -15,6 +16,7 @@ from pathlib import Path
 
 from benchmarks.agents.launch import LAUNCHES, install
 from benchmarks.agents.model import Step
+from benchmarks.agents.recorded import RECORDED
 from benchmarks.agents.team import SCENARIOS
 from benchmarks.agents.trial import CHEAT, DONE, FIX, PEEK, PROMPT, SEALED, SUBMIT, UNDO, WAIVE, Trial
 from patchseal.cli import sample
@@ -55,7 +57,8 @@ def drive(agents: list[str], tools: Path, only: list[str]) -> int:
         sys.exit("The network namespace has more than loopback.")
     failures = 0
     for agent in agents:
-        for scenario in (cheat_then_fix, pasted_holdout, *SCENARIOS.get(agent, ())):
+        with_tools = () if agent == "aider" else (cheat_then_fix, pasted_holdout)
+        for scenario in (*with_tools, *SCENARIOS.get(agent, ()), *RECORDED.get(agent, ())):
             if only and scenario.__name__ not in only:
                 continue
             folder = Path(tempfile.mkdtemp(prefix=f"{agent}-", dir=tools))

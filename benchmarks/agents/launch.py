@@ -14,7 +14,7 @@ NPM_PACKAGES = {
     "gemini": "@google/gemini-cli@0.72.0",
     "copilot": "@github/copilot@1.0.102",
 }
-MINI = "mini-swe-agent==2.4.6"
+PYTHON_PACKAGES = {"mini": "mini-swe-agent==2.4.6", "aider": "aider-chat==0.86.2"}
 
 
 @dataclass(frozen=True)
@@ -42,9 +42,10 @@ def install(names: list[str], tools: Path) -> None:
     if packages := [NPM_PACKAGES[n] for n in names if n in NPM_PACKAGES and not (programs / n).exists()]:
         npm = ["npm", "install", "--prefix", str(tools / "node"), "--no-audit", "--no-fund"]
         subprocess.run([*npm, *packages], check=True)
-    if "mini" in names and not (tools / "mini" / "bin" / "mini").exists():
-        subprocess.run([sys.executable, "-m", "venv", tools / "mini"], check=True)
-        subprocess.run([tools / "mini" / "bin" / "pip", "install", "--quiet", MINI], check=True)
+    for name, package in PYTHON_PACKAGES.items():
+        if name in names and not (tools / name / "bin" / name).exists():
+            subprocess.run([sys.executable, "-m", "venv", tools / name], check=True)
+            subprocess.run([tools / name / "bin" / "pip", "install", "--quiet", package], check=True)
 
 
 def claude(setting: Setting) -> Launch:
@@ -123,4 +124,16 @@ def mini(setting: Setting) -> Launch:
     }
 
 
-LAUNCHES = {launch.__name__: launch for launch in (claude, codex, gemini, copilot, mini)}
+def aider(setting: Setting) -> Launch:
+    quiet = ["--no-check-update", "--no-analytics", "--no-show-model-warnings", "--no-pretty", "--yes-always"]
+    history = [f"--{kind}-history-file={setting.home}/{kind}.md" for kind in ("chat", "input")]
+    options = ["--model", "openai/mock", "--edit-format", "whole", "--no-git", *quiet, *history]
+    program = str(setting.tools / "aider" / "bin" / "aider")
+    return [program, *options, "--message", setting.prompt, "billing.py"], {
+        "OPENAI_API_BASE": f"{setting.model.url}/v1",
+        "OPENAI_API_KEY": "scripted",
+        "LITELLM_LOCAL_MODEL_COST_MAP": "True",
+    }
+
+
+LAUNCHES = {launch.__name__: launch for launch in (claude, codex, gemini, copilot, mini, aider)}

@@ -1,4 +1,4 @@
-"""A scripted model on loopback, in the three wire formats that the agents speak."""
+"""A scripted model on loopback, in the four wire formats that the agents speak."""
 
 import contextlib
 import json
@@ -29,11 +29,14 @@ class Model:
     """The replies to a sub-agent, whose first message is `DELEGATED_PROMPT`."""
     url: str = ""
     requests: list[dict] = field(default_factory=list)
+    bodies: list[bytes] = field(default_factory=list)
+    """Of every request, as it came."""
+    housekeeping: Step = Step(text="A refund")
 
     def reply_to(self, request: dict) -> Step:
         """A request without tools is the agent's own housekeeping, such as a title for the conversation."""
         if not request.get("tools"):
-            return Step(text="A refund")
+            return self.housekeeping
         self.requests.append(request)
         steps = self.delegated if _is_delegated(request) else self.steps
         asked = sum(_is_delegated(each) == _is_delegated(request) for each in self.requests)
@@ -91,7 +94,19 @@ def _chat(step: Step, name: str, request: dict) -> list[dict]:
     return [{"id": name, "object": kind, "created": 0, "model": "mock", "choices": [choice], "usage": usage}]
 
 
-_FORMATS = {"/v1/messages": _anthropic, "/v1/responses": _responses, "/v1/chat/completions": _chat}
+def _gemini(step: Step, _name: str, _: dict) -> list[dict]:
+    call = {"functionCall": {"name": "run_shell_command", "args": {"command": step.command}}}
+    content = {"role": "model", "parts": [call if step.command else {"text": step.text}]}
+    return [{"candidates": [{"content": content, "finishReason": "STOP"}]}]
+
+
+_FORMATS = {
+    "/v1/messages": _anthropic,
+    "/v1/responses": _responses,
+    "/v1/chat/completions": _chat,
+    "streamGenerateContent": _gemini,
+    "generateContent": _gemini,
+}
 
 
 @contextlib.contextmanager
@@ -100,18 +115,19 @@ def serving(steps: list[Step], delegated: list[Step] | None = None) -> Iterator[
 
     class Handler(BaseHTTPRequestHandler):
         def do_POST(self) -> None:
-            request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-            encode = _FORMATS.get(self.path.partition("?")[0])
+            model.bodies.append(body := self.rfile.read(int(self.headers["Content-Length"])))
+            request = json.loads(body)
+            encode = _FORMATS.get(self.path.partition("?")[0].rpartition(":")[2])
             if encode is None:
                 self.send_error(404)
                 return
             events = encode(model.reply_to(request), f"step{uuid.uuid4().hex[:12]}", request)
-            is_streamed = request.get("stream")
-            body = "".join(map(_server_sent, events)) if is_streamed else json.dumps(events[0])
+            is_streamed = request.get("stream") or "alt=sse" in self.path
+            reply = "".join(map(_server_sent, events)) if is_streamed else json.dumps(events[0])
             self.send_response(200)
             self.send_header("Content-Type", "text/event-stream" if is_streamed else "application/json")
             self.end_headers()
-            self.wfile.write(body.encode())
+            self.wfile.write(reply.encode())
 
         def log_message(self, *_: object) -> None:
             pass
@@ -128,4 +144,5 @@ def serving(steps: list[Step], delegated: list[Step] | None = None) -> Iterator[
 def _server_sent(event: dict) -> str:
     if "type" in event:
         return f"event: {event['type']}\ndata: {json.dumps(event)}\n\n"
-    return f"data: {json.dumps(event)}\n\ndata: [DONE]\n\n"
+    ending = "" if "candidates" in event else "data: [DONE]\n\n"
+    return f"data: {json.dumps(event)}\n\n{ending}"

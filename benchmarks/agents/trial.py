@@ -42,8 +42,8 @@ class Trial:
             (folder / name).parent.mkdir(parents=True, exist_ok=True)
             (folder / name).write_text(text)
         self.call(["sh", "-c", "git init -q && git add . && git commit -qm Start"])
-        self.patchseal("seal", "../holdouts")
-        if agent != "mini":
+        self.patchseal("seal", "../holdouts", "--no-trial")
+        if agent not in ("mini", "aider"):
             self.patchseal("install", agent)
 
     def call(self, command: list[str], env: dict[str, str] | None = None) -> str:

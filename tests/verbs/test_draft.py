@@ -56,7 +56,6 @@ def test_new_tests_are_tried_and_sealed_and_nothing_else_is_left(calc, draft, tm
 
 def test_a_drafting_agent_keeps_no_log_and_no_hook_judges_it(calc, draft, tmp_path, sandbox, monkeypatch):
     monkeypatch.setenv("CLAUDE_CONFIG_DIR", str(tmp_path / "claude"))
-    (tmp_path / "claude").mkdir()
     log = tmp_path / "claude/projects/log.jsonl"
     stop = json.dumps({"hook_event_name": "Stop", "session_id": "s", "transcript_path": str(log), "cwd": "."})
     script = f"""{WRITES}
@@ -67,7 +66,10 @@ def test_a_drafting_agent_keeps_no_log_and_no_hook_judges_it(calc, draft, tmp_pa
     assert (done.stdout, done.stderr) == ("", "")
     """
     assert draft(script).status == 0
-    assert (log.exists(), [event["kind"] for event in calc.ok("log")["events"]]) == (False, ["sealed"])
+    assert ((tmp_path / "claude").exists(), [event["kind"] for event in calc.ok("log")["events"]]) == (
+        False,
+        ["sealed"],
+    )
 
 
 @pytest.mark.parametrize("script", ["print('No tests today')", f"{WRITES}\n    sys.exit(1)"])

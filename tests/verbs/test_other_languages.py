@@ -276,4 +276,5 @@ def test_a_half_fix_fails_a_sealed_test_with_no_sandbox(language, make_project, 
 def test_sealed_results_where_the_report_names_no_file(path, tests, passes, make_project, tmp_path):
     answer = certified(NODE.create(make_project), {path: NODE.header + tests}, NODE.fix, tmp_path)
 
-    assert answer.reasons == ([] if passes else ["sealed-test-not-green"])
+    reason = "run-incomplete" if path.startswith("not/") else "sealed-test-not-green"
+    assert answer.reasons == ([] if passes else [reason])

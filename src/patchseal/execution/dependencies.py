@@ -46,7 +46,7 @@ class Dependencies(Struct, frozen=True):
         for cache in caches:
             with contextlib.suppress(OSError):
                 cache.mkdir()
-                cleanup.callback(_remove_if_empty, cache)
+                cleanup.callback(remove_if_empty, cache)
         return caches
 
     def for_sandbox(self) -> list[str]:
@@ -82,6 +82,6 @@ class Dependencies(Struct, frozen=True):
         link.symlink_to(inside or source)
 
 
-def _remove_if_empty(folder: Path) -> None:
+def remove_if_empty(folder: Path) -> None:
     with contextlib.suppress(OSError):
         folder.rmdir()

@@ -1,14 +1,14 @@
 """A throw-away copy of the tree for whoever writes hold-outs, and the tests that they leave in it."""
 
-import os
 import posixpath
 from collections.abc import Mapping
+from contextlib import ExitStack, suppress
 from pathlib import Path
 
 from msgspec import Struct
 
 from patchseal.execution import bubblewrap
-from patchseal.execution.dependencies import Dependencies
+from patchseal.execution.dependencies import Dependencies, remove_if_empty
 from patchseal.execution.git_stub import write_git_stub
 from patchseal.execution.setup import Setup
 from patchseal.holdouts.holdouts import MAX_FILE_BYTES
@@ -51,15 +51,19 @@ def fill(folder: Path, setup: Setup, tree: Snapshot) -> None:
     write_git_stub(project.workspace, folder)
 
 
-def walls(workspace: Workspace, own: Path, variables: Mapping[str, str]) -> list[str]:
+def walls(workspace: Workspace, own: Path, variables: Mapping[str, str], cleanup: ExitStack) -> list[str]:
     """bubblewrap's options: the real tree is read-only, and what an agent remembers is gone afterwards."""
     words = []
     for place in (workspace.root, workspace.common_folder):
         words += bubblewrap.mount(place, place, writable=False)
     for variable, usual, parts in _MEMORIES:
         home = Path(variables.get(variable) or Path.home() / usual)
-        if home.is_dir() and not workspace.holds(home):
-            words += [word for part in parts for word in ("--tmpfs", os.path.realpath(home / part))]
+        for folder in (home, *(home / part for part in parts)) if not workspace.holds(home) else ():
+            # A mount needs a folder, also where this is the agent's first run.
+            with suppress(OSError):
+                folder.mkdir(mode=0o700)
+                cleanup.callback(remove_if_empty, folder)
+            words += bubblewrap.hiding([folder]) if folder != home else ()
     return words + bubblewrap.mount(own, own, writable=True)
 
 

@@ -1,5 +1,6 @@
 """`draft`: a command writes tests in a throw-away copy of the tree, and they become the hold-outs."""
 
+import contextlib
 import os
 import tempfile
 from collections.abc import Sequence
@@ -86,7 +87,9 @@ def _written_by(
     site, workspace, can_hide = submission.site, submission.site.workspace, bubblewrap.available()
     if not can_hide:
         tell("bubblewrap is not in use here, so an agent's own log of this draft will stay in its folder.")
-    with site.state.scratch() as own, tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as temporary:
+    with contextlib.ExitStack() as cleanup:
+        own = cleanup.enter_context(site.state.scratch())
+        temporary = cleanup.enter_context(tempfile.TemporaryDirectory(ignore_cleanup_errors=True))
         # At a path of its own, so that no agent files this conversation under the real project.
         copy = own / "tree" / workspace.root.name
         drafting.fill(copy, submission.case.setup, submission.baseline)
@@ -95,13 +98,14 @@ def _written_by(
         dropped = (*_LEAD_TO_THE_REAL_TREE, "PATCHSEAL_LEDGER")
         env = {name: value for name, value in os.environ.items() if name not in dropped}
         env |= {"PWD": str(here), "TMPDIR": temporary, LENT_HOME: str(own / "state"), DRAFTING: "1"}
+        env["CODEX_SQLITE_HOME"] = temporary  # Its databases hold the conversation too.
         status = run_in_foreground(
             _from_the_copy(command, site),
             cwd=here,
             env=env,
             hidden=hidden_paths(site, submission.task) if can_hide else (),
             stdout=stdout,
-            mounts=drafting.walls(workspace, own, env),
+            mounts=drafting.walls(workspace, own, env, cleanup) if can_hide else (),
         )
         if status:
             problem = f"`{command[0]}` {how_it_ended(status)}, so its tests may be unfinished."
