@@ -1,8 +1,11 @@
 """Hold-outs in the sandbox: the common ones run, and the patch is not blamed for the others."""
 
+import shutil
+
 import pytest
 
 from tests.support.holdouts import WITH_PROPERTIES, WITH_TESTS, Sealer
+from tests.support.programs import missing
 from tests.support.project import BUGGY, CALC, FIXED, write_files
 from tests.support.upstream import upstream
 
@@ -101,6 +104,17 @@ def test_a_command_that_names_its_files_runs_the_holdouts_too(calc, command):
     )
     answer = Sealer(calc).seal({"tests/test_heldback.py": UNITTEST.format("sum", "calc.add(1, 2) == 3")})
     assert (answer["trial"], answer["warnings"]) == (FAILS_ON_BASELINE, [])
+
+
+def test_each_holdout_runs_with_the_suite_that_owns_it(make_project):
+    script = "const {test} = require('node:test'); test('holds', () => require('node:assert').ok(%s))\n"
+    suites = '[[suites]]\nfolder = "core"\n[[suites]]\nfolder = "web"\nrunner = "node"\n'
+    files = {f"core/{path}": text for path, text in CALC.items()} | {"web/a.test.js": script % "true"}
+    sealed = {f"core/{path}": text for path, text in WITH_TESTS.items()} | {"web/b.test.js": script % "1 + 1"}
+    if not shutil.which("node"):
+        missing("node is not installed")
+    answer = Sealer(make_project(files | {"patchseal.toml": suites})).seal(sealed)
+    assert answer["trial"] == FAILS_ON_BASELINE | {"passed_on_baseline": 1}
 
 
 def test_a_tools_cache_outside_the_tree_can_be_read(calc, tmp_path, monkeypatch):

@@ -48,6 +48,14 @@ class Trial(Struct, frozen=True):
     output: str = ""
     """The end of what the runs printed."""
 
+    @classmethod
+    def joined(cls, trials: "list[Trial]") -> "Trial":
+        return cls(
+            tuple(result for trial in trials for result in trial.results),
+            tuple(name for trial in trials for name in trial.idle_properties),
+            "".join(trial.output for trial in trials),
+        )
+
     @property
     def counted(self) -> list[Result]:
         return [result for result in self.results if result.counts]

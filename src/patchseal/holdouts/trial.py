@@ -2,6 +2,7 @@
 
 import contextlib
 import posixpath
+from collections import defaultdict
 from collections.abc import Iterator
 
 from msgspec.structs import replace
@@ -20,9 +21,10 @@ from patchseal.model.cohort import SealedTestResult
 from patchseal.model.config import seconds
 from patchseal.model.digests import sha256
 from patchseal.model.outcomes import Observation, Run, Selection, governs
-from patchseal.model.paths import folders_above
+from patchseal.model.paths import folders_above, prefix_of
 from patchseal.model.snapshot import Snapshot
 from patchseal.model.text import encodable
+from patchseal.project.ecosystems import PYTHON
 from patchseal.runners.runner import RunRequest
 
 _MOST_VISIBLE_FILES = 3
@@ -35,25 +37,74 @@ _SUITE_REMEDY = (
 class Trials:
     """Runs of one set of hold-outs. Run a trusted tree before the patch, since they share build caches."""
 
-    def __init__(self, bench: Bench, *, is_shown: bool) -> None:
-        self._bench, self._is_shown = bench, is_shown
+    def __init__(self, suites: "list[_InSuite]") -> None:
+        self._suites = suites
 
     def on(self, tree: Snapshot, label: str) -> Trial:
-        holdouts = self._bench.holdouts
-        tests = self._tests(tree, label) if holdouts.tests else Trial()
-        rows = Trial()
-        if holdouts.properties:
-            with self._bench.stage(tree) as stage:
-                rows = run_properties(holdouts, self._bench.case.setup, tree, stage)
-            rows = self._with_obstacles(rows, tree, frozenset(stage.unanswered_ports))
-        return Trial((*rows.results, *tests.results), rows.idle_properties, tests.output + rows.output)
+        return Trial.joined([suite.on(tree, label) for suite in self._suites])
 
     def diagnosed(self, trial: Trial, tree: Snapshot, *, is_trusted: bool = False) -> Trial:
-        """With the obstacles that only the visible tests can show: they meet them too, in the sandbox alone.
+        """With the obstacles that only visible tests can show: they meet them too, in the sandbox alone.
 
         On a tree that `is_trusted`, a suite that runs nowhere is an obstacle as well.
         """
-        doubtful = [result for result in trial.counted if _is_unexplained(result)]
+        for suite in self._suites:
+            trial = suite.diagnosed(trial, tree, is_trusted=is_trusted)
+        return trial
+
+
+@contextlib.contextmanager
+def trials(holdouts: Holdouts, case: Case, *, is_shown: bool = False) -> Iterator[Trials]:
+    """Each sealed test runs with the suite that would own its file."""
+    root = mirror_root(holdouts, case.suite.folder)
+    cases: dict[str, Case] = {}
+    paths: dict[str, list[str]] = defaultdict(list)
+
+    def name_of(owner: Case) -> str:
+        cases.setdefault(owner.suite.name, owner)
+        return owner.suite.name
+
+    for path in (posixpath.join(root, name) for name in holdouts.tests):
+        paths[name_of(case.for_tests([path]))].append(path)
+    with_properties = name_of(_for_properties(case)) if holdouts.properties else None
+    with case.resources.state.scratch() as folder:
+        benches = {
+            name: Bench(holdouts, root, it, folder / str(n)) for n, (name, it) in enumerate(cases.items())
+        }
+        yield Trials(
+            [_InSuite(it, paths[name], name == with_properties, is_shown) for name, it in benches.items()]
+        )
+
+
+def _for_properties(case: Case) -> Case:
+    """The same with and without a patch, which must not choose where it is tried."""
+    members = [member for member in case.members.all if member.ecosystem == PYTHON and not member.obstacle]
+    own = [member for member in members if member is case.members.of_task]
+    return case.for_suite((own or members)[0].suite) if members else case
+
+
+class _InSuite:
+    def __init__(self, bench: Bench, paths: list[str], has_properties: bool, is_shown: bool) -> None:
+        self._bench, self._paths, self._has_properties, self._is_shown = (
+            bench,
+            paths,
+            has_properties,
+            is_shown,
+        )
+
+    def on(self, tree: Snapshot, label: str) -> Trial:
+        holdouts = self._bench.holdouts
+        tests = self._tests(tree, label) if self._paths else Trial()
+        rows = Trial()
+        if self._has_properties:
+            with self._bench.stage(tree) as stage:
+                rows = run_properties(holdouts, self._bench.case.setup, tree, stage)
+            rows = self._with_obstacles(rows, tree, frozenset(stage.unanswered_ports))
+        return Trial.joined([rows, tests])
+
+    def diagnosed(self, trial: Trial, tree: Snapshot, *, is_trusted: bool) -> Trial:
+        own = [*self._paths, self._bench.holdouts.predicates if self._has_properties else None]
+        doubtful = [result for result in trial.counted if result.path in own and _is_unexplained(result)]
         if not doubtful:
             return trial
         case, files = self._bench.case, self._visible_files(tree, doubtful[0].path)
@@ -92,7 +143,7 @@ class Trials:
     def _tests(self, tree: Snapshot, label: str) -> Trial:
         bench = self._bench
         holdouts, config = bench.holdouts, bench.case.setup.config
-        sources = {posixpath.join(bench.root, name): holdouts.files[name] for name in holdouts.tests}
+        sources = {path: holdouts.files[path.removeprefix(prefix_of(bench.root))] for path in self._paths}
         request = RunRequest(
             timeout=seconds(config.timeout) + 2 * config.holdout_seconds,
             selection=Selection.of_files(sources),
@@ -120,14 +171,6 @@ class Trials:
         setting = Setting(setup.store.contents(tree), setup.project.layout.homes, withheld, unanswered_ports)
         return replace(
             trial, results=tuple(replace(r, obstacle=obstacle_to(r, setting)) for r in trial.results)
-        )
-
-
-@contextlib.contextmanager
-def trials(holdouts: Holdouts, case: Case, *, is_shown: bool = False) -> Iterator[Trials]:
-    with case.resources.state.scratch() as folder:
-        yield Trials(
-            Bench(holdouts, mirror_root(holdouts, case.suite.folder), case, folder), is_shown=is_shown
         )
 
 
