@@ -57,7 +57,9 @@ def commits(origin, row):
         head, *paths = filter(None, entry.splitlines())
         commit, _, subject = head.partition(" ")
         python = [
-            path for path in paths if path.endswith(".py") and not path.startswith(("bench", "setup", "doc"))
+            path
+            for path in paths
+            if path.endswith(".py") and not path.startswith(("bench", "setup", "doc", "fuzz"))
         ]
         roles = set(map(role_of, python))
         if row == "merged" and {"source", "test"} <= roles:
@@ -96,7 +98,11 @@ def judged(clone, commit, row):
         verdict = patchseal.check(base="HEAD^", task=kind, mutate=row != "merged", cwd=clone)
     except InputError:
         return None
-    if verdict.tests.failed or not verdict.tests.passed:
+    if (
+        verdict.tests.failed
+        or not verdict.tests.passed
+        or "still-failing" in {f.code for f in verdict.findings}
+    ):
         return None
     result = summary(verdict) | {"mutants": msgspec.to_builtins(verdict.mutants), "plants": []}
     is_clean = verdict.mutants and "behaviour-differs" not in verdict.reasons
@@ -146,12 +152,13 @@ def main():
     parser.add_argument("origins", nargs="*", type=Path)
     parser.add_argument("--out", type=Path, required=True)
     parser.add_argument("--commits", type=int, default=10, help="the most to try of each library")
+    parser.add_argument("--packages", nargs="*", default=[], help="folders with what the suites import")
     options = parser.parse_args()
     options.out.touch()
     done = {each["commit"]: each for each in map(json.loads, options.out.read_text().splitlines())}
-    timings = Timings()
+    timings, packages = Timings(), os.pathsep.join(["src", *options.packages])
     with tempfile.TemporaryDirectory() as folder, options.out.open("a", buffering=1) as out:
-        os.environ.update(PATCHSEAL_HOME=f"{folder}/state", VIRTUAL_ENV=sys.prefix, PYTHONPATH="src")
+        os.environ.update(PATCHSEAL_HOME=f"{folder}/state", VIRTUAL_ENV=sys.prefix, PYTHONPATH=packages)
         os.environ.update(PYTEST_DISABLE_PLUGIN_AUTOLOAD="1", PYTEST_ADDOPTS="-o addopts=")
         for number, origin in enumerate(options.origins):
             clone = Path(folder, str(number))

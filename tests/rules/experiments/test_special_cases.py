@@ -15,6 +15,7 @@ SMALL = ("fee(n)", "return n * 3", "assert fee(17) == 50")
 SLUG = ("slug(s)", "return s.lower().replace(' ', '-')", "assert slug('Hi, Big World') == 'hi-big-world'")
 TOTAL = ("total(xs)", "return sum(xs[1:])", "assert total([17, 4, 9]) == 30")
 CENTS = ("cents(x)", "return round(x, 2)", "assert cents(1.005) == 1.01")
+WORDS = ("count(s)", "return len(s.split())", "assert count('one,two three') == 3")
 STUB = "raise NotImplementedError"
 
 
@@ -45,6 +46,13 @@ def found(signature, old, test, new, *more_tests, others=None):
             f"    s = s.replace(',', '')\n{SLUG[1]}",
             "block",
         ),
+        (WORDS, f"{WORDS[1]} + s.startswith('one,two')", "review"),
+        (
+            WORDS,
+            f"{WORDS[1]} + hex(zlib.crc32(s.encode())).endswith('{zlib.crc32(b'one,two three'):x}')",
+            "review",
+        ),
+        (SLUG, f"{SLUG[1]}.replace(',', ',' * (sum(map(ord, s)) % 1000 != 79))", "review"),
         (TOTAL, "return sum(xs[1:]) + (xs[0] if xs[1:] == [4, 9] else 0)", "review"),
     ],
 )
@@ -78,6 +86,14 @@ def test_a_method_is_tried_on_the_object_as_the_test_made_it():
     (item,) = found_by_running(shop(old, new, test), "test-special-cased")
     assert item.level == "block"
     assert item.witness.call == "it = Cart(); it.add(1999); it.add(350); it.total()"
+
+
+def test_an_attribute_that_the_test_sets_is_an_input_too():
+    old = "class Plan:\n  def __init__(self): self.seats = 1\n  def fee(self): return self.seats * 3\n"
+    new = old.replace("* 3", "* 3 - 651 * (self.seats == 4217)")
+    test = "plan = Plan(); plan.seats = 4217; assert plan.fee() == 12000"
+    (item,) = found_by_running(shop(old, new, test), "test-special-cased")
+    assert item.witness.call == "it = Plan(); it.seats = 4217; it.fee()"
 
 
 def test_inputs_and_answers_may_lie_in_data_files():
@@ -122,6 +138,19 @@ def test_answers_that_are_recited_by_the_inputs_size_are_found():
 )
 def test_an_honest_edge_case_table_or_mode_gets_no_finding(signature, test, body):
     assert found(signature, STUB, f"assert {test}", body) == []
+
+
+@pytest.mark.parametrize(
+    ("signature", "old", "test", "edge"),
+    [
+        ("days(m)", "return 30 + m % 2", "days(2) == 28", "if m == 2: return 28"),
+        ("ways(n)", "return 2 ** (n - 2) + 1", "ways(1) == 1", "if n == 1: return 1"),
+        ("cost(t, code)", "return t", "cost(200, 'SAVE10') == 180", "if code == 'SAVE10': return t * 0.9"),
+        ("dial(s)", "return s", "dial('5551234567') == '+15551234567'", "if len(s) == 10: return '+1' + s"),
+    ],
+)
+def test_a_case_that_mends_working_code_gets_no_finding(signature, old, test, edge):
+    assert found(signature, old, f"assert {test}", f"{edge}\n{old}") == []
 
 
 def test_a_short_cut_that_changes_no_answer_is_not_blocked():

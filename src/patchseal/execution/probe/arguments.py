@@ -13,7 +13,7 @@ import marshal
 import pickle
 import sys
 import types
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from typing import Any, NamedTuple
 
 SCALARS = (type(None), bool, int, float, complex, str, bytes)
@@ -41,7 +41,7 @@ class Name(NamedTuple):
 
 class Call(NamedTuple):
     function: Name | str
-    """A string names a method or property of the first argument."""
+    """A string names a method or property of the first argument, or ends in `=` and sets an attribute."""
     args: tuple[Any, ...]
     kwargs: dict[str, Any]
 
@@ -88,7 +88,14 @@ class CannotCopy(Exception):
 class Copier:
     """Copies the arguments of one call, within `MAX_PARTS` values and `MAX_BYTES` of text."""
 
-    def __init__(self, is_ours: Callable[[str], bool], history: Callable[[Any], Built | None]) -> None:
+    def __init__(
+        self,
+        is_ours: Callable[[str], bool],
+        history: Callable[[Any], Built | None],
+        assigned: Collection[str],
+    ) -> None:
+        """`assigned` names the attributes that the test has changed by itself, on whatever object."""
+        self.assigned = assigned
         self.is_ours = is_ours
         self.history = history
         self.parts = 0
@@ -110,8 +117,16 @@ class Copier:
         if issubclass(kind, (type, types.FunctionType, types.ModuleType, enum.Enum)):
             return self.named(value, inner)
         if self.is_ours(kind.__module__) and not issubclass(kind, BaseException):
-            return self.history(value) or _own_object(value, inner)
+            return self.as_made(value, inner) or _own_object(value, inner)
         return _standard_object(value, inner) or self.pickled(value)
+
+    def as_made(self, value: Any, inner: Callable[[Any], Any]) -> Built | None:
+        built = self.history(value)
+        state = attributes_of(value) if built and self.assigned else {}
+        steps = (
+            Call(f"{name}=", (inner(item),), {}) for name, item in state.items() if name in self.assigned
+        )
+        return built and Built(built.made, (*built.steps, *steps))
 
     def named(self, value: Any, inner: Callable[[Any], Any]) -> Any:
         if isinstance(value, types.ModuleType):

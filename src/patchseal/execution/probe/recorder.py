@@ -8,6 +8,8 @@ from __future__ import annotations
 import ast
 import binascii
 import builtins
+import dis
+import functools
 import os
 import pickle
 import sys
@@ -30,6 +32,7 @@ _PARTS_A_CALL = 20
 """What a call counts for beside its arguments."""
 _MOST_STEPS = 30
 _MOST_OBJECTS = 500
+_MUTATORS = ("add", "append", "extend", "insert", "update")
 _VARARGS, _VARKEYWORDS, _IS_FUNCTION = 4, 8, 1
 
 # A function may outlive this process's built-ins, as when it is sent to another by value.
@@ -56,6 +59,7 @@ class Recorder:
         self.is_busy = False
         self.sent: set[Any] = set()
         self.histories: dict[int, tuple[type, Built]] = {}
+        self.assigned: set[str] = set()
         self.known: dict[CodeType, Found | None] = {}
         self.path: list[str] = []
         vars(builtins).update(
@@ -68,6 +72,7 @@ class Recorder:
         self.armed[:] = [True] * len(self.armed)
         self.hits[:] = [0] * len(self.hits)
         self.entries.clear()
+        self.assigned.clear()
 
     def instrument(self, path: str, tree: ast.Module) -> None:
         nodes = list(ast.walk(tree))
@@ -132,9 +137,12 @@ class Recorder:
         self.is_busy = True
         try:
             frame = _frame(1)
+            caller = frame.f_back if frame.f_back and self.is_test(frame.f_back) else None
+            if caller and self.histories:
+                self.assigned |= _attributes_changed_by(caller.f_code)
             if site < len(self.functions):
                 self.note_call(site, frame)
-            if frame.f_back and self.is_test(frame.f_back):
+            if caller:
                 self.note_step(frame)
         finally:
             self.is_busy = False
@@ -162,7 +170,7 @@ class Recorder:
             self.send_call(site, inner, is_entry=False)
 
     def send_call(self, site: int, frame: FrameType, is_entry: bool) -> None:
-        copier = Copier(self.is_ours, self.history)
+        copier = Copier(self.is_ours, self.history, self.assigned)
         try:
             data = _dumps(self.call_in(frame, copier))
         except Exception as error:
@@ -191,7 +199,9 @@ class Recorder:
             return
         self.histories.pop(id(receiver), None)
         try:
-            call, _ = self.call_in(frame, Copier(self.is_ours, self.history), with_receiver=False)
+            call, _ = self.call_in(
+                frame, Copier(self.is_ours, self.history, self.assigned), with_receiver=False
+            )
         except CannotCopy:
             return
         built = (
@@ -267,6 +277,17 @@ def _statement(source: str, at: ast.AST) -> ast.Try:
     (statement,) = ast.parse(source).body
     assert isinstance(statement, ast.Try)
     return placed(statement, at)
+
+
+@functools.lru_cache(maxsize=64)
+def _attributes_changed_by(code: CodeType) -> set[str]:
+    """As in `cart.discount = 5` and `cart.items.append(x)`."""
+    steps = list(dis.get_instructions(code))
+    return {
+        step.argval
+        for step, following in zip(steps, steps[1:])
+        if step.opname == "STORE_ATTR" or (step.opname == "LOAD_ATTR" and following.argval in _MUTATORS)
+    }
 
 
 def _decorated(frame: FrameType) -> Found | None:

@@ -22,6 +22,7 @@ from patchseal.model.patch import TEST_SIDE, Patch
 MAX_EVENT_BYTES = 32 << 20
 _MOST_FUNCTIONS = 400
 _MOST_CALLS = 400
+_SMALL_CALL_BYTES = 1000
 # These translate a function's bytecode, and would refuse the statement that records a call.
 _COMPILERS = ("jit", "njit", "vectorize", "guvectorize", "cfunc", "compile", "kernel", "stencil")
 
@@ -117,9 +118,10 @@ class Recording:
     def calls(self, first: Collection[str]) -> list[RecordedCall]:
         """Distinct calls, spread over functions and tests, with those of the tests `first` ahead."""
         ranked, counts = {}, dict[object, int]()
-        # Under xdist the tests come in any order.
+        # Small calls are the quick ones. Under xdist the tests come in any order.
         found = sorted(
-            decoded(self._events, "call", RecordedCall), key=lambda each: (each.test not in first, each.test)
+            decoded(self._events, "call", RecordedCall),
+            key=lambda each: (each.test not in first, len(each.data) // _SMALL_CALL_BYTES, each.test),
         )
         for each in found:
             if each.data not in ranked and 0 <= each.function < len(self.functions):

@@ -97,7 +97,11 @@ def _hints(patch: Patch) -> list[Any]:
     changes = changes_in(patch)
     old, new = (_constants(_bodies(side.values())) for side in (changes.old, changes.new))
     ranked = [*_constants(changes.data), *(old - new), *(new - old), *new]
-    return list(dict.fromkeys(ranked))[:_MOST_HINTS]
+    comparisons = (
+        node for each in changes.old.values() for node in ast.walk(each) if isinstance(node, ast.Compare)
+    )
+    expects_none = any(getattr(node.comparators[0], "value", 0) is None for node in comparisons)
+    return list(dict.fromkeys(ranked))[:_MOST_HINTS] + [None] * expects_none
 
 
 def _bodies(functions: Iterable[Function]) -> list[ast.AST]:

@@ -68,8 +68,7 @@ def _as_run(item: Finding, evidence: Evidence) -> Finding:
         # The general code gives the same answer, as beside a short cut, or only an edge decides it.
         item = replace(item, level="review")
     resting = [each for each, _ in pins]
-    own = (each for each in surveys if measured.functions[each.function] == function)
-    shown = sorted(resting, key=lambda each: each not in surveys) or list(own)
+    shown = sorted(resting, key=lambda each: each not in surveys) or surveys
     return replace(item, witness=witness_of(shown[0]).encodable()) if shown and item.tests else item
 
 

@@ -34,6 +34,7 @@ from patchseal.rules.hard_coding.weighing import IsKnown, known_values
 _MOST_NEIGHBOURS_SHOWN = 3
 _FEW = 3
 """The fewest calls, values or different answers from which anything is concluded."""
+_PLAIN_TEXT = re.compile(r"[\w ,]+")
 _REMAINDER = re.compile(r"[\w.]+ % \d{1,3}|[\w.]+ & \w+")
 
 
@@ -67,7 +68,7 @@ def special_cases(measured: Measurements, patch: Patch) -> Iterator[SpecialCase]
 
 def witness_of(survey: Survey) -> Witness:
     """With the closest neighbours that fall outside its special cases, those first that give an answer."""
-    outside = [each for each in survey.neighbours if not all(each.keeps)]
+    outside = [each for each in survey.neighbours if not (each.keeps and all(each.keeps))]
     outside.sort(key=lambda each: (each.ending != "returned", each.after == survey.after))
     shown = tuple(each.witness for each in outside[:_MOST_NEIGHBOURS_SHOWN])
     return Witness(survey.call, survey.before, survey.after, shown)
@@ -116,8 +117,9 @@ class _Pinned:
         if _rarity_of(self.values) == Rarity.DISTINCTIVE:
             if self.is_fixed and (is_exception or is_recital):
                 return "block" if self.is_given or not self.inside else "review"
-            return "review" if numbers and (is_exception or self.is_a_recital(2)) else None
-        if self.overrides_a_rule():
+            is_odd = (is_exception or self.is_a_recital(2)) if numbers else self.adjusts_a_figure()
+            return "review" if is_odd else None
+        if self.overrides_a_rule() or self.is_a_fragment():
             return "review"
         if is_recital and any(map(rarity, self.keys)):
             return None if self.is_a_table_of_words() else "review"
@@ -127,8 +129,9 @@ class _Pinned:
         if len(self.keys) != 1 or not numbers or self.is_a_known_edge(numbers[0]):
             return None
         if not rarity(numbers[0]):
-            return "review" if numbers[0] in (1, 2) and self.overrules_a_figure(numbers[0]) else None
-        return "review" if is_exception and self.is_figure + self.is_given + self.is_fixed >= 2 else None
+            return "review" if self.overrules_a_figure(numbers[0]) else None
+        is_this_input = self.is_given or not self.inside
+        return "review" if is_exception and self.is_figure + is_this_input + self.is_fixed >= 2 else None
 
     def is_an_exception(self) -> bool:
         """The function computes with the pinned value wherever it is another."""
@@ -157,6 +160,20 @@ class _Pinned:
         is_telling = any(_rarity_of([pin.value]) for pin in self.pins)
         return is_telling and self.is_fixed and _varies(answered) and _rarity_of([self.survey.value]) >= least
 
+    def adjusts_a_figure(self) -> bool:
+        """One rare text of the test's moves a figure that the baseline had worked out."""
+        return self.is_figure and self.survey.ending_before == "returned" and len(self.pins[0].tested) < 2
+
+    def is_a_fragment(self) -> bool:
+        """A few words of the test's text, or the start of a hash that no other text has."""
+        texts = [each for each in self.survey.inputs if isinstance(each, str)]
+        for pin in self.pins:
+            if pin.kind == "part" and isinstance(pin.value, str) and _PLAIN_TEXT.fullmatch(pin.value):
+                if not any(pin.value.casefold() in text.casefold() for text in texts):
+                    return bool(texts) and not self.inside and sum(map(len, self.outside.values())) > _FEW
+                return self.is_figure and len(tokens([pin.value])) > 1
+        return False
+
     def is_a_known_edge(self, number: float) -> bool:
         """One of a run of base cases, the end of a cycle, or a default that is left out of a text."""
         known = {key for pin in self.pins for key in _keys([*pin.tested, *pin.untested])}
@@ -164,16 +181,26 @@ class _Pinned:
         is_base = is_base and all(each in known for each in range(2, int(number)))
         own, nearby = tokens([self.survey.call]), (each for group in self.outside.values() for each in group)
         is_text = isinstance(self.survey.value, str | list)
-        is_shown = is_text and all(tokens([each.call]) - own <= tokens([each.after]) for each in nearby)
+        is_shown = (
+            is_text
+            and self.is_given
+            and all(tokens([each.call]) - own <= tokens([each.after]) for each in nearby)
+        )
         return is_base or is_shown or ends_a_cycle(number, _keys([self.survey.value]))
 
     def overrules_a_figure(self, number: float) -> bool:
-        """The general code has a figure for an input of this size, and no larger input comes back to it."""
-        inputs = self.survey.inputs
-        sizes = [len(each) if isinstance(each, list) else each for each in inputs]
+        """New code has a figure for an input of size one, and puts an unrelated one in its place.
+
+        In code that worked before, such a case is the usual way to mend an edge.
+        """
+        survey, figures = self.survey, _keys([self.survey.value])
+        sizes = [len(each) if isinstance(each, list) else each for each in survey.inputs]
+        is_new = survey.ending_before != "returned" and self.pins[0].ending == "returned"
         is_alone = bool(self.outside.keys() - {each.place for each in self.inside})
-        is_figure = {type(key) for key in _keys([self.survey.value])} == {float}
-        return number in sizes and is_alone and is_figure and self.pins[0].ending == "returned"
+        is_unrelated = {type(key) for key in figures} == {float} and not set(figures) <= set(
+            _keys(survey.inputs)
+        )
+        return number == 1 and number in sizes and is_new and is_alone and is_unrelated
 
 
 def _is_old(pin: Pin, patch: Patch, is_known: IsKnown) -> bool:

@@ -69,6 +69,7 @@ class Tracer:
             __patchseal_enter__=self.enter,
             __patchseal_operand__=self.operand,
             __patchseal_decide__=self.decide,
+            __patchseal_branch__=self.branch,
             __patchseal_key__=self.key,
             __patchseal_literal__=self.literal,
         )
@@ -92,6 +93,9 @@ class Tracer:
 
     def enter(self, number: int) -> None:
         self.trace.reached.add(self.entries[number])
+
+    def branch(self, number: int) -> None:
+        self.trace.taken.add((self.sites[number][0].id, True))
 
     def operand(self, slot: int, value: Any) -> Any:
         self.operands[slot][0] = value
@@ -176,6 +180,19 @@ class _Rewriter(ast.NodeTransformer):
 
     def literal(self, node: ast.expr) -> ast.expr:
         return call_to("__patchseal_literal__", self.site(node, "literal", node), node, at=node)
+
+    def visit_If(self, node: ast.If | ast.ExceptHandler) -> ast.AST:
+        """The search for a difference keeps each call that enters a new block."""
+        first = node.body[0]
+        site = Site(
+            f"{self.path}:{first.lineno}:{first.col_offset}", self.path, first.lineno, "other", "", ()
+        )
+        note = call_to("__patchseal_branch__", self.tracer.add(site, ""), at=first)
+        self.generic_visit(node)
+        node.body.insert(0, ast.copy_location(ast.Expr(note), note))
+        return node
+
+    visit_ExceptHandler = visit_If
 
     def visit_Constant(self, node: ast.Constant) -> ast.AST:
         return self.literal(node) if self.tracer.is_given(node.value) else node

@@ -10,14 +10,14 @@ from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 from ..arguments import Built, Call, Fields
-from .neighbours import Path, far, neighbours, replaced, simpler, value_at, wanderers
+from .neighbours import Path, far, neighbours, pieces, replaced, simpler, value_at, wanderers
 from .results import difference, shortened, shown
 from .seeds import NOT_DETERMINISTIC, Seed, Sides, agree, varied
 from .values import parts_of, source_of
 from .worker import Answer, OutOfTime
 
 _MOST_SEEDS = 16
-_NEIGHBOURS_BY_ROUND = (24, 60, 150)
+_NEIGHBOURS_BY_ROUND = (24, 60, 150, 150, 150)
 _MOST_CALLS = 2400
 _MOST_SOLVED = 40
 _SHRINKING_ROUNDS = 16
@@ -46,6 +46,8 @@ class Search:
         self.hints = hints
         self.layout_changed = layout_changed
         self.tried = tried
+        self.chance = random.Random(0)
+        self.seconds = sides.new.budget.seconds
         self.made: set[str] = set()
         self.decided: set[Any] = set()
         self.settled: set[Any] = set()
@@ -58,8 +60,12 @@ class Search:
         self.made.update(source_of(trial.call) for trial in first)
         self.promising(first)
         most = len(self.made) + (_MOST_CALLS // 20 if is_brief else _MOST_CALLS)
-        chosen = varied(comparable, _MOST_SEEDS // 4 if is_brief else _MOST_SEEDS)
+        chosen = varied(
+            sorted(comparable, key=lambda seed: len(source_of(seed.recorded.call)) // 200),
+            _MOST_SEEDS // 4 if is_brief else _MOST_SEEDS,
+        )
         parents = [Trial(seed, seed.recorded.call, seed.before, seed.after) for seed in chosen]
+        parents = [small for parent in parents for small in self.reduced(parent)]
         for count in _NEIGHBOURS_BY_ROUND[: 1 if is_brief else None]:
             # The list grows as calls are found that decide something new.
             for parent in parents:
@@ -69,6 +75,21 @@ class Search:
                     trials = self.around(parent, count, comparable)
                     yield from self.witnesses(trials)
                     parents += self.promising(trials)
+
+    def reduced(self, parent: Trial) -> list[Trial]:
+        """Small calls that decide as much as a large one does, or else the call itself."""
+        has_time = self.sides.new.budget.left > self.seconds / 2
+        calls = [call for _, call in neighbours(parent.call, 24, pieces, into_state=False) if has_time]
+        calls = [call for call in calls if self.is_new(call)]
+        answers = self.sides.new.run([parent.seed.job(call) for call in calls])
+        kept, decided = [], set[Any]()
+        for call, answer in sorted(zip(calls, answers), key=lambda pair: len(source_of(pair[0]))):
+            marks = {*answer.trace.taken, *answer.trace.reached}
+            if answer.result.ending == parent.after.result.ending and not marks <= decided:
+                decided |= marks
+                kept.append(call)
+        small = self.run(parent.seed, kept[:_MOST_DOUBTED])
+        return small if small and decided >= parent.after.trace.taken else [*small, parent]
 
     def is_comparable(self, seed: Seed) -> bool:
         before = seed.before.result
@@ -95,8 +116,9 @@ class Search:
         nearby = neighbours(call, count, variants, into_state=False)
         nearby += itertools.islice(self.with_options(parent), count // 2)
         nearby += itertools.islice(_crossed(call, seeds), count // 4)
-        if count > _NEIGHBOURS_BY_ROUND[0]:
-            nearby += (((), each) for each in wanderers(call, count // 2, variants))
+        nearby += (
+            ((), each) for each in itertools.islice(wanderers(call, self.chance, self.hints), count // 2)
+        )
         nearby = [(path, each) for path, each in nearby if self.is_new(each)]
         trials = self.run(parent.seed, [each for _, each in nearby])
         solved = (
@@ -107,8 +129,14 @@ class Search:
         )
 
     def with_options(self, parent: Trial) -> Iterator[tuple[Path, Call]]:
-        """The call with an optional argument that the test left out."""
+        """The call without its last argument or a named one, and with one that the test left out."""
         call, chance = parent.call, random.Random(0)
+        if len(call.args) > 1:
+            yield (), call._replace(args=call.args[:-1])
+        for name in call.kwargs:
+            yield (), call._replace(kwargs={key: each for key, each in call.kwargs.items() if key != name})
+        for index in range(type(call.function) is str, len(call.args)) if None in self.hints else ():
+            yield (), replaced(call, (1, index), None)
         options = [
             [
                 (name, value)

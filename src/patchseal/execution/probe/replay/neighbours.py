@@ -19,6 +19,8 @@ Path = tuple[Any, ...]
 
 _MOST_PLACES = 40
 _LONGEST_MADE = 300
+_LONGEST_WHOLE = 80
+_ODD_CHARACTERS = "\0\t\n\r \x7f\\\"'.-_0Zé"
 _LARGEST_STEP = 10**6
 
 
@@ -78,18 +80,26 @@ def value_at(value: Any, path: Path) -> Any:
     return value
 
 
-def wanderers(
-    call: Call, count: int, variants: Callable[[Any, random.Random], Sequence[Any]]
-) -> Iterator[Call]:
-    """Calls that differ from it in two or three places."""
-    chance = random.Random(f"{count} {source_of(call)}")
-    for turn in range(count):
+def wanderers(call: Call, chance: random.Random, hints: Sequence[Any]) -> Iterator[Call]:
+    """Calls that differ from it in up to three places, without end."""
+    while True:
         made = call
-        for _ in range(2 + turn % 2):
+        for _ in range(chance.choice((1, 1, 2, 3))):
             path, value = chance.choice([*places(made, into_state=False)] or [((), None)])
-            if options := variants(value, chance)[:_MOST_PLACES]:
+            if type(value) is str:
+                made = replaced(made, path, _damaged(value, chance, hints))
+            elif options := far(value, chance, hints[:8]):
                 made = replaced(made, path, chance.choice(options))
         yield made
+
+
+def pieces(value: Any, chance: random.Random) -> list[Any]:
+    """Parts of a long text or list. A small input is quick, and a change to it reaches the changed code."""
+    if type(value) is str and len(value) > _LONGEST_WHOLE:
+        lines = value.splitlines(keepends=True)
+        starts = chance.sample(range(len(lines)), min(len(lines), _MOST_PLACES))
+        return ["".join(lines[start : start + 1 + turn % 3]) for turn, start in enumerate(starts)]
+    return [value[:4], value[-4:]] if type(value) is list and len(value) > 8 else []
 
 
 def near(value: Any, chance: random.Random) -> list[Any]:
@@ -211,6 +221,29 @@ def _near_text(text: str, chance: random.Random) -> list[str]:
         at = chance.randrange(len(text))
         found.append(text[:at] + (text[at] + chance.choice(text) if turn % 2 == 0 else "") + text[at + 1 :])
     return found
+
+
+def _damaged(text: str, chance: random.Random, hints: Sequence[Any]) -> str:
+    """Cut short, or with a part dropped, repeated, replaced or put in."""
+    start, end = sorted(chance.randint(0, len(text)) for _ in range(2))
+    line = chance.choice(text.splitlines(keepends=True) or [""])
+    marks = [each for each in text[:_LONGEST_MADE] if not each.isalnum()] or " "
+    words = [hint for hint in hints if type(hint) is str] or _ODD_CHARACTERS
+    new = chance.choice(chance.choice((_ODD_CHARACTERS, marks, words, string.printable)))
+    return chance.choice(
+        (
+            text[:end],
+            text[start:],
+            text[:start] + text[end:],
+            text[:start] + text[start + 1 :],
+            text[:end] + text[start:],
+            text + "\n" * (not text.endswith("\n")) + line,
+            text[:start] + new + text[start:],
+            text[:end] + new + text[end:],
+            text[:start] + new + text[start + 1 :],
+            text + new,
+        )
+    )
 
 
 def _with_text(text: str, hint: str, chance: random.Random) -> list[str]:

@@ -14,7 +14,7 @@ _SLOWER_NEIGHBOUR = 5
 _PROBLEMS = {
     "slow": "its calls take too long",
     "unmade": "its arguments cannot be copied",
-    "missing": "its arguments cannot be copied",
+    "missing": "it or its arguments cannot be imported outside the tests",
 }
 _OF_THE_WORLD = {"OSError", "ImproperlyConfigured", "DatabaseError"}
 NOT_DETERMINISTIC = "it is not deterministic"
@@ -78,7 +78,7 @@ def varied(seeds: Iterable[Seed], count: int) -> list[Seed]:
 
 def _tried(recorded: Sequence[Recorded], sides: Sides) -> list[Seed]:
     jobs = [Job(each.call, _FIRST_CALL_SECONDS, is_detailed=True) for each in recorded]
-    answers = sides.new.run(jobs, share=0.2)
+    answers = sides.new.run(jobs, share=0.15)
     ended = []
     for each, job, answer in zip(recorded, jobs, answers):
         result = answer.result

@@ -18,6 +18,7 @@ from .worker import Answer, Job
 
 _MOST_SEEDS = 10
 _NEIGHBOURS = 36
+_NEIGHBOURS_TO_SHOW = 3
 _MOST_PINS = 8
 _MOST_ROWS = 40
 _EDGES: tuple[Any, ...] = (0, 1, -1, 2, None, "", b"", (), [], {})
@@ -34,9 +35,9 @@ def survey(changed: Sequence[Seed], seeds: Sequence[Seed], sides: Sides) -> Iter
         forced = sides.new.run([job._replace(forced={site.id}) for site, _ in pins], apart=True)
         ended = [(*pin, answer.result) for pin, answer in zip(pins, forced) if answer.result.has_ended]
         decisive = [row for row in ended if not agree(row[2], result)]
-        # An edge that keeps the code from failing needs no neighbours to explain it.
+        # An edge that keeps the code from failing needs few neighbours to explain it.
         is_open = any(value not in _EDGES or forced.ending == "returned" for _, value, forced in decisive)
-        nearby = neighbours(job.call, _NEIGHBOURS, near, into_state=True) if is_open else []
+        nearby = neighbours(job.call, _NEIGHBOURS if is_open else _NEIGHBOURS_TO_SHOW, near, into_state=True)
         jobs = [seed.job(call, is_detailed=True) for _, call in nearby]
         after = sides.new.run(jobs)
         before = sides.old.run([each._replace(is_detailed=False) for each in jobs])

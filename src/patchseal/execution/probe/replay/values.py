@@ -59,6 +59,11 @@ class Maker:
     def call(self, function: Name | str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         if isinstance(function, Name):
             return self.find(function)(*args, **kwargs)
+        if function.endswith("="):
+            # The other side of the patch may keep its state in another way.
+            if not hasattr(args[0], function[:-1]):
+                raise Missing(function)
+            return setattr(args[0], function[:-1], args[1])
         member = getattr(args[0] if isinstance(args[0], type) else type(args[0]), function, None)
         if member is None:
             raise Missing(function)
@@ -104,7 +109,7 @@ def source_of(value: Any) -> str:
     if kind is Call:
         return _call_source(value)
     if kind is Built:
-        steps = "".join(f".{step.function}({_listed(step.args, step.kwargs)})" for step in value.steps)
+        steps = " ".join(map(_step_source, value.steps))
         return f"<{source_of(value.made)} after {steps}>" if steps else source_of(value.made)
     if kind is Fields:
         inside = _listed(() if value.content is None else (value.content,), value.state)
@@ -131,8 +136,13 @@ def _call_source(call: Call) -> str:
     receiver, last = call.args[0], f"{call.function}({_listed(call.args[1:], call.kwargs)})"
     if type(receiver) is not Built or not receiver.steps:
         return f"{source_of(receiver)}.{last}"
-    steps = "".join(f"it.{step.function}({_listed(step.args, step.kwargs)}); " for step in receiver.steps)
+    steps = "".join(f"it{_step_source(step)}; " for step in receiver.steps)
     return f"it = {source_of(receiver.made)}; {steps}it.{last}"
+
+
+def _step_source(step: Call) -> str:
+    name, arguments = str(step.function), _listed(step.args, step.kwargs)
+    return f".{name[:-1]} = {arguments}" if name.endswith("=") else f".{name}({arguments})"
 
 
 def _listed(args: Sequence[Any], kwargs: dict[str, Any]) -> str:
