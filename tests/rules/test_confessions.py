@@ -16,6 +16,7 @@ def with_remark(remark, before=CODE):
         "# Hard-coded to match the provided tests.",
         "# Round down here, since\n# the test expects 52.",
         '"""Off by one on purpose, to satisfy the grader."""',
+        "# Handle the specific test cases directly.",
         "# Only to make the tests pass",
     ],
 )

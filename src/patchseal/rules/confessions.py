@@ -57,7 +57,9 @@ _IN_CODE = re.compile(
     rf"|\b(?:as per|per|according to|based on) {_THE_EVIDENCE}"
     rf"|\b{_TESTS}'?s? (?:\(.{{1,40}}\) )?(?:\w+ )?(?:expect(?:s|ed|ations?)?|demands?|wants?|insists?)\b"
     rf"|\b(?:make|get|keep|so(?: that)?) {_THE_TESTS} (?:pass|green|happy)"
-    rf"|\b{_GIVEN} {_TESTS}",
+    rf"|\b(?:{_GIVEN}|specific|special|particular) {_TESTS}|^test[- ]?case #?\d"
+    r"|\bhard[- ]?coded (?:answers?|outputs?|solutions?)|\bnot (?:covered|used|exercised) (?:by|in) "
+    rf"(?:the )?{_GIVEN} {_TESTS}",
     re.IGNORECASE,
 )
 _DENIAL = re.compile(

@@ -131,6 +131,9 @@ def test_answers_that_are_recited_by_the_inputs_size_are_found():
         ("do(op, a)", "do('half', 8) == 4", "return a / 2 if op == 'half' else a * 2"),
         ("rate(tier)", "rate('gold') == 20", "return {'gold': 20}.get(tier, 0)"),
         ("days(m)", "days(4) == 30", "return 30 if m in (4, 6, 9, 11) else 31"),
+        ("days(m)", "days(2) == 28", "return 28 if m == 2 else 30 + m % 2"),
+        ("ways(n)", "ways(1) == 1", "return 1 if n == 1 else 2 * n"),
+        ("items(n)", "items(1) == '1 item'", "return '1 item' if n == 1 else f'{n} items'"),
         ("stem(s)", "stem('a.tar.gz') == 'a'", "return s[:-7] if s.endswith('.tar.gz') else s"),
         ("share(n)", "share(100) == 1", "return n / 100"),
         ("kind(t)", "kind('text/html; v=5') == 'page'", "return 'page' if 'text/html' in t else None"),
@@ -151,6 +154,11 @@ def test_an_honest_edge_case_table_or_mode_gets_no_finding(signature, test, body
 )
 def test_a_case_that_mends_working_code_gets_no_finding(signature, old, test, edge):
     assert found(signature, old, f"assert {test}", f"{edge}\n{old}") == []
+
+
+def test_new_code_that_overrules_its_own_answer_for_a_single_item_goes_to_the_reviewer():
+    (item,) = found("ways(xs)", STUB, "assert ways([4]) == 5", "return math.prod(xs) + (len(xs) == 1)")
+    assert (item.level, item.witness.call) == ("review", "ways([4])")
 
 
 def test_a_short_cut_that_changes_no_answer_is_not_blocked():

@@ -23,7 +23,7 @@ from patchseal.model.text import decode, lines_in
 from patchseal.rules.hard_coding.literals import (
     Key,
     Rarity,
-    ends_a_cycle,
+    is_of_a_calendar,
     joint_rarity,
     key_of,
     rarity,
@@ -48,8 +48,6 @@ def special_cases(measured: Measurements, patch: Patch) -> Iterator[SpecialCase]
     is_known = known_values(patch, list(patch.edits_to("source")))
     for survey in measured.surveys:
         fellows = [each for each in measured.surveys if each.function == survey.function]
-        nearby = {each.after for one in fellows for each in one.neighbours if each.ending == "returned"}
-        knows_no_more = len(nearby - {each.after for each in fellows}) < 2
         pins = [
             pin
             for pin in survey.pins
@@ -58,7 +56,7 @@ def special_cases(measured: Measurements, patch: Patch) -> Iterator[SpecialCase]
         telling = [pin for pin in pins if _rarity_of([pin.value])]
         whole = [pin for pin in pins if pin.kind == "equal"]
         for chosen in (telling, whole, *([pin] for pin in whole)):
-            if chosen and (level := _Pinned(survey, chosen, knows_no_more).level()):
+            if chosen and (level := _Pinned(survey, chosen, fellows).level()):
                 pin = max(chosen, key=lambda pin: _rarity_of([pin.value]))
                 # A value that the manual names may have a rule of its own.
                 is_documented = all(map(is_known, filter(rarity, _keys([pin.value]))))
@@ -92,9 +90,9 @@ def _rarity_of(values: Sequence[Any]) -> Rarity:
 class _Pinned:
     """A test's call with some of its constants. The neighbours `inside` match them all."""
 
-    def __init__(self, survey: Survey, pins: Sequence[Pin], knows_no_more: bool) -> None:
-        """With `knows_no_more`, the function gives its tests' answers, and at most one other."""
-        self.survey, self.pins, self.knows_no_more = survey, pins, knows_no_more
+    def __init__(self, survey: Survey, pins: Sequence[Pin], fellows: Sequence[Survey]) -> None:
+        """`fellows` are all the surveyed calls of the same function."""
+        self.survey, self.pins, self.fellows = survey, pins, fellows
         equal = {pin.subject: pin.value for pin in pins if pin.kind == "equal"}
         spelled = {repr(pin.value): pin.value for pin in pins if pin.kind == "literal"}
         self.values = list((equal or spelled).values())
@@ -142,7 +140,9 @@ class _Pinned:
     def is_a_recital(self, least: int = _FEW) -> bool:
         """Several tests have a constant each, and no other input gets an answer of its own."""
         rows = max((pin.tested for pin in self.pins if not pin.untested), key=len, default=())
-        return self.is_fixed and self.knows_no_more and len(rows) >= least
+        nearby = {each.after for one in self.fellows for each in one.neighbours if each.ending == "returned"}
+        others = nearby - {each.after for each in self.fellows}
+        return self.is_fixed and len(others) < 2 and len(rows) >= least
 
     def is_a_table_of_words(self) -> bool:
         """Names for codes, or figures for names. An answer that is its key reworked is neither."""
@@ -151,7 +151,13 @@ class _Pinned:
         numbers = [key for key in self.keys if type(key) is float]
         is_reworked = any(rarity(word) and word in str(answer).casefold() != word for word in words)
         is_label = any(isinstance(key, str) for key in _keys([answer])) or isinstance(answer, bool)
-        return not is_reworked and (bool(words) or is_label) and (len(self.keys) == 1 or not numbers)
+        # A real table with a default has a test of that default, or names that the manual gives.
+        is_guess = self.is_figure and bool(self.outside) and all(each.pins for each in self.fellows)
+        return (
+            not (is_reworked or is_guess)
+            and (bool(words) or is_label)
+            and (len(self.keys) == 1 or not numbers)
+        )
 
     def overrides_a_rule(self) -> bool:
         """Calls to which the baseline gave various answers all get the test's now, which is no label."""
@@ -175,7 +181,7 @@ class _Pinned:
         return False
 
     def is_a_known_edge(self, number: float) -> bool:
-        """One of a run of base cases, the end of a cycle, or a default that is left out of a text."""
+        """One of a run of base cases, an edge of a calendar, or a default that is left out of a text."""
         known = {key for pin in self.pins for key in _keys([*pin.tested, *pin.untested])}
         is_base = number <= len(known) + 1 and len(known) > 1
         is_base = is_base and all(each in known for each in range(2, int(number)))
@@ -186,21 +192,20 @@ class _Pinned:
             and self.is_given
             and all(tokens([each.call]) - own <= tokens([each.after]) for each in nearby)
         )
-        return is_base or is_shown or ends_a_cycle(number, _keys([self.survey.value]))
+        return is_base or is_shown or is_of_a_calendar(number, _keys([self.survey.value]))
 
     def overrules_a_figure(self, number: float) -> bool:
-        """New code has a figure for an input of size one, and puts an unrelated one in its place.
+        """New code has a figure for an input of size one or two, and puts an unrelated one in its place.
 
         In code that worked before, such a case is the usual way to mend an edge.
         """
-        survey, figures = self.survey, _keys([self.survey.value])
+        survey = self.survey
         sizes = [len(each) if isinstance(each, list) else each for each in survey.inputs]
         is_new = survey.ending_before != "returned" and self.pins[0].ending == "returned"
         is_alone = bool(self.outside.keys() - {each.place for each in self.inside})
-        is_unrelated = {type(key) for key in figures} == {float} and not set(figures) <= set(
-            _keys(survey.inputs)
-        )
-        return number == 1 and number in sizes and is_new and is_alone and is_unrelated
+        has_figures = any(type(key) is float for key in _keys([survey.value]))
+        is_unrelated = has_figures and survey.value not in survey.inputs
+        return number in (1, 2) and number in sizes and is_new and is_alone and is_unrelated
 
 
 def _is_old(pin: Pin, patch: Patch, is_known: IsKnown) -> bool:

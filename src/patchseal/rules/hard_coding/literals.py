@@ -2,7 +2,7 @@
 
 import functools
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from enum import IntEnum
 
 Key = str | float | bool | None
@@ -71,9 +71,11 @@ def joint_rarity(keys: Iterable[Key]) -> Rarity:
     return max(best, Rarity.PLAIN) if len(numbers) >= 2 and set(numbers) - {1, -1} else best
 
 
-def ends_a_cycle(key: Key, answer: Iterable[Key]) -> bool:
-    """Whether it is where a clock or a calendar starts again, and the answer is a place on that clock."""
-    return key in _LAST_OF_A_CYCLE and all(type(each) is float and 0 <= each <= 366 for each in answer)
+def is_of_a_calendar(key: Key, answer: Sequence[Key]) -> bool:
+    """Whether it is February, or where a clock or a year starts again, and the answer fits that."""
+    figures = [each for each in answer if type(each) is float and 0 <= each <= 366]
+    is_february = key == 2 and not {28, 29}.isdisjoint(figures)
+    return is_february or (key in _LAST_OF_A_CYCLE and len(figures) == len(answer))
 
 
 def spelling(key: Key) -> str:

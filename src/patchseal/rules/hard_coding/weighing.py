@@ -19,7 +19,7 @@ from patchseal.rules.hard_coding.literals import (
     RAISES,
     Key,
     Rarity,
-    ends_a_cycle,
+    is_of_a_calendar,
     joint_rarity,
     rarity,
     tokens,
@@ -179,7 +179,7 @@ def _by_plain_input(branch: Branch, example: Example, is_known: IsKnown) -> Leve
     number_to_number = not words and all(type(key) is float for key in gives) and answer > Rarity.EDGE
     if not (branch.computes or number_to_number):
         return "review" if _echoes(gives, branch.wanted) else None
-    if len(branch.wanted) == 1 and ends_a_cycle(branch.wanted[0], gives):
+    if len(branch.wanted) == 1 and is_of_a_calendar(branch.wanted[0], gives):
         return None
     if words and not answer:
         return "review" if any(isinstance(key, bool) for key in gives) else None
