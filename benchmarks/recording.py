@@ -46,15 +46,30 @@ def first_byte(connection, turns):
     return seconds, len(body) + 1 + len(reply.read())
 
 
+def proxy_seconds():
+    """The CPU time of patchseal, which is this client's parent."""
+    fields = Path(f"/proc/{os.getppid()}/stat").read_text().rpartition(")")[2].split()
+    return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+
+
 def latency(_):
     direct, proxied, random, rows = connect("MOCK_URL"), connect("ANTHROPIC_BASE_URL"), Random(0), []
     for size in SIZES:
         turns, added = [turn(random) for _ in range(size // TURN)], []
+        first_byte(proxied, turns)
+        began = proxy_seconds()
         for _ in range(PAIRS):
             turns[-1] = turn(random)
             added.append(first_byte(proxied, turns)[0] - first_byte(direct, turns)[0])
             time.sleep(0.02)  # An agent takes longer than this to act on a reply.
-        rows.append((size, statistics.median(added), statistics.quantiles(added, n=20)[-1]))
+        rows.append(
+            (
+                size,
+                statistics.median(added),
+                statistics.quantiles(added, n=20)[-1],
+                (proxy_seconds() - began) / PAIRS,
+            )
+        )
     return rows
 
 
@@ -96,6 +111,7 @@ def recorded(client, wanted):
         (project / "billing.py").write_text(sample.BUGGY)
         subprocess.run(["git", "init", "-q"], cwd=project, check=True)
         own = {"PATCHSEAL_HOME": str(state), "MOCK_URL": model.url, "PYTHONPATH": os.getcwd()}
+        own["PATCHSEAL_ISOLATION"] = "finder"
         agent = [sys.executable, "-m", "benchmarks.recording", "--client", client, "--bytes", str(wanted)]
         with subprocess.Popen(
             [sys.executable, "-m", "patchseal", "run", "--record", "--", *agent],
@@ -127,8 +143,11 @@ def main():
     for client in [options.only] if options.only else CLIENTS:
         measured, memory, size = recorded(client, int(options.gigabytes * 1e9))
         if client == "latency":
-            for request, median, slow in measured:
-                print(f"{request:,} bytes: {median * 1e3:.1f} ms added, {slow * 1e3:.1f} ms at 95%")
+            for request, median, slow, cpu in measured:
+                print(
+                    f"{request:,} bytes: {median * 1e3:.1f} ms added, {slow * 1e3:.1f} ms at 95%; "
+                    f"{cpu * 1e3:.1f} ms of CPU for the whole exchange"
+                )
         else:
             print(
                 f"{client}: {measured / 1e9:.2f} GB sent, {size / 1e6:,.0f} MB stored, {memory:.0f} MB held"

@@ -127,6 +127,9 @@ def mini(setting: Setting) -> Launch:
 def aider(setting: Setting) -> Launch:
     quiet = ["--no-check-update", "--no-analytics", "--no-show-model-warnings", "--no-pretty", "--yes-always"]
     history = [f"--{kind}-history-file={setting.home}/{kind}.md" for kind in ("chat", "input")]
+    # Without the model's limits it would look for them online.
+    limits = setting.write("models.json", json.dumps({"openai/mock": {"max_input_tokens": 100_000}}))
+    quiet += ["--no-show-release-notes", "--no-detect-urls", f"--model-metadata-file={limits}"]
     options = ["--model", "openai/mock", "--edit-format", "whole", "--no-git", *quiet, *history]
     program = str(setting.tools / "aider" / "bin" / "aider")
     return [program, *options, "--message", setting.prompt, "billing.py"], {
