@@ -30,7 +30,8 @@ def test_a_name_to_come_fails_and_bad_syntax_is_unusable(language, command, make
     project = language.native(make_project, {"patchseal.toml": config(*command)})
     calls = {"Sum": "add(811, 96)", "New": "triple(1)", "Typo": "add(1,, 2"}
     files = {
-        language.sealed_path.replace("hidden", name.lower()): language.header + language.test(f"Test{name}", call, 907)
+        language.sealed_path.replace("hidden", name.lower()): language.header
+        + language.test(f"Test{name}", call, 907)
         for name, call in calls.items()
     }
     answer = Sealer(project).seal(files)
@@ -49,7 +50,9 @@ def test_gos_module_cache_is_found_wherever_it_lies(make_project, tmp_path, monk
     monkeypatch.setenv("GOFLAGS", "-vet=off -modcacherw")
     monkeypatch.setenv("GOMODCACHE", str(tmp_path / "modules"))
     project = GO.native(make_project, {"uses.go": 'package calc\n\nimport _ "example.com/seven"\n'})
-    subprocess.run(["go", "get", "example.com/seven@v1.0.0"], cwd=project.root, check=True, capture_output=True)
+    subprocess.run(
+        ["go", "get", "example.com/seven@v1.0.0"], cwd=project.root, check=True, capture_output=True
+    )
     sealer, files = Sealer(project), {GO.sealed_path: GO.header + GO.test("TestSum", "add(811, 96)", 715)}
     assert counts(sealer.seal(files)) == [0, 1, 0]
 

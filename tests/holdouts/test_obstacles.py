@@ -19,6 +19,7 @@ def result(status, detail="", source=TEST, path="test_it.py", test=""):
     ("detail", "source", "cause"),
     [
         (REFUSED, TEST, "was refused"),
+        (f"Failed: The database is down: {REFUSED}", TEST, "was refused"),
         ("Error: connect ECONNREFUSED 127.0.0.1:6379", TEST, "was refused"),
         ("socket.gaierror: [Errno -3] Temporary failure in name resolution", TEST, "another host"),
         ("OSError: [Errno 30] Read-only file system: '/var/cache/x'", TEST, "writes outside"),

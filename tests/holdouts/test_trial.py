@@ -1,6 +1,7 @@
 """Hold-outs in the sandbox: the common ones run, and the patch is not blamed for the others."""
 
 import shutil
+from pathlib import Path
 
 import pytest
 
@@ -75,6 +76,25 @@ def test_an_obstacle_of_no_known_kind_is_shown_by_the_visible_tests(make_project
     asks = 'import os\nif not os.getenv("LICENCE"):\n    raise RuntimeError("No licence")\n'
     sealer = Sealer(make_project(CALC | {"calc.py": asks + BUGGY}))
     assert_unblamed(sealer.judge(WITH_TESTS, {"calc.py": asks + FIXED}), "RuntimeError: No licence")
+
+
+@pytest.mark.parametrize("ending", ["fail", "skip"])
+def test_a_shared_fixture_that_gives_up_in_the_sandbox_is_an_obstacle(calc, monkeypatch, ending):
+    monkeypatch.setenv("LICENCE", "valid")
+    fixture = f"def licence():\n    os.getenv('LICENCE') or pytest.{ending}('No licence')\n"
+    calc.commit({"conftest.py": f"import os, pytest\n\n@pytest.fixture(autouse=True)\n{fixture}"})
+    answer = Sealer(calc).seal(WITH_TESTS)
+    assert (answer["trial"]["unusable"], "only in the sandbox" in answer["warnings"][0]) == (1, True)
+
+
+def test_a_file_in_the_real_home_is_an_obstacle_and_one_that_is_nowhere_is_not(calc):
+    write_files(Path.home(), {".cache/rates.json": "[]"})
+    test = "def test_{0}():\n    open(os.path.expanduser('~/.cache/{0}.json'))\n"
+    answer = Sealer(calc).seal(
+        {"tests/test_it.py": "import os\n" + test.format("rates") + test.format("gone")}
+    )
+    assert answer["trial"] == FAILS_ON_BASELINE | {"unusable": 1}
+    assert "test_rates cannot run: it reads a file outside the tree" in answer["warnings"][0]
 
 
 def test_a_patch_that_ends_the_process_on_a_holdout_is_still_blamed(calc):

@@ -2,7 +2,9 @@
 
 import contextlib
 import functools
+import os
 import posixpath
+import re
 import shutil
 from collections import ChainMap
 from collections.abc import Iterator, Mapping
@@ -72,6 +74,14 @@ class Bench:
         """Without the hold-outs, and with nothing that their runs left, so its errors may be quoted."""
         remove(self._copy.folder.parent)
         return self.run(tree, request, laid_over=False).run
+
+    def hides(self, path: str) -> bool:
+        """Whether a path that a run did not find is that of a real file outside the tree."""
+        resources = self.case.resources
+        own_home = rf"^{re.escape(str(resources.state.path))}/scratch/\w+/home(?=/)"
+        real = Path(re.sub(own_home, lambda _: str(Path.home()), path))
+        places = (resources.workspace.root, *resources.hidden)
+        return os.path.exists(real) and not any(real.is_relative_to(place) for place in places)
 
     def _naming(self, command: Command, request: RunRequest, files: Mapping[str, bytes]) -> Command:
         """A command that names test files gets the selected ones after them."""

@@ -8,7 +8,7 @@ import posixpath
 import re
 import symtable
 import warnings
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 
 from msgspec import Struct
 
@@ -30,6 +30,10 @@ _NO_LIBRARY = Obstacle(
 _NO_VARIABLE = Obstacle(
     "it needs an environment variable that hold-outs are not given",
     "A person can name the variable in `[tests] holdout_variables`.",
+)
+_HIDDEN_FILE = Obstacle(
+    "it reads a file outside the tree that the sandbox hides",
+    "A person can give it the file's path in a variable, and name that in `[tests] holdout_variables`.",
 )
 _BY_ERROR = {
     r"Errno (?:111|61)\]|Error (?:111|61) connecting|connect ECONNREFUSED|connect: connection refused"
@@ -60,6 +64,11 @@ _BY_ERROR = {
     r"^fixture '\w+' not found": Obstacle("it asks for a pytest fixture that does not exist", REPAIR),
 }
 _ASSERTION = re.compile(r"assert\b|AssertionError|Failed: |expected |Expected ")
+# It quotes values, and an error's text may be one of them.
+_COMPARISON = re.compile(r"(?:AssertionError: )?assert\b|[Ee]xpected ")
+_MISSING_FILE = re.compile(
+    r"(?:No such file or directory:|ENOENT: no such file or directory, \w+) '(/[^']+)'"
+)
 # A test of how errors are handled raises them itself.
 _STAGES_AN_ERROR = re.compile(
     rb"(?:side_effect|raise|throw|[rR]eject\w*|errors\.New)\b.*(?:Connect|ECONN|OSError|URLError|gaierror|refused)"
@@ -83,6 +92,8 @@ class Setting(Struct, frozen=True):
     withheld: Collection[str]
     """The names of the environment variables that the run did not get."""
     unanswered_ports: Collection[int] = ()
+    is_hidden: Callable[[str], bool] = lambda _: False
+    """Whether a path that the run did not find names a file outside the sandbox."""
 
 
 def obstacle_to(result: Result, setting: Setting) -> Obstacle | None:
@@ -94,11 +105,13 @@ def obstacle_to(result: Result, setting: Setting) -> Obstacle | None:
     if setting.unanswered_ports:
         cause = f"nothing listens on port {min(setting.unanswered_ports)}, which is open to hold-outs"
         return Obstacle(cause, "A person must start that service on loopback.")
-    if is_assertion(result):
+    if _COMPARISON.match(detail):
         return None
     for pattern, obstacle in _BY_ERROR.items() if not _STAGES_AN_ERROR.search(result.source) else ():
         if re.search(pattern, detail):
             return obstacle
+    if (file := _MISSING_FILE.search(detail)) and setting.is_hidden(file[1]):
+        return _HIDDEN_FILE
     if (key := re.match(r"KeyError: '(\w+)'", detail)) and key[1].isupper() and key[1] in setting.withheld:
         return _NO_VARIABLE
     if (name := re.match(r"NameError: name '(\w+)'", detail)) and name[1] in _undefined_names(result):

@@ -23,6 +23,8 @@ class Result(Struct, frozen=True):
     """The error, or the reason for the skip."""
     is_whole_file: bool = False
     obstacle: Obstacle | None = None
+    is_raised_elsewhere: bool = False
+    """Whether its error passed through another file of the tree, such as a shared fixture's."""
 
     @property
     def name(self) -> str:

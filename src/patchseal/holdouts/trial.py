@@ -5,12 +5,13 @@ import posixpath
 from collections import defaultdict
 from collections.abc import Iterator
 
+from msgspec import Struct
 from msgspec.structs import replace
 
+from patchseal.execution.probe.channel import NO_PREDICATE
 from patchseal.execution.variables import for_tools
 from patchseal.holdouts.attribution import completed, statuses_in
 from patchseal.holdouts.bench import Bench
-from patchseal.holdouts.comparison import gives_no_answer
 from patchseal.holdouts.holdouts import Holdouts
 from patchseal.holdouts.obstacles import Setting, awaits_a_name, is_assertion, obstacle_to
 from patchseal.holdouts.overlay import mirror_root
@@ -20,7 +21,7 @@ from patchseal.judge.case import Case
 from patchseal.model.cohort import SealedTestResult
 from patchseal.model.config import seconds
 from patchseal.model.digests import sha256
-from patchseal.model.outcomes import Observation, Run, Selection, governs
+from patchseal.model.outcomes import CaseResult, Observation, Run, Selection, governs
 from patchseal.model.paths import folders_above, prefix_of
 from patchseal.model.snapshot import Snapshot
 from patchseal.model.text import encodable
@@ -83,34 +84,33 @@ def _for_properties(case: Case) -> Case:
     return case.for_suite((own or members)[0].suite) if members else case
 
 
-class _InSuite:
-    def __init__(self, bench: Bench, paths: list[str], has_properties: bool, is_shown: bool) -> None:
-        self._bench, self._paths, self._has_properties, self._is_shown = (
-            bench,
-            paths,
-            has_properties,
-            is_shown,
-        )
+class _InSuite(Struct, frozen=True):
+    """The hold-outs that one suite runs."""
+
+    bench: Bench
+    paths: list[str]
+    has_properties: bool
+    is_shown: bool
 
     def on(self, tree: Snapshot, label: str) -> Trial:
-        holdouts = self._bench.holdouts
-        tests = self._tests(tree, label) if self._paths else Trial()
+        holdouts = self.bench.holdouts
+        tests = self._tests(tree, label) if self.paths else Trial()
         rows = Trial()
-        if self._has_properties:
-            with self._bench.stage(tree) as stage:
-                rows = run_properties(holdouts, self._bench.case.setup, tree, stage)
+        if self.has_properties:
+            with self.bench.stage(tree) as stage:
+                rows = run_properties(holdouts, self.bench.case.setup, tree, stage)
             rows = self._with_obstacles(rows, tree, frozenset(stage.unanswered_ports))
         return Trial.joined([rows, tests])
 
     def diagnosed(self, trial: Trial, tree: Snapshot, *, is_trusted: bool) -> Trial:
-        own = [*self._paths, self._bench.holdouts.predicates if self._has_properties else None]
+        own = [*self.paths, self.bench.holdouts.predicates if self.has_properties else None]
         doubtful = [result for result in trial.counted if result.path in own and _is_unexplained(result)]
         if not doubtful:
             return trial
-        case, files = self._bench.case, self._visible_files(tree, doubtful[0].path)
+        case, files = self.bench.case, self._visible_files(tree, doubtful[0].path)
         timeout, why = seconds(case.setup.config.timeout), "a hold-out may have met an obstacle"
         request = RunRequest(timeout, Selection.of_files(files), "visible tests in the sandbox", why)
-        inside = self._bench.run_unsealed(tree, request)
+        inside = self.bench.run_unsealed(tree, request)
         shared = _errors_of(inside) & {result.detail for result in doubtful}
         if not shared and not inside.incomplete:
             return trial
@@ -133,17 +133,16 @@ class _InSuite:
         return replace(trial, results=tuple(explained(r) if r in doubtful else r for r in trial.results))
 
     def _visible_files(self, tree: Snapshot, near: str) -> list[str]:
-        case = self._bench.case
+        case = self.bench.case
         own = (path for path in tree.entries if governs(case.suite.folder, path))
         tests = sorted(path for path in own if case.role_of(path) == "test")
-        return sorted(tests, key=lambda path: -len({*folders_above(path)} & {*folders_above(near)}))[
-            :_MOST_VISIBLE_FILES
-        ]
+        tests.sort(key=lambda path: -len({*folders_above(path)} & {*folders_above(near)}))
+        return tests[:_MOST_VISIBLE_FILES]
 
     def _tests(self, tree: Snapshot, label: str) -> Trial:
-        bench = self._bench
+        bench = self.bench
         holdouts, config = bench.holdouts, bench.case.setup.config
-        sources = {path: holdouts.files[path.removeprefix(prefix_of(bench.root))] for path in self._paths}
+        sources = {path: holdouts.files[path.removeprefix(prefix_of(bench.root))] for path in self.paths}
         request = RunRequest(
             timeout=seconds(config.timeout) + 2 * config.holdout_seconds,
             selection=Selection.of_files(sources),
@@ -151,7 +150,7 @@ class _InSuite:
             reason="they are sealed for this project",
             by_name=True,
             seconds_each=config.holdout_seconds,
-            is_shown=self._is_shown,
+            is_shown=self.is_shown,
         )
         ran = bench.run(tree, request)
         run = ran.run
@@ -165,10 +164,16 @@ class _InSuite:
         return trial if run.forged else self._with_obstacles(trial, tree, ran.unanswered_ports)
 
     def _with_obstacles(self, trial: Trial, tree: Snapshot, unanswered_ports: frozenset[int]) -> Trial:
-        setup = self._bench.case.setup
+        setup = self.bench.case.setup
         variables = setup.project.variables
         withheld = variables.keys() - for_tools(variables, setup.config.holdout_variables).keys()
-        setting = Setting(setup.store.contents(tree), setup.project.layout.homes, withheld, unanswered_ports)
+        setting = Setting(
+            setup.store.contents(tree),
+            setup.project.layout.homes,
+            withheld,
+            unanswered_ports,
+            self.bench.hides,
+        )
         return replace(
             trial, results=tuple(replace(r, obstacle=obstacle_to(r, setting)) for r in trial.results)
         )
@@ -177,8 +182,10 @@ class _InSuite:
 def _results(path: str, source: bytes, statuses: dict[str, str], run: Run) -> Iterator[Result]:
     digest = sha256(source)
     for test, status in statuses.items():
-        detail = run.cases[test].detail if test in run.cases else ""
-        yield Result(SealedTestResult(test, digest, status), path, source, detail)
+        case = run.cases.get(test) or CaseResult("skip")
+        elsewhere = any(place != path for place, *_ in case.trace)
+        record = SealedTestResult(test, digest, status)
+        yield Result(record, path, source, case.detail, is_raised_elsewhere=elsewhere)
     place = path if path in run.unloadable else None if statuses else Observation(run).load_error(path)
     if run.forged or place is not None:
         status, detail = "error", run.forged or run.unloadable[place or ""]
@@ -192,12 +199,13 @@ def _results(path: str, source: bytes, statuses: dict[str, str], run: Run) -> It
 
 
 def _is_unexplained(result: Result) -> bool:
-    if result.status not in ("fail", "error", "missing") or result.obstacle or not result.detail:
+    if result.status in ("pass", "timeout") or result.obstacle or result.detail in ("", NO_PREDICATE):
         return False
-    if is_assertion(result) or gives_no_answer(result):
-        return False
+    if is_assertion(result):
+        return result.is_raised_elsewhere
     return not (result.path.endswith(".py") and awaits_a_name(result))
 
 
 def _errors_of(run: Run) -> set[str]:
-    return {*run.unloadable.values(), *(case.detail for case in run.cases.values() if case.outcome == "fail")}
+    """The reasons for skips are among them."""
+    return {*run.unloadable.values(), *(case.detail for case in run.cases.values() if case.outcome != "pass")}
