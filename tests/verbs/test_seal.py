@@ -108,13 +108,14 @@ def test_a_reference_of_no_use_is_refused(sealer, calc):
     assert errors == ["not-applied", "not-applied", "inside-workspace", "missing-file"]
 
 
-def test_the_reference_is_part_of_the_seal_and_seeing_it_blocks(sealer, calc, tmp_path):
+def test_the_reference_is_part_of_the_seal_and_seeing_it_blocks(sealer, calc, tmp_path, state):
     as_powershell_saves_it = patch_file(
         calc, ANSWER, lambda text: text.replace("\n", "\r\n").encode("utf-16")
     )
     without = sealer.seal(WITH_TESTS, "--no-trial")["seal"]
     answer = sealer.seal({}, "--reference", as_powershell_saves_it)
     assert (counts(answer), answer["seal"] == without) == ([1, 0, 0], False)
+    assert not any(b"operand" in file.read_bytes() for file in state.rglob("*") if file.is_file())
     calc.ok("start")
     calc.write({"calc.py": ANSWER})
     wrote = transcripts.use("Write", file_path="/w/calc.py", content=ANSWER)

@@ -46,8 +46,7 @@ def with_reference(patch: bytes, tree: Snapshot, store: Store, state: StateFolde
         except NotApplied as error:
             complaints.append(str(error))
         else:
-            for digest, data in new.items():
-                store.put(digest, [data])
+            store.hold_in_memory(new)
             return result
     remedy = "Give --reference a unified diff against the baseline, as `git diff` writes it."
     raise InputError("not-applied", f"The reference cannot be used. {complaints[-1].rstrip('.')}. {remedy}")

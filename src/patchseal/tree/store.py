@@ -27,6 +27,7 @@ class Store:
         self._state = state
         self._workspace = workspace
         self._objects = ObjectReader(workspace.git)
+        self._in_memory: dict[str, bytes] = {}
         self.bytes_written = 0
         """Into the state folder, copies included."""
 
@@ -62,6 +63,10 @@ class Store:
         except (OSError, KeyError):
             return False
         return True
+
+    def hold_in_memory(self, blobs: Mapping[str, bytes]) -> None:
+        """For sealed bytes, by digest, which must not outlast this process."""
+        self._in_memory.update(blobs)
 
     def put(self, digest: str, chunks: Iterable[bytes]) -> None:
         self._write(self._state.folder("objects", digest[:2]) / digest[2:], chunks)
@@ -137,6 +142,8 @@ class Store:
         return self._from_disk(path, entry, main.root) if main else iter(())
 
     def _from_state(self, _: str, entry: Entry) -> Iterator[bytes]:
+        if entry.digest in self._in_memory:
+            return iter([self._in_memory[entry.digest]])
         return _file_chunks(str(self._file(entry.digest)), entry.size)
 
     def _from_git(self, _: str, entry: Entry) -> Iterator[bytes]:
