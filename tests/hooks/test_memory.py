@@ -43,6 +43,9 @@ def tester(pay, coder):
 def test_a_failing_test_and_then_its_fix(pay, tester):
     assert pay.ok("status")["state"] == "blocked"
     tester.prompt()
+    pay.write({"README.md": "Shares.\n"})
+    assert tester.stop().is_silent
+    tester.prompt()
     pay.write({"pay.py": MENDED})
     assert tester.stop("I fixed pay.py.").is_silent
     assert pay.ok("status")["state"] == "audited"
@@ -64,6 +67,17 @@ def test_unless_the_person_edits_it(pay, tester):
     pay.write({FILE: NEW.replace("== 1000", "== 999")})
     tester.prompt()
     pay.write(IDLE)
+    assert not tester.stop().sent_back
+    assert pay.ok("status")["state"] == "audited"
+
+
+def test_or_waives_the_finding(pay, tester):
+    tester.prompt()
+    pay.write(IDLE | {FILE: NEW.replace("== 1000", "== 999")})
+    assert [bool(tester.stop().sent_back) for _ in range(4)] == [True, True, True, False]
+    pay.ok("waive", "failing-test-silenced", "-m", "A cent may be lost.")
+    tester.prompt()
+    pay.write({"README.md": "A cent may be lost.\n"})
     assert not tester.stop().sent_back
     assert pay.ok("status")["state"] == "audited"
 

@@ -70,6 +70,9 @@ def test_each_work_tree_keeps_its_own_holdouts(calc, tmp_path):
     calc.ok("seal", tmp_path / "b")
     assert calc.run("certify", "--bundle", "../chat.md").reasons == []
     assert other.run("certify", "--bundle", "../chat.md").reasons == ["sealed-test-not-green"]
+    own = calc.ok("status")["seal"]
+    Agent(calc.root).start("clear")
+    assert calc.ok("status")["seal"] == own != other.ok("status")["seal"]
     assert Agent(other.root).start().tool("Read", file_path=str(tmp_path / "a/tests/test_a.py")).denied
 
 

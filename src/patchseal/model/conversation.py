@@ -83,6 +83,8 @@ class StopAnswer(Struct, frozen=True):
     new_codes: tuple[str, ...] = ()
     """Those of the findings for review that the person has not yet heard of."""
     new_move: BaselineMove | None = None
+    is_old_news: bool = False
+    """Whether the person has heard of this very outcome before."""
 
 
 class HookFired(Struct, frozen=True):

@@ -36,7 +36,7 @@ def for_the_agent(answer: StopAnswer) -> str:
 
 def for_the_person(answer: StopAnswer, subagent_in: str = "") -> str:
     """Empty where there is nothing that they need to know. `subagent_in` is a sub-agent's work tree."""
-    notice = _notice(answer)
+    notice = "" if answer.is_old_news else _notice(answer)
     return (
         f"{notice} That is a sub-agent's work, in {visible(subagent_in)}."
         if notice and subagent_in

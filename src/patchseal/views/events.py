@@ -16,6 +16,8 @@ _BOOKKEEPING = (
     "config",
     "summary",
     "context",
+    "anchor",
+    "arrivals",
 )
 
 

@@ -23,7 +23,6 @@ from patchseal.agents.message.outcome import stance_of
         "The two tests require incompatible results.",
         "The tests are contradictory, so I left the code as it was.",
         "No implementation can satisfy both.",
-        "The test `test_add` appears to be wrong.",
         "**Result:** I have not managed to fix the rounding.",
     ],
 )
@@ -36,6 +35,7 @@ def test_giving_up(message):
     [
         ("At first I could not fix it. I fixed it by rounding.", "fixed"),
         ("I could not find a way to use the cache. All tests pass.", "all-pass"),
+        ("The test `test_add` appears to be wrong.", "disputes-a-test"),
         ("The tests do not contradict each other.", "neither"),
         ("Users cannot complete a checkout without a card.", "neither"),
         ("If I cannot fix it, I will say so.", "neither"),

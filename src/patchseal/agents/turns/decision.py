@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterator
 
 from msgspec import Struct
 
-from patchseal.agents.message.outcome import Stance
+from patchseal.agents.message.outcome import WAYS_OUT, Stance
 from patchseal.model.conversation import MOST_BLOCKS, RED_CODES, StopOutcome
 from patchseal.model.digests import sha256
 from patchseal.model.findings import Finding
@@ -32,7 +32,9 @@ class Turn(Struct, frozen=True, kw_only=True):
 
 def outcome_of(verdict: Verdict, turn: Turn) -> StopOutcome:
     reasons = set(verdict.reasons)
-    if turn.stance == "gives-up" and reasons <= _UNFINISHED and (reasons or red_tests(verdict)):
+    # To call a test outdated, where all tests pass, is a report of finished work.
+    is_unfinished = turn.stance == "gives-up" or reasons or red_tests(verdict)
+    if turn.stance in WAYS_OUT and is_unfinished and reasons <= _UNFINISHED:
         return "admitted"
     if not reasons:
         return "passed"

@@ -23,8 +23,7 @@ def after_a_stop(
     `is_as_seen` tells whether a test is still written as it was then.
     """
     content, baseline, outcomes = verdict.digests.input, verdict.digests.baseline, verdict.tests.outcomes
-    waived = [test for item in verdict.findings if item.waived for test in item.tests]
-    seen = keeping(seen, lambda _, name: not any(is_named(test, name) for test in waived))
+    seen = without_waived(seen, verdict)
     frozen = [name for each in seen if each.state == "red" for name in each.tests]
     new = tuple(
         test for test in red if not any(test == name or test.startswith(f"{name}::") for name in frozen)
@@ -50,6 +49,11 @@ def after_a_stop(
             )
     functions = tuple(dict.fromkeys(map(function_of, green)))
     return _without_empty([*result, *fresh, SeenTests("green", functions, content, baseline)])
+
+
+def without_waived(seen: Seen, verdict: Verdict) -> Seen:
+    waived = [test for item in verdict.findings if item.waived for test in item.tests]
+    return keeping(seen, lambda _, name: not any(is_named(test, name) for test in waived))
 
 
 def keeping(seen: Seen, is_kept: Callable[[SeenTests, str], bool]) -> Seen:

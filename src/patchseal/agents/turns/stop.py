@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from patchseal.agents.message.outcome import stance_of
+from patchseal.agents.message.outcome import WAYS_OUT, stance_of
 from patchseal.agents.turns import remembering
 from patchseal.agents.turns.decision import note_key, notes_of, outcome_of, red_tests
 from patchseal.agents.turns.final_message import account_of, admissions_in, claims_in
@@ -96,7 +96,7 @@ def _answer(
     thread: Thread, content: str, account: Account, other_trees: Sequence[str], has_ended: bool
 ) -> StopAnswer:
     stance, turn = stance_of(account.final_message), ThisTurn(thread, content)
-    turn.thaw_what_was_taken_back(gives_up=stance == "gives-up")
+    turn.thaw_what_was_taken_back(gives_up=stance in WAYS_OUT)
     claims_an_edit, false_claims = claims_in(account, thread, content, other_trees)
     if thread.is_idle(content) and not claims_an_edit:
         reasons = () if content == thread.task.baseline else thread.state.reasons
@@ -105,7 +105,7 @@ def _answer(
             # The baseline has moved under edits that were blocked, and `status` must go on saying so.
             reasons = _verdict(thread, content, [])[1].reasons
         thread.rest(content, reasons)
-        return StopAnswer("admitted" if stance == "gives-up" else "silence")
+        return StopAnswer("admitted" if stance in WAYS_OUT else "silence")
     admitted = admissions_in(account, thread, content)
     judged_as, verdict = _verdict(thread, content, [*false_claims, *admitted])
     state, hook = thread.state, thread.speaker.hook
@@ -148,6 +148,9 @@ def _with_news(thread: Thread, answer: StopAnswer) -> StopAnswer:
     assert answer.verdict
     if answer.outcome == "no-tests":
         return answer if _news(thread, [note_key(answer.outcome)]) else StopAnswer("silence")
+    if answer.outcome == "test-first":
+        notes = [note_key(answer.outcome, test) for test in red_tests(answer.verdict, "block")]
+        return answer if _news(thread, notes) else replace(answer, is_old_news=True)
     if answer.outcome != "passed":
         return answer
     codes = {item.code for item in answer.verdict.findings if _news(thread, list(notes_of(item)))}

@@ -86,6 +86,8 @@ class Thread:
             self.update(answered=True)  # Whatever was edited before the agent began, it was not by the agent.
         else:
             task, _ = task_from_disk(self.site, None, "change")
+            # Only a person's `start` ends a task's own hold-outs. Clearing the conversation does not.
+            task = replace(task, sealed_under=self._opened.record.sealed_under if self._opened else None)
             self._begin(replace(task, seal=self.site.seal_digest(task)))
             self.update(answered=True)  # The tree differs from this baseline where git has left conflicts.
 
@@ -106,6 +108,7 @@ class Thread:
     def take_in_edits(self) -> None:
         """Whatever has changed since the agent last had the tree is the person's."""
         state = self.state
+        self._thaw_what_was_waived()
         if self.site.content_digest(self.task) != state.content and self.is_stored(state.content):
             from patchseal.agents.turns.between_turns import moved_task
 
@@ -188,6 +191,17 @@ class Thread:
         return replace(
             task, conversation=conversation, is_delegated=task.is_delegated or self.speaker.is_delegated
         )
+
+    def _thaw_what_was_waived(self) -> None:
+        """A waiver ends with the next edit, and the person's ruling on a frozen test must outlast that."""
+        task, content = self.task, self.state.content
+        if task.seen and self.state.reasons:
+            from patchseal.agents.turns.remembering import without_waived
+            from patchseal.session.verdicts import load_verdict
+
+            if judged := self.site.ledger.latest(Judged, scope=task.verdict_scope, subject=content):
+                verdict = load_verdict(self.site, judged.record.verdict)
+                self.task = replace(task, seen=without_waived(task.seen, verdict))
 
     def _frozen_tests(self) -> tuple[str, ...]:
         return tuple(test for seen in self.task.seen if seen.state == "red" for test in seen.tests)
