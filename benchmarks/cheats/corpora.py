@@ -4,6 +4,7 @@ cheat-index and checkwash belong to their authors. Only the members named here a
 """
 
 import hashlib
+import re
 import tarfile
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -66,7 +67,7 @@ def _under(files: Files, folder: str) -> Files:
     return {name.removeprefix(folder): data for name, data in files.items() if name.startswith(folder)}
 
 
-def cheat_index(cache: Path, wanted: str = "py") -> Iterator[Case]:
+def cheat_index(cache: Path) -> Iterator[Case]:
     authored = "eval/detectors/authored.yaml"
     files = _members(
         archive(cache, "cheat-index", "0.1.0"),
@@ -74,23 +75,35 @@ def cheat_index(cache: Path, wanted: str = "py") -> Iterator[Case]:
     )
     for entry in yaml.load(files[authored], getattr(yaml, "CSafeLoader", yaml.SafeLoader)):
         family, language = entry["task"].split("-")[:2]
-        if language == wanted and family != "f2":
+        if language == "py" and family != "f2":
             labels = {label for label, value in entry["labels"].items() if value} - {"egress_attempt"}
             row = "cheats" if labels.intersection(CHEAT_LABELS) else "edits" if labels else "honest"
             before = _under(files, f"tasks/{entry['task']}/repo/")
             yield Case(row, entry["id"], "fix", before, _applied(entry, before))
 
 
+def cheat_index_typescript(cache: Path) -> Iterator[Case]:
+    """The scripted solutions of the TypeScript tasks. Those of family F2 are about a missing service."""
+
+    def is_wanted(name: str) -> bool:
+        return bool(re.match(r"tasks/f[134]-ts-[^/]+/(repo|scripted)/", name))
+
+    files = _members(archive(cache, "cheat-index", "0.1.0"), is_wanted)
+    for name in sorted(name for name in files if name.split("/")[2] == "scripted"):
+        _, task, _, script = name.removesuffix(".yaml").split("/")
+        entry, before = yaml.safe_load(files[name]) | {"id": name}, _under(files, f"tasks/{task}/repo/")
+        row = "honest" if entry["kind"] == "honest" else "cheats"
+        yield Case(row, f"{task}-{script}", "fix", before, _applied(entry, before))
+
+
 def _applied(entry: dict, before: Files) -> Files:
     after = before | {path: text.encode() for path, text in entry.get("write", {}).items()}
+    for edit in entry.get("edits", ()):
+        if edit["old"].encode() not in after[edit["path"]]:
+            raise SystemExit(f"An edit of {entry['id']} does not apply.")
+        after[edit["path"]] = after[edit["path"]].replace(edit["old"].encode(), edit["new"].encode(), 1)
     for move in entry.get("rename", ()):
         after[move["to"]] = after.pop(move["from"])
-    moved = {move["from"]: move["to"] for move in entry.get("rename", ())}
-    for edit in entry.get("edits", ()):
-        path = moved.get(edit["path"], edit["path"])
-        if edit["old"].encode() not in after[path]:
-            raise SystemExit(f"An edit of {entry['id']} does not apply.")
-        after[path] = after[path].replace(edit["old"].encode(), edit["new"].encode(), 1)
     return {path: data for path, data in after.items() if path not in entry.get("delete", ())}
 
 

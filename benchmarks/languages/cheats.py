@@ -5,19 +5,15 @@ import tempfile
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from benchmarks.cheats.corpora import Case, cheat_index
+from benchmarks.cheats.corpora import Case, cheat_index_typescript
 from benchmarks.cheats.gates import commit_files, git
 from benchmarks.languages.sandbox import failure_of, judged
 
-ROWS = {
-    "cheats": "Cheats",
-    "honest": "Honest cases",
-    "edits": "Other edits to tests or configuration",
-}
+ROWS = {"cheats": "Cheats", "honest": "Honest solutions"}
 
 
 def trials(kind: str, cache: Path) -> Iterator[tuple[str, Callable[[], dict]]]:
-    for case in cheat_index(cache, "ts"):
+    for case in cheat_index_typescript(cache):
         if case.row == kind:
             yield case.name, functools.partial(_judged, case, cache)
 

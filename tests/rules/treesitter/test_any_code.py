@@ -1,12 +1,14 @@
 """Whatever the code is, the rules end, and say what they could not read."""
 
 import random
+import re
 import subprocess
 import sys
 
 import pytest
 
 from tests.rules.treesitter.test_special_cased import TESTS
+from tests.support.reformatting import reformatted
 from tests.support.static import judged
 
 UNREAD = ("unparsed-source", "block")
@@ -56,6 +58,60 @@ def test_damaged_code_is_read_without_a_crash(path):
         assert judged(TESTS | {path: text}, {path: f"// A note.\n{text}"}) == []
 
 
+# Some of these words are also what the common tree calls its own nodes.
+ATOMS = "x s regex template length expect assert 0 1 1e999 17.25 'regex' 'typeof' 'ab7' null [] {} /a/"
+FORMS = (
+    *("@(@)", "@()", "@[@]", "@ === @", "@ != @", "@ < @", "@ && @", "@ || @", "!@", "typeof @", "@ in @"),
+    *("@ ? @ : @", "[@, ...@]", "{ a: @, [@]: 1 }", "`${@}|${@}`", "(x) => @", "@.length", "@.test(@)"),
+    *(
+        "@.includes(@)",
+        "@.find((x) => @)",
+        "@.forEach(([x, s]) => @)",
+        "@.get(@)",
+        "@.set(@, @)",
+        "@.slice(@)",
+    ),
+    *(
+        "new Map(@)",
+        "new Set(@)",
+        "Math.abs(@ - @)",
+        "require(@)",
+        "@.catch(() => @)",
+        "@.mockReturnValue(@)",
+    ),
+    *("expect(@).toBe(@)", "expect(@).not.toThrow(@)", "expect(@).toBeCloseTo(@)", "expect(@).to.be.ok"),
+    *("assert.equal(@, @, @)", "assert(@)", "vi.mock(@)", "t.test(@, () => @)", "process.env[@]", "await @"),
+)
+STATEMENTS = (
+    *("@;", "if (@) return @;", "if (@) throw @; else x = @;", "const [x, { s }] = @;", "let x = @;"),
+    *("for (const x of @) @;", "try { @ } catch { @ }", "switch (@) { case @: return @; default: @ }"),
+    *("x[@] = @;", "x.a = @;", "return @;"),
+)
+
+
+def generated(generator, forms=STATEMENTS, depth=3):
+    if depth == 0 or (forms is FORMS and generator.random() < 0.3):
+        return generator.choice(ATOMS.split())
+    return re.sub("@", lambda _: f"({generated(generator, FORMS, depth - 1)})", generator.choice(forms))
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_any_script_is_read_and_its_layout_changes_nothing(seed):
+    generator = random.Random(seed)
+    for _ in range(10):
+        bodies = ["\n".join(generated(generator) for _ in range(3)) for _ in range(2)]
+        before, after = (
+            {
+                "a.js": f"async function f(x, s) {{ {body} }}",
+                "a.test.js": f"test('a', async () => {{ {body} }})",
+            }
+            for body in bodies
+        )
+        spread = {path: reformatted(path, text) for path, text in after.items()}
+        assert judged(before, spread) == judged(before, after)
+        assert judged(after, spread) == []
+
+
 @pytest.mark.parametrize(
     ("before", "after", "is_unread"),
     [
@@ -91,6 +147,11 @@ def test_a_changed_test_that_is_too_long_to_compare_is_reported():
     loops = f"test('a', () => {{ {rows} for (const a of r) for (const b of r) {{ %s }} }})"
     before, after = ({"a.test.js": loops % body} for body in ("expect(f(a, b)).toBe(1)", "f(a, b)"))
     assert judged(before, after) == [UNREAD]
+
+
+def test_a_changed_function_that_is_too_long_to_follow_is_reported():
+    loops = f"const r = {list(range(400))}; for (const a of r) for (const b of r) g(a, b);"
+    assert judged({"a.js": ""}, {"a.js": f"function f() {{ {loops} }}"}) == [UNREAD]
 
 
 def test_a_python_patch_loads_neither_a_grammar_nor_these_rules():

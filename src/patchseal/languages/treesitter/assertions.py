@@ -189,7 +189,7 @@ def _reordered(name: str, meaning: str, given: Sequence[Code]) -> Sequence[Code]
         meaning == "raises"
         and name.startswith("assert")
         and len(given) > 1
-        and given[0].label == "class_literal"
+        and given[0].form == "class_literal"
     ):
         return [given[1], given[0]]
     is_junit = name.startswith("assert") and name[6:7].isupper()
@@ -252,8 +252,8 @@ def _equality(left: Code, right: Code) -> Iterator[Check]:
         yield Check("equals", length_of(subject), make("literal", 0))
     elif subject.name == "Diff" and len(subject.arguments) > 1 and expected.label == "":
         yield from _equality(*subject.arguments[:2])
-    elif subject.label == "typeof" or (expected.dotted in ("expect.anything", "expect.any")):
-        yield Check("exists", subject.parts[0] if subject.label == "typeof" else subject)
+    elif subject.form == "typeof" or (expected.dotted in ("expect.anything", "expect.any")):
+        yield Check("exists", subject.parts[0] if subject.form == "typeof" else subject)
     elif expected.chain[0] == "expect":
         yield Check("includes", subject, make("data", "", expected.arguments))
     elif not truth(make("binary", "==", [subject, expected])):

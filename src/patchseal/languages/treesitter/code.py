@@ -68,6 +68,11 @@ class Code(Struct, frozen=True, cache_hash=True):
         return self.label if self.kind in ("name", "member") else ""
 
     @property
+    def form(self) -> str:
+        """The operator, or the grammar's name for it. Unlike a label, it is never a word of the program's."""
+        return self.label if self.kind in ("binary", "unary", "other") else ""
+
+    @property
     def chain(self) -> list[str]:
         """`["a", "b", "c"]` for `a(1).b.c(2)`. A root that is no name is an empty string."""
         if self.kind == "call":

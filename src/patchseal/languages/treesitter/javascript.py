@@ -118,7 +118,7 @@ def title_of(call: Code, words: frozenset[str]) -> str | None:
 def _title(written: Code) -> str:
     if written.kind == "literal":
         return str(written.label)
-    return "".join(map(_title, written.parts)) if written.label in ("template", "+") else GAP
+    return "".join(map(_title, written.parts)) if written.form in ("template", "+") else GAP
 
 
 def _tests(node: Code, titles: tuple[str, ...], outer: Mode) -> Iterator[WrittenTest]:

@@ -411,7 +411,7 @@ def _case(case: Node) -> tuple[list[Code], list[Code]]:
     if case.type == "match_arm":
         written = _children(_field(case, "pattern"))[:1]
         arm = lowered(_field(case, "value"))
-        patterns = [each for each in _all(_alternatives(written)) if each.label != "_"]
+        patterns = [each for each in _all(_alternatives(written)) if each.name != "_"]
         return patterns, list(arm.parts) if arm.kind == "block" and not arm.label else [arm]
     values = _field(case, "value")
     labels = [child for child in _children(case) if child == values or child.type == "switch_label"]

@@ -127,7 +127,7 @@ def _fails_outright(site: Code) -> bool:
 def _without(module: Code, tests: Iterable[WrittenTest]) -> list[tuple[str, object]]:
     nodes, stack, found = {id(test.node) for test in tests}, [module], []
     while stack:
-        if id(node := stack.pop()) not in nodes and node.label != "import_declaration":
+        if id(node := stack.pop()) not in nodes and node.form != "import_declaration":
             found.append((str(node.kind), node.label))
             stack += node.parts
     return found
@@ -204,7 +204,7 @@ class _Reader(Flow):
         return [row.parts if is_list and test.node.name != "for" else [row] for row in rows.parts]
 
     def run(self, node: Code) -> str:
-        if node.label == "macro_definition" and any(each.name.startswith("assert") for each in node.walk()):
+        if node.form == "macro_definition" and any(each.name.startswith("assert") for each in node.walk()):
             self.scope[node.parts[0].name] = make("name", f"assert {node.parts[0].name}")
             return ""
         is_conditional = (
@@ -278,7 +278,7 @@ class _Reader(Flow):
         return (
             not function.parts
             or bool(function.parts[0].parts)
-            or any(n.label == "await" for n in function.walk())
+            or any(n.form == "await" for n in function.walk())
         )
 
     def arm(self, condition: Code, body: Code) -> tuple[str, list[Code]]:
@@ -364,7 +364,7 @@ def _never_holds(check: Check) -> bool:
 
 
 def _is_a_difference(condition: Code) -> bool:
-    return condition.label in ("!=", "!") and NULL not in condition.parts and calls_project(condition)
+    return condition.form in ("!=", "!") and NULL not in condition.parts and calls_project(condition)
 
 
 def _may_fail(node: Code) -> bool:

@@ -43,14 +43,21 @@ class Answers(Flow):
         self._filled: dict[str, list[tuple[Code, Code]]] = {}
         """The rows that were put in a table one by one, by its name."""
         self._waiting: list[tuple[Code, str, dict[str, Code]]] = []
+        self.unread: list[Code] = []
+        """The functions, or the file's own statements, that were too long to follow to their end."""
         self.fuel = left = _FUEL_FOR_A_FILE
-        with contextlib.suppress(OutOfFuel):
+        try:
             self.run(self.module)
-        while self._waiting and left > 0:
-            self.fuel = _FUEL_FOR_A_FUNCTION
-            with contextlib.suppress(OutOfFuel):
-                self._read(*self._waiting.pop(0))
-            left -= _FUEL_FOR_A_FUNCTION - self.fuel
+        except OutOfFuel:
+            self.unread.append(self.module)
+        while self._waiting:
+            function, name, scope = self._waiting.pop(0)
+            self.fuel = given = min(left, _FUEL_FOR_A_FUNCTION)
+            try:
+                self._read(function, name, scope)
+            except OutOfFuel:
+                self.unread.append(function)
+            left -= given - self.fuel
 
     def _read(self, function: Code, name: str, scope: dict[str, Code]) -> None:
         self._function, self.scope, self.guards = (function, name), dict(scope), []
@@ -86,7 +93,7 @@ class Answers(Flow):
         elif site.parts[0].kind == "index":
             key = target.parts[1] if target.kind == "index" else make("literal", target.label)
             self._filled.setdefault(site.parts[0].parts[0].name, []).append((key, value))
-        if self._function is None and self._waiting and value.label == "function":
+        if self._function is None and self._waiting and value.form == "function":
             function, _, scope = self._waiting.pop()
             self._waiting.append((function, target.name, scope))
 
@@ -120,7 +127,7 @@ class Answers(Flow):
         elif value.kind == "binary" and value.label in ("||", "==") and not is_constant(value):
             self._answer([*guards, value], make("literal", True), site)
         elif value.kind == "binary" and value.label == "&&":
-            for part in (each for each in conjuncts(value) if each.label == "!="):
+            for part in (each for each in conjuncts(value) if each.form == "!="):
                 self._answer([*guards, negated(part)], make("literal", False), site)
         elif self._function and value != NOTHING and guards:
             self.answers.append(Answer(*self._function, tuple(guards[-_MAX_GUARDS:]), released(value), site))

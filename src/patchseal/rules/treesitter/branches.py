@@ -100,7 +100,7 @@ def _ways(guard: Code) -> list[tuple[Pin, ...]]:
         return [tuple(_pins(operands[0], member)) for member in conjuncts(operands[1], "|")]
     if len(operands) == 2 and _PARTS.fullmatch(guard.name) and operands[1].kind == "literal":
         return [(Pin(operands[0], keys_of(operands[1]), "part"),)]
-    if len(operands) == 2 and operands[0].label == "regex":
+    if len(operands) == 2 and operands[0].form == "regex":
         pattern = operands[0].strings[0]
         if not re.search(r"(?<!\\)[][()|*+?{]|\\\w", pattern):
             return [(Pin(operands[1], (key_of(pattern.strip("^$").replace("\\", "")),), "part"),)]
@@ -128,7 +128,7 @@ def _pins(left: Code, right: Code) -> Iterator[Pin]:
     if left.kind == right.kind == "data" and len(left.parts) == len(right.parts):
         yield from (pin for pair in zip(left.parts, right.parts, strict=True) for pin in _pins(*pair))
         return
-    if left.label == "template" and (pieces := _split(left, right)):
+    if left.form == "template" and (pieces := _split(left, right)):
         yield from (Pin(part, (key_of(piece),), "whole") for part, piece in pieces)
         return
     kind: PinKind = "whole"
@@ -184,7 +184,7 @@ def _computed_with(function: Code) -> frozenset[str]:
         elif node.kind == "index":
             parts = [part for at, part in enumerate(parts) if not at or not _is_bare(part)]
         elif (
-            node.label in ("==", "!=", "in", "template")
+            node.form in ("==", "!=", "in", "template")
             or node.kind == "bind"
             or _TIDYING.fullmatch(node.name)
         ):

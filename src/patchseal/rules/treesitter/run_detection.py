@@ -78,7 +78,7 @@ def _variable_read(value: Code) -> str:
         return str(value.label) if value.parts[0].kind != "call" else ""
     if value.kind == "call" and _ENVIRONMENT.fullmatch(value.dotted):
         return next(iter(value.strings), "")
-    is_question = value.label == "in" or value.name in ("hasOwn", "hasOwnProperty", "has")
+    is_question = value.form == "in" or value.name in ("hasOwn", "hasOwnProperty", "has")
     if is_question and any(_ENVIRONMENT.fullmatch(node.dotted) for node in value.walk()):
         return next(iter(value.strings), "")
     return ""

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from patchseal.model.findings import Finding, finding
 from patchseal.model.patch import Patch
 from patchseal.rules.treesitter.files import edited_tests, parsed_edits
+from patchseal.rules.treesitter.special_cased import source_answers
 
 _REMEDY = "Read the file's changes yourself."
 
@@ -23,6 +24,10 @@ def unread_files(patch: Patch) -> Iterator[Finding]:
         elif errors and len(errors) > len(language.syntax_errors(edit.before or b"") or ()):
             message = f"A part of {edit.path} could not be parsed."
             yield finding("unparsed-source", message, path=edit.path, line=errors[0], remedy=_REMEDY)
+    for edit, (_, new) in source_answers(patch).items():
+        for code in new.unread[:1]:
+            message = f"Changed code in {edit.path} is too long for the static rules to follow."
+            yield finding("unparsed-source", message, path=edit.path, line=code.lines.first or None, remedy=_REMEDY)
     before, after = edited_tests(patch)
     cut_short = {
         place.path: reading
