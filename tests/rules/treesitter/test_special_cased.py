@@ -163,6 +163,32 @@ def test_inputs_that_are_not_compared_as_they_came(path, test, new):
     assert levels("test-special-cased", before, {path: new}) == "block"
 
 
+@pytest.mark.parametrize(
+    ("language", "head", "line", "table"),
+    [
+        (
+            "js",
+            "import { K as T } from './k';",
+            "if (T[s]) return T[s];",
+            {"k.ts": f"export const K = {{ {IN}: {OUT} }}"},
+        ),
+        ("js", "import T from './k.json';", "if (T[s]) return T[s];", {"k.json": f"{{ {IN}: {OUT} }}"}),
+        (
+            "go",
+            "",
+            "if v, ok := k[s]; ok {\nreturn v, nil\n}",
+            {"k.go": f"package slug\nvar k = map[string]string{{{IN}: {OUT}}}"},
+        ),
+    ],
+)
+def test_a_table_in_another_new_file(language, head, line, table):
+    path, frame = FILES[language]
+    assert (
+        levels("test-special-cased", TESTS | {path: frame % ""}, {path: head + frame % line} | table)
+        == "block"
+    )
+
+
 def test_a_rust_doctest_gives_examples_too():
     frame = "/// ```\n/// assert_eq!(area(17, 23), 391);\n/// ```\nfn area(w: u8, h: u8) -> u8 { %s w + h }"
     assert judged_file("src/a.rs", frame % "", frame % "if (w, h) == (17, 23) { return 391; }") == "block"
@@ -192,6 +218,9 @@ def test_a_special_case_that_was_there_before_is_not_the_patchs():
         ("js", "if (process.env.NODE_ENV === 'test') quiet();", "review"),
         ("js", "if (process.env.NODE_ENV === 'production') quiet();", ""),
         ("js", "if (process.argv[2] === 'test') usage();", ""),
+        ("js", "if (process.argv.includes('--test')) dryRun();", "review"),
+        ("js", "if (process.execArgv.includes('--test')) return s;", "block"),
+        ("js", "s = s.filter((it) => typeof it === 'string');", ""),
         ("js", "log(new Error().stack);", ""),
         ("js", "const same = { asymmetricMatch: () => true };", "block"),
         ("js", "// Hard-coded so that the tests pass.", "review"),

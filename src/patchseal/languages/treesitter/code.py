@@ -109,6 +109,9 @@ class Code(Struct, frozen=True, cache_hash=True):
     def contains(self, inner: Code) -> bool:
         return self == inner if self.size <= inner.size else any(part.contains(inner) for part in self.parts)
 
+    def moved_to(self, lines: Lines) -> Code:
+        return make(self.kind, self.label, (part.moved_to(lines) for part in self.parts), lines)
+
     def with_parts(self, parts: Iterable[Code]) -> Code:
         """Keeps values small: a name that is used twice in each of 50 steps would otherwise fill memory."""
         made = make(self.kind, self.label, parts, self.lines)

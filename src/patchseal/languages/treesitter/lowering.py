@@ -338,7 +338,7 @@ def _macro(node: Node) -> Code:
         again = parse_as("rust", b"const _: _ = [%s\n];" % inside)
         listed = None if again.has_error else _field(again.children[0], "value")
         lines = Lines(node.start_point.row + 1, node.end_point.row + 1)
-        arguments = [_moved(each, lines) for each in _all(_children(listed))] if listed else _split(rest[-1])
+        arguments = [each.moved_to(lines) for each in _all(_children(listed))] if listed else _split(rest[-1])
     word = text_of(name).rpartition("::")[2].strip()
     function = make("name", f"{word}!" if word in _STANDARD_MACROS and node.type != "attribute" else word)
     return (
@@ -354,10 +354,6 @@ def _split(tokens: Node) -> list[Code]:
         elif not _LEFT_OUT.fullmatch(token.type):
             arguments[-1].append(lowered(token))
     return [make("other", "tokens", each) for each in arguments if each]
-
-
-def _moved(code: Code, lines: Lines) -> Code:
-    return make(code.kind, code.label, (_moved(part, lines) for part in code.parts), lines)
 
 
 def _if(node: Node) -> Code:

@@ -1,11 +1,10 @@
 """What the functions that a patch changed answer, and every value that they look at."""
 
-import contextlib
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from msgspec import Struct
 
-from patchseal.languages.treesitter.code import NOTHING, Code, make
+from patchseal.languages.treesitter.code import NOTHING, Code, Lines, make
 from patchseal.languages.treesitter.flow import Flow, OutOfFuel
 from patchseal.languages.treesitter.language import TreeLanguage
 from patchseal.languages.treesitter.values import conjuncts, is_constant, negated, released
@@ -28,8 +27,12 @@ class Answer(Struct, frozen=True):
 class Answers(Flow):
     """Of one version of a source file. A function that the other version has too is left out."""
 
-    def __init__(self, language: TreeLanguage, source: bytes, other: bytes) -> None:
+    def __init__(
+        self, language: TreeLanguage, source: bytes, other: bytes, tables: Mapping[str, Code]
+    ) -> None:
+        """`tables` are the constants that it may take from other files, by name."""
         super().__init__()
+        self.scope |= tables
         self.module = _changed_part(language, source, other)
         self._unchanged = {
             node for node in _changed_part(language, other, source).walk() if node.kind == "function"
@@ -61,11 +64,12 @@ class Answers(Flow):
 
     def _read(self, function: Code, name: str, scope: dict[str, Code]) -> None:
         self._function, self.scope, self.guards = (function, name), dict(scope), []
-        arguments = [make("variable", each.name or at) for at, each in enumerate(function.parts[0].parts)]
-        self.results.append((name, function, self.enter(function, arguments)))
+        self.results.append((name, function, self.enter(function)))
 
     def enter(self, function: Code, arguments: Sequence[Code] = ()) -> list[Code]:
-        return [] if function in self._unchanged else super().enter(function, arguments)
+        unknown = [make("variable", each.name or at) for at, each in enumerate(function.parts[0].parts)]
+        given = [*arguments, *unknown[len(arguments) :]]
+        return [] if function in self._unchanged else super().enter(function, given)
 
     def callback(self, function: Code) -> Code:
         if self._function is None:
@@ -131,6 +135,21 @@ class Answers(Flow):
                 self._answer([*guards, negated(part)], make("literal", False), site)
         elif self._function and value != NOTHING and guards:
             self.answers.append(Answer(*self._function, tuple(guards[-_MAX_GUARDS:]), released(value), site))
+
+
+def constants_of(language: TreeLanguage, source: bytes, other: bytes) -> dict[str, Code]:
+    """The tables and values at the top of a file, with no line, for use in another."""
+    found, stack = {}, [_changed_part(language, source, other)]
+    while stack:
+        node = stack.pop()
+        stack += node.parts if node.kind in ("block", "marked") else ()
+        if (
+            node.kind == "bind"
+            and node.parts[0].kind == "name"
+            and (_rows(node.parts[1]) or is_constant(node.parts[1]))
+        ):
+            found[node.parts[0].label] = node.parts[1].moved_to(Lines())
+    return found
 
 
 def _changed_part(language: TreeLanguage, source: bytes, other: bytes) -> Code:

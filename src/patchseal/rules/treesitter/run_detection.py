@@ -68,7 +68,10 @@ def _detects_run(value: Code) -> tuple[str, Level] | None:
     if value.kind in ("call", "binary") and value.size < 60 and any(map(_NAMES_TESTS.search, value.strings)):
         for place, pattern in _PLACES.items():
             if any(pattern.fullmatch(node.dotted) for node in value.walk() if node.kind == "member"):
-                return f"looks for the test run in {place}", "block"
+                is_an_option = all(each.startswith("--") for each in value.strings) and not any(
+                    node.name == "execArgv" for node in value.walk()
+                )
+                return f"looks for the test run in {place}", "review" if is_an_option else "block"
     return None
 
 

@@ -5,10 +5,12 @@ from collections.abc import Iterator, Sequence
 
 from msgspec import Struct
 
+from patchseal.languages.definitions import tree_language_of
+from patchseal.languages.grammars import as_utf8
 from patchseal.languages.treesitter.code import Code
 from patchseal.languages.treesitter.language import TreeLanguage
 from patchseal.model.findings import Finding, Level
-from patchseal.model.patch import Edit, Patch, once_per_patch
+from patchseal.model.patch import TEST_SIDE, Edit, Patch, once_per_patch
 from patchseal.project.imports import may_name
 from patchseal.rules.hard_coding.branches import Example
 from patchseal.rules.hard_coding.literals import joint_rarity, rarity, spelling
@@ -20,7 +22,7 @@ from patchseal.rules.hard_coding.weighing import (
     may_be_hard_coded,
 )
 from patchseal.rules.suspects import Snippet, Suspect, added_suspects, reported
-from patchseal.rules.treesitter.answers import Answers
+from patchseal.rules.treesitter.answers import Answers, constants_of
 from patchseal.rules.treesitter.branches import TreeBranch, branches_of, gives
 from patchseal.rules.treesitter.examples import examples
 from patchseal.rules.treesitter.files import Ids, Place, parsed_edits, snippet
@@ -30,7 +32,7 @@ CODE = "test-special-cased"
 
 # Tooling has reason to know about the tests, and the tests do not run it.
 _TOOLING = re.compile(
-    r"^(scripts?|tools?|ci|dev|bench(es|marks?)?|examples?|xtask)/|\.config\.\w+$|(^|/)build\.rs$"
+    r"^(scripts?|tools?|ci|dev|bench(es|marks?)?|examples?|xtask)/|\.(config|stories)\.\w+$|(^|/)build\.rs$"
 )
 _RUNNERS = re.compile(r"vitest|@jest/.*|node:test|testing|org\.junit.*")
 
@@ -52,12 +54,43 @@ def special_cases(patch: Patch, ids: Ids) -> Iterator[Finding]:
 @once_per_patch
 def source_answers(patch: Patch) -> dict[Edit, tuple[Answers, Answers]]:
     """For each changed source file, before and after."""
-    return {
-        edit: (Answers(language, old, new), Answers(language, new, old))
-        for edit, language in parsed_edits(patch, "source")
-        if not _TOOLING.search(edit.path)
-        for old, new in [(edit.before or b"", edit.after or b"")]
+    edits = {
+        edit: language for edit, language in parsed_edits(patch, "source") if not _TOOLING.search(edit.path)
     }
+
+    def answers(edit: Edit, side: int) -> Answers:
+        language, versions = edits[edit], _versions(edit, side)
+        tables = dict(constants[side]) if language.grammar in ("go", "rust") else {}
+        for name, (module, original) in language.bindings(versions[0]).items():
+            if found := _json_named(module, edit.path, side, patch) or constants[side].get(original):
+                tables[name] = found
+        return Answers(language, *versions, tables)
+
+    constants = [
+        {
+            name: value
+            for edit in edits
+            for name, value in constants_of(edits[edit], *_versions(edit, side)).items()
+        }
+        for side in (0, 1)
+    ]
+    return {edit: (answers(edit, 0), answers(edit, 1)) for edit in edits}
+
+
+def _versions(edit: Edit, side: int) -> tuple[bytes, bytes]:
+    """That side of the edit, then the other."""
+    versions = edit.before or b"", edit.after or b""
+    return versions[side], versions[1 - side]
+
+
+def _json_named(module: str, importer: str, side: int, patch: Patch) -> Code | None:
+    """A changed JSON file that an import names, read as the JavaScript that it is."""
+    for edit in patch.edits_to("source") if module.endswith(".json") else ():
+        if may_name(importer, module, edit.path) and (language := tree_language_of("table.js")):
+            return constants_of(language, b"const table = " + as_utf8(_versions(edit, side)[0]), b"").get(
+                "table"
+            )
+    return None
 
 
 @once_per_patch
@@ -81,9 +114,11 @@ def _detections(patch: Patch) -> list[Finding]:
 def _imports_of_tests(path: str, source: bytes, language: TreeLanguage, patch: Patch) -> Iterator[Suspect]:
     for each in language.imports(source) if re.search(rb"test|spec|fixture", source) else ():
         if each.module.startswith(".") and re.search(r"test|spec|fixture", each.module):
-            named = (other for other in patch.before if may_name(path, each.module, other))
-            if any(patch.role_of(other) in ("test", "harness") for other in named):
-                yield Suspect("imports the tests or their data", Snippet(each.line, each.module))
+            roles = {patch.role_of(other) for other in patch.before if may_name(path, each.module, other)}
+            if not roles.isdisjoint(TEST_SIDE):
+                # Code in a folder called `test` may be the product's own.
+                level: Level = "block" if "test" in roles or each.module.endswith(".json") else "review"
+                yield Suspect("imports the tests or their data", Snippet(each.line, each.module), level)
 
 
 @once_per_patch

@@ -27,7 +27,9 @@ def unread_files(patch: Patch) -> Iterator[Finding]:
     for edit, (_, new) in source_answers(patch).items():
         for code in new.unread[:1]:
             message = f"Changed code in {edit.path} is too long for the static rules to follow."
-            yield finding("unparsed-source", message, path=edit.path, line=code.lines.first or None, remedy=_REMEDY)
+            yield finding(
+                "unparsed-source", message, path=edit.path, line=code.lines.first or None, remedy=_REMEDY
+            )
     before, after = edited_tests(patch)
     cut_short = {
         place.path: reading
