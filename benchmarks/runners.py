@@ -153,22 +153,23 @@ def history(subjects, options):
 
 def overhead(subjects, options):
     """Each round adds another unused constant to the largest source file, so both sides must build again."""
-    print("| Project | Plain runner | `check` | By the clock: plain | `check` |\n" + "|---" * 5 + "|")
+    print("| Project | Plain runner | `check` | 1.3 times plain, plus 0.5 s | By the clock: plain | `check` |")
+    print("|---" * 6 + "|")
     line = {"typescript": "export const x{} = 1", "go": "const x{} = 1", "rust": "const _X{}: u8 = 1;"}
     for subject in subjects:
-        subject.check_out(next(commit for commit in subject.commits() if subject.judged(commit)["green"]))
+        subject.check_out("origin/HEAD")
         paths = [
             p for p in git(subject.root, "ls-files").split() if subject.is_code(p) and not TEST_SIDE.search(p)
         ]
         source = max((subject.root / path for path in paths), key=lambda file: file.stat().st_size)
         shutil.rmtree(subject.home / "state", ignore_errors=True)
-        subject.timed(subject.patchseal("start", "--task", "change"))
+        subject.timed(subject.patchseal("start", "--task", options.task))
         rounds = []
         for _ in range(options.rounds + 1):
             with source.open("a") as file:
                 file.write("\n" + line.get(subject.language, "x{} = 1").format(time.time_ns()) + "\n")
             plain, ours = subject.timed(subject.plain()), subject.timed(subject.patchseal("check"))
-            rounds.append((plain[0], ours[0], plain[1], ours[1]))
+            rounds.append((plain[0], ours[0], 1.3 * plain[0] + 0.5, plain[1], ours[1]))
         medians = (statistics.median(column) for column in zip(*rounds[1:], strict=True))
         print(f"| {subject.name} | {' | '.join(f'{seconds:.2f} s' for seconds in medians)} |", flush=True)
 
@@ -183,6 +184,7 @@ def main():
     parser.add_argument(
         "--commits", type=int, default=50, help="green commits to take from the projects in all"
     )
+    parser.add_argument("--task", choices=("change", "fix"), default="change", help="for `overhead`")
     parser.add_argument("--rounds", type=int, default=5)
     parser.add_argument("--node-modules", type=Path, help="a node_modules folder with vitest")
     parser.add_argument("--venv", type=Path, help="a virtual environment with Django")

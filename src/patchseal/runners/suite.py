@@ -54,7 +54,7 @@ def unknown_options(run: Run) -> str | None:
 
 def _problem(run: Run, ending: Ending, request: RunRequest, runner: Runner) -> Problem | None:
     problem = unfinished(run, ending, request.timeout)
-    if problem or not request.exit_status_counts:
+    if problem or not request.exit_status_counts or (run.forged and ending.status):
         return problem
     return contradiction(run, ending, found_no_tests=runner.found_no_tests(run, ending))
 
