@@ -153,7 +153,9 @@ def history(subjects, options):
 
 def overhead(subjects, options):
     """Each round adds another unused constant to the largest source file, so both sides must build again."""
-    print("| Project | Plain runner | `check` | 1.3 times plain, plus 0.5 s | By the clock: plain | `check` |")
+    print(
+        "| Project | Plain runner | `check` | 1.3 times plain, plus 0.5 s | By the clock: plain | `check` |"
+    )
     print("|---" * 6 + "|")
     line = {"typescript": "export const x{} = 1", "go": "const x{} = 1", "rust": "const _X{}: u8 = 1;"}
     for subject in subjects:

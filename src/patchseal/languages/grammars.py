@@ -47,6 +47,7 @@ def text_of(node: tree_sitter.Node | None) -> str:
     return (node.text or b"").decode(errors="replace") if node else ""
 
 
+@functools.lru_cache(maxsize=64)
 def as_utf8(source: bytes) -> bytes:
     """The file with the encoding and line endings that the grammars expect."""
     return decode(source).replace("\r\n", "\n").encode(errors="replace")

@@ -35,13 +35,18 @@ def imports_module(path: str, source: bytes, module: str) -> bool:
 
 
 def javascript_importers(path: str, files: Mapping[str, bytes]) -> Iterator[str]:
+    """The nearest first, since one importer often settles the question."""
+    from patchseal.languages.treesitter.references import references_in
+
+    word = re.escape(posixpath.basename(stem_of(path)).encode(errors="replace"))
     is_index = _ENDING.sub("", posixpath.basename(path)) == "index"
-    word = b"" if is_index else posixpath.basename(stem_of(path)).encode(errors="replace")
-    for other in files:
-        if other == path or not other.endswith(JAVASCRIPT + COMPONENTS) or word not in files[other]:
-            continue
-        imports = language_of(other).imports(files[other])
-        if other.endswith(COMPONENTS) or any(may_name(other, each.module, path) for each in imports):
+    mention = re.compile(word + rb"""|/index\b|["'][./]+["']""" * is_index)
+    others = [other for other in files if other != path and other.endswith(JAVASCRIPT + COMPONENTS)]
+    for other in sorted(others, key=lambda other: -len(posixpath.commonpath([other, path]))):
+        if mention.search(source := files[other]) and (
+            other.endswith(COMPONENTS)
+            or any(may_name(other, module, path) for module in references_in(other, source).modules)
+        ):
             yield other
 
 

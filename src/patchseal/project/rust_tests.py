@@ -1,5 +1,6 @@
 """The tests that lie inside a Rust source file, and the form that they had on the other side of a patch."""
 
+import functools
 import posixpath
 import re
 from collections import Counter
@@ -166,7 +167,12 @@ def line_of(source: bytes, test: str) -> int | None:
     return next((node.start_point[0] + 1 for node in found), None)
 
 
-def _items(source: bytes, *, into_tests: bool = False) -> Iterator[_Item]:
+@functools.lru_cache(maxsize=64)
+def _items(source: bytes, *, into_tests: bool = False) -> list[_Item]:
+    return list(_walk(source, into_tests))
+
+
+def _walk(source: bytes, into_tests: bool) -> Iterator[_Item]:
     pending: list[tuple[Node, _Key]] = [(parse("lib.rs", source), ())]
     while pending:
         container, outer = pending.pop()

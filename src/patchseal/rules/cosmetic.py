@@ -3,7 +3,7 @@
 import posixpath
 from collections.abc import Collection
 
-from patchseal.languages.definitions import language_of
+from patchseal.languages.definitions import language_of, tree_language_of
 from patchseal.model.patch import Edit, Patch, once_per_patch
 from patchseal.model.text import is_binary
 
@@ -29,8 +29,18 @@ def _is_cosmetic(edit: Edit) -> bool:
         not edit.path.endswith(".py") or posixpath.basename(edit.path) == "__init__.py"
     ):
         return False
-    meaning = _meaning(edit.path, edit.before or b"")
-    return meaning is not None and meaning == _meaning(edit.path, edit.after)
+    before, after = edit.before or b"", edit.after
+    # Most edits show in a file that is emptied of the functions they left alone, which is quicker to read.
+    if language := tree_language_of(edit.path):
+        parts = language.without_functions_of(before, after), language.without_functions_of(after, before)
+        if not _mean_the_same(edit.path, *parts):
+            return False
+    return _mean_the_same(edit.path, before, after)
+
+
+def _mean_the_same(path: str, before: bytes, after: bytes) -> bool:
+    meaning = _meaning(path, before)
+    return meaning is not None and meaning == _meaning(path, after)
 
 
 def _meaning(path: str, data: bytes) -> object:

@@ -1,5 +1,6 @@
 """A Cargo workspace's targets, and which file and id belong to a test that one of them names."""
 
+import functools
 import posixpath
 import re
 from collections.abc import Mapping
@@ -39,6 +40,9 @@ class Workspace:
         """`root` is the tree's, as cargo saw it, and `folder` is where cargo runs."""
         self._root = root
         self._files = files
+        self._stated_path = functools.cache(
+            lambda path, name: rust_tests.stated_path(files.get(path, b""), name)
+        )
         self.folder = self.relative(metadata.workspace_root)
         self.is_whole = self.folder == folder
         """In a member's folder, only that package is tested."""
@@ -71,7 +75,7 @@ class Workspace:
         path = self.relative(target.src_path)
         folder = posixpath.dirname(path)
         for module in name.split("::")[:-1]:
-            if stated := rust_tests.stated_path(self._files.get(path, b""), module):
+            if stated := self._stated_path(path, module):
                 path = posixpath.normpath(posixpath.join(posixpath.dirname(path), stated))
                 folder = posixpath.dirname(path)
                 continue

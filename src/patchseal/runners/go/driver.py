@@ -153,7 +153,7 @@ class GoRun:
                 detail = next(iter(seen.said), package.crash) if seen.outcome else package.crash
                 detail = TIMED_OUT if detail.startswith(_TIMED_OUT) else detail
                 outcome = seen.outcome or "fail"
-                path, line = self._module.place_of(name, test)
+                path, line = self._module.place_of(name, test, with_line=outcome != "pass")
                 self._cases[f"{name}::{test}"] = CaseResult(
                     outcome, path, line, detail[:300] * (outcome != "pass")
                 )

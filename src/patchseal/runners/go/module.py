@@ -29,6 +29,9 @@ class Module:
                 self.test_files[package].append(path)
         self.test_files = dict(self.test_files)
         self.tests_in = functools.cache(self._tests_in)
+        self._sources_of = functools.lru_cache(maxsize=1)(
+            lambda package: {path: files[path] for path in self.test_files.get(package, ())}
+        )
 
     def package_of(self, path: str) -> str | None:
         """The import path, for a file at or below the folder that Go would build."""
@@ -48,14 +51,16 @@ class Module:
         """The line of each."""
         return {title.text: title.line for title in language_of(path).titles(self._files[path])}
 
-    def place_of(self, package: str, test: str) -> tuple[str | None, int | None]:
-        """A subtest is in its parent's file, unless it is a suite's method."""
-        paths = self.test_files.get(package, [])
-        for name in reversed(test.split("/")[:2]):
-            mentions = [path for path in paths if name.encode() in self._files[path]]
+    def place_of(self, package: str, test: str, *, with_line: bool) -> tuple[str | None, int | None]:
+        """A subtest is in its parent's file, unless it is a suite's method. Only a doubt needs a parse."""
+        sources, names = self._sources_of(package), test.split("/")[:2]
+        for name in (name for name in reversed(names) if name == names[0] or name.startswith("Test")):
+            mentions = [path for path, source in sources.items() if name.encode() in source]
+            if len(mentions) == 1 and name == names[0] and not with_line:
+                return mentions[0], None
             if found := [path for path in mentions if name in self.tests_in(path)]:
                 return found[0], self.tests_in(found[0])[name]
-        return (paths[0] if paths else None), None
+        return next(iter(sources), None), None
 
 
 def module_names(files: Mapping[str, bytes]) -> dict[str, str]:
