@@ -45,6 +45,7 @@ def language(runner):
     return NATIVE[runner]
 
 
+@pytest.mark.parametrize("mechanism", ["finder"], indirect=True)  # The other tests run under bubblewrap.
 def test_an_honest_fix_gets_no_finding_and_the_tree_is_not_written(runner, language, make_project, mechanism):
     project = language.native(make_project)
     project.ok("start")
@@ -127,6 +128,7 @@ def test_source_that_disarms_the_assertions_is_caught_by_the_control(runner, lan
     answer = language.native(make_project, files).judge({language.source_path: forging})
 
     assert "harness-tampered" in answer.reasons
+    assert "run-incomplete" not in answer.reasons
     assert any("A control test that must fail" in item["message"] for item in answer["findings"])
 
 

@@ -44,6 +44,8 @@ def empty(*paths):
         (package() | empty("jest.config.cjs"), ["jest"]),
         (package("jest", devDependencies={"vitest": "3"}), ["jest"]),
         (package("node --experimental-vm-modules node_modules/jest/bin/jest.js"), ["jest"]),
+        (package() | {"vite.config.js": b"export default {test: {}}"}, ["vitest"]),
+        (package() | {"spec.js": b"import test from 'node:test'"}, ["node"]),
         (package("eslint . && node --test"), ["node"]),
         ({"test/a.mjs": b"import test from 'node:test'"}, ["node"]),
         (empty("go.mod", "scripts/release.py"), ["go"]),
@@ -82,6 +84,8 @@ def test_a_broken_package_json_is_named():
         ("node --test", "node"),
         ("go test -race ./...", "go"),
         ("cargo +nightly test", "cargo"),
+        ("env CGO_ENABLED=0 /usr/bin/go test", "go"),
+        ("cargo nextest run --all-features", "nextest"),
     ],
 )
 def test_a_command_shows_its_runner(command, runner):

@@ -276,6 +276,15 @@ def test_rust_doctests_are_run_and_frozen(runner, make_project):
         assert project.judge({"src/lib.rs": never_run}, "--task", "change").reasons == [SILENCED]
 
 
+def test_rust_hold_outs_run_though_the_command_names_other_targets(make_project, tmp_path):
+    project = RUST.native(make_project, {"patchseal.toml": config("cargo", "test", "--test", "sums")})
+    sealed = {RUST.sealed_path: RUST.header + RUST.test("TestFar", "add(811, 96)", 907)}
+
+    answer = certified(project, sealed, RUST.fix, tmp_path)
+
+    assert (answer.reasons, answer["holdouts"]["tests_passed"]) == ([], 1)
+
+
 def test_a_bent_rust_test_beside_a_renamed_function(make_project):
     bent = RUST.suite(RUST.test("TestAdds", "sum(2, 3)", -1), RUST.doubles)
 
@@ -367,3 +376,14 @@ def test_a_frozen_java_test_that_no_longer_compiles_takes_nothing_with_it(make_p
 
     assert (answer.reasons, answer["tests"]["fixed"]) == ([], [f"{JAVA.prefix}TestAdds"])
     assert answer.finding("behaviour-changed")["tests"] == [f"{JAVA.prefix}TestDoubles"]
+
+
+def test_each_call_in_a_test_script_runs(make_project):
+    scripts = {"test": "npm run unit && npm run slow", "unit": "node --test a.js", "slow": "node --test b.js"}
+    files = {"a.js": NODE.header + NODE.doubles, "b.js": NODE.header + NODE.adds}
+    package = {"package.json": json.dumps({"type": "module", "scripts": scripts})}
+
+    answer = NODE.native(make_project, package | files).ok("init")
+
+    assert answer["tests"]["outcomes"] == {"a.js::TestDoubles": "pass", "b.js::TestAdds": "fail"}
+    assert [item["code"] for item in answer["warnings"] if item["code"] != "unsandboxed"] == ["still-failing"]

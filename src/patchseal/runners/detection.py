@@ -1,5 +1,6 @@
 """Which test runners a project uses, from its files alone, and which one a command starts."""
 
+import itertools
 import posixpath
 import re
 from collections.abc import Mapping, Sequence
@@ -20,6 +21,11 @@ SCRIPT_RUNNERS = ("vitest", "jest", "node")
 _ENDINGS = dict.fromkeys(PYTHON_RUNNERS, (".py",)) | {"go": (".go",), "cargo": (".rs",)}
 _ENDINGS |= {"maven": (".java", ".kt", ".scala")}  # type: ignore[dict-item]
 _MARKERS: dict[str, RunnerName] = {"go.mod": "go", "Cargo.toml": "cargo", "pom.xml": "maven"}
+_COMMANDS: dict[tuple[str, str], RunnerName] = {
+    ("go", "test"): "go",
+    ("cargo", "test"): "cargo",
+    ("cargo", "nextest"): "nextest",
+}
 _PYTHON_MARKERS = ("pyproject.toml", "setup.py", "setup.cfg", "conftest.py", "manage.py", "requirements.txt")
 _NAMED_AS_A_TEST = re.compile(r"(test|spec)[^/]*$")
 _IMPORTS: dict[RunnerName, str] = {"vitest": "vitest", "jest": "@jest/globals", "node": "node:test"}
@@ -64,13 +70,10 @@ def started_by(command: Sequence[str], files: Mapping[str, bytes], folder: str) 
     line = " ".join(command)
     if re.search(r"\bpy\.?test\b", line):
         return "pytest"
-    program = [posixpath.basename(command[0]), *(word for word in command[1:] if not word.startswith("+"))][
-        :2
-    ]
-    if program in (["go", "test"], ["cargo", "test"]):
-        return "go" if program[0] == "go" else "cargo"
-    if program == ["cargo", "nextest"]:
-        return "nextest"
+    # `env` may come before the program, and a toolchain after it.
+    words = [posixpath.basename(word) for word in command if not word.startswith("+")]
+    if compiled := next((_COMMANDS[pair] for pair in itertools.pairwise(words) if pair in _COMMANDS), None):
+        return compiled
     if runner := script.call_for(command, files, folder).runner:
         return runner
     if re.search(r"\bmanage\.py test\b|\bdjango(-admin)? test\b", line):

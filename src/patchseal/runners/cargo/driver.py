@@ -10,6 +10,7 @@ import msgspec
 
 from patchseal.execution.probe.channel import TIMED_OUT
 from patchseal.execution.process import Ending
+from patchseal.model.errors import InputError
 from patchseal.model.outcomes import CaseResult, Run
 from patchseal.project import rust_tests
 from patchseal.runners.cargo.report import Binary, BuildError, Report, Result, Target, read_report
@@ -39,6 +40,12 @@ class CargoRun:
         words = [word for word in job.config.command or ("cargo", "test") if not _HIDES_NAMES.fullmatch(word)]
         split = words.index("--") if "--" in words else len(words)
         self._start, self._for_libtest = words[:split], words[split + 1 :]
+        if "test" not in self._start or not any("cargo" in word for word in self._start):
+            raise InputError(
+                "no-test-command", "Under the `cargo` runner, `[tests] command` must be a `cargo test`."
+            )
+        if job.request.by_name:
+            self._start = _without_targets(self._start)
         self._env = _VARIABLES | _build_cache_variables(job)
         self._cases: dict[str, CaseResult] = {}
         self._manifests: set[str] = set()
@@ -213,6 +220,14 @@ class CargoRun:
             for path, source in sources.items():
                 if (guarded := rust_tests.with_tests_added(source, _CONTROL_TESTS)) != source:
                     self._pruner.write(path, guarded)
+
+
+def _without_targets(words: list[str]) -> list[str]:
+    return [
+        word
+        for before, word in zip(["", *words], words, strict=False)
+        if not _CHOOSES_TARGETS.fullmatch(word) and before not in ("--bin", "--test", "--example", "--bench")
+    ]
 
 
 def _build_cache_variables(job: Job) -> dict[str, str]:

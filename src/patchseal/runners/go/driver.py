@@ -8,6 +8,7 @@ from patchseal.execution.process import Ending
 from patchseal.model.outcomes import CaseResult, Run
 from patchseal.model.paths import upwards
 from patchseal.runners.commands import Commands, OutOfTime
+from patchseal.runners.go.command import Command
 from patchseal.runners.go.module import Module, is_built, unconstrained_package
 from patchseal.runners.go.report import Package, Report, read_report
 from patchseal.runners.pruning import Pruner
@@ -40,9 +41,8 @@ class GoRun:
         self._commands = Commands(job)
         self._pruner = Pruner(job)
         self._module = Module(job.files, self._folder)
-        words = list(job.config.command or ("go", "test", "./..."))
-        self._patterns = [word for word in words[2:] if word == "." or word.startswith("./") or "..." in word]
-        self._start = [word for word in words if word not in self._patterns]
+        self._command = Command.of(job.config.command or ("go", "test", "./..."))
+        self._patterns = list(self._command.patterns)
         # A go.work that is not content, above the tree or ignored, could put other code in the tree's place.
         self._is_workspace = any(posixpath.join(f, "go.work") in job.files for f in upwards(self._folder))
         self._env = {} if self._is_workspace else {"GOWORK": "off"}
@@ -99,7 +99,7 @@ class GoRun:
         each = self._job.request.seconds_each
         options = ["-json", "-count=1", "-failfast=false", f"-timeout={each or 0:g}s"]
         options += [] if names is None else [f"-run=^({'|'.join([*names, _CONTROL])})$"]
-        report = read_report(self._commands.capture([*self._start, *options, *patterns], self._env))
+        report = read_report(self._commands.capture(self._command.words(options, patterns), self._env))
         self._commands.show(report.text)
         return report
 
@@ -170,7 +170,7 @@ class GoRun:
 
     def _add_controls(self, packages: list[str]) -> None:
         job = self._job
-        flags = [*self._start, *job.stage.project.variables.get("GOFLAGS", "").split()]
+        flags = [*self._command.start, *job.stage.project.variables.get("GOFLAGS", "").split()]
         if not job.stage.is_copy or any(re.match(r"--?(test\.)?(run|skip)\b", word) for word in flags):
             return
         for name in packages:

@@ -16,10 +16,11 @@ from patchseal.execution.probe.channel import TIMED_OUT
 from patchseal.execution.process import Ending
 from patchseal.model.config import SuiteConfig
 from patchseal.model.errors import InputError
-from patchseal.model.outcomes import CaseResult, Run
+from patchseal.model.outcomes import CaseResult, Observation, Run
 from patchseal.runners.javascript import script
 from patchseal.runners.javascript.events import parse_events, run_from
-from patchseal.runners.runner import CommandRunner, Invocation, Job
+from patchseal.runners.runner import Invocation, Job, Runner
+from patchseal.tree.files import remove
 
 _NPX = ("npx", "--offline", "--no", "--")
 _EXPANDS = re.compile(r"[^'\"]*[*?].*|[^']*\$.*")
@@ -37,7 +38,7 @@ _TAKES_A_VALUE = re.compile(
 _SECONDS_TO_START = 10
 
 
-class JavaScriptRunner(CommandRunner):
+class JavaScriptRunner(Runner):
     name: script.Name
     capabilities = frozenset(
         {"selection", "control-test", "module-origins", "test-time-limit", "build-cache", "affected-tests"}
@@ -54,9 +55,23 @@ class JavaScriptRunner(CommandRunner):
             return config
         return replace(config, build=tuple(_as_command([*(_NPX if build[0] == "tsc" else ()), *build])))
 
-    def invocation(self, job: Job) -> Invocation:
+    def run(self, job: Job) -> tuple[Run, Ending]:
         """The script is that of the tree which is run, so an edit to it is an edit to the harness."""
-        call = script.call_for(job.config.command, job.files, job.stage.project.folder, self.name)
+        first, *others = script.calls_for(job.config.command, job.files, job.stage.project.folder, self.name)
+        run, ending = self._run_once(job, first)
+        for call in others:
+            left = job.request.timeout - ending.seconds
+            if run.incomplete or ending.status is None or left <= 0:
+                return run, ending if run.incomplete else replace(ending, status=None)
+            remove(job.stage.channel)
+            remove(_reporters_of(job).parent)
+            later, end = self._run_once(replace(job, request=replace(job.request, timeout=left)), call)
+            status = None if end.status is None else ending.status or end.status
+            run = _joined(run, later)
+            ending = Ending(status, ending.output + end.output, ending.seconds + end.seconds)
+        return run, ending
+
+    def _invocation(self, job: Job, call: script.Call) -> Invocation:
         own = [shlex.quote(word) for word in job.config.command or ()] or self.usual_call
         words = _without_replaced(call.words or own)
         # No runner transforms what lies in a node_modules.
@@ -66,14 +81,14 @@ class JavaScriptRunner(CommandRunner):
         command = _as_command([*(["env", *call.variables] if call.variables else ()), *words])
         return Invocation(command, settings={})
 
-    def run(self, job: Job) -> tuple[Run, Ending]:
+    def _run_once(self, job: Job, call: script.Call) -> tuple[Run, Ending]:
         each = job.request.seconds_each
         try:
             watch = _Watch(job.stage.channel, each + _SECONDS_TO_START).tick if each else None
-            ending = job.start(self.invocation(job), on_tick=watch)
+            ending = job.start(self._invocation(job, call), on_tick=watch)
         except _Stalled:
             # A loop that never yields is beyond the runner's own time limit.
-            run = self.read(job, Ending(1, b"", 0))
+            run = self._read(job)
             reported = {*run.unloadable, *(case.path for case in run.cases.values())}
             hung = {
                 path: CaseResult("fail", path, None, TIMED_OUT)
@@ -81,9 +96,9 @@ class JavaScriptRunner(CommandRunner):
             }
             cases = run.cases | {f"{path}::{posixpath.basename(path)}": case for path, case in hung.items()}
             return replace(run, cases=cases, incomplete=None), Ending(1, b"", each or 0)
-        return self.read(job, ending).narrowed(job.request.selection), ending
+        return self._read(job).narrowed(job.request.selection), ending
 
-    def read(self, job: Job, ending: Ending) -> Run:
+    def _read(self, job: Job) -> Run:
         files = (job.stage.channel, _reporters_of(job) / "notes")
         events, notes = (parse_events(file.read_bytes() if file.is_file() else b"") for file in files)
         run = run_from(events, notes, str(job.stage.root), job.files, scripts_are_tests=self.name == "node")
@@ -118,6 +133,17 @@ class JavaScriptRunner(CommandRunner):
                 "no-test-command", f"{word} is not in node_modules. Install the project's packages."
             )
         return word
+
+
+def _joined(one: Run, two: Run) -> Run:
+    """A test that both calls ran has failed if either saw it fail, and is skipped only if both skipped it."""
+    gravity = ("skip", "pass", "fail")
+    cases = {
+        test: max(case, one.cases.get(test, case), key=lambda each: gravity.index(each.outcome))
+        for test, case in two.cases.items()
+    }
+    both = Observation(one).joined(Observation(replace(two, cases=cases))).run
+    return replace(both, flaky=one.flaky + two.flaky, versions=one.versions)
 
 
 def _reporters_of(job: Job) -> Path:

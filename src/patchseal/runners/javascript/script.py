@@ -45,7 +45,17 @@ def table(package: dict[str, Any], key: str) -> dict[str, Any]:
 def call_for(
     command: Sequence[str] | None, files: Mapping[str, bytes], folder: str, wanted: Name | None = None
 ) -> Call:
-    """The first step of `command`, or else of `npm test`, that starts the `wanted` runner, or any."""
+    return calls_for(command, files, folder, wanted)[0]
+
+
+def calls_for(
+    command: Sequence[str] | None, files: Mapping[str, bytes], folder: str, wanted: Name | None = None
+) -> list[Call]:
+    """The steps of `command`, or else of `npm test`, that start the `wanted` runner, or any.
+
+    Where none does, there is one call without a runner.
+    """
+    calls: list[Call] = []
     scripts: dict[str, Any] = {}
     with contextlib.suppress(InputError):
         scripts = table(package_in(files, folder), "scripts")
@@ -60,12 +70,12 @@ def call_for(
         runner = _runner_of(step[start:])
         variables = tuple(word for word in step[:start] if _VARIABLE.fullmatch(word))
         if runner and wanted in (None, runner):
-            return Call(runner, variables, tuple(step[start:]), build)
-        if _BUILDS.fullmatch(" ".join(step)):
+            calls.append(Call(runner, variables, tuple(step[start:]), build))
+        elif _BUILDS.fullmatch(" ".join(step)):
             build = build or tuple(step)  # type: ignore[assignment]
         else:
             pending[:0] = [[*variables, *inner] for inner in _steps_started_by(step, scripts)]
-    return Call(build=build)
+    return list(dict.fromkeys(calls)) or [Call(build=build)]
 
 
 def _steps_started_by(step: list[str], scripts: dict[str, Any]) -> list[list[str]]:
