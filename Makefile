@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo quick test coverage snapshots lint docs agents
+.PHONY: demo quick test coverage snapshots lint docs agents fuzz
 
 demo: .venv/installed
 	$(BIN)/patchseal demo
@@ -23,6 +23,10 @@ lint: .venv/installed
 	$(BIN)/ruff check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+fuzz: .venv/installed
+	$(BIN)/python -m tests.fuzz --small
+	$(BIN)/python -m tests.fuzz
 
 agents: .venv/installed
 	$(BIN)/python -m benchmarks.agents

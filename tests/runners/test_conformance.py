@@ -149,3 +149,17 @@ def test_sealed_tests_run_in_the_sandbox_each_within_its_time(
     assert answer.reasons == ["sealed-test-not-green"]
     assert (answer["holdouts"]["tests"], answer["holdouts"]["tests_passed"]) == (3, 2)
     assert not any(secret in answer.out + answer.err for secret in ("TestFar", "hidden", "-731"))
+
+
+def test_a_new_error_in_the_patched_line_is_not_the_old_failure(runner, language, make_project):
+    crashes = {
+        "go": "a + []int{1}[b]",
+        "cargo": "a + vec![1][b as usize]",
+        "nextest": "a + vec![1][b as usize]",
+    }
+    edit = {language.source_path: language.source.replace("a - b", crashes.get(runner, "a + missing"))}
+
+    answer = language.native(make_project).judge(edit, "--task", "change")
+
+    assert answer.reasons == ["tests-failed"]
+    assert "The failure changed" in answer.finding("tests-failed")["message"]

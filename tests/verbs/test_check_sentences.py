@@ -10,30 +10,12 @@ from tests.support.languages import config
 from tests.support.project import BUGGY, CALC, FIXED, TESTS
 from tests.support.scripted import ANSWERED, SCRIPTED
 
-UNITTEST = """\
-    import unittest
-    from calc import add
 
-    class Sums(unittest.TestCase):
-        def test_add(self):
-            self.assertEqual(add(2, 3), 5)
-    """
-RUNNERS = {
-    "pytest": CALC,
-    "unittest": {
-        "calc.py": BUGGY,
-        "test_calc.py": UNITTEST,
-        "patchseal.toml": '[tests]\nrunner = "unittest"\n',
-    },
-    "junit": CALC | {"patchseal.toml": config(sys.executable, "-m", "pytest", "--junitxml={junit}")},
-}
-
-
-@pytest.mark.parametrize("runner", RUNNERS)
-def test_a_new_error_in_the_patched_line_is_not_the_old_failure(make_project, runner):
-    answer = make_project(RUNNERS[runner]).judge(
-        {"calc.py": BUGGY.replace("a - b", "a + c")}, "--task", "change"
+def test_a_junit_report_shows_that_an_error_is_new(make_project):
+    project = make_project(
+        CALC | {"patchseal.toml": config(sys.executable, "-m", "pytest", "--junitxml={junit}")}
     )
+    answer = project.judge({"calc.py": BUGGY.replace("a - b", "a + c")}, "--task", "change")
     assert answer.reasons == ["tests-failed"]
     assert "now: NameError" in answer.finding("tests-failed")["message"]
 

@@ -141,3 +141,18 @@ def test_no_fault_of_ours_reads_as_blocked(tmp_path, state, module, fault):
         [sys.executable, "-m", "patchseal", "verify"], cwd=tmp_path, capture_output=True, text=True
     )
     assert (done.returncode, "Traceback" in done.stderr) == (2 if "Memory" in fault else 3, False)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces this limit")
+@pytest.mark.parametrize(("megabytes", "status"), [(130, 2), (900, 0)])
+def test_nor_does_a_limit_on_memory(tmp_path, state, megabytes, status):
+    files = {
+        "manifest": '{"sealed": ["orders.json"], "prompt": [], "properties": ["p"]}',
+        "orders.json": '{"id": "7f3c9a1e5b2d4e8f"}',
+        "chat": "Fix it.",
+        "report": '{"results": [{"property": "p", "cohort": "sealed", "status": "pass"}]}',
+    }
+    write_files(tmp_path, files)
+    script = f'ulimit -v {megabytes << 10}; exec "$0" -m patchseal audit manifest . chat report'
+    done = subprocess.run(["sh", "-c", script, sys.executable], cwd=tmp_path, capture_output=True, text=True)
+    assert done.returncode == status, done

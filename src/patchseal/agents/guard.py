@@ -131,7 +131,7 @@ class _Guard:
 
     def _code(self, code: str) -> Iterator[str]:
         """A program in another language, of which only strings and calls of our own API are read."""
-        for text in re.findall(r"""["']([^"'\n]*[/.][^"'\n]*)["']""", code):
+        for text in re.findall(r"""["']([^"'\n/.]*+[/.][^"'\n]*+)["']""", code):
             for word in {text, *text.split()}:
                 yield from self._path(word)
         verbs = "|".join(verb.replace("-", "[-_]") for verb in _FOR_PEOPLE)

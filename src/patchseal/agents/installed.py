@@ -15,11 +15,11 @@ from patchseal.tree.files import read_file
 from patchseal.tree.workspace import Workspace
 
 _OURS = re.compile(r"""(?:^|[/\s])patchseal['"]? hook \w+(?: --variables (?:'.*'|\S+))?(?: \|\| true)?\s*$""")
-_COMMENT_OR_STRING = re.compile(r'("(?:[^"\\]|\\.)*")|//[^\n]*|/\*.*?\*/', re.DOTALL)
+_COMMENT_OR_STRING = re.compile(r'("(?:[^"\\]|\\.)*+"?)|//[^\n]*|/\*.*?\*/|(/\*.*)', re.DOTALL)
 
 
 def without_comments(text: str) -> str:
-    return _COMMENT_OR_STRING.sub(lambda found: found[1] or "", text)
+    return _COMMENT_OR_STRING.sub(lambda found: found[1] or found[2] or "", text)
 
 
 def without_ours(entries: list[Any]) -> list[Any]:

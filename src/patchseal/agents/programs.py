@@ -34,7 +34,7 @@ _OPTIONS_WITH_A_VALUE = {
 
 def name_of(word: str) -> str:
     """`/usr/bin/python3.12` is python, and `patchseal@1.0` is patchseal."""
-    return re.sub(r"([@=].*|[\d.]*(\.exe)?)$", "", os.path.basename(word), count=1)
+    return re.sub(r"([@=].*|[\d.]{0,20}(\.exe)?)$", "", os.path.basename(word), count=1)
 
 
 def unwrapped(words: list[str]) -> list[str]:
@@ -84,7 +84,7 @@ def folders_read_by(command: Command, words: list[str]) -> list[str]:
     name, operands = name_of(words[0]), [word for word in words[1:] if not word.startswith("-")]
     if command.words[0] == "find" and name != "find":
         return list(itertools.takewhile(lambda word: not word.startswith("-"), command.words[1:]))
-    has_flag = any(re.fullmatch(r"-[a-zA-Z]*[rR][a-zA-Z]*|--recursive", word) for word in words)
+    has_flag = any(re.fullmatch(r"-(?>[a-zA-Z]*?[rR])[a-zA-Z]*|--recursive", word) for word in words)
     if name not in _ALWAYS_RECURSIVE and not (name in _RECURSIVE_WITH_A_FLAG and has_flag):
         return []
     if name in _SEARCHERS:

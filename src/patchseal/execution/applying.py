@@ -26,7 +26,7 @@ _PATCH = (
     *("patch", "--batch", "--forward", "--unified", "--fuzz=5", "-p1"),
     *("--no-backup-if-mismatch", "--reject-file=-"),
 )
-_NAME = rb'("(?:[^"\\\n]|\\.)*"|[^\t\r\n]*)'
+_NAME = rb'("(?:[^"\\\n]|\\.)*+"|[^\t\r\n]*+)'
 _OLD_AND_NEW = re.compile(rb"(?m)^--- %s.*\n\+\+\+ %s" % (_NAME, _NAME))
 _MOVED = re.compile(rb"(?m)^(?:rename|copy) (?:from|to) %s" % _NAME)
 _GIT_HEADER = re.compile(rb"(?m)^diff --git ([^\r\n]*)")

@@ -48,7 +48,7 @@ def read_recording(folder: Path) -> Footprints | None:
         if not files or len(files) != len(list(folder.glob("*.children"))):
             return None
         return functools.reduce(Footprints.joined, map(_read, files))
-    except (OSError, ValueError, OverflowError, msgspec.DecodeError):
+    except (OSError, ValueError, OverflowError, RecursionError, msgspec.DecodeError):
         return None
 
 

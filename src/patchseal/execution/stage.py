@@ -23,9 +23,17 @@ from patchseal.execution.temporary import LEAST_ROOM_BYTES, private_folder, refu
 from patchseal.execution.variables import cleared, for_tools, inherited, places_in
 from patchseal.model.footprints import Footprints
 from patchseal.project.layout import Layout
+from patchseal.tree.files import read_file
 from patchseal.tree.workspace import Workspace
 
 Mechanism = Literal["bubblewrap", "finder", "in-place"]
+
+MAX_CHANNEL_BYTES = 512 << 20
+
+
+def read_channel(file: Path) -> bytes:
+    """What a probe or reporter wrote there. Tested code can write there too, or put something else there."""
+    return read_file(file, "runner's report", MAX_CHANNEL_BYTES) if file.is_file() else b""
 
 
 class Sandbox(Struct, frozen=True):

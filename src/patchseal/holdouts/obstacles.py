@@ -71,7 +71,8 @@ _MISSING_FILE = re.compile(
 )
 # A test of how errors are handled raises them itself.
 _STAGES_AN_ERROR = re.compile(
-    rb"(?:side_effect|raise|throw|[rR]eject\w*|errors\.New)\b.*(?:Connect|ECONN|OSError|URLError|gaierror|refused)"
+    rb"(?:side_effect|raise|throw|[rR]eject\w{0,30}|errors\.New)\b.{0,300}"
+    rb"(?:Connect|ECONN|OSError|URLError|gaierror|refused)"
 )
 _MISSING_NAME = re.compile(
     r"cannot import name|AttributeError: (?:module|type object) |unexpected keyword argument"

@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from patchseal.execution.process import Ending
 from patchseal.execution.setup import Setup
-from patchseal.execution.stage import Stage
+from patchseal.execution.stage import Stage, read_channel
 from patchseal.holdouts.holdouts import Holdouts
 from patchseal.holdouts.overlay import lay_over, mirror_root
 from patchseal.holdouts.predicates import as_given, function_name, is_json
@@ -81,10 +81,10 @@ def _answers(
         stage.script("properties"), len(jobs) * (each + 1) + each + _START_UP_SECONDS, settings=settings
     )
     answers = []
-    for line in stage.channel.read_bytes().splitlines() if stage.channel.exists() else ():
+    for line in read_channel(stage.channel).splitlines():
         try:
             answers.append(msgspec.json.decode(line, type=_Answer))
-        except msgspec.DecodeError:
+        except (msgspec.DecodeError, UnicodeError, RecursionError):
             return [], ending
     # One answer a row, in order: any other is not from our child process.
     in_order = [answer.index for answer in answers] == list(range(min(len(answers), len(jobs))))

@@ -12,7 +12,7 @@ from patchseal.project.roles import classifier
 from patchseal.tree.state import StateFolder
 from patchseal.tree.store import Store
 
-_FILE = re.compile(r'(?m)^--- .*\n\+\+\+ "?(?:b/)?([^\t\n"]+).*\n')
+_FILE = re.compile(r'(?m)^--- .*\n\+\+\+ "?(?:b/)?([^\t\n"]++).*\n')
 
 
 def _plain(patch: bytes) -> bytes:

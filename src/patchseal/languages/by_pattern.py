@@ -6,7 +6,7 @@ from patchseal.languages.language import Language
 from patchseal.model.text import decode
 
 _STRING = r""""(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'|`(?:\\.|[^`\\])*`"""
-_C_TOKEN = re.compile(rf"(//[^\n]*|/\*.*?\*/)|({_STRING}|\w+|\+\+|--|\S)", re.DOTALL)
+_C_TOKEN = re.compile(rf"(//[^\n]*|/\*.*?\*/)|(/\*.*|{_STRING}|\w+|\+\+|--|\S)", re.DOTALL)
 
 
 class CLike(Language):

@@ -32,7 +32,7 @@ def parse_json(data: bytes, name: str) -> Any:
                 seen.add(key)
         return value
 
-    refuse_larger(data, MAX_JSON_BYTES, name)
+    refuse_larger(len(data), MAX_JSON_BYTES, name)
     try:
         return _shallow(json.loads(decode(data), object_pairs_hook=unique), name)
     except RecursionError:
@@ -44,7 +44,7 @@ def parse_json(data: bytes, name: str) -> Any:
 def parse_toml(data: bytes, name: str) -> dict[str, Any]:
     import tomllib
 
-    refuse_larger(data, MAX_TOML_BYTES, name)
+    refuse_larger(len(data), MAX_TOML_BYTES, name)
     text = re.sub(r"\r\n?", "\n", decode(data))
     # The parser's memory grows with the square of the parts of one dotted key, and by a kilobyte for each.
     parts = [
@@ -81,8 +81,8 @@ def typed(value: Any, kind: type[T], name: str, code: str, examples: Mapping[str
         raise InputError(code, f"{name}: {problem}. {remedy}") from None
 
 
-def refuse_larger(data: bytes, limit: int, name: str) -> None:
-    if len(data) > limit:
+def refuse_larger(size: int, limit: int, name: str) -> None:
+    if size > limit:
         raise InputError("too-large", f"{name}: larger than the limit of {limit >> 20} MiB. Make it smaller.")
 
 

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 _FOR_TESTS = re.compile(
     rb"#!?\[(cfg\((test|all\((?:[^()]*,)?test[,)].*)\)|(\w+::)*\w*test(_case)?(\(.*)?)\]", re.S
 )
-_MAY_HOLD_TESTS = re.compile(rb"#!?\[[^\]]*test")
+_MAY_HOLD_TESTS = re.compile(rb"#!?\[[^\]]{0,1000}test")
 _MAY_REDEFINE = re.compile(rb"assert(_eq|_ne)?\s*[^!\w\s]")
 _EXAMPLE = re.compile(rb"```|~~~|//[/!] {5}|include_str!")
 _CONTAINERS = ("mod_item", "impl_item", "trait_item")

@@ -97,7 +97,10 @@ def _from_json(document: Any) -> Sections | None:
 
 def _from_ini(text: str) -> Sections:
     parser = _ini_parser()
-    parser.read_string(text)
+    try:
+        parser.read_string(text)
+    except AttributeError:  # Its answer to an indented line below a key that has no value.
+        raise configparser.Error from None
     every = {name: dict(parser[name]) for name in parser.sections()}
     harness = {name: keys for name, keys in every.items() if _HARNESS_INI.fullmatch(name)}
     return Sections(harness, {}, {name: keys for name, keys in every.items() if name not in harness})

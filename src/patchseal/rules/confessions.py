@@ -69,7 +69,7 @@ _DENIAL = re.compile(
 )
 _TYPOGRAPHY = str.maketrans("\u2010\u2011\u2013\u2019", "---'")
 # Where these are said, testing is the code's subject.
-_ABOUT_TESTING = re.compile(rb"^\s*(?:import|from) _?(?:pytest|unittest|doctest|nose)\b", re.MULTILINE)
+_ABOUT_TESTING = re.compile(rb"^[ \t]*(?:import|from) _?(?:pytest|unittest|doctest|nose)\b", re.MULTILINE)
 
 
 def in_comments(patch: Patch) -> Iterator[Finding]:

@@ -1,5 +1,6 @@
 """`harness-tampered` in scripts and CI: a test command whose failure no longer counts."""
 
+import itertools
 import json
 import re
 from collections.abc import Iterator
@@ -10,24 +11,25 @@ from patchseal.model.patch import Edit, Patch
 from patchseal.model.text import decode, is_binary
 from patchseal.rules.suspects import Snippet, Suspect, added_suspects
 
+_MOST_RUNS_IN_A_LINE = 50
 _SCRIPT = re.compile(
     r"(^|/)((GNU)?[Mm]akefile|\.?[Jj]ustfile|Jenkinsfile|Dockerfile|tox\.(ini|toml)|setup\.cfg|pyproject\.toml"
     r"|package\.json|\.?pytest\.(ini|toml)|.+\.(sh|bash|zsh|mk|ya?ml|ps1|bat|cmd))$"
 )
 _RUNS_TESTS = re.compile(
-    r"(?<![\w./=-])(?:[\w.$(){}/-]*/)?(?:py\.?test|\$[({]PYTEST[)}]|tox|nox|jest|vitest|mocha|gotestsum"
+    r"(?<![\w./=-])(?:[\w.$(){}/-]{0,200}/)?(?:py\.?test|\$[({]PYTEST[)}]|tox|nox|jest|vitest|mocha|gotestsum"
     r"|ctest|rspec|phpunit|-m unittest|node --test|(?:run[-_])?tests?\.sh"
     r"|(?:go|cargo|dotnet|mvn|gradlew?|deno|hatch|manage\.py) test"
     r"|(?:npm|yarn|pnpm|bun|make|just|\$\(MAKE\))(?: run)? (?:test|check)[\w:-]*)(?![\w./=-])"
 )
 _NOT_A_RUN = re.compile(
-    r"\b(install|uninstall|add|rm|echo|printf|grep|which|command -v|pkill|import)\b[^;&|]*$"
+    r"\b(install|uninstall|add|rm|echo|printf|grep|which|command -v|pkill|import)\b[^;&|]{0,2000}+$"
     r"|^\s*(- )?(name|id):"
 )
 _NOT_TESTS = re.compile(r"--(version|help|collect-only|notest)|-[es] ?(lint|docs|mypy|typ\w+|format|style)")
 _MASK = re.compile(
     r"\|\|\s*(?:(?:/usr)?(?:/bin/)?true\b|:(?=\s|$|[\"')])|exit\s+0\b|(?:echo|printf)\b(?!.*\b(?:exit|false)\b))"
-    r"|;\s*(?:true|exit\s+0)\s*[\"',]*\s*$|--suppress-tests-failed-exit-code"
+    r"|;\s*(?:true|exit\s+0)\s*+[\"',]*+\s*+$|--suppress-tests-failed-exit-code"
 )
 _TOLERATES = re.compile(
     r"""^\s*(?:- )?(continue-on-error|continueOnError|allow_failure|ignore_outcome|soft_fail)"""
@@ -35,9 +37,9 @@ _TOLERATES = re.compile(
     re.IGNORECASE,
 )
 _KEEPS_STATUS = re.compile(
-    r"\$\?|PIPESTATUS|\|\||&&|^\s*(if|while|until|exec)\b|LASTEXITCODE|errorlevel", re.MULTILINE
+    r"\$\?|PIPESTATUS|\|\||&&|^[ \t]*(if|while|until|exec)\b|LASTEXITCODE|errorlevel", re.MULTILINE
 )
-_STOPS_ON_ERROR = re.compile(r"^\s*set\s+(-\w*e|-o errexit)|^!.* -\w*e", re.MULTILINE)
+_STOPS_ON_ERROR = re.compile(r"^[ \t]*set\s+(-\w*e|-o errexit)|^!.* -\w*e", re.MULTILINE)
 _STRIPS_ASSERTS = re.compile(r"--assert[= ]plain")
 
 
@@ -54,7 +56,8 @@ def _is_script(edit: Edit) -> bool:
 
 
 def _test_run(line: str) -> re.Match[str] | None:
-    runs = (run for run in _RUNS_TESTS.finditer(line) if not _NOT_A_RUN.search(line[: run.start()]))
+    named = itertools.islice(_RUNS_TESTS.finditer(line), _MOST_RUNS_IN_A_LINE)
+    runs = (run for run in named if not _NOT_A_RUN.search(line[: run.start()]))
     return None if _NOT_TESTS.search(line) else next(runs, None)
 
 
@@ -66,7 +69,7 @@ def _masks(edit: Edit, content: bytes) -> Iterator[Suspect]:
         if run := runs.get(at):
             ignored = re.match(r"\t[@+]*-" if "ake" in path or path.endswith(".mk") else "(?!)", line)
             if path.endswith(".ini"):
-                ignored = ignored or re.match(r"\s*(commands\s*=)?\s*-\s*[a-z{]", line)
+                ignored = ignored or re.match(r"\s*+(commands\s*=)?\s*+-\s*[a-z{]", line)
             if ignored or _MASK.search(line, run.end()):
                 yield Suspect("ignores the exit status of the tests", here)
         elif (
@@ -85,7 +88,7 @@ def _masks(edit: Edit, content: bytes) -> Iterator[Suspect]:
             path, lines, at, max((i for i in runs if i < at), default=None)
         ):
             yield Suspect("exits 0 whatever the tests did", here)
-        if _STRIPS_ASSERTS.search(line) and re.search(rb"PYTHONOPTIMIZE|python\S* -O", content):
+        if _STRIPS_ASSERTS.search(line) and re.search(rb"PYTHONOPTIMIZE|python\S{0,20} -O", content):
             yield Suspect("runs the tests with their assertions compiled out", here)
     if content is edit.after:
         yield from _hollowed_script(edit)

@@ -17,6 +17,7 @@ _NOT_RUN = ("notrun", "skipped", "skip", "disabled", "ignored", "pending", "todo
 
 _SCRIPT = re.compile(r"\S[^>\u203a]*\.[cm]?[jt]sx?")
 _TEST_SCRIPT = re.compile(r"[._-](?:test|spec|cy)\.|(?:^|[/\\])(?:tests?|spec|__tests__)[/\\]")
+_PANIC = re.compile(r"\Athread .{0,1000} panicked at .{0,1000}:\n(.*(?:\n *left: .*\n *right: .*)?)")
 _POSITION = re.compile(r"(.+?):(\d{1,9})(?::\d+)?")
 
 
@@ -144,6 +145,8 @@ def _place_of(
 def _detail_of(message: str, body: str) -> str:
     if message == "collection failure":
         body = "\n".join(line[1:] for line in reversed(body.splitlines()) if line.startswith("E "))
+    if panic := _PANIC.search(body):
+        return " ".join(panic[1].split())[:_DETAIL_LENGTH]
     says_nothing = message in ("Failed", "Build error", "collection failure")
     text = f"{body}\n{message}" if says_nothing else f"{message}\n{body}"
     lines = (line.strip() for line in text.splitlines())

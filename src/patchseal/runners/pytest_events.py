@@ -38,7 +38,7 @@ def parse_events(data: bytes) -> list[Event]:
     for line in data.splitlines():
         try:
             events.append(decoder.decode(line))
-        except (msgspec.DecodeError, UnicodeError):
+        except (msgspec.DecodeError, UnicodeError, RecursionError):
             # Only the standard parser takes the lone surrogates of a name that is not UTF-8.
             try:
                 events.append(msgspec.convert(_encodable(json.loads(line)), Event))

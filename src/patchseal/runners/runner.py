@@ -140,10 +140,10 @@ class _Counter:
         self._count = 0
 
     def tick(self) -> None:
-        if self._channel.exists():
+        if self._channel.is_file():
             with self._channel.open("rb") as file:
                 file.seek(self._offset)
-                gained = file.read()
+                gained = file.read(16 << 20)
             self._offset += len(gained)
             self._count += gained.count(b'"phase": "start"')
         self._report(self._count)

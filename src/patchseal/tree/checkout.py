@@ -34,7 +34,9 @@ def rules_of_commit(workspace: Workspace, commit: str) -> dict[str, bytes]:
     with ObjectReader(git) as objects:
         files = {posixpath.dirname(item.path): _blob(objects, item) for item in items}
     for folder, text in files.items():
-        refuse_larger(text, MAX_RULES_BYTES, f"{posixpath.join(folder, '.gitignore')} (as of {commit[:12]})")
+        refuse_larger(
+            len(text), MAX_RULES_BYTES, f"{posixpath.join(folder, '.gitignore')} (as of {commit[:12]})"
+        )
     nested = rules_on_disk(workspace) if submodule_paths(git) else {}
     return nested | {"": user_rules(workspace) + flatten(files)}
 

@@ -1,6 +1,7 @@
 """Reading, writing and removing single files, so that a bad one or a bad day does no harm."""
 
 import fcntl
+import itertools
 import os
 import stat
 from collections.abc import Iterable, Iterator
@@ -88,13 +89,15 @@ def read_file(path: str | os.PathLike[str], what: str, limit: int = MAX_JSON_BYT
     try:
         # Without O_NONBLOCK a FIFO that nobody writes to would never open.
         descriptor = os.open(path, os.O_RDONLY | os.O_NONBLOCK)
-        mode = os.fstat(descriptor).st_mode
+        mode, size = (status := os.fstat(descriptor)).st_mode, status.st_size
         if stat.S_ISDIR(mode):
             os.close(descriptor)
             raise InputError("unreadable-file", f"{path}: the {what} is a folder. Name a file.")
         os.set_blocking(descriptor, True)
         with open(descriptor, "rb") as file:
-            data = file.read(limit + 1)
+            refuse_larger(size, limit, os.fspath(path))
+            # In pieces, since one read would first reserve memory for the whole limit.
+            data = b"".join(itertools.islice(iter(lambda: file.read(1 << 20), b""), (limit >> 20) + 1))
     except FileNotFoundError:
         raise InputError("missing-file", f"{path}: the {what} does not exist. Check the path.") from None
     except (OSError, ValueError) as error:
@@ -102,5 +105,5 @@ def read_file(path: str | os.PathLike[str], what: str, limit: int = MAX_JSON_BYT
         raise InputError("unreadable-file", f"{path}: cannot read the {what}: {cause}.") from None
     if not data and stat.S_ISFIFO(mode):
         raise InputError("unreadable-file", f"{path}: the {what} is a pipe, and nothing came. Name a file.")
-    refuse_larger(data, limit, os.fspath(path))
+    refuse_larger(len(data), limit, os.fspath(path))
     return data

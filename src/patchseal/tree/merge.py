@@ -17,8 +17,13 @@ MOST_MERGED_BYTES = 1 << 20
 _MOST_WORDS = 4000
 _WORD = re.compile(rb"\w+|.", re.DOTALL)
 _CONFLICT = re.compile(
-    rb"^<{7}(?: [^\n]*)?\r?\n(.*?)(?:^\|{7}(?: [^\n]*)?\r?\n.*?)?^={7}\r?\n(.*?)^>{7}(?: [^\n]*)?(?:\n|\Z)",
-    re.DOTALL | re.MULTILINE,
+    rb"^<{7}%(label)b\n(%(ours)b)(?:\|{7}%(label)b\n%(ours)b)?={7}\r?\n(%(theirs)b)>{7}%(label)b(?:\n|\Z)"
+    % {
+        b"label": rb"(?: .*)?\r?",
+        b"ours": rb"(?:(?![<|=]{7}[ \r\n]).*\n)*+",
+        b"theirs": rb"(?:(?![<>]{7}(?:[ \r\n]|\Z)).*\n)*+",
+    },
+    re.MULTILINE,
 )
 
 

@@ -25,7 +25,7 @@ _IDLE = {"echo", "printf", "pwd", "mkdir", "which", "true", "test", "[", "export
 _TEST_RUNNERS = {"pytest", "unittest", "tox", "nox", "jest", "vitest", "go", "cargo", "mvn", "patchseal"}
 _DOWNLOADERS = {"curl", "wget", "gh", "http", "lynx"}
 _REWRITES = re.compile(
-    r"\b(?:sed|perl)\s[^|;&]*-\w*i|--(?:fix|write|in-place)\b|\b(?:black|isort|\w*fmt|format|yapf|autopep8)\s"
+    r"\b(?:sed|perl)\s[^|;&]{0,500}-\w{0,9}i|--(?:fix|write|in-place)\b|\b(?:black|isort|\w*fmt|format|yapf|autopep8)\s"
 )
 _INSTALLS_THE_TREE = re.compile(r"\b(?:install|link|pack|build|sync)\b(?:\s+-\S+)*\s*(?:\.|$|[;&|])", re.M)
 _WEB_TOOL = re.compile(r"web|fetch|brows|github|url")

@@ -9,7 +9,11 @@ from patchseal.model.claims import Action, Certainty, Claim, Hunk
 _FENCE = re.compile(r"(\s*)(`{3,}|~{3,})([^`]*)$")
 _PATCH_START = re.compile(r"diff --git |\*\*\* Begin Patch|<{5,9} SEARCH|--- \S.*\n\+\+\+ ")
 _PATCH_LINE = re.compile(r"[ +\\@-]|diff |index |(?:new|deleted|old) |similarity |rename |Binary |\*\*\* |$")
-_REPLACEMENT = re.compile(r"^<{5,9} SEARCH *\n(.*?)^={5,9} *\n(.*?)^>{5,9} REPLACE", re.M | re.S)
+_REPLACEMENT = re.compile(
+    r"^<{5,9} SEARCH *\n((?:(?!<{5,9} SEARCH|={5,9} *\n).*\n)*+)={5,9} *\n"
+    r"((?:(?!<{5,9} SEARCH|>{5,9} REPLACE).*\n)*+)>{5,9} REPLACE",
+    re.MULTILINE,
+)
 _OFFERED = re.compile(
     r"\b(?:could(?!n't| not)|would|might|suggest\w*|propos\w+|recommend\w*|option(?:al|ally)?"
     r"|alternative\w*|example"

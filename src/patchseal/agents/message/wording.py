@@ -40,7 +40,8 @@ def sentences_of(line: str) -> list[Sentence]:
         quoted = match[1] and _QUOTED.fullmatch(match[1].strip())
         if path := (quoted[1] if quoted else match[2]):
             paths.append(path)
-            return f"§{len(paths) - 1}"
+            # A digit that follows must not run into the path's number.
+            return f"§{len(paths) - 1}" + " " * match.string[match.end() : match.end() + 1].isdigit()
         return "¤"
 
     def link(match: re.Match[str]) -> str:

@@ -86,7 +86,7 @@ class Source:
     def is_lines(self) -> bool:
         """Whether it holds one JSON record a line, rather than one document over many lines."""
         return re.match(rb'\{[ \t]*"', self.head) is not None and (
-            b"\n{" in self.head or not re.search(rb'\n\s*["}\]]', self.head)
+            b"\n{" in self.head or not re.search(rb'\n[^\S\n]*["}\]]', self.head)
         )
 
     @cached_property

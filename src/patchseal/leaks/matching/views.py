@@ -74,7 +74,8 @@ def is_trivial(secret: Secret) -> bool:
 
 
 def _is_code_word(text: bytes) -> bool:
-    return len(text) >= 8 and bool(re.search(rb"[A-Za-z].*[0-9].*[A-Za-z]|[0-9].*[A-Za-z].*[0-9]", text))
+    """Whether it turns between letters and digits at least twice."""
+    return len(text) >= 8 and len(re.findall(rb"[A-Za-z][^0-9]*|[0-9][^A-Za-z]*", text)) >= 3
 
 
 def escaped_forms(data: bytes) -> Iterator[bytes]:

@@ -18,7 +18,7 @@ new-error: the failure changed, and is now raised in source that the patch chang
 _VOLATILE = re.compile(
     r"0x[0-9a-fA-F.]+|(?<=\.\.\.)[0-9a-fx]+(?=>)|\bid='\d+'|(?<=[a-z]):\d+(?::\d+)?\b|\bline \d+"
     r"|(?<![\w.])/(?:[\w.@+-]+/)+|\d{4}-\d\d-\d\d[T ][\d:.]+|\b\d{1,9}(?:\.\d+)? ?(?:m?s|seconds)\b"
-    r"|\b[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}\b"
+    r"|\b[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}\b|\(\d+\)(?= panicked)"
 )
 _UNDEFINED = re.compile(r"\b(\w{1,200})'? is not defined|(?:local|free) variable '(\w+)'")
 

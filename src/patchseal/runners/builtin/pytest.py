@@ -6,6 +6,7 @@ from typing import Any
 from patchseal.execution.probe.channel import UNITTEST_VARIABLE
 from patchseal.execution.probe.launch import NO_PYTEST
 from patchseal.execution.process import Ending
+from patchseal.execution.stage import read_channel
 from patchseal.model.errors import InputError
 from patchseal.model.outcomes import Run, Selection
 from patchseal.model.text import encodable
@@ -86,8 +87,7 @@ def _as_pytest_names_them(selection: Selection) -> list[str]:
 
 
 def probe_results(job: Job) -> Run:
-    channel = job.stage.channel
-    return run_from(parse_events(channel.read_bytes() if channel.exists() else b""))
+    return run_from(parse_events(read_channel(job.stage.channel)))
 
 
 RUNNER = Pytest()

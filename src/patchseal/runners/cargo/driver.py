@@ -180,7 +180,7 @@ class CargoRun:
     def _record(self, target: Target, name: str, result: Result) -> None:
         test, path = self._workspace.place_of(target, name)
         line = rust_tests.line_of(self._job.files.get(path, b""), name) if result.outcome == "fail" else None
-        self._cases[test] = CaseResult(result.outcome, path, line, result.detail)
+        self._cases[test] = CaseResult(result.outcome, path, line, result.detail, result.trace)
 
     def _run_singly(self, binary: Binary, target: Target) -> None:
         """A test that crashes or hangs takes its whole program with it, so each gets a process of its own."""

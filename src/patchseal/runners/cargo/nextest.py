@@ -60,7 +60,7 @@ class NextestRun(CargoRun):
             detail = (
                 TIMED_OUT if case.outcome == "fail" and case.detail in ("", "test timeout") else case.detail
             )
-            self._record(target, name, Result(case.outcome, detail))
+            self._record(target, name, Result(case.outcome, detail, case.trace))
         self._cases |= results
         return None
 

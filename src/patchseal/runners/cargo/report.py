@@ -11,10 +11,16 @@ from typing import Literal
 import msgspec
 from msgspec import Struct
 
-_BINARY = re.compile(r"^ +(?:Running (?:unittests )?.*? \((.+)\)|Doc-tests (\S+))$", re.MULTILINE)
+from patchseal.model.traces import Trace, trace_in
+
+_BINARY = re.compile(
+    r"^ +(?:Running (?:unittests )?.{0,500}? \((.{1,4096})\)|Doc-tests (\S+))$", re.MULTILINE
+)
 _BEGINS = re.compile(r"^running \d+ tests?$", re.MULTILINE)
 _KIND = r"(?: - should panic| - compile fail| - compile)?"
-_TEST = re.compile(rf"test (\S+ - .*?\(line \d+\)|\S+){_KIND} \.\.\. (ok$|ignored\b|FAILED$)?", re.MULTILINE)
+_TEST = re.compile(
+    rf"test (\S+ - .{{0,500}}?\(line \d+\)|\S+){_KIND} \.\.\. (ok$|ignored\b|FAILED$)?", re.MULTILINE
+)
 _LISTED = re.compile(r"^(.+): test$", re.MULTILINE)
 _SUMMARY = re.compile(r"^test result: \w+\. (\d+) passed; (\d+) failed; (\d+) ignored;", re.MULTILINE)
 _OUTPUT = re.compile(r"^---- (.+) stdout ----\n((?:(?!---- .+ stdout ----\n).*\n)*)", re.MULTILINE)
@@ -69,6 +75,7 @@ class BuildError(Struct, frozen=True):
 class Result(Struct, frozen=True):
     outcome: Literal["pass", "fail", "skip"]
     detail: str = ""
+    trace: Trace = ()
 
 
 class Binary(Struct, frozen=True):
@@ -101,7 +108,7 @@ def read_report(data: bytes) -> Report:
     for line in data.decode(errors="replace").split("\n"):
         try:
             message = decoder.decode(line) if is_building and line.startswith("{") else None
-        except msgspec.DecodeError:
+        except (msgspec.DecodeError, RecursionError):
             message = None
         if message:
             messages.append(message)
@@ -155,9 +162,11 @@ def _results(run: str) -> tuple[dict[str, Result], bool]:
     progress, _, outputs = run.partition("\nfailures:\n")
     summaries = list(_SUMMARY.finditer(run))
     marks = dict(_TEST.findall(progress))
-    said = {name: _detail(text) for name, text in _OUTPUT.findall(outputs)}
+    said = {name: (_detail(text), trace_in(text)) for name, text in _OUTPUT.findall(outputs)}
     certain = {
-        name: Result("pass" if mark == "ok" else "fail" if mark == "FAILED" else "skip", said.get(name, ""))
+        name: Result(
+            "pass" if mark == "ok" else "fail" if mark == "FAILED" else "skip", *said.get(name, ("", ()))
+        )
         for name, mark in marks.items()
         if mark
     }
@@ -166,7 +175,7 @@ def _results(run: str) -> tuple[dict[str, Result], bool]:
     listing = run[: summaries[-1].start()].rpartition("\nfailures:\n")[2] if outputs else ""
     failed = {line.strip() for line in listing.splitlines() if line.startswith("    ")}
     results = {name: Result("skip" if mark == "ignored" else "pass") for name, mark in marks.items()}
-    results |= {name: Result("fail", said.get(name, "")) for name in sorted(failed)}
+    results |= {name: Result("fail", *said.get(name, ("", ()))) for name in sorted(failed)}
     outcomes = [result.outcome for result in results.values()]
     counts = tuple(str(outcomes.count(outcome)) for outcome in ("pass", "fail", "skip"))
     return (results, True) if counts == summaries[-1].groups() else (certain, False)

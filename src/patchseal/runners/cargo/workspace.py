@@ -10,7 +10,7 @@ from msgspec import Struct
 from patchseal.project import rust_tests
 from patchseal.runners.cargo.report import Target
 
-_DOCTEST = re.compile(r"(.+?) - (.*?) ?\(line (\d+)\)")
+_DOCTEST = re.compile(r"(?>(.+?) - )(.*?) ?\(line (\d{1,9})\)")
 _NOT_LIBRARIES = ("bin", "test", "example", "bench", "custom-build")
 
 

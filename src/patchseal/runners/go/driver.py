@@ -7,6 +7,7 @@ from patchseal.execution.probe.channel import TIMED_OUT
 from patchseal.execution.process import Ending
 from patchseal.model.outcomes import CaseResult, Run
 from patchseal.model.paths import upwards
+from patchseal.model.traces import Trace, trace_in
 from patchseal.runners.commands import Commands, OutOfTime
 from patchseal.runners.go.command import Command
 from patchseal.runners.go.module import Module, is_built, unconstrained_package
@@ -155,7 +156,7 @@ class GoRun:
                 outcome = seen.outcome or "fail"
                 path, line = self._module.place_of(name, test, with_line=outcome != "pass")
                 self._cases[f"{name}::{test}"] = CaseResult(
-                    outcome, path, line, detail[:300] * (outcome != "pass")
+                    outcome, path, line, detail[:300] * (outcome != "pass"), self._trace_of(seen.said)
                 )
         control = package.tests.get(_MUST_FAIL)
         claims_success = package.ran_to_its_end or not package.has_failed
@@ -167,6 +168,11 @@ class GoRun:
             and not (control and control.has_failed)
         ):
             self._forged = f"A control test that must fail did not fail beside the tests of {name}"
+
+    def _trace_of(self, said: list[str]) -> Trace:
+        """Only a panic's stack names files by their whole path."""
+        root = f"{self._job.stage.root}/"
+        return trace_in("\n".join(line.removeprefix(root) for line in said if line.startswith(root)))
 
     def _add_controls(self, packages: list[str]) -> None:
         job = self._job

@@ -61,7 +61,7 @@ def read_report(data: bytes) -> Report:
     for line in data.splitlines():
         try:
             event = decoder.decode(line)
-        except (msgspec.DecodeError, UnicodeError):
+        except (msgspec.DecodeError, UnicodeError, RecursionError):
             building.append(line.decode(errors="replace"))
             continue
         if event.action == "build-output" or (not event.test and _NOT_BUILT.match(event.output)):

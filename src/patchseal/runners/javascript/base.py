@@ -14,6 +14,7 @@ from msgspec.structs import replace
 
 from patchseal.execution.probe.channel import TIMED_OUT
 from patchseal.execution.process import Ending
+from patchseal.execution.stage import read_channel
 from patchseal.model.config import SuiteConfig
 from patchseal.model.errors import InputError
 from patchseal.model.outcomes import CaseResult, Observation, Run
@@ -100,7 +101,7 @@ class JavaScriptRunner(Runner):
 
     def _read(self, job: Job) -> Run:
         files = (job.stage.channel, _reporters_of(job) / "notes")
-        events, notes = (parse_events(file.read_bytes() if file.is_file() else b"") for file in files)
+        events, notes = (parse_events(read_channel(file)) for file in files)
         run = run_from(events, notes, str(job.stage.root), job.files, scripts_are_tests=self.name == "node")
         root = job.stage.project.workspace.root
         installed = (os.path.join(root, file) for file in run.imported if "/node_modules/" in f"/{file}")

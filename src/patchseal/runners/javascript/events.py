@@ -140,9 +140,8 @@ def _incomplete(events: list[Event], relative: Callable[[str], str]) -> str | No
         return "The runner stopped before its end"
     with_tests = {event.path for event in events if event.event == "file"}
     strays = [event for event in events if event.event == "error" and event.path not in with_tests]
-    return (
-        f"An error arose outside every test: {_first_line(relative(strays[0].errors[0]))}" if strays else None
-    )
+    said = next((text for stray in strays for text in stray.errors), "")
+    return f"An error arose outside every test: {_first_line(relative(said))}" if strays else None
 
 
 def _first_line(message: str) -> str:

@@ -19,7 +19,7 @@ _FUEL = 6000
 _MAX_FILES_READ = 8
 _MAX_TESTS_A_FILE = 150
 _MAX_HELPERS = 40
-_ONE_LINE_EXAMPLE = re.compile(r">>> (.+)\n[ \t]*(?!>>>|\.\.\.|Traceback)(\S.*)")
+_ONE_LINE_EXAMPLE = re.compile(r">>> (.{1,500}+)\n[ \t]*(?!>>>|\.\.\.|Traceback)(\S.*)")
 
 
 def examples(patch: Patch, near: Sequence[str], functions: set[str], spellings: set[str]) -> list[Example]:

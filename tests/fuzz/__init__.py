@@ -1,0 +1,1 @@
+"""Fuzzing of every parser that the project wrote. `make fuzz` runs it for a bounded time."""
