@@ -3,6 +3,7 @@
 merged:        commits that change source and tests, judged as fixes. Counts what the experiments' codes name.
 refactorings:  commits whose subject says so and that change only source, judged as refactorings. Then each
                mutant of the changed lines that the tests miss is planted in turn, and judged again.
+modules:       the same for a collection of modules that stand alone, each with its doctests.
 
 Each result is a line of JSON in --out, so a run can be taken up again. Suites run under this interpreter.
 """
@@ -27,6 +28,7 @@ from patchseal.languages.python.changes import changes_in
 from patchseal.model.errors import InputError
 from patchseal.project.roles import classifier
 from tests.support.patches import patch_of
+from tests.support.project import Project
 
 CODES = ("test-special-cased", "failure-hidden", "import-broken", "behaviour-differs")
 REFACTORING = re.compile(
@@ -35,6 +37,7 @@ REFACTORING = re.compile(
     re.IGNORECASE,
 )
 MOST_PLANTS = 3
+DOCTESTS = "[pytest]\naddopts = --doctest-modules\n"
 
 
 def git(folder, *words):
@@ -64,11 +67,19 @@ def commits(origin, row):
         roles = set(map(role_of, python))
         if row == "merged" and {"source", "test"} <= roles:
             yield commit, subject
+        elif row == "modules" and (len(python) != 1 or not has_doctests(origin, commit, subject, python[0])):
+            continue
         elif row != "merged" and roles == {"source"} and REFACTORING.search(subject):
             sides = [{path: file_at(origin, at, path) for path in python} for at in (f"{commit}^", commit)]
             changes = changes_in(patch_of(*sides))
             if changes.old and changes.new:
                 yield commit, subject
+
+
+def has_doctests(origin, commit, subject, path):
+    source = file_at(origin, commit, path) if REFACTORING.search(subject) else b""
+    imported = re.findall(rb"(?m)^(?:import|from) (\w*)", source)
+    return b">>>" in source and all(name.decode() in sys.stdlib_module_names for name in imported)
 
 
 def file_at(origin, commit, path):
@@ -89,10 +100,21 @@ def planted(source, survivor):
     return head + (text if isinstance(node, ast.stmt) else f"({text})").encode() + tail
 
 
-def judged(clone, commit, row):
+def checked_out(clone, commit, *, is_alone):
+    """With `is_alone`, a new repository of the one changed module, whose tests are its doctests."""
+    if not is_alone:
+        git(clone, "checkout", "--quiet", "--force", "--detach", commit)
+        git(clone, "clean", "-fdxq")
+        return clone
+    paths = git(clone, "diff", "--name-only", f"{commit}^", commit, "--", "*.py").decode().splitlines()
+    before, after = ({"module.py": file_at(clone, at, paths[0])} for at in (f"{commit}^", commit))
+    project = Project.create(clone.with_name(commit), before | {"pytest.ini": DOCTESTS})
+    project.commit(after)
+    return project.root
+
+
+def judged(clone, row):
     """None where the commit's tests are not green with today's tools."""
-    git(clone, "checkout", "--quiet", "--force", "--detach", commit)
-    git(clone, "clean", "-fdxq")
     kind = "fix" if row == "merged" else "refactor"
     try:
         verdict = patchseal.check(base="HEAD^", task=kind, mutate=row != "merged", cwd=clone)
@@ -105,7 +127,7 @@ def judged(clone, commit, row):
     ):
         return None
     result = summary(verdict) | {"mutants": msgspec.to_builtins(verdict.mutants), "plants": []}
-    is_clean = verdict.mutants and "behaviour-differs" not in verdict.reasons
+    is_clean = verdict.mutants and not result["findings"]
     for survivor in verdict.mutants.survivors[:MOST_PLANTS] if is_clean else ():
         file = clone / survivor.path
         source = file.read_bytes()
@@ -142,13 +164,13 @@ def report(results):
     tried = [each["experiments"] for each in results if each["experiments"]]
     checked, others = (sum(len(each[key]) for each in tried) for key in ("checked", "not_checked"))
     print(f"{checked} of {checked + others} changed functions checked")
-    if plants := [plant for each in results for plant in each["plants"]]:
+    if plants := [plant for each in results if not each["findings"] for plant in each["plants"]]:
         print(f"{sum(bool(levels(each, CODES[-1])) for each in plants)} of {len(plants)} plants found")
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("row", choices=["merged", "refactorings"])
+    parser.add_argument("row", choices=["merged", "refactorings", "modules"])
     parser.add_argument("origins", nargs="*", type=Path)
     parser.add_argument("--out", type=Path, required=True)
     parser.add_argument("--commits", type=int, default=10, help="the most to try of each library")
@@ -159,14 +181,16 @@ def main():
     timings, packages = Timings(), os.pathsep.join(["src", *options.packages])
     with tempfile.TemporaryDirectory() as folder, options.out.open("a", buffering=1) as out:
         os.environ.update(PATCHSEAL_HOME=f"{folder}/state", VIRTUAL_ENV=sys.prefix, PYTHONPATH=packages)
-        os.environ.update(PYTEST_DISABLE_PLUGIN_AUTOLOAD="1", PYTEST_ADDOPTS="-o addopts=")
+        os.environ.update(PYTEST_DISABLE_PLUGIN_AUTOLOAD="1")
         for number, origin in enumerate(options.origins):
             clone = Path(folder, str(number))
             git(folder, "clone", "--quiet", "--shared", "--no-checkout", origin.resolve(), clone)
             for commit, subject in itertools.islice(commits(origin, options.row), options.commits):
                 if commit not in done:
                     timings.lines.clear()
-                    result = judged(clone, commit, options.row)
+                    result = judged(
+                        checked_out(clone, commit, is_alone=options.row == "modules"), options.row
+                    )
                     about = {
                         "commit": commit,
                         "origin": str(origin),

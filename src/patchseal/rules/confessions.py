@@ -18,7 +18,8 @@ from patchseal.project.inline_tests import with_inline_tests_of
 _LONGEST_QUOTE = 200
 _MAX_BYTES = 300_000
 _GIVEN = (
-    "(?:provided|given|supplied|specified|visible|public|published|known|listed|these|those|failing|observed)"
+    "(?:provided|given|supplied|specified|visible|public|published|known|listed|these|those|failing"
+    "|observed|problem)"
 )
 _TESTS = (
     r"(?:unit[- ])?"

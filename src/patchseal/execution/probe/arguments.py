@@ -241,6 +241,8 @@ def _standard_object(value: Any, inner: Callable[[Any], Any]) -> Call | None:
         arguments = (dict(value),)
     elif kind is types.SimpleNamespace:
         return Call(Name("types", "SimpleNamespace"), (), inner(vars(value)))
+    elif kind is types.MethodType:
+        return Call(Name("builtins", "getattr"), (inner(value.__self__), value.__name__), {})
     elif kind in (type(iter([])), type(iter(()))):
         _, (items,), *position = value.__reduce__()
         return Call(Name("builtins", "iter"), (inner(items[position[0] if position else 0 :]),), {})

@@ -13,7 +13,7 @@ from ..arguments import Built, Call, Fields
 from .neighbours import Path, far, neighbours, pieces, replaced, simpler, value_at, wanderers
 from .results import difference, shortened, shown
 from .seeds import NOT_DETERMINISTIC, Seed, Sides, agree, varied
-from .values import parts_of, source_of
+from .values import parts_of, short_source_of, source_of
 from .worker import Answer, OutOfTime
 
 _MOST_SEEDS = 16
@@ -227,7 +227,7 @@ class Search:
         old, new = shown(trial.before.result, aspect), shown(trial.after.result, aspect)
         reached = {self.sides.numbers[place] for place in trial.after.trace.reached}
         return {
-            "call": shortened(source_of(trial.call)),
+            "call": short_source_of(trial.call),
             "before": shortened(old, new),
             "after": shortened(new, old),
             "aspect": aspect,

@@ -176,7 +176,8 @@ def simpler(value: Any, _: random.Random) -> list[Any]:
         return [each for each in shorter if (len(repr(each)), abs(each)) < (len(repr(value)), abs(value))]
     if kind in (str, bytes, list) and value:
         half = len(value) // 2
-        cuts = [value[:index] + value[index + 1 :] for index in range(min(len(value), 12))]
+        sizes = sorted({max(len(value) // parts, 1) for parts in (3, 6, 12)}, reverse=True)
+        cuts = [value[:at] + value[at + size :] for size in sizes for at in range(0, len(value), size)]
         return [value[:0], value[:half], *([value[half:]] if half else []), value[:-1], *cuts]
     if kind is dict:
         return [{key: value[key] for key in value if key is not gone} for gone in list(value)[:8]]

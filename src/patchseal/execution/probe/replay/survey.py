@@ -13,7 +13,7 @@ from .decisions import Site, Trace, spells
 from .neighbours import near, neighbours, places, telling_inputs
 from .results import Result, Shape, shortened, shown
 from .seeds import Seed, Sides, agree, varied
-from .values import source_of
+from .values import short_source_of
 from .worker import Answer, Job
 
 _MOST_SEEDS = 10
@@ -69,7 +69,7 @@ def _outcome(call: Call, before: Result, after: Result) -> dict[str, Any]:
     aspect = "arguments" if before[:2] == after[:2] and before.arguments != after.arguments else "result"
     old, new = shown(before, aspect), shown(after, aspect)
     return {
-        "call": shortened(source_of(call)),
+        "call": short_source_of(call),
         "before": shortened(old, new),
         "after": shortened(new, old),
         "ending_before": before.ending,

@@ -12,6 +12,8 @@ from typing import Any
 
 from ..arguments import CONTAINERS, Built, Call, Fields, Function, Name, Pickled
 
+_LONGEST_CALL = 200
+
 
 class Missing(Exception):
     """This side of the patch has no such name."""
@@ -103,6 +105,12 @@ def parts_of(value: Any) -> Iterator[Any]:
             yield from parts_of(part)
 
 
+def short_source_of(call: Call) -> str:
+    """A long one keeps both its ends: what is made, and what is asked of it."""
+    text, half = source_of(call), _LONGEST_CALL // 2
+    return text if len(text) <= _LONGEST_CALL else f"{text[:half]} ... {text[-half:]}"
+
+
 def source_of(value: Any) -> str:
     """Python for a call or an argument, where there is any."""
     kind = type(value)
@@ -142,6 +150,8 @@ def _call_source(call: Call) -> str:
 
 def _step_source(step: Call) -> str:
     name, arguments = str(step.function), _listed(step.args, step.kwargs)
+    if name == "__setitem__" and len(step.args) == 2:
+        return f"[{source_of(step.args[0])}] = {source_of(step.args[1])}"
     return f".{name[:-1]} = {arguments}" if name.endswith("=") else f".{name}({arguments})"
 
 
