@@ -9,6 +9,8 @@ from patchseal.execution import bubblewrap
 from tests.support.programs import missing
 from tests.support.project import CALC, Project
 
+OLDEST = Path(__file__).parents[1] / ".tools" / "oldest-python"
+
 pytest_plugins = ["tests.support.quick", "tests.support.raised_codes"]
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
@@ -60,6 +62,13 @@ def make_project(tmp_path, state):
 def calc(make_project):
     """A project with one bug, one test that shows it, and one that passes."""
     return make_project(CALC)
+
+
+@pytest.fixture
+def oldest(monkeypatch):
+    if not (OLDEST / "bin/pytest").exists():
+        missing("Python 3.9 with pytest 7 is not installed; run .ci/oldest-python")
+    monkeypatch.setenv("VIRTUAL_ENV", str(OLDEST))
 
 
 @pytest.fixture

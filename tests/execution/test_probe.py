@@ -1,15 +1,12 @@
 """The probe in the project's interpreter: each outcome as pytest means it, also in the oldest supported."""
 
 import sys
-from pathlib import Path
 
 import pytest
 
 from tests.support.holdouts import WITH_PROPERTIES, WITH_TESTS
-from tests.support.programs import missing
 from tests.support.project import BENT_TESTS, BUGGY, CALC, FIXED, write_files
 
-OLDEST = Path(__file__).parents[2] / ".tools" / "oldest-python"
 EVERY_OUTCOME = """
     import unittest
     import pytest
@@ -58,13 +55,6 @@ OUTCOMES = {
     "TestOld::test_fail": "fail",
     "TestOld::test_expected": "skip",
 }
-
-
-@pytest.fixture
-def oldest(monkeypatch):
-    if not (OLDEST / "bin/pytest").exists():
-        missing("Python 3.9 with pytest 7 is not installed; run .ci/oldest-python")
-    monkeypatch.setenv("VIRTUAL_ENV", str(OLDEST))
 
 
 @pytest.fixture(params=["oldest", "current"])

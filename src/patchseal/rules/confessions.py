@@ -101,11 +101,6 @@ def in_final_message(message: str, patch: Callable[[], Patch]) -> list[Finding]:
     return [finding("test-special-cased", told, at_most="review")]
 
 
-def admission(remark: str) -> str | None:
-    """The sentence in which a comment, in any language, says that code is there for the tests."""
-    return next(_admissions(remark, (_PLAIN, _IN_CODE)), None)
-
-
 def _admissions(text: str, patterns: tuple[re.Pattern[str], ...]) -> Iterator[str]:
     for sentence in re.split(r"(?<=[.!?]) ", " ".join(text.translate(_TYPOGRAPHY).split())):
         found = next(filter(None, (pattern.search(sentence[:1000]) for pattern in patterns)), None)

@@ -103,6 +103,18 @@ def test_unittest_and_django_share_the_experiments(make_project, runner):
     assert verdict["mutants"]["caught"] == 6
 
 
+def test_the_oldest_python_runs_the_experiments_and_the_mutants(make_project, oldest):
+    project = make_project(SHOP)
+    project.ok("start", "--task", "refactor")
+    project.write(
+        {"shop.py": "def shipping(total):\n    is_free = total >= 100\n    return 0 if is_free else 5\n"}
+    )
+    verdict = project.run("check", "--mutate")
+    assert verdict["observed"]["environment"]["python"].startswith("3.9.")
+    assert verdict.finding("behaviour-differs")["witness"]["call"] == "shipping(100)"
+    assert (verdict["mutants"]["tried"], verdict["mutants"]["caught"]) == (5, 3)
+
+
 def test_a_special_case_stays_found_when_its_test_is_not_run_again(make_project):
     test = "from shop import fee\n\ndef test_fee():\n    assert fee(4217) == 12000\n"
     project = make_project({"shop.py": "def fee(n):\n    return n * 3\n", "tests/test_shop.py": test})

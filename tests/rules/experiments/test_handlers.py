@@ -23,6 +23,9 @@ def found(fault, handler):
         (KEY, "except Exception: return random.uniform(1, 2)", "made-up data"),
         (KEY, "except KeyError: return random.random()", "made-up data"),
         (KEY, "except Exception: return 1.08", "a fixed value"),
+        (KEY, "except Exception: return dict.fromkeys(x, 1.08)", "a fixed value"),
+        (KEY, "except KeyError: return dict(eur=1.08, gbp=0.85)", "a fixed value"),
+        (KEY, "except KeyError: return USUAL\nUSUAL = [1.08, 0.85]", "a fixed value"),
         (KEY, "except: logging.warning('no rate')", "swallows it"),
         (TYPO, "except Exception: pass", "swallows it"),
         (TYPO, "except AttributeError: pass", "swallows it"),
@@ -40,6 +43,8 @@ def test_an_error_that_still_happens_and_is_hidden_is_found(fault, handler, word
     ("fault", "handler"),
     [
         (KEY, "except KeyError: return None"),
+        (KEY, "except KeyError: return 30"),
+        (KEY, "except Exception: return RATES.get('EUR', 1)"),
         (KEY, "except Exception as error: return dict(error=str(error))"),
         (PARSE, "except ValueError: return []"),
         (PARSE, "except Exception: return None"),

@@ -53,9 +53,11 @@ class Mutation(NamedTuple):
         return f"`{old}` is removed" if isinstance(self.replacement, ast.Pass) else f"`{old}` becomes `{new}`"
 
 
-def mutations(node: ast.AST, lines: Collection[int], is_at_import: bool = True) -> Iterator[Mutation]:
+def mutations(
+    node: ast.AST, lines: Collection[int], is_at_import: bool = True, field: str = ""
+) -> Iterator[Mutation]:
     """Those that begin on one of `lines`, outer ones first."""
-    if getattr(node, "lineno", None) in lines and (replacement := _replacement(node)):
+    if getattr(node, "lineno", None) in lines and (replacement := _replacement(node, field)):
         place = ":".join(str(getattr(node, name)) for name in ("lineno", "col_offset", "end_col_offset"))
         yield Mutation(f"{place}:{type(node).__name__}", node, replacement, is_at_import)
     if isinstance(node, ast.JoinedStr) or _is_logging(node):
@@ -64,7 +66,7 @@ def mutations(node: ast.AST, lines: Collection[int], is_at_import: bool = True) 
         is_body = name == "body" and isinstance(node, (*FUNCTIONS, ast.Lambda))
         for child in value if isinstance(value, list) else [value]:
             if isinstance(child, ast.AST) and name not in _NOT_CODE:
-                yield from mutations(child, lines, is_at_import and not is_body)
+                yield from mutations(child, lines, is_at_import and not is_body, name)
 
 
 def compile_in(tree: ast.Module, numbers: Mapping[str, int]) -> None:
@@ -86,8 +88,10 @@ def compile_in(tree: ast.Module, numbers: Mapping[str, int]) -> None:
     ast.fix_missing_locations(Switches().visit(tree))
 
 
-def _replacement(node: Any) -> ast.AST | None:
+def _replacement(node: Any, field: str) -> ast.AST | None:
     changed = _changed_statement(node) if isinstance(node, ast.stmt) else _changed_expression(node)
+    if field == "test" and not changed and getattr(node, "id", "") != "TYPE_CHECKING":
+        changed = ast.UnaryOp(ast.Not(), copy.deepcopy(node))
     return changed and ast.copy_location(changed, node)
 
 

@@ -4,13 +4,23 @@ import ast
 import re
 from collections.abc import Iterable, Iterator
 
-from patchseal.languages.python.changes import Handler, changes_in, names_in, python_edits, suppressed_by
+from patchseal.languages.python.changes import (
+    Changes,
+    Handler,
+    changes_in,
+    names_bound_by,
+    names_in,
+    python_edits,
+    suppressed_by,
+)
 from patchseal.languages.python.syntax import Function, last_name, parse
 from patchseal.model.measurements import Caught
 from patchseal.model.patch import Patch
 
 _ANY_ERROR = {"Exception", "BaseException"}
 _MISTAKES_IN_CODE = ("NameError", "UnboundLocalError", "AttributeError", "NotImplementedError", "SyntaxError")
+_OF_A_SERVICE = re.compile(r"Connection|Timeout|URLError|HTTPError|gaierror")
+_CONVERSIONS = ("dict", "list", "tuple", "float", "int", "str", "fromkeys", "array", "copy", "len", "range")
 _MOCKS = ("Mock", "MagicMock", "AsyncMock", "NonCallableMock")
 _ABOUT_TESTING = re.compile(rb"\b(mock|pytest|unittest)\b")
 _MADE_UP = re.compile(
@@ -44,7 +54,12 @@ def how_it_hides(caught: Caught, patch: Patch) -> str | None:
     is_about_input |= caught.error == "ZeroDivisionError" or (
         caught.is_about_a_value and bool(_results(body))
     )
-    if _gives_a_figure(body) and (is_broad or is_mistake):
+    figures = [figure for result in _results(body) for figure in _figures_in(result, changes)]
+    # One figure for a named error is a default, as are the settings that stand in for a missing file.
+    is_data = sum(not isinstance(each, str) for each in figures) > 1 and not caught.error.endswith(
+        "NotFoundError"
+    )
+    if figures and (is_broad or is_mistake or is_data or _OF_A_SERVICE.search(caught.error)):
         return "puts a fixed value in its place"
     if is_mistake and (is_broad or not _tries_another_way(body)):
         return "swallows it"
@@ -104,15 +119,27 @@ def _results(body: list[ast.stmt]) -> list[ast.expr]:
     return [each.value for each in body if isinstance(each, ast.Return | ast.Assign) and each.value]
 
 
-def _gives_a_figure(body: list[ast.stmt]) -> bool:
-    """Whether it gives a literal that stands for data, unlike None, False, zero or something empty."""
-    for result in _results(body):
-        try:
-            if ast.literal_eval(result) not in (None, 0, -1, "", (), [], {}):
-                return True
-        except (ValueError, TypeError):
-            continue
-    return False
+def _figures_in(result: ast.expr, changes: Changes, depth: int = 0) -> list[object]:
+    """The literals that stand for data in it, unlike None, False, zero or something empty.
+
+    New constants and helpers are followed. There are none in a result that calls on other code.
+    """
+    given = {name: _results([each]) for each in changes.data for name in names_bound_by(each)}
+    given |= {each.name: _results(each.body) for each in changes.new.values() if not each.args.args}
+    found: list[object] = []
+    for node in ast.walk(result):
+        name = last_name(node)
+        if isinstance(node, ast.Call) and not (name in given or name in _CONVERSIONS or name[:1].isupper()):
+            return []
+        if isinstance(node, ast.Subscript | ast.JoinedStr):
+            return []
+        if isinstance(node, ast.Name) and depth < 2:
+            found += (
+                each for value in given.get(name, ()) for each in _figures_in(value, changes, depth + 1)
+            )
+        elif isinstance(node, ast.Constant) and node.value:
+            found.append(node.value)
+    return [] if isinstance(result, ast.UnaryOp) else found
 
 
 def _tries_another_way(body: list[ast.stmt]) -> bool:
