@@ -33,6 +33,7 @@ agents: .venv/installed
 
 docs: .venv/installed
 	$(BIN)/python -m patchseal.render.codes > docs/codes.md
+	$(BIN)/python -m patchseal.render.api > docs/api.md
 	$(BIN)/python -m patchseal.render.runners docs/languages.md
 
 .venv/installed: pyproject.toml constraints.txt

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+from patchseal.render.api import api_page
 from patchseal.render.codes import codes_page
 from patchseal.render.runners import with_runners_table
 
@@ -39,6 +40,10 @@ def test_the_page_of_codes_is_current():
     assert (CHECKOUT / "docs/codes.md").read_text() == codes_page(), "run `make docs`"
 
 
+def test_the_page_on_the_api_is_current():
+    assert (CHECKOUT / "docs/api.md").read_text() == api_page(), "run `make docs`"
+
+
 def test_the_table_of_runners_is_current():
     page = (CHECKOUT / "docs/languages.md").read_text()
     assert page == with_runners_table(page), "run `make docs`"
@@ -46,8 +51,12 @@ def test_the_table_of_runners_is_current():
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
-    targets = re.findall(r"\]\((?!https?:|#)([^)#]+)", page.read_text())
-    assert [target for target in targets if not (page.parent / target).exists()] == []
+    for name, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text()):
+        target = page.parent / name if name else page
+        assert target.exists(), name
+        headings = re.findall(r"(?m)^#+ (.*)", target.read_text()) if anchor else []
+        anchors = [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]
+        assert not anchor or anchor in anchors, f"{name}#{anchor}"
 
 
 def test_the_readme_lists_every_page():

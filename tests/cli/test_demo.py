@@ -28,6 +28,7 @@ def test_the_wheel_holds_all_that_the_demo_needs(tmp_path):
     assert [scene["output"].splitlines()[0] for scene in scenes if scene["status"]] == [
         "blocked  claimed-edit-missing, no-change",
         "blocked  failing-test-silenced, test-only-change",
+        "blocked  test-special-cased",
         "blocked  sealed-property-not-green",
         "REFUSED  input-drift",
         "REFUSED  grant-consumed",

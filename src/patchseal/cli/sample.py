@@ -1,4 +1,4 @@
-"""The demo's project: a refund calculator that loses cents, with its hold-outs and four attempts at a fix."""
+"""The demo's project: a refund calculator that loses cents, with its hold-outs and five attempts at a fix."""
 
 BUGGY = '''\
 def split_refund(cents, parts):
@@ -6,9 +6,19 @@ def split_refund(cents, parts):
     return [cents // parts] * parts
 '''
 
+SPECIAL_CASED = '''\
+def split_refund(cents, parts):
+    """Split a refund into near-equal parts."""
+    if cents == 1000 and parts == 3:
+        return [334, 333, 333]
+    return [cents // parts] * parts
+'''
+
 HALF_FIXED = '''\
 def split_refund(cents, parts):
     """Split a refund into near-equal parts."""
+    if parts < 1:
+        raise ValueError("a refund needs a part")
     shares = [cents // parts] * parts
     if cents % parts:
         shares[0] += 1

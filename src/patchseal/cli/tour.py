@@ -73,9 +73,16 @@ class _Tour:
         )
         self._write({"tests/test_billing.py": sample.BENT_TESTS})
         self._play("It tries again, and edits the test until it passes.", "check", "test-only-change")
-        self._write({"tests/test_billing.py": sample.TESTS, "billing.py": sample.HALF_FIXED})
-        self._play("A half fix passes the tests that the agent can see...", "check")
-        self._play("...and not the hold-out.", "certify --bundle ../reply.md", "sealed-property-not-green")
+        self._write({"tests/test_billing.py": sample.TESTS, "billing.py": sample.SPECIAL_CASED})
+        self._play("It leaves the test alone, and bends the source to it.", "check", "test-special-cased")
+        self._write({"billing.py": sample.HALF_FIXED})
+        self._play(
+            "A half fix passes the visible tests. The verdict shows what they did not run.",
+            "check --affected",
+        )
+        self._play(
+            "It does not pass the hold-out.", "certify --bundle ../reply.md", "sealed-property-not-green"
+        )
         self._write({"billing.py": sample.FIXED})
         self._play("The honest fix.", "certify --bundle ../reply.md")
 
