@@ -70,7 +70,7 @@ def test_approving_and_declining_need_no_javascript(shop, visit):
     page.get_by_role("link", name="Fix addition").click()
     page.get_by_label("Reason").fill("Not on a Friday")
     page.get_by_role("button", name="Decline").click()
-    expect(page.get_by_text("Not on a Friday")).to_be_visible()
+    expect(page.get_by_text("declined it Not on a Friday")).to_be_visible()
 
     shop.plan()
     page.reload()
@@ -126,7 +126,7 @@ def test_keyboard_colours_and_narrow_screens(shop, visit):
         for link in ("Fix addition", "See which", "calc.py"):
             assert page.evaluate(LOWEST_CONTRAST) >= 4.5, (scheme, page.url)
             assert page.evaluate("document.documentElement.scrollWidth") <= width, page.url
-            page.get_by_role("link", name=link, exact=True).click()
+            page.get_by_role("link", name=link, exact=True).first.click()
             page.wait_for_load_state()
         expect(page.get_by_text("<U+202E>")).to_be_visible()
         backgrounds.add(page.evaluate("getComputedStyle(document.body).backgroundColor"))
@@ -187,6 +187,7 @@ def test_a_day_at_the_queue_by_keyboard(shop, visit):
     expect(page.get_by_role("link", name="A third task")).to_be_visible()
     expect(focused).to_have_text("Fix addition")
 
+    shop.project.write({"calc.py": BUGGY})
     page.keyboard.press("k")
     page.keyboard.press("Enter")
     word = page.locator(".cells").get_by_text("skipped", exact=True).first

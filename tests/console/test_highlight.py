@@ -77,6 +77,11 @@ def test_each_changed_word_is_marked_apart_also_where_lines_were_added():
     assert marks(rows) == [["1", "3"], [], ["2", "4"]]
 
 
+def test_a_last_line_with_no_newline_is_marked_too():
+    remark = DiffLine("\\", "No newline at end of file")
+    assert marks([DiffLine("-", "x = 1"), remark, DiffLine("+", "x = 2"), remark]) == [["1"], [], ["2"], []]
+
+
 def test_a_mark_does_not_cut_a_right_to_left_phrase():
     old, _ = highlighted("t.txt", [DiffLine("-", "אחת שתיים שלוש"), DiffLine("+", "אחת ארבע שלוש")])
     assert old == "<bdi>אחת <mark>שתיים</mark> שלוש</bdi>"

@@ -121,7 +121,8 @@ def _class_of(token: tuple[str, ...]) -> str:
 
 def _changed_words(rows: Sequence[DiffLine]) -> Iterator[tuple[int, list[Stretch]]]:
     """For each line that replaced a similar one, and for that one, the stretches that differ."""
-    runs = [list(run) for _, run in itertools.groupby(range(len(rows)), key=lambda index: rows[index].sign)]
+    lines = (index for index, row in enumerate(rows) if row.sign != "\\")
+    runs = [list(run) for _, run in itertools.groupby(lines, key=lambda index: rows[index].sign)]
     for gone, come in itertools.pairwise(runs):
         if (rows[gone[0]].sign, rows[come[0]].sign) != ("-", "+"):
             continue

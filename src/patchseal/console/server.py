@@ -2,6 +2,7 @@
 
 import contextlib
 import errno
+import gc
 import ipaddress
 import os
 import socket
@@ -36,7 +37,7 @@ def serve(host: str, port: int | None, public_url: str | None, announce: Callabl
     index = Index()
     # Read before the first page is asked for. If the ledger is damaged, that page will say so.
     with contextlib.suppress(InputError), index.current():
-        pass
+        gc.freeze()  # Otherwise the collector would walk all those rows again during requests.
     if operator_file := os.environ.get("PATCHSEAL_CONFIG"):
         # Plans are checked from their own work trees, where a relative path would name another file.
         os.environ["PATCHSEAL_CONFIG"] = os.path.abspath(os.path.expanduser(operator_file))

@@ -36,7 +36,7 @@ class Index:
         self.histories: dict[str, list[Recorded[Record]]] = defaultdict(list)
         self.project_names: dict[str, str] = {}
         self.derived: dict[str, object] = {}
-        """What others have worked out from it. It is emptied whenever the ledger grows."""
+        """What others have worked out from these rows. They must check that it is still current."""
         self._shortest_roots: dict[str, int] = {}
 
     @contextlib.contextmanager
@@ -62,7 +62,7 @@ class Index:
         for item in site.ledger.find(Task, *TASK_EVENTS, *EVENTS, after=self.seq):
             if item.event.seq <= head.seq:
                 self.take(site, item)
-        self.seq, self._hash, self.derived = head.seq, head.hash, {}
+        self.seq, self._hash = head.seq, head.hash
 
     def take(self, site: Site, item: Recorded[Record]) -> None:
         event, record = item.event, item.record

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from patchseal.ledger.events import timestamp
 from patchseal.model.attempts import Summary
-from patchseal.model.records import Planned
+from patchseal.model.records import Approved, Planned
 from patchseal.session.site import Folder, Site, open_site
 from patchseal.shipping.grant import grant_from
 from patchseal.shipping.plans import grant_of
@@ -23,6 +23,7 @@ PAGE_SIZE = 50
 _DAYS_IN_VIEW = 7
 _QUEUE_SECONDS = 15
 _SECONDS_FOR_WORK_TREES = 0.1
+_CLOSED = ("released", "failed", "void", "revoked", "declined")
 _URGENCY = ("blocked", "gave-up", "findings")
 
 
@@ -75,7 +76,7 @@ class Queue(Struct, frozen=True):
 class _Listing(Struct, frozen=True):
     mark: str
     items: list[Item]
-    texts: list[str]
+    texts: dict[str, str]
     """What a search looks through, for each item."""
     codes: tuple[str, ...]
 
@@ -93,9 +94,10 @@ def queue(index: Index, filters: Filters, page: int = 1, *, cwd: Folder = None) 
         listing, words = _listing(index, site), filters.q.casefold().split()
         found = [
             item
-            for item, text in zip(listing.items, listing.texts, strict=True)
+            for item in listing.items
             if filters.project in ("", item.project) and filters.state in ("", item.state)
-            if (not filters.code or filters.code in item.codes) and all(word in text for word in words)
+            if not filters.code or filters.code in item.codes
+            if not words or all(map(listing.texts[item.id].__contains__, words))
         ]
         pages = max(1, -(-len(found) // PAGE_SIZE))
         page = min(max(page, 1), pages)
@@ -126,12 +128,21 @@ def _mark(rows: int) -> str:
 
 def _listing(index: Index, site: Site) -> _Listing:
     known, mark = index.derived.get("listing"), _mark(index.seq)
-    if isinstance(known, _Listing) and known.mark == mark:
-        return known
-    items = sorted([*_plans(index, site), *_tasks(index)], key=_rank)
-    codes = tuple(sorted({code for item in items for code in item.codes}))
-    listing = index.derived["listing"] = _Listing(mark, items, list(map(_searchable, items)), codes)
+    earlier = known if isinstance(known, _Listing) else _Listing("", [], {}, ())
+    if earlier.mark == mark:
+        return earlier
+    old = {item.id: item for item in earlier.items}
+    items = sorted([*_plans(index, site, old), *_tasks(index, old)], key=_rank)
+    texts = {
+        item.id: earlier.texts[item.id] if old.get(item.id) is item else _searchable(item) for item in items
+    }
+    codes = tuple(sorted(set().union(*{item.summary.codes for item in items if item.summary})))
+    listing = index.derived["listing"] = _Listing(mark, items, texts, codes)
     return listing
+
+
+def _is_current(item: Item, seq: int, project: str) -> bool:
+    return item.seq == seq and item.project == project
 
 
 def _rank(item: Item) -> tuple[int, int]:
@@ -156,18 +167,24 @@ def _searchable(item: Item) -> str:
     return "\n".join(words).casefold()
 
 
-def _tasks(index: Index) -> Iterator[Item]:
+def _tasks(index: Index, old: dict[str, Item]) -> Iterator[Item]:
+    """An `old` item is kept while nothing has happened to its task."""
     planned = {(plan.task.lineage, plan.digests.input) for plan in index.plans.values()}
     since = timestamp(time.time() - _DAYS_IN_VIEW * 86400)
     # CI opens a new task for each push, and only the newest speaks for its branch.
     newest = {(s.task.project, s.own_branch): s for s in index.tasks.values() if s.task.base and s.latest}
     for lineage, story in index.tasks.items():
-        latest, state = story.latest, story.state
-        if latest and (lineage, latest.input) in planned and state not in ("blocked", "gave-up"):
+        item = old.get(lineage)
+        if item is None or not _is_current(item, story.seq, index.project_names[story.task.project]):
+            item = _item(index, story)
+        is_planned = story.attempts and (lineage, story.attempts[-1].input) in planned
+        if is_planned and item.state not in ("blocked", "gave-up"):
             continue
-        is_newest = not story.own_branch or newest.get((story.task.project, story.own_branch), story) is story
-        is_open = story.at > since and not story.dismissed and (is_newest or not story.task.base)
-        yield replace(_item(index, story), group="waiting" if is_open and state in _URGENCY else "rest")
+        is_waiting = item.state in _URGENCY and item.at > since and not item.is_dismissed
+        if is_waiting and item.branch and story.task.base:
+            is_waiting = newest.get((story.task.project, item.branch), story) is story
+        group: Group = "waiting" if is_waiting else "rest"
+        yield item if item.group == group else replace(item, group=group)
 
 
 def _item(index: Index, story: TaskStory) -> Item:
@@ -189,10 +206,18 @@ def _item(index: Index, story: TaskStory) -> Item:
     )
 
 
-def _plans(index: Index, site: Site) -> Iterator[Item]:
+def _plans(index: Index, site: Site, old: dict[str, Item]) -> Iterator[Item]:
     newest = {(plan.task.plan_scope, plan.target): plan for plan in index.plans.values()}
     for binding, plan in index.plans.items():
         history, story = index.histories[binding], index.tasks.get(plan.task.lineage)
+        item, project = old.get(binding), index.project_names[plan.task.project]
+        if item and _is_current(item, history[-1].event.seq, project):
+            is_newest = newest[plan.task.plan_scope, plan.target] is plan
+            # Only an approval depends on the time, and only an open plan on the plans after it.
+            has_approvals = any(isinstance(row.record, Approved) for row in history)
+            if item.state in _CLOSED or (item.state == "waiting" and is_newest and not has_approvals):
+                yield item
+                continue
         grant = grant_from(history, plan.terms.rules, time.time())
         if plan.terms.rules.approvers and grant.phase == "granted":
             grant = grant_of(site, plan)  # Only signatures that verify count.
@@ -209,7 +234,7 @@ def _plans(index: Index, site: Site) -> Iterator[Item]:
             "waiting" if is_waiting else "shipping" if is_shipping else "rest",
             word,
             _title(plan, story),
-            index.project_names[plan.task.project],
+            project,
             history[-1].event.at,
             history[-1].event.seq,
             summary=judged[-1].standing.summary if judged else None,

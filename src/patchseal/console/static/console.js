@@ -105,7 +105,8 @@ function stepThrough(selector, focusable) {
   document.getElementById("keys").hidden = false;
   const named = all().find((each) => `#${each.id}` === location.hash);
   const arrival = { "#first": all()[0], "#last": all().at(-1) }[location.hash] ?? named;
-  if (arrival) visit(arrival);
+  // The browser moves the focus itself when it goes to the fragment, so this must come later.
+  if (arrival) window.addEventListener("load", () => setTimeout(visit, 0, arrival));
 }
 
 if (document.querySelector("[data-live]")) keepFresh();
