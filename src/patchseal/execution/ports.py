@@ -22,7 +22,10 @@ _LAUNCHER = """\
 import os, signal, socket, sys
 listeners = []
 for port in map(int, sys.argv[2].split(",")):
-    listeners.append(socket.create_server(("127.0.0.1", port)))
+    try:
+        listeners.append(socket.create_server(("127.0.0.1", port)))
+    except PermissionError:
+        sys.exit(f"Only root can open port {port} to hold-outs. Move its service to one from 1024 on.")
     try:
         listeners.append(socket.create_server(("::1", port), family=socket.AF_INET6))
     except OSError:

@@ -165,6 +165,15 @@ def test_a_turn_that_went_round_the_proxy_is_a_gap(tmp_path, api):
         assert reasons(path, log) == ["the recording lacks 1 model turn that it shows"]
 
 
+def test_a_reply_in_an_unknown_api_holds_its_turn_all_the_same(tmp_path):
+    path = record(tmp_path / "file", ({"prompt": "Go"}, {"completion": "Let me look."}))
+    assert (
+        reasons(path, transcripts.write(tmp_path / "a", transcripts.claude("assistant", "Let me look.")))
+        == []
+    )
+    assert reasons(path, transcripts.write(tmp_path / "b", transcripts.claude("assistant", "The fix."))) != []
+
+
 def test_each_message_is_read_once_and_a_tool_definition_is_no_call(tmp_path):
     tools = [{"type": "function", "function": {"name": "bash"}}]
     first = {"tools": tools, "messages": [{"role": "tool", "tool_call_id": "t1", "content": "one"}]}

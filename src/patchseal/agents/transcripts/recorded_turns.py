@@ -24,6 +24,9 @@ def unrecorded_turns(readers: Mapping[Source, Reader]) -> Iterator[tuple[Source,
     for event in (event for source in recordings for event in _turns(source, recording.READER)):
         texts[key_of(event.text if isinstance(event, Said) else all_text(event.arguments))] = None
         ids.add(event.id if isinstance(event, Call) else "")
+    for source in recordings:
+        with contextlib.suppress(UnreadableError):
+            texts |= dict.fromkeys(map(key_of, recording.replies_of_unknown_shape(source)))
     recorded = b"\n".join(texts)
     for source, reader in readers.items():
         if reader is not recording.READER:

@@ -18,7 +18,7 @@ from patchseal.agents.transcripts.reader import (
 )
 from patchseal.agents.transcripts.replies import reply_events
 from patchseal.agents.transcripts.source import MAX_DOCUMENT, MAX_RECORD, Source, UnreadableError
-from patchseal.agents.transcripts.values import Record, as_record, parse, string
+from patchseal.agents.transcripts.values import Record, all_text, as_record, parse, string
 
 
 @contextlib.contextmanager
@@ -62,6 +62,15 @@ def _events(source: Source) -> Iterator[Event]:
                 yield event
                 if isinstance(event, Said):
                     yield from fenced_commands({"role": "assistant", "content": event.text})
+
+
+def replies_of_unknown_shape(source: Source) -> Iterator[str]:
+    """The text of each reply in which no API that is known here has the model say or call anything."""
+    with _opened(source) as recording:
+        for request in recording.requests:
+            text = recording.reply(request, MAX_RECORD).decode(errors="replace")
+            if all(event == Said("") for event in reply_events(text)):
+                yield all_text(parse(text)) or text
 
 
 def _messages_in(piece: Record) -> list[Record]:
