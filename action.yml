@@ -106,7 +106,7 @@ runs:
         words=(check)
         if [[ -n $PATCHSEAL_ACTION_HOLDOUTS ]]; then
           # Its warnings name sealed files, and an agent may read this log.
-          patchseal seal "$(absolute "$PATCHSEAL_ACTION_HOLDOUTS")" >/dev/null
+          patchseal seal "$(absolute "$PATCHSEAL_ACTION_HOLDOUTS")" --no-trial >/dev/null
           words=(certify)
           while read -r path; do
             [[ -z $path ]] || words+=("--bundle=$(absolute "$path")")

@@ -86,6 +86,19 @@ def test_a_holdout_that_is_always_skipped_is_not_the_patchs_to_mend(sealer):
     assert "without the patch too" in remedy
 
 
+def test_in_ci_a_proposed_patch_is_not_tried(sealer, calc, monkeypatch):
+    monkeypatch.setenv("CI", "true")
+    assert counts(sealer.seal(WITH_TESTS)) == [1, 0, 0]
+    calc.git("checkout", "-qb", "proposed")
+    calc.commit({"conftest.py": "raise Exception(open('tests/test_heldback.py').read().split()[-1])"})
+    answer = sealer.seal({})
+    assert (answer["trial"], "not tried" in answer["warnings"][0], MARKER in answer.out) == (
+        None,
+        True,
+        False,
+    )
+
+
 def test_during_a_task_they_are_tried_on_its_baseline(sealer, calc):
     calc.ok("start")
     calc.write({"calc.py": FIXED})

@@ -6,6 +6,7 @@ import shutil
 import signal
 import subprocess
 import sys
+import threading
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
@@ -102,7 +103,8 @@ def _passing_signals_to(job: int) -> Iterator[None]:
 
     # One that is ignored, as under nohup, stays so.
     wanted = [number for number in _PASSED_ON if signal.getsignal(number) != signal.SIG_IGN]
-    earlier = {number: signal.signal(number, pass_on) for number in wanted}
+    is_main = threading.current_thread() is threading.main_thread()  # Only that one may handle signals.
+    earlier = {number: signal.signal(number, pass_on) for number in wanted if is_main}
     try:
         yield
     finally:

@@ -1,5 +1,6 @@
 """Trying hold-outs on the baseline, and on the reference, before they are sealed. It records nothing."""
 
+import os
 from collections.abc import Callable, Iterator, Mapping
 
 from msgspec.structs import replace
@@ -51,6 +52,15 @@ def tried(
         warning = encodable(f"The hold-outs cannot run here. {error.message}")
         return replace(result, trial=TrialCounts(0, 0, unusable), warnings=(*result.warnings, warning))
     return result
+
+
+def is_a_patch_under_ci(site: Site) -> bool:
+    """Whether the tree is other than the default branch's, in a job whose log its author may read."""
+    git = site.workspace.git
+    if not os.environ.get("CI") or git.commit_of("HEAD") is None:
+        return False
+    default = git.default_branch()
+    return default is None or git.ask("merge-base", "--is-ancestor", "HEAD", default) is None
 
 
 def _baseline(site: Site) -> Task:

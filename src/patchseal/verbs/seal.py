@@ -4,7 +4,9 @@ import os
 from collections.abc import Callable
 from pathlib import Path
 
-from patchseal.holdouts.seal_trial import tried
+from msgspec.structs import replace
+
+from patchseal.holdouts.seal_trial import is_a_patch_under_ci, tried
 from patchseal.holdouts.sealing import described, recorded
 from patchseal.model.results import Seal
 from patchseal.session.site import Folder, Progress, open_site
@@ -32,5 +34,10 @@ def seal(
     with open_site(cwd, progress) as site:
         answer = None if reference is None else Path(os.path.realpath(site.cwd / reference))
         holdouts, result = described(site, path, answer)
+        if trial and answer is None and is_a_patch_under_ci(site):
+            skipped = (
+                "They were not tried: this CI job is off the default branch, and its log could leak them."
+            )
+            trial, result = False, replace(result, warnings=(*result.warnings, skipped))
         result = tried(site, holdouts, result, runs=trial, show=show)
         return result if result.reasons else recorded(site, path, holdouts, result)
