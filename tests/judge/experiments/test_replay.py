@@ -110,6 +110,12 @@ def test_a_neighbour_reaches_neither_the_disk_nor_the_network(tmp_path):
     assert not (tmp_path / "written").exists()
 
 
+def test_a_neighbour_that_waits_for_ever_is_given_up():
+    old = "import threading\ndef f(n):\n    return n == 3 or threading.Event().wait()\n"
+    witnesses, counts, _ = compared(old, old.replace("n == 3", "3 == n"), "f(3)")
+    assert (witnesses, counts) == ([], {0: 1})
+
+
 def test_a_neighbour_that_never_ends_is_given_up():
     old = "def f(n):\n    while n != 0:\n        n -= 1\n    return n\n"
     witnesses, counts, _ = compared(old, old.replace("n != 0", "n"), "f(3)")

@@ -12,7 +12,6 @@ import contextlib
 import json
 import os
 import resource
-import select
 import signal
 import time
 from collections.abc import Callable, Sequence
@@ -21,6 +20,7 @@ from typing import Any, NoReturn
 from .channel import MUTANTS_VARIABLE, Channel
 from .mutation import compile_in
 from .rewrite import on_import
+from .waiting import answers_in_time
 
 OnEnd = Callable[[str, bool, bool], None]
 """Is told a test's id, whether it passed, and whether it uses what was set up for earlier tests too."""
@@ -181,7 +181,7 @@ class Trial:
             signal.setitimer(signal.ITIMER_PROF, limit)
             return True
         os.close(writing)
-        answered = select.select([reading], [], [], _WALL_SECONDS_A_SECOND * limit)[0]
+        answered = answers_in_time(reading, child, _WALL_SECONDS_A_SECOND * limit)
         # A mutant that hangs or crashes the tests has been noticed.
         said = os.read(reading, 64) if answered else b""
         os.close(reading)

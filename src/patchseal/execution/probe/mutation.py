@@ -60,7 +60,8 @@ def mutations(
     if getattr(node, "lineno", None) in lines and (replacement := _replacement(node, field)):
         place = ":".join(str(getattr(node, name)) for name in ("lineno", "col_offset", "end_col_offset"))
         yield Mutation(f"{place}:{type(node).__name__}", node, replacement, is_at_import)
-    if isinstance(node, ast.JoinedStr) or _is_logging(node):
+    is_script = isinstance(node, ast.If) and getattr(getattr(node.test, "left", None), "id", "") == "__name__"
+    if isinstance(node, ast.JoinedStr) or _is_logging(node) or is_script:
         return
     for name, value in ast.iter_fields(node):
         is_body = name == "body" and isinstance(node, (*FUNCTIONS, ast.Lambda))

@@ -110,7 +110,7 @@ class Reach:
         while self._unsearched:
             words, self._unsearched = self._unsearched, {}
             for path in self._holding(words):
-                named = [word for word in words if word[0] != "&" and self._holds(path, [word])]
+                named = [word for word in words if not word.startswith("&") and self._holds(path, [word])]
                 if named:
                     self._reach_whole_file(path, words[named[0]], self.changed)
                 if path.endswith(".py"):
@@ -273,7 +273,7 @@ class Reach:
         if not path.endswith(".py"):
             return {}
         outline = self.outline(path)
-        is_by_alias = any(word[0] == "&" for word in words)
+        is_by_alias = any(word.startswith("&") for word in words)
         named = [word.encode() for word in words]
         return {
             name: met
@@ -293,7 +293,7 @@ class Reach:
                 found = any(_has_word(source, each) for each in ANY_NAMESPACE)
             elif word.startswith("&from "):
                 found = _has_word(source, word[6:], rb"[\s\\]+import[\s\\]*\*") or b". import *" in source
-            elif word[0] == "&":
+            elif word.startswith("&"):
                 found = stem_of(path) == word[1:] or _hands_on(source, word[1:])
             else:
                 found = _has_word(source, word)

@@ -18,8 +18,8 @@ from patchseal.model.patch import Patch
 OUT_OF_TIME = "the time budget ran out"
 _MOST_HINTS = 40
 _LONGEST_HINT = 30
-# The probe counts processor time. This only ends a run that waits, however busy the machine is.
-_WALL_SECONDS_A_SECOND = 15
+# The probe counts processor time, and gives up on code that waits. This only guards against its own failure.
+_WALL_SECONDS_A_SECOND = 120
 
 
 class Replayed(Struct, frozen=True):

@@ -21,6 +21,9 @@ from .survey import survey
 from .values import parts_of
 from .worker import Budget, OutOfTime, Worker
 
+_LEAST_SECONDS = 0.25
+"""For the calls themselves, however long the start took."""
+
 
 def main() -> None:
     settings = take_settings()
@@ -61,6 +64,7 @@ def _sides(
         for side in ("old", "new")
     )
     numbers = {(path, line): number for number, (path, line) in enumerate(settings["new"]["functions"])}
+    budget.reserve(_LEAST_SECONDS)
     try:
         yield Sides(old, new, numbers, problems)
     finally:

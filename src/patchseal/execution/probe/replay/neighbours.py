@@ -230,6 +230,8 @@ def _damaged(text: str, chance: random.Random, hints: Sequence[Any]) -> str:
     line = chance.choice(text.splitlines(keepends=True) or [""])
     marks = [each for each in text[:_LONGEST_MADE] if not each.isalnum()] or " "
     words = [hint for hint in hints if type(hint) is str] or _ODD_CHARACTERS
+    spaced = text.split(" ")
+    at = chance.randrange(len(spaced))
     new = chance.choice(chance.choice((_ODD_CHARACTERS, marks, words, string.printable)))
     return chance.choice(
         (
@@ -243,6 +245,8 @@ def _damaged(text: str, chance: random.Random, hints: Sequence[Any]) -> str:
             text[:end] + new + text[end:],
             text[:start] + new + text[start + 1 :],
             text + new,
+            " ".join([*spaced[:at], chance.choice(words), *spaced[at:]]),
+            " ".join([*spaced[:at], chance.choice(words), *spaced[at + 1 :]]),
         )
     )
 

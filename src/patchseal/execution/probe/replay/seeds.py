@@ -78,7 +78,7 @@ def varied(seeds: Iterable[Seed], count: int) -> list[Seed]:
 
 def _tried(recorded: Sequence[Recorded], sides: Sides) -> list[Seed]:
     jobs = [Job(each.call, _FIRST_CALL_SECONDS, is_detailed=True) for each in recorded]
-    answers = sides.new.run(jobs, share=0.15)
+    answers = sides.new.run(jobs, share=0.2)
     ended = []
     for each, job, answer in zip(recorded, jobs, answers):
         result = answer.result

@@ -12,7 +12,6 @@ import os
 import pickle
 import random
 import resource
-import select
 import signal
 import sys
 import time
@@ -22,6 +21,7 @@ from typing import IO, Any, NamedTuple
 from .. import frameworks
 from ..arguments import Call, Name
 from ..rewrite import on_import
+from ..waiting import answers_in_time
 from .decisions import Trace, Tracer
 from .results import Describer, Result
 from .values import Maker, Missing
@@ -85,6 +85,8 @@ class Worker:
         os.close(orders)
         os.close(answering)
         self.orders, self.answers = open(ordering, "wb"), open(answers, "rb")  # noqa: SIM115
+        if not answers_in_time(answers, self.process, max(budget.left, _WAIT_SECONDS)):
+            raise OutOfTime
         self.receive()
 
     def run(self, jobs: Sequence[Job], *, apart: bool = False, share: float = 1) -> list[Answer]:
@@ -178,12 +180,12 @@ class _Server:
                 self.answer_all(jobs, seconds, file)
         os.close(writing)
         data = bytearray()
-        while select.select([reading], [], [], _WAIT_SECONDS)[0] or not self.is_waiting(child):
-            if select.select([reading], [], [], 0)[0]:
-                chunk = os.read(reading, 1 << 20)
-                if not chunk:
-                    break
-                data += chunk
+        while answers_in_time(reading, child, _WAIT_SECONDS):
+            if not (chunk := os.read(reading, 1 << 20)):
+                break
+            data += chunk
+        else:
+            self.waited += _WAIT_SECONDS
         os.close(reading)
         os.kill(child, signal.SIGKILL)
         os.waitpid(child, 0)
@@ -192,13 +194,6 @@ class _Server:
             while len(found) < len(jobs):
                 found.append(pickle.load(stream))
         return found if len(found) == len(jobs) else [*found, Answer(Result("slow"), Trace())]
-
-    def is_waiting(self, child: int) -> bool:
-        """Whether a silent child sleeps. One that only wants for a processor is given its time."""
-        with open(f"/proc/{child}/stat") as file:
-            is_asleep = file.read().rpartition(") ")[2][0] not in "RD"
-        self.waited += _WAIT_SECONDS * is_asleep
-        return is_asleep
 
     def answer_all(self, jobs: Sequence[Job], seconds: float, file: IO[bytes]) -> None:
         with open("/proc/self/statm") as sizes:
