@@ -41,8 +41,6 @@ class Project:
         self.name, self.home = self.origin.name, work / self.origin.name
         self.root, self.python = self.home / "project", self.home / "venv/bin/python"
         self.testmon_folder = self.home / "testmon"
-        self.limits: list[str] = []
-        """A command that each run is started through."""
         self.variables = {
             "PATH": f"{self.python.parent}:{os.environ['PATH']}",
             "VIRTUAL_ENV": str(self.home / "venv"),
@@ -115,9 +113,7 @@ class Project:
         cpu = _cpu_of_children()
         with tempfile.TemporaryFile("w+", errors="replace") as output, (self.home / "log").open("w") as log:
             streams = {"stdin": subprocess.DEVNULL, "stdout": output, "stderr": log}
-            status = subprocess.call(
-                [*self.limits, *command], cwd=self.root, env=self.variables | variables, **streams
-            )
+            status = subprocess.call(command, cwd=self.root, env=self.variables | variables, **streams)
             with suppress(ChildProcessError):
                 while os.wait():
                     pass

@@ -1,20 +1,23 @@
 """Plants faults, and counts those that break the whole suite and that a run of the affected tests misses."""
 
 import json
-import re
+import multiprocessing
+import os
+import resource
 import shutil
 import sys
 from collections import Counter
 from collections.abc import Collection
 
+import patchseal
+
 from .faults import Fault, add_sharing_tests, faults_of
 from .projects import Project
 
 # A fault may loop for ever. A limit on CPU time, unlike one on the clock, holds on a busy machine.
-_LIMITS = ["prlimit", "--cpu=6", "--as=2000000000", "--core=0"]
-# A failure is then named without being run twice more. That alone would double the time that this takes.
-_SETTINGS = '[policy]\nlevels = { tests-failed = "review" }\n'
-_FAILED = re.compile(r"(?m)^FAILED ([^\s\[]+)")
+_LIMITS = {resource.RLIMIT_CPU: 6, resource.RLIMIT_AS: 4 << 30, resource.RLIMIT_CORE: 0}
+# A failure is named without being run twice more, and no experiment runs: those would take most of the time.
+_SETTINGS = '[policy]\nlevels = { tests-failed = "review" }\n[experiments]\nbudget = "0.01s"\n'
 _CAUGHT = {"tests-failed", "collection-error", "run-incomplete", "no-tests-ran"}
 
 
@@ -25,52 +28,51 @@ def measure(project: Project, count: int, tools: Collection[str]) -> list[dict]:
     add_sharing_tests(project)
     if project.testmon().status:
         raise SystemExit(f"{project.name}: the suite is not green.")
-    project.patchseal("start", "--task", "change")
+    # The Python API spares each fault the start of an interpreter.
+    os.environ.clear()
+    os.environ.update(project.variables)
+    patchseal.start(task="change", cwd=project.root)
     project.write({"PLANTED.md": b""})
-    project.patchseal("check")
+    patchseal.check(cwd=project.root)
     project.write({"PLANTED.md": None})
     shutil.rmtree(project.home / "records", ignore_errors=True)
     shutil.copytree(project.home / "state/records", project.home / "records")
     shutil.copy(project.home / "testmon.sqlite3", project.home / "testmon.kept")
-    project.limits = _LIMITS
     file = project.home / "faults.json"
     results, faults = json.loads(file.read_text()) if file.exists() else {}, faults_of(project, count)
     for fault in faults:
-        result = results.setdefault(f"{fault.kind} {fault.place}", {"kind": fault.kind})
-        _try(project, fault, result, tools)
+        name = f"{fault.kind} {fault.place}"
+        with multiprocessing.get_context("fork").Pool(1) as pool:
+            results[name] = pool.apply(_tried, (project, fault, results.get(name, {}), tools))
         file.write_text(json.dumps(results, indent=1))
     return [results[f"{fault.kind} {fault.place}"] for fault in faults]
 
 
-def _try(project: Project, fault: Fault, result: dict, tools: Collection[str]) -> None:
-    before = {
-        path: file.read_bytes() if (file := project.root / path).exists() else None for path in fault.files
-    }
+def _tried(project: Project, fault: Fault, result: dict, tools: Collection[str]) -> dict:
+    """Each tool starts from its record of the project without a fault."""
+    for limit, most in _LIMITS.items():
+        resource.setrlimit(limit, (most, most))
+    files = {path: project.root / path for path in fault.files}
+    before = {path: file.read_bytes() if file.exists() else None for path, file in files.items()}
     project.write(fault.files)
-    if "breaks" not in result:
-        whole = project.pytest("-x", "-rf")
-        result |= {"breaks": whole.status != 0, "test": next(iter(_FAILED.findall(whole.output)), None)}
-    if result["breaks"] and "patchseal" in tools and "missed" not in result:
-        # Each tool starts from its record of the project without a fault.
+    if "patchseal" in tools and "missed" not in result:
         shutil.rmtree(project.home / "state/records")
         shutil.copytree(project.home / "records", project.home / "state/records")
-        verdict, _ = project.patchseal("check", "--affected")
-        codes, tests = {item["code"] for item in verdict["findings"]}, verdict["tests"]
-        failed = {test.partition("[")[0] for test, outcome in tests["outcomes"].items() if outcome == "fail"}
-        is_named = result["test"] in (None, *failed) or "run-incomplete" in codes
-        result |= {
-            "missed": not (codes & _CAUGHT and is_named),
-            "reused": tests["reused"],
-            "codes": sorted(codes),
-        }
+        verdict = patchseal.check(affected=True, cwd=project.root)
+        codes = sorted(_CAUGHT.intersection(item.code for item in verdict.findings))
+        # Where a test fails, none was missed, and the whole suite need not run.
+        breaks = result["breaks"] if "breaks" in result else bool(codes or project.pytest("-x").status)
+        result |= {"breaks": breaks, "missed": breaks and not codes, "codes": codes}
+        result["reused"] = breaks and verdict.tests.reused
         if result["missed"]:
             print(f"{project.name}: missed {fault.kind} at {fault.place}", file=sys.stderr)
-    if result["breaks"] and "testmon" in tools and "testmon missed" not in result:
+    if "testmon" in tools and result.get("breaks") and "testmon missed" not in result:
         for file in project.home.glob("testmon.sqlite3*"):
             file.unlink()
         shutil.copy(project.home / "testmon.kept", project.home / "testmon.sqlite3")
         result["testmon missed"] = project.testmon("-x").status in (0, 5)
     project.write(before)
+    return result | {"kind": fault.kind}
 
 
 def table(results: list[dict]) -> str:

@@ -8,12 +8,18 @@ import ast
 import re
 from collections.abc import Iterable, Mapping
 
+from patchseal.languages.python.syntax import last_name
+
 ANY_MODULE = "&*"
-_OWN_NAMESPACE = frozenset({"globals", "locals"})
-ANY_NAMESPACE = frozenset(
-    {"import_module", "__import__", "modules", "getmodule", "f_globals", "__globals__", "eval", "exec"}
-)
+ANY_MODULE_LATER = "&?"
+"""The code may be given any module's variables. It is taken not to do that while modules are imported."""
+ANY_NAMESPACE = {
+    ANY_MODULE: ("import_module", "__import__", "modules", "getmodule"),
+    ANY_MODULE_LATER: ("f_globals", "__globals__", "eval", "exec"),
+}
+_OWN_NAMESPACE = frozenset({"globals", "locals", "eval", "exec"})
 _WHOLE_NAMESPACE = frozenset({"__dict__", "__all__", "__getattribute__", "__annotations__"})
+_TAKES_A_MODULE = re.compile(r"import|module|object|load|include|getattr|resolve|config|settings")
 _DOTTED = re.compile(r"[\w.:]+")
 _WORD = re.compile(r"[^\W\d]\w*")
 
@@ -22,6 +28,7 @@ def mentions(nodes: Iterable[ast.AST], stem: str, aliases: Mapping[str, str]) ->
     """`stem` is the name of the code's module, and `aliases` has the original of each `import ... as`."""
     found: set[str] = set()
     not_values: set[int] = set()
+    confined: set[int] = set()
     # A walk visits each node before its children.
     for node in (each for top in nodes for each in ast.walk(top)):
         if isinstance(node, ast.Name | ast.Attribute):
@@ -31,9 +38,14 @@ def mentions(nodes: Iterable[ast.AST], stem: str, aliases: Mapping[str, str]) ->
                 found.add(f"&{aliases.get(name, name)}")
             if isinstance(node, ast.Attribute) and name not in _WHOLE_NAMESPACE:
                 not_values.add(id(node.value))
-            found.update(_namespaces(name, stem))
-        elif isinstance(node, ast.Call | ast.Expr):
-            not_values.add(id(node.func if isinstance(node, ast.Call) else node.value))
+            found.update(() if id(node) in confined else _namespaces(name, stem))
+        elif isinstance(node, ast.Expr):
+            not_values.add(id(node.value))
+        elif isinstance(node, ast.Call):
+            not_values.add(id(node.func))
+            found.update(_modules_named_in(node))
+            # Given a namespace, they see what is in that.
+            confined.update([id(node.func)] if last_name(node.func) in ("eval", "exec") and node.args[1:] else ())
         elif isinstance(node, ast.Constant) and isinstance(node.value, str) and id(node) not in not_values:
             found.update(_in_text(node.value))
         elif isinstance(node, ast.alias):
@@ -44,15 +56,19 @@ def mentions(nodes: Iterable[ast.AST], stem: str, aliases: Mapping[str, str]) ->
     return found
 
 
+def _modules_named_in(call: ast.Call) -> list[str]:
+    arguments = call.args if _TAKES_A_MODULE.search(last_name(call.func)) else ()
+    return [f"&{each.value!s}" for each in arguments if isinstance(each, ast.Constant)]
+
+
 def _namespaces(name: str, stem: str) -> list[str]:
-    if name in _OWN_NAMESPACE:
-        return [f"&{stem}"]
-    return [ANY_MODULE] if name in ANY_NAMESPACE else []
+    own = [f"&{stem}"] if name in _OWN_NAMESPACE else []
+    return [*own, *(mention for mention, names in ANY_NAMESPACE.items() if name in names)]
 
 
 def _in_text(text: str) -> list[str]:
     """A string may be a name for `getattr` or `mock.patch`, a template, or code for another process."""
     if _DOTTED.fullmatch(text):
         words = _WORD.findall(text)
-        return [*(f".{word}" for word in words), *(f"&{word}" for word in words[-1:])]
+        return [*(f".{word}" for word in words), *(f"&{word}" for word in words[-1:] if word != text)]
     return [f".{word}" for word in _WORD.findall(text)] if "import " in text or "{" in text else []

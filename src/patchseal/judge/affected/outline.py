@@ -161,7 +161,9 @@ class Outline:
             whole = Statement(name, (), members=(node.name,), functions=name)
         signature = [node.args, *filter(None, [node.returns])]
         if not is_opaque:
-            yield Statement(f"annotations {name}", signature, members=("__annotations__",))
+            typed = (getattr(each, "annotation", None) for each in ast.walk(node.args))
+            if annotations := list(filter(None, (*typed, node.returns))):
+                yield Statement(f"annotations {name}", annotations, members=("__annotations__",))
             signature = [_without_annotations(node.args)]
         yield replace(whole, label=f"signature {name}", nodes=signature, has_effects=is_opaque)
         if docstring := _split_docstring(node.body)[0]:

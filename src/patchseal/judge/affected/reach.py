@@ -10,7 +10,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable, Mapping
 
 from patchseal.execution.probe.footprints import marks
-from patchseal.judge.affected.mentions import ANY_MODULE, ANY_NAMESPACE
+from patchseal.judge.affected.mentions import ANY_MODULE_LATER, ANY_NAMESPACE
 from patchseal.judge.affected.outline import PLAIN_BASES, Outline, Statement, bases_of, delegates, stem_of
 from patchseal.languages.python.syntax import Function
 
@@ -135,10 +135,10 @@ class Reach:
     def _refuse_call_at_import(self, function: str, why: str) -> None:
         """A generator that is made at import is shared by all tests."""
         name = function.rpartition(".")[2]
-        at_top = rb"(?m)^[^\s#].*=.*\b%b\(" % _pattern(name)
-        for path in self._holding([name]):
-            if re.search(at_top, self._source(path)):
-                raise ReachesEverything(f"{why}, and {path} calls it at import")
+        for outline in (self.outline(path) for path in self._holding([name]) if path.endswith(".py")):
+            calls = (each for each in outline.statements if each.has_effects and not each.is_definition)
+            if any(not outline.mentions_in(each).isdisjoint((name, f".{name}")) for each in calls):
+                raise ReachesEverything(f"{why}, and {outline.path} may call it at import")
 
     def _differences(self, old: Outline, new: Outline) -> list[Statement]:
         before, after = (Counter(each.key for each in side.statements) for side in (old, new))
@@ -161,11 +161,15 @@ class Reach:
             if statement.source is not None:
                 self._spread_through_import(outline, statement)
         changed = {**self._everywhere, **self._variables[path]}
+        at_import = changed.keys() - {ANY_MODULE_LATER}
         for statement in outline.statements:
-            if statement.source is None and (met := outline.mentions_in(statement) & changed.keys()):
+            if statement.source is None and (met := outline.mentions_in(statement) & at_import):
                 self._statement_changed(outline, statement, changed[min(met)], is_edited=False)
         for name, met in self._functions_mentioning(path, words, changed.keys()).items():
-            self._function_changed(outline, name, changed[min(met)])
+            if met == {ANY_MODULE_LATER}:
+                self.through_state.setdefault(f"{marks.FUNCTION}{path}:{name}", changed[ANY_MODULE_LATER])
+            else:
+                self._function_changed(outline, name, changed[min(met)])
 
     def _spread_through_import(self, outline: Outline, statement: Statement) -> None:
         """`from source import name` takes a changed name only from a module in which something changed."""
@@ -196,13 +200,13 @@ class Reach:
                 raise ReachesEverything(f"{why}, which runs at import")
         elif self._has_effects(statement) or (is_edited and statement.binds == ("*",)):
             raise ReachesEverything(f"{why}, and {path} may do anything with that at import")
-        if "docstring " in statement.label or "__doc__" in statement.members:
+        is_annotation = "annotations " in statement.label
+        if not self._is_test(path) and ("docstring " in statement.label or "__doc__" in statement.members):
             self.add_state(_READS_DOCSTRINGS, why)
-        if "annotations " in statement.label:
-            if is_edited:
-                self.add_state(("__annotations__", "get_type_hints", "signature"), why)
-            return
-        self._bindings_changed(outline, statement, why)
+        if not self._is_test(path) and is_annotation and is_edited:
+            self.add_state(("__annotations__", "get_type_hints", "signature"), why)
+        if not is_annotation:
+            self._bindings_changed(outline, statement, why)
 
     def _bindings_changed(self, outline: Outline, statement: Statement, why: str) -> None:
         path = outline.path
@@ -231,7 +235,11 @@ class Reach:
             return
         self._variables[outline.path][name] = why
         self.to_load.add(outline.path)
-        for mention in (f".{name}", f"&{outline.stem}", ANY_MODULE):
+        for mention in (
+            f".{name}",
+            f"&{outline.stem}",
+            *(() if self._is_test(outline.path) else ANY_NAMESPACE),
+        ):
             self._name_changed(mention, why)
         # The name may have been searched for already, before this module was known to pass it on.
         self._unsearched.setdefault(name, why)
@@ -289,8 +297,8 @@ class Reach:
     def _holds(self, path: str, words: Iterable[str]) -> bool:
         source = self._source(path)
         for word in words:
-            if word == ANY_MODULE:
-                found = any(_has_word(source, each) for each in ANY_NAMESPACE)
+            if word in ANY_NAMESPACE:
+                found = any(_has_word(source, each) for each in ANY_NAMESPACE[word])
             elif word.startswith("&from "):
                 found = _has_word(source, word[6:], rb"[\s\\]+import[\s\\]*\*") or b". import *" in source
             elif word.startswith("&"):
