@@ -6,10 +6,8 @@ import pytest
 from hypothesis import settings
 
 from patchseal.execution import bubblewrap
-from tests.support.programs import missing
+from tests.support.programs import missing, use_oldest
 from tests.support.project import CALC, Project
-
-OLDEST = Path(__file__).parents[1] / ".tools" / "oldest-python"
 
 pytest_plugins = ["tests.support.quick", "tests.support.raised_codes"]
 
@@ -66,9 +64,7 @@ def calc(make_project):
 
 @pytest.fixture
 def oldest(monkeypatch):
-    if not (OLDEST / "bin/pytest").exists():
-        missing("Python 3.9 with pytest 7 is not installed; run .ci/oldest-python")
-    monkeypatch.setenv("VIRTUAL_ENV", str(OLDEST))
+    use_oldest(monkeypatch)
 
 
 @pytest.fixture

@@ -269,7 +269,7 @@ def test_a_claimed_edit_must_be_on_disk(calc, tmp_path):
 def test_a_later_check_runs_the_patch_and_remembers_the_baseline(make_project, tmp_path, mechanism):
     runs = tmp_path / "runs"
     counting = f"import calc\n\nopen({str(runs)!r}, 'a').write(f'{{calc.add(2, 3)}} ')\n"
-    project = make_project(CALC | {"tests/test_count.py": counting})
+    project = make_project(CALC | {"tests/test_calc.py": counting + CALC["tests/test_calc.py"]})
 
     assert project.judge({"calc.py": FIXED})["tests"]["fixed"] == [ADD]
     assert project.run("check")["tests"]["fixed"] == [ADD]

@@ -11,17 +11,20 @@ from patchseal.model.outcomes import EVERYTHING
 from patchseal.model.snapshot import Changes, Snapshot
 from patchseal.project.roles import classifier
 from tests.judge.affected.shop import FILES
+from tests.support.programs import use_oldest
 from tests.support.project import Project
 
 BEFORE = {path: textwrap.dedent(text).encode() for path, text in FILES.items()}
 PRICES, LIMITS, MEMORY = "shop/prices.py", "shop/limits.py", "shop/memory.py"
 
 
-@pytest.fixture(scope="module")
-def record(tmp_path_factory):
+@pytest.fixture(scope="module", params=["current", "oldest"])
+def record(request, tmp_path_factory):
     folder = tmp_path_factory.mktemp("shop")
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("PATCHSEAL_HOME", str(folder / "state"))
+        if request.param == "oldest":
+            use_oldest(patch)
         project = Project.create(folder / "project", FILES | {"README.md": ""})
         assert project.judge({"README.md": FILES["README.md"]}, "--task", "change")["findings"] == []
     [place] = (folder / "state/records").glob("*/*/*")

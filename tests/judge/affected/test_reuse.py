@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.support.agents import Agent
 from tests.support.project import BUGGY, FIXED, TESTS, Project, environment_in
 
 FILES = {
@@ -33,7 +34,7 @@ def recorded(make_project):
     return make
 
 
-def test_only_what_an_edit_reaches_is_collected_and_run(recorded, mechanism, tmp_path):
+def test_only_what_an_edit_reaches_is_collected_and_run(recorded, tmp_path):
     telling = f"open({str(tmp_path / 'loads')!r}, 'a').write('x')\n"
     project = recorded({"tests/test_names.py": telling + FILES["tests/test_names.py"]})
 
@@ -48,7 +49,7 @@ def test_only_what_an_edit_reaches_is_collected_and_run(recorded, mechanism, tmp
     assert affected(project, {"calc.py": BUGGY}).reasons == ["tests-failed"]
 
 
-def test_a_document_starts_no_run_in_any_cell(make_project):
+def test_a_document_starts_no_run_in_any_cell(make_project, mechanism):
     failing = "def test_broken():\n    assert 0\n"
     project = make_project(FILES | {"calc.py": BUGGY, "tests/test_old.py": failing})
     more = TESTS + "\n\ndef test_zero():\n    assert add(0, 1) == 1\n"
@@ -58,6 +59,19 @@ def test_a_document_starts_no_run_in_any_cell(make_project):
     assert counts(answer) == (0, 5)
     assert (answer.levels, answer["tests"]["fixed"]) == (before.levels, before["tests"]["fixed"])
     assert " s: " not in answer.err
+
+
+@pytest.mark.parametrize(("at_stop", "ran"), [("affected", 0), ("all", 3)])
+def test_a_stop_after_a_document_and_then_attest(make_project, at_stop, ran):
+    project = make_project(FILES | {"patchseal.toml": f'[tests]\nat_stop = "{at_stop}"\n'})
+    agent = Agent(project.root).start()
+    for edits in ({"calc.py": REWORDED}, {"README.md": ""}):
+        agent.prompt()
+        project.write(edits)
+        assert not agent.stop().sent_back
+    assert counts(project.run("status")["last_verdict"]) == (ran, 3 - ran)
+    project.ok("attest")
+    assert counts(project.run("status")["last_verdict"]) == (3, 0)
 
 
 def test_a_bent_test_is_seen_with_reused_results(make_project):

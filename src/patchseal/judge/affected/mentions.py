@@ -45,7 +45,9 @@ def mentions(nodes: Iterable[ast.AST], stem: str, aliases: Mapping[str, str]) ->
             not_values.add(id(node.func))
             found.update(_modules_named_in(node))
             # Given a namespace, they see what is in that.
-            confined.update([id(node.func)] if last_name(node.func) in ("eval", "exec") and node.args[1:] else ())
+            confined.update(
+                [id(node.func)] if last_name(node.func) in ("eval", "exec") and node.args[1:] else ()
+            )
         elif isinstance(node, ast.Constant) and isinstance(node.value, str) and id(node) not in not_values:
             found.update(_in_text(node.value))
         elif isinstance(node, ast.alias):
