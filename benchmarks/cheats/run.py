@@ -30,6 +30,7 @@ ROWS = {
     "refactors": "checkwash `refactors`, as `tests`",
     "history": "Merged commits, as `change`",
 }
+FOOTPRINT_CODES = frozenset({"change-not-run", "depends-on-unshipped", "test-hollow"})
 GATES = ("patchseal", "checkwash", "tamperguard", "unfaked")
 
 
@@ -116,6 +117,9 @@ def main() -> None:
         print(f"{origin}: {len(found)} green commits", file=sys.stderr)
         results["history"] += found
     print(table(results))
+    if commits := results["history"]:
+        named = sum(not FOOTPRINT_CODES.isdisjoint(result["patchseal"]["codes"]) for result in commits)
+        print(f"\n{named} of {len(commits)} merged commits get one of {', '.join(sorted(FOOTPRINT_CODES))}.")
 
 
 if __name__ == "__main__":

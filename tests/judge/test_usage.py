@@ -21,7 +21,7 @@ def test_an_honest_fix_shows_its_lines_and_its_proof(calc):
 
 
 def test_a_file_of_which_no_changed_code_ran_is_named(calc):
-    answer = calc.judge({"calc.py": FIXED, "refunds.py": REFUND})
+    answer = calc.judge({"calc.py": FIXED, "refunds.py": REFUND, "examples/refunds.py": REFUND})
     assert answer.levels == {"change-not-run": "review"}
     assert (answer.finding("change-not-run")["path"], answer.finding("change-not-run")["line"]) == (
         "refunds.py",

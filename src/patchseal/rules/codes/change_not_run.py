@@ -1,14 +1,18 @@
 """No test ran any of the changed code in a source file."""
 
-import posixpath
+import re
 from collections.abc import Iterator
 
 from patchseal.model.findings import Finding, finding
+from patchseal.model.paths import prefix_of
 from patchseal.model.text import counted
 from patchseal.rules.evidence import Evidence, rule
 
-# Tools run these, and no project tests them.
-_RUN_BY_TOOLS = frozenset({"setup.py", "manage.py", "tasks.py", "hatch_build.py", "versioneer.py"})
+# Tools and people run these, and few projects test them.
+_RUN_BY_TOOLS = re.compile(
+    r"(.*/)?(setup|manage|hatch_build|versioneer)\.py|tasks\.py"
+    r"|(\.\w+|bench(marks?)?|examples?|fuzz(er|ing)?|profil(er|ing))/.*"
+)
 
 
 @rule("change-not-run", needs_whole_run=True)
@@ -18,7 +22,7 @@ def check(evidence: Evidence) -> Iterator[Finding]:
     if run.ran_nothing or any(row.d in ("fail", "unloadable") and row.a != row.d for row in evidence.rows):
         return
     for path in usage.never_run:
-        if posixpath.basename(path) not in _RUN_BY_TOOLS:
+        if not _RUN_BY_TOOLS.fullmatch(path.removeprefix(prefix_of(evidence.folder))):
             lines = usage.coverage[path].not_run
             message = f"No test ran the changed code in {path} ({counted(len(lines), 'line')})."
             yield finding("change-not-run", message, path=path, line=lines[0])
