@@ -59,7 +59,7 @@ FILES = {
         """,
     "shop/starred.py": "from shop.limits import *\n\n\ndef starred():\n    return STARRED\n",
     "shop/at_import.py": "def compute():\n    return 3\n\n\nVALUE = compute()\n",
-    "shop/lazy.py": "def late():\n    return 8\n",
+    "shop/lazy.py": "'Lazy.'\nHELP = __doc__\n\n\ndef late():\n    return 8\n",
     "shop/tool.py": "if __name__ == '__main__':\n    print(9)\n",
     "shop/rates.json": '{"eu": 3}\n',
     "shop/kept.json": "4\n",
@@ -264,6 +264,10 @@ FILES = {
         def test_late():
             from shop.lazy import late
             assert late() == 8
+
+        def test_help():
+            from shop.lazy import HELP
+            assert HELP == "Lazy."
 
         def test_thread():
             with concurrent.futures.ThreadPoolExecutor() as pool:

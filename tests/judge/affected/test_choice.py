@@ -67,6 +67,7 @@ def reached(record, path, old, new, wishes=None):
         (LIMITS, "STARRED = 2", "STARRED = 3", "star by_name"),
         (LIMITS, "BY_NAME = 4", "BY_NAME = 5", "by_name"),
         ("shop/lazy.py", "8", "0", "late"),
+        ("shop/lazy.py", "Lazy", "Idle", "late help"),
         ("shop/tool.py", "9", "0", "script"),
         ("shop/rates.json", "3", "4", "rate"),
         ("shop/rates.json", "", None, "rate"),
@@ -129,6 +130,6 @@ def test_a_new_test_that_leaves_a_value_reaches_its_readers(record):
 
 
 def test_declared_inputs_and_tests_that_always_run(record):
-    wishes = Wishes(["tests/test_prices.py::test_al*e"], {"tests/test_cases.py": ["*.md"]})
+    wishes = Wishes(["tests/test_prices.py::test_al*e"], {"test_cases.py": ["*.md"]}, "tests")
     assert reached(record, "README.md", "A shop", "The shop", wishes) == {"alone", "cases"}
     assert reached(record, PRICES, "gross - 1", "gross - 2", wishes) == {"alone", "net"}

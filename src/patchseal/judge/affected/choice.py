@@ -13,7 +13,7 @@ from patchseal.judge.affected.reach import Reach, ReachesEverything
 from patchseal.model.footprints import Footprints
 from patchseal.model.outcomes import Run
 from patchseal.model.patch import Role
-from patchseal.model.paths import folders_above
+from patchseal.model.paths import folders_above, prefix_of
 from patchseal.model.snapshot import Changes
 from patchseal.project.roles import RUNNER_SETTINGS, SPLIT_FILES
 
@@ -47,6 +47,8 @@ class Wishes(Struct, frozen=True):
 
     always_run: Collection[str] = ()
     inputs: Mapping[str, Collection[str]] = {}
+    folder: str = ""
+    """Patterns run from the root, or from this folder."""
 
 
 class Choice(Struct, frozen=True):
@@ -78,12 +80,15 @@ def matches(test: str, pattern: str) -> bool:
 
 
 def wished(run: Run, difference: Difference, wishes: Wishes) -> dict[str, str]:
+    def fits(name: str, pattern: str) -> bool:
+        return matches(name, pattern) or matches(name.removeprefix(prefix_of(wishes.folder)), pattern)
+
     reasons = dict.fromkeys(wishes.always_run, "it is in `tests.always_run`")
     changed = (*difference.changes.paths, *difference.not_content)
     for pattern, inputs in wishes.inputs.items():
-        for path in (path for path in changed for glob in inputs if matches(path, glob)):
+        for path in (path for path in changed for glob in inputs if fits(path, glob)):
             reasons.setdefault(pattern, f"{path} changed, which `tests.inputs` declares")
-    return {test: why for pattern, why in reasons.items() for test in run.cases if matches(test, pattern)}
+    return {test: why for pattern, why in reasons.items() for test in run.cases if fits(test, pattern)}
 
 
 class _Chooser:
@@ -268,7 +273,9 @@ class _Chooser:
         else:
             reach.through_state.setdefault(scope, why)
             if scope.startswith(marks.FUNCTION) and path in self.difference.after:
-                reach.add_state(reach.outline(path).kept_by(name), why)
+                reach.add_state(kept := reach.outline(path).kept_by(name), why)
+                # An import may have found a value in its cache, without running what computed that.
+                reach.changed |= {scope: why} if name in kept else {}
 
     def importing_tests(self, modules: Iterable[str]) -> dict[str, str]:
         """The tests that show whether those modules still load. Mostly the start of the run shows it."""

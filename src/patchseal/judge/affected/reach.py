@@ -4,6 +4,7 @@ A function is reached if its text changed, or if it mentions a name whose value 
 spread through the statements that run at import, from module to module, until no more are found.
 """
 
+import ast
 import functools
 import re
 from collections import Counter, defaultdict
@@ -78,6 +79,9 @@ class Reach:
         for statement in self._differences(old, new):
             what = ", ".join(statement.members or statement.binds) or "a statement"
             self._statement_changed(new, statement, f"{what} changed in {path}", is_edited=True)
+        if ast.get_docstring(old.module, clean=False) != ast.get_docstring(new.module, clean=False):
+            for statement in (each for each in new.statements if "__doc__" in new.mentions_in(each)):
+                self._statement_changed(new, statement, f"the docstring of {path} changed", is_edited=False)
 
     def add_state_of(self, path: str, why: str) -> None:
         """For a file whose every function is new."""

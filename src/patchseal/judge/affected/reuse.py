@@ -91,7 +91,7 @@ class Reuse:
         done: tuple[Part, Run] | None = None,
     ) -> tuple[Part, Run]:
         config, wanted = self._case.suite.config, request.selection
-        wishes = Wishes(config.always_run, config.inputs)
+        wishes = Wishes(config.always_run, config.inputs, self._case.suite.folder)
         try:
             if self._by_imports:
                 choice = _graph_for(self._case, record.run, difference).choose(wishes)
