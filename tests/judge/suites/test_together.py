@@ -141,6 +141,30 @@ def test_inner_tests_that_the_outer_runner_cannot_load_run_in_their_own_folder(m
     assert answer["tests"]["passed"] == 3
 
 
+@pytest.mark.parametrize("manifests", [{}, {"a/setup.cfg": "", "b/setup.cfg": ""}])
+def test_tests_that_are_meant_to_run_from_the_root_still_do(make_project, manifests):
+    files = {"a/calc.py": BUGGY, "a/tests/test_calc.py": TESTS.replace("from calc", "from a.calc")}
+    project = make_project(
+        files | manifests | {"b/tests/test_b.py": "def test_b():\n    assert len('b') == 1\n"}
+    )
+    answer = project.judge({"a/calc.py": FIXED})
+    assert (answer.levels, answer["tests"]["fixed"]) == ({}, ["a/tests/test_calc.py::test_add"])
+
+
+def test_a_conftest_above_projects_with_no_settings_is_loaded(make_project):
+    conftest = "import pytest\n\n\n@pytest.fixture\ndef five():\n    return 5\n"
+    tests = TESTS.replace("test_add()", "test_add(five)").replace("== 5", "== five")
+    files = {"conftest.py": conftest, "sums/tests/test_calc.py": tests, "sums/conftest.py": ""}
+    answer = make_project(SUMS | files).judge({"sums/calc.py": FIXED})
+    assert (answer.levels, len(answer["tests"]["fixed"])) == ({}, 1)
+
+
+def test_a_missing_runner_in_the_only_suite_needed_is_a_verdict(make_project):
+    web = {"web/package.json": '{"scripts": {"test": "jest"}}', "web/a.test.js": "", "web/a.js": "1\n"}
+    answer = make_project(SUMS | web).judge({"web/a.js": "2\n"}, "--task", "change")
+    assert answer.levels == {"no-tests-ran": "block", "suite-not-run": "review"}
+
+
 def test_declared_suites_take_the_common_keys_and_name_what_they_leave_out(make_project):
     config = '[tests]\nknown_failures = ["*::test_one"]\n[[suites]]\nname = "money"\nfolder = "sums"\n'
     config += '[[suites]]\nfolder = "app"\n'

@@ -19,7 +19,7 @@ from patchseal.project.ecosystems import (
     ecosystem_of,
     ecosystem_of_runner,
 )
-from patchseal.project.pytest_settings import configured_test_globs
+from patchseal.project.pytest_settings import configured_test_globs, pytest_settings
 from patchseal.project.roles import RUNNER_SETTINGS, classifier
 from patchseal.runners.detection import detected
 
@@ -37,7 +37,9 @@ class Projects:
         named = (path for path in self.paths if path.rpartition("/")[2] in _MARKERS)
         self._manifests = {path for path in named if not is_sample_folder(posixpath.dirname(path))}
         self.folders = (
-            {posixpath.dirname(path) for path in self._manifests} | self._unmarked() | {task_folder}
+            {posixpath.dirname(path) for path in self._manifests}
+            | self._unmarked(task_folder)
+            | {task_folder}
         )
         languages = {ecosystem_of(path) for path in self._manifests} - {None}
         mixes = len(languages) > 1 or bool(languages - {PYTHON} and self._has_python_tests())
@@ -79,11 +81,14 @@ class Projects:
         return any(path.endswith(ecosystem.suffixes) for path in self._own[folder])
 
     def borrows_runner(self, folder: str) -> bool:
-        """Whether its tests are started from a project above: a Maven module, or a package with no script."""
+        """Whether its tests are started from a project above, as those of a Maven module are."""
         files = self._directly_in(folder)
         kinds = {ecosystem_of(path) for path in files if path in self._manifests}
         if kinds == {NODE} and not any(RUNNER_SETTINGS.search(path) for path in files):
             return not _STARTS_TESTS.search(self.before.get(posixpath.join(folder, "package.json"), b""))
+        if kinds == {PYTHON} and pytest_settings(self.before, folder) is None:
+            # With no settings to mark a root, pytest loads a conftest above only if it starts there.
+            return any(posixpath.join(above, "conftest.py") in self.before for above in upwards(folder)[1:])
         return kinds == {JVM}
 
     def is_new(self, folder: str) -> bool:
@@ -100,8 +105,10 @@ class Projects:
         role_of = classifier()
         return any(path.endswith(".py") and role_of(path) == "test" for path in self.paths)
 
-    def _unmarked(self) -> set[str]:
-        """Where the root is no project, a folder that has `tests/` is one even without a manifest."""
+    def _unmarked(self, task_folder: str) -> set[str]:
+        """Where a task's folder has `tests/` and no manifest, each other such folder is a project too."""
+        if not task_folder:
+            return set()
         if any("/" not in path for path in self._manifests) or any(
             p.startswith("tests/") for p in self.paths
         ):

@@ -1,5 +1,6 @@
 """Running each chosen suite in turn. A suite that cannot run is a finding, never silence."""
 
+import contextlib
 from collections.abc import Callable
 
 from msgspec.structs import replace
@@ -13,6 +14,7 @@ from patchseal.model.config import seconds
 from patchseal.model.errors import InputError
 from patchseal.model.outcomes import Run
 from patchseal.model.paths import prefix_of
+from patchseal.project.ecosystems import PYTHON
 from patchseal.runners.runner import RunRequest
 
 Examine = Callable[[Case], Examination]
@@ -24,13 +26,15 @@ def examine_suites(case: Case, examine: Examine) -> Examination:
     """One result for all the suites that the patch needs. `case` is that of the task's own folder.
 
     Raises:
-        InputError: No suite ran, and one of them cannot even be started here.
+        InputError: No suite ran, and the task's own cannot even be started here.
     """
     members = case.members
     if not members.all:
         return examine(case)
     turn = _Turn(case, examine)
     turn.run(chosen(members, case.patch, case.request.task.expect))
+    if not turn.ran and (result := turn.run_from_above()):
+        return result
     if not turn.ran:
         turn.run(stand_ins(members, turn.not_run))
     if not turn.ran and turn.error:
@@ -56,6 +60,22 @@ class _Turn:
                 self.ran[outer] = Ran(replace(ran.choice, changed=changed), ran.result, (*ran.covers, member))
             elif choice and (obstacle := self._obstacle(member) or self._try(member, choice, choices)):
                 self.not_run[member] = NotRun(choice, obstacle)
+
+    def run_from_above(self) -> Examination | None:
+        """Python tests that do not load in their own folder may be meant to run from the task's."""
+        case, failed = self._case, [each for each in self.not_run if not each.obstacle]
+        is_above = all(
+            each.ecosystem == PYTHON and each.folder.startswith(prefix_of(case.suite.folder))
+            for each in failed
+        )
+        if not failed or not is_above or case.members.of_task or case.members.are_declared or self.error:
+            return None
+        with contextlib.suppress(InputError):
+            result = self._examine(case)
+            reached = {owner for path in result.test_files for owner in case.members.owners(path)}
+            if reached.issuperset(self.not_run):
+                return result
+        return None
 
     def _covering(self, member: Member) -> Member | None:
         """A suite that has run this one's tests already."""
@@ -90,7 +110,9 @@ class _Turn:
         except InputError as error:
             if error.code not in _CANNOT_START:
                 raise
-            self.error = self.error or error
+            members = self._case.members
+            if not members.are_declared and (member is members.of_task or len(members.all) == 1):
+                self.error = error
             return error.message
         self.ran[member] = Ran(choice, result)
         return None
