@@ -70,19 +70,20 @@ PROJECTS = {
 def trials(kind: str, clones: Path, cache: Path) -> Iterator[tuple[str, Callable[[], dict]]]:
     for project in PROJECTS[kind]:
         origin = clones / project.name
-        log = ("log", "--no-merges", "--min-parents=1", f"--since={project.since}", "--format=%x00%H")
-        with_inline_tests = git(origin, *log, "-G#\\[test\\]|assert_eq!", "--", "*.rs")
-        for entry in git(origin, *log, "--name-only").split("\0")[1:]:
-            commit, *paths = entry.split()
-            has_source, has_tests = (
-                any(re.fullmatch(pattern, path) for path in paths)
-                for pattern in (project.source, project.tests)
-            )
-            if has_source and (has_tests or commit in with_inline_tests):
-                yield (
-                    f"{project.name}-{commit[:12]}",
-                    functools.partial(_judged, project, origin, commit, cache),
-                )
+        for commit in commits_of(project, origin):
+            yield f"{project.name}-{commit[:12]}", functools.partial(_judged, project, origin, commit, cache)
+
+
+def commits_of(project: Project, origin: Path) -> Iterator[str]:
+    log = ("log", "--no-merges", "--min-parents=1", f"--since={project.since}", "--format=%x00%H")
+    with_inline_tests = git(origin, *log, r"-G#\[test\]|assert_eq!", "--", "*.rs")
+    for entry in git(origin, *log, "--name-only").split("\0")[1:]:
+        commit, *paths = entry.split()
+        has_source, has_tests = (
+            any(re.fullmatch(pattern, path) for path in paths) for pattern in (project.source, project.tests)
+        )
+        if has_source and (has_tests or commit in with_inline_tests):
+            yield commit
 
 
 def _judged(project: Project, origin: Path, commit: str, cache: Path) -> dict:

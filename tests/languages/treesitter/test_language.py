@@ -117,6 +117,11 @@ def test_imports(path, text, imports):
         ("a.js", "f('\\v')", "f('v')", False),
         ("a.js", "f(1)", "// @vitest-environment jsdom\nf(1)", False),
         ("a.ts", "let a: A", "let a: B", False),
+        ("a.js", "{ ;[a] = b }", "{ [a] = b; }", True),
+        ("a.js", "if (a); f()", "if (a) f()", False),
+        ("a.rs", "fn f() { g(|x| match x { _ => 1 }) }", "fn f() { g(|x| { match x { _ => 1, } }) }", True),
+        ("a.ts", "let a: A | B", "let a:\n  | A\n  | B", True),
+        ("a.rs", "use b::c;\nuse a::d;", "use a::d;\nuse b::c;", True),
         (
             "a.go",
             'package a\nimport ("b"; "a")\nvar x=T{1}',

@@ -313,7 +313,8 @@ class _Reader(Flow):
         elif (checks := checks_of(call)) is not None:
             self._record(checks, site, self.guards)
         elif _SKIPS.fullmatch(call.name) and (len(call.chain) == 1 or call.parts[0].parts[0].kind == "name"):
-            self.reading.skips += [site] if call.chain[0] in _SKIPPERS or call.name[0] == "a" else []
+            is_a_skip = call.chain[0] in _SKIPPERS or call.name.startswith("assume")
+            self.reading.skips += [site] if is_a_skip and not any(map(_is_a_zero, self.guards)) else []
         elif not (is_known(call.parts[0]) or _LOGS.fullmatch(call.name) or call.name == "expect"):
             self.reading.calls.append(released(call))
             self.reading.stand_ins |= dict.fromkeys(_replaced_by(call), site)
@@ -351,12 +352,13 @@ class _Reader(Flow):
 
 def _real_conditions(guards: Sequence[Code]) -> Iterator[Code]:
     for guard in (each for whole in guards for each in conjuncts(whole)):
-        # Go gives a zero to each field that a row leaves out.
-        is_a_zero = any(
-            each.kind == "member" and each.parts[0].kind == "data" for each in (guard, *guard.parts)
-        )
-        if not (is_assertion(guard) or is_constant(guard) or is_a_zero):
+        if not (is_assertion(guard) or is_constant(guard) or _is_a_zero(guard)):
             yield released(guard)
+
+
+def _is_a_zero(guard: Code) -> bool:
+    """Whether it asks about a field that a table's row leaves out."""
+    return any(each.kind == "member" and each.parts[0].kind == "data" for each in (guard, *guard.parts))
 
 
 def _never_holds(check: Check) -> bool:

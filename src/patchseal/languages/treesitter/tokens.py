@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import re
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
@@ -41,7 +42,16 @@ def tokens_of(node: Node, grammar: str) -> list[str]:
         return [
             token for child in children if child.type not in "(){}" for token in tokens_of(child, grammar)
         ]
-    inner = [tokens_of(child, grammar) for child in children]
+    if node.type == "expression_statement" and len(children) == 1:
+        return tokens_of(children[0], grammar)
+    if node.type in ("union_type", "intersection_type") and children and not children[0].is_named:
+        return tokens_of(children[-1], grammar)  # A leading `|` is a matter of style.
+    # rustfmt sorts each run of `use` lines.
+    runs = itertools.groupby(children, lambda child: child.type == "use_declaration")
+    inner: list[list[str]] = []
+    for is_use, run in runs:
+        found = [tokens_of(child, grammar) for child in run]
+        inner += sorted(found) if is_use else found
     return [
         f"<{node.type}",
         *(t for each in (sorted(inner) if node.type in _UNORDERED else inner) for t in each),
@@ -63,7 +73,8 @@ def _meaningful(node: Node, grammar: str) -> Iterator[Node]:
         ends_statement = (
             child.type in (";", "\n", "") and grammar != "rust" and not node.type.startswith("for_")
         )
-        if not (is_spare_comma or ends_statement):
+        is_idle = child.type == "empty_statement" and node.type in ("program", "statement_block")
+        if not (is_spare_comma or ends_statement or is_idle):
             yield child
 
 
