@@ -199,7 +199,7 @@ def test_a_day_at_the_queue_by_keyboard(shop, visit):
     expect(page.get_by_text("A person waived failing-test-silenced")).to_be_visible()
     page.wait_for_load_state()
     page.keyboard.press("n")
-    expect(page.get_by_role("heading", name="Fix addition")).to_be_visible()
+    expect(page.get_by_role("heading", name="A third task")).to_be_visible()
 
 
 def test_on_a_phone_the_diff_comes_before_approve_and_a_reason_is_kept(shop, visit):
