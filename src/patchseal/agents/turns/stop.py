@@ -181,7 +181,8 @@ def _verdict(thread: Thread, content: str, false_claims: Sequence[Finding]) -> t
 
         site.hold()
         submission = Submission(site, task, site.store.snapshot(content))
-        submission.check(affected=submission.config.tests.at_stop == "affected")
+        suites = submission.config.suites or [submission.config.tests]
+        submission.check(affected=all(suite.at_stop == "affected" for suite in suites))
         known = site.ledger.latest(Judged, scope=task.verdict_scope, subject=content)
         assert known
     verdict = load_verdict(site, known.record.verdict)
