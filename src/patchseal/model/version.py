@@ -1,3 +1,3 @@
 """The product's version, where the build and every layer can read it cheaply."""
 
-VERSION = "0.1.0"
+VERSION = "0.2.0"
