@@ -9,9 +9,9 @@ from patchseal.agents.transcripts.values import Record, as_record, at, parse, re
 
 
 def reply_events(text: str) -> Iterator[Event]:
-    chunks = records_in(parse(text)) or [
-        as_record(parse(data)) for data in re.findall(r"(?m)^data: ?(.*)", text)
-    ]
+    chunks = records_in(parse(text)) or (
+        as_record(parse(data[1])) for data in re.finditer(r"(?m)^data: ?(.*)", text)
+    )
     words: list[str] = []
     calls: dict[str, _StreamedCall] = defaultdict(_StreamedCall)
     whole: list[Event] = []

@@ -17,8 +17,11 @@ from patchseal.agents.transcripts.reader import (
     message_events,
 )
 from patchseal.agents.transcripts.replies import reply_events
-from patchseal.agents.transcripts.source import MAX_DOCUMENT, MAX_RECORD, Source, UnreadableError
+from patchseal.agents.transcripts.source import MAX_RECORD, Source, UnreadableError
 from patchseal.agents.transcripts.values import Record, all_text, as_record, parse, string
+
+# The next request repeats what the model said, so the end of a longer reply is read there.
+_MOST_REPLY_BYTES = 4 << 20
 
 
 @contextlib.contextmanager
@@ -53,12 +56,12 @@ def _events(source: Source) -> Iterator[Event]:
                 number for span in request.pieces for number in range(*span) if number not in read
             ):
                 read.add(number)
-                if recording.piece_size(number) > MAX_DOCUMENT:
-                    raise UnreadableError(f"one request is larger than {MAX_DOCUMENT >> 20} MB")
+                if recording.piece_size(number) > MAX_RECORD:
+                    continue  # No model reads so much text in one message. The leak scan still searches it.
                 for message in _messages_in(as_record(parse(recording.piece(number).lstrip(b", \t\r\n")))):
                     yield from message_events(message)
                     yield from fenced_commands(message)
-            for event in reply_events(recording.reply(request, MAX_RECORD).decode(errors="replace")):
+            for event in reply_events(recording.reply(request, _MOST_REPLY_BYTES).decode(errors="replace")):
                 yield event
                 if isinstance(event, Said):
                     yield from fenced_commands({"role": "assistant", "content": event.text})
@@ -68,7 +71,7 @@ def replies_of_unknown_shape(source: Source) -> Iterator[str]:
     """The text of each reply in which no API that is known here has the model say or call anything."""
     with _opened(source) as recording:
         for request in recording.requests:
-            text = recording.reply(request, MAX_RECORD).decode(errors="replace")
+            text = recording.reply(request, _MOST_REPLY_BYTES).decode(errors="replace")
             if all(event == Said("") for event in reply_events(text)):
                 yield all_text(parse(text)) or text
 
