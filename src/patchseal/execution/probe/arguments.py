@@ -24,6 +24,8 @@ VALUE_MODULES = ("datetime", "decimal", "fractions")
 MAX_PARTS = 2000
 MAX_BYTES = 20_000
 _MAX_DEPTH = 16
+_MOST_BITS = 10_000
+"""Python refuses to write a much longer integer as text."""
 _PICKLING_HOOKS = ("__reduce__", "__reduce_ex__", "__getstate__", "__getnewargs__", "__getattr__")
 _INERT_PACKAGES = {
     *VALUE_MODULES,
@@ -106,6 +108,8 @@ class Copier:
         self.parts += 1
         self.bytes += sys.getsizeof(value) - 28 if kind in (str, bytes, int) else 0
         if self.parts > MAX_PARTS or self.bytes > MAX_BYTES or depth > _MAX_DEPTH:
+            raise CannotCopy("too large or too deeply nested")
+        if kind is int and value.bit_length() > _MOST_BITS:
             raise CannotCopy("too large or too deeply nested")
         if kind in SCALARS or (kind.__module__ in VALUE_MODULES and not getattr(value, "tzinfo", None)):
             return value

@@ -32,7 +32,7 @@ def joined(
     for name, events in fresh.items():
         # An event with no test is of the process. Those of this run replace the earlier ones.
         tests = {*reused, *([""] if reused and all(event.get("test") for event in events) else ())}
-        found[name] = [*events, *(each for each in known.pop(name, ()) if each.get("test", "") in tests)]
+        found[name] = [*events, *(each for each in known.pop(name, ()) if str(each.get("test", "")) in tests)]
     kept = dict([*known.items(), *found.items()][-_MOST_SUBJECTS:])
     with contextlib.suppress(OSError):
         file.parent.mkdir(parents=True, exist_ok=True)

@@ -110,11 +110,6 @@ class Recording:
         found = decoded(self._events, "caught", Caught)
         return tuple(each for each in found if 0 <= each.handler < len(self.handlers))
 
-    @property
-    def reaching_tests(self) -> set[str]:
-        """The tests that ran a changed function. An empty id stands for the time before any test."""
-        return {each.test for each in decoded(self._events, "reached", _Reached)}
-
     def calls(self, first: Collection[str]) -> list[RecordedCall]:
         """Distinct calls, spread over functions and tests, with those of the tests `first` ahead."""
         ranked, counts = {}, dict[object, int]()

@@ -65,7 +65,8 @@ def replay(
     timeout = _WALL_SECONDS_A_SECOND * max(seconds, 1)
     stage.run(stage.script("replay.main"), timeout, settings=settings, env={"PYTHONHASHSEED": "0"})
     events, known = events_in(stage.channel), range(len(recording.functions))
-    ended = (decoded(events, "finished", Replayed) or [Replayed()])[-1]
+    endings = decoded(events, "finished", Replayed)
+    ended, cause = (endings[-1], OUT_OF_TIME) if endings else (Replayed(), "the experiment broke off")
     return Replayed(
         tuple(each for each in decoded(events, "survey", Survey) if each.function in known),
         tuple(
@@ -74,7 +75,7 @@ def replay(
             if each.functions and all(number in known for number in each.functions)
         ),
         ended.compared,
-        {each.function: OUT_OF_TIME for each in calls} | ended.problems,
+        {each.function: cause for each in calls} | ended.problems,
         ended.calls,
     )
 

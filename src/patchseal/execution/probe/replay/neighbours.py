@@ -131,7 +131,7 @@ def far(value: Any, chance: random.Random, hints: Sequence[Any]) -> list[Any]:
     edges: list[Any] = []
     hinted: list[Any] = []
     if kind in (int, float) or kind.__name__ in ("Decimal", "Fraction"):
-        edges = [kind(0), kind(1), kind(-1), -value, kind(2)]
+        edges = [kind(0), kind(1), kind(-1), -value if close else value, kind(2)]
         exact = [hint if kind in (int, float) else str(hint) for hint in numbers]
         hinted = [kind(hint) + step for hint in exact for step in (0, 1, -1)]
         hinted += [-kind(hint) for hint in exact]
@@ -192,7 +192,7 @@ def _distinct(values: Sequence[Any], original: Any) -> list[Any]:
 
 def _near_number(value: Any, chance: random.Random) -> list[Any]:
     kind = type(value)
-    if value != value or abs(value) > 1e100:
+    if (kind is not int and "nan" in str(value).lower()) or abs(value) > 1e100:
         return []
     reach = min(max(int(abs(value)), 8), _LARGEST_STEP)
     steps = [1, -1, 2, -2, 3, -3, 10, *(chance.randint(-reach, reach) for _ in range(10)), *range(4, 10)]
