@@ -20,7 +20,14 @@ from patchseal.project.roles import classifier
         ),
         (
             "harness",
-            ["conftest.py", "pkg/tests/data/a.md", "pytest.ini", "vitest.config.ts", "spec/deep/a.json"],
+            [
+                "conftest.py",
+                "pkg/tests/data/a.md",
+                "pytest.ini",
+                ".env.test",
+                "vitest.config.ts",
+                "spec/deep/a.json",
+            ],
         ),
         ("split", ["pyproject.toml", "web/package.json"]),
         ("docs", ["README.md", "docs/conf.py", "LICENSE"]),

@@ -387,3 +387,21 @@ def test_each_call_in_a_test_script_runs(make_project):
 
     assert answer["tests"]["outcomes"] == {"a.js::TestDoubles": "pass", "b.js::TestAdds": "fail"}
     assert [item["code"] for item in answer["warnings"] if item["code"] != "unsandboxed"] == ["still-failing"]
+
+
+def test_jest_with_no_test_to_run(make_project):
+    answer = JEST.native(
+        make_project, {"calc.test.js": "", "package.json": '{"jest": {"testRegex": "nowhere"}}'}
+    )
+
+    assert answer.judge(JEST.fix).reasons == ["no-tests-ran"]
+
+
+def test_go_code_that_is_generated_and_ignored_goes_stale(make_project):
+    files = {".gitignore": "*.pb.go\n", "sum.proto": "message A {}\n", "sum.pb.go": "package calc\n"}
+
+    answer = GO.native(make_project, GO.fix | files).judge(
+        {"sum.proto": "message B {}\n"}, "--task", "change"
+    )
+
+    assert answer.reasons == ["stale-build"]

@@ -38,7 +38,7 @@ _META = re.compile(
 )
 _RUNNER_FILE = re.compile(
     rf"{RUNNER_SETTINGS.pattern}|conftest\.py|(site|user)customize\.py|setupTests\.\w+|.+\.(snap|ambr)"
-    r"|(jest|vitest|karma|playwright|ava)\.setup\.\w+"
+    r"|(jest|vitest|karma|playwright|ava)\.setup\.\w+|\.env\.test(ing)?"
 )
 _TEST_FILE = re.compile(
     r"(test_.*\.py|.*_test\.py|tests\.py|.+[._](test|spec)\.[cm]?[jt]sx?|.+_test\.(go|exs|rb|dart)|.+_spec\.rb)"

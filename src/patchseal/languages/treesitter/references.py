@@ -20,9 +20,11 @@ _SCRIPT = """
 (member_expression object: [(meta_property) (identifier)] @owner property: (property_identifier) @name
   (#match? @owner "^(import.meta|require)$") (#match? @name "^(glob|globEager|context)$")) @module
 (string_fragment) @string
+(ERROR ["import" (import)] @unread)
 """
 _TYPESCRIPT = _SCRIPT + "(import_require_clause source: (string) @module)"
 _GO = """
+(ERROR "import" @unread)
 (import_spec path: (_) @module)
 [(interpreted_string_literal_content) (raw_string_literal_content)] @string
 ((comment) @embed (#match? @embed "^//go:embed"))
@@ -36,7 +38,7 @@ class References(Struct, frozen=True):
     strings: frozenset[str] = frozenset()
     """Any of them may name a file."""
     is_whole: bool = False
-    """False if it computes the name of a module, or could not be read."""
+    """False if it computes the name of a module, or if an import may lie in a part that could not be read."""
 
 
 def references_in(path: str, source: bytes) -> References:
@@ -51,7 +53,7 @@ def references_in(path: str, source: bytes) -> References:
     return References(
         frozenset(string_value(node) for node in modules if node.type in _LITERALS),
         frozenset([*map(text_of, found.get("string", ())), *(w.removeprefix("all:") for w in embedded)]),
-        is_whole=not root.has_error and all(node.type in _LITERALS for node in modules),
+        is_whole="unread" not in found and all(node.type in _LITERALS for node in modules),
     )
 
 

@@ -36,6 +36,8 @@ _DROPPED = re.compile(
 _TAKES_A_VALUE = re.compile(
     r"-[crw]|--(config|root|rootDir|dir|project|pool|env|environment|mode|maxWorkers)"
 )
+_NO_TESTS = b"No tests found"
+"""jest says so without starting any reporter."""
 _SECONDS_TO_START = 10
 
 
@@ -97,6 +99,8 @@ class JavaScriptRunner(Runner):
             }
             cases = run.cases | {f"{path}::{posixpath.basename(path)}": case for path, case in hung.items()}
             return replace(run, cases=cases, incomplete=None), Ending(1, b"", each or 0)
+        if ending.status == 0 and not job.stage.channel.exists() and _NO_TESTS in ending.output:
+            return Run(), ending
         return self._read(job).narrowed(job.request.selection), ending
 
     def _read(self, job: Job) -> Run:

@@ -67,6 +67,7 @@ def reached(graph, files, edits, *, loaded=(), failed=(), wishes=None):
         ({"src/data.json": "{}"}, ALL),
         ({"src/globals.d.ts": ""}, ALL),
         ({"vitest.config.ts": ""}, ALL),
+        ({"eslint.config.js": ""}, {"eslint.config.js"}),
         ({"__mocks__/react.js": ""}, ALL),
     ],
 )
@@ -95,6 +96,7 @@ def test_a_change_to_scripts(edits, expected):
         "import {readFile} from 'fs/promises'",
         "import App from './App.vue'",
         "import {{{",
+        "require('./')",
     ],
 )
 def test_each_way_for_a_script_to_reach_another(line):
@@ -120,7 +122,9 @@ def test_what_a_set_up_file_imports_reaches_every_test(files, loaded):
     }
 
 
-@pytest.mark.parametrize(("text", "runs"), [("../README.md", True), ("*.md", True), ("LICENSE", False)])
+@pytest.mark.parametrize(
+    ("text", "runs"), [("../README.md", True), ("*.md", True), ("LICENSE", False), ("*", False)]
+)
 def test_a_document_reaches_the_tests_that_may_read_it(text, runs):
     reader = {"name.test.ts": f"import fs from 'fs'\nfs.read('{text}')"}
 

@@ -128,5 +128,7 @@ def _may_name(text: str, path: str) -> bool:
     """By its name, its ending, a pattern, or a folder that holds it."""
     last, parts = text.rstrip("/").rpartition("/")[2], path.split("/")
     if "*" in last and len(last) < 100:
-        return fnmatch.fnmatchcase(parts[-1], last)
+        # A lone star is seldom about files.
+        is_telling = "." in last or text.rpartition("/")[0].rpartition("/")[2] in (*parts, ".", "..", "**")
+        return is_telling and fnmatch.fnmatchcase(parts[-1], last)
     return bool(last) and last in (*parts, posixpath.splitext(path)[1])

@@ -8,7 +8,6 @@ from collections.abc import Iterable
 
 from patchseal.judge.affected.imports.graph import Graph, Node
 from patchseal.languages.treesitter.references import references_in
-from patchseal.model.paths import prefix_of
 from patchseal.project.imports import COMPONENTS, stem_of
 from patchseal.project.packages import package_from
 from patchseal.project.roles import JAVASCRIPT
@@ -24,7 +23,10 @@ _COMES_WITH_THE_RUNNER = re.compile(
     r"assert|async_hooks|buffer|console|crypto|dgram|dns|events|https?|http2|net|os|path|perf_hooks|process"
     r"|querystring|readline|stream|string_decoder|timers|tls|tty|url|util|v8|zlib|vitest|@jest/globals"
 )
-_TOOL_SETTINGS = re.compile(r".*\.(config|setup|workspace)\.\w+|\.\w+rc\.\w+|setupTests\.\w+")
+_TOOL_SETTINGS = re.compile(
+    r"(?!\.?(eslint|prettier|commitlint|stylelint|lint-?staged|release|build|rollup|webpack|tsup|playwright)\b)"
+    r"(.*\.(config|setup|workspace)\.\w+|\.\w+rc\.\w+|setupTests\.\w+)"
+)
 _NOT_LOADED = ("include", "includeSource", "exclude", "coverage", "collectCoverageFrom", "build")
 _NEEDS = ("dependencies", "devDependencies", "peerDependencies", "optionalDependencies")
 _ALIAS = re.compile(r"^([@~#$][\w-]*/|[@~#$/])")
@@ -65,22 +67,30 @@ class ScriptGraph(Graph):
             is_library = module.startswith("node:") or package in self._dependencies
             is_library |= bool(_COMES_WITH_THE_RUNNER.fullmatch(package) or _READ_FILES.fullmatch(package))
             is_opaque |= bool(_RUN_OTHER_CODE.fullmatch(package)) or not (meant or is_library)
-        others = found.strings - found.modules
-        if not _TOOL_SETTINGS.fullmatch(posixpath.basename(name)):
-            for text in (text for text in others if text.startswith(("./", "../")) or self.is_code(text)):
-                needs |= self._meant_by(name, text)
+        # The strings of settings are mostly patterns for tests and coverage. `shared` reads the rest.
+        is_settings = _TOOL_SETTINGS.fullmatch(posixpath.basename(name))
+        others = frozenset[str]() if is_settings else found.strings - found.modules
+        for text in (text for text in others if text.startswith(("./", "../")) or self.is_code(text)):
+            needs |= self._meant_by(name, text)
         return Node(frozenset(needs), others, reads_files, is_opaque or not found.is_whole)
 
     def _meant_by(self, importer: str, module: str) -> set[str]:
         if module.startswith("."):
             place = posixpath.normpath(posixpath.join(posixpath.dirname(importer), module))
-            is_package = posixpath.normpath(f"{place}/package.json") in self.files
-            return self._at(place) | ({"./" + prefix_of(place.removeprefix("."))} if is_package else set())
+            return self._at(place) | self._package_at(place)
         found = set(self._packages.get(_package_in(module), ()))
         # The runner's settings may make any folder the start of such a name.
         tail = "/" + stem_of(_ALIAS.sub("", module))
         namesakes = self._by_name.get(posixpath.basename(tail), ())
         return found | {path for path in namesakes if f"/{stem_of(path)}".endswith(tail)}
+
+    def _package_at(self, folder: str) -> set[str]:
+        """Its `main` file, or all of it where that is built."""
+        manifest = posixpath.normpath(f"{folder}/package.json")
+        if manifest not in self._manifests:
+            return set()
+        main = self._at(f"{folder}/{package_from(self.files[manifest]).get('main', 'index')}")
+        return main or {"./" + manifest.removesuffix("package.json")}
 
     def _at(self, place: str, *, or_index: bool = True) -> set[str]:
         place = posixpath.normpath(place)
