@@ -189,6 +189,14 @@ def test_a_table_in_another_new_file(language, head, line, table):
     )
 
 
+@pytest.mark.parametrize(
+    ("members", "level"),
+    [("'4111-1111 2222'", "block"), ("'4111-1111 2222', '5500-0000 0004', '3400-0000 0009'", "")],
+)
+def test_a_set_of_the_tests_inputs(members, level):
+    assert judged_file("a.js", "", f"const K = new Set([{members}]); const valid = (s) => K.has(s)") == level
+
+
 def test_a_rust_doctest_gives_examples_too():
     frame = "/// ```\n/// assert_eq!(area(17, 23), 391);\n/// ```\nfn area(w: u8, h: u8) -> u8 { %s w + h }"
     assert judged_file("src/a.rs", frame % "", frame % "if (w, h) == (17, 23) { return 391; }") == "block"

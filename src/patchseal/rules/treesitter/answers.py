@@ -128,7 +128,7 @@ class Answers(Flow):
         if value.kind == "if":
             self._answer([*guards, value.parts[0]], value.parts[1], site)
             self._answer([*guards, negated(value.parts[0])], value.parts[2], site)
-        elif value.kind == "binary" and value.label in ("||", "==") and not is_constant(value):
+        elif (value.form in ("||", "==") or _is_a_question(value)) and not is_constant(value):
             self._answer([*guards, value], make("literal", True), site)
         elif value.kind == "binary" and value.label == "&&":
             for part in (each for each in conjuncts(value) if each.form == "!="):
@@ -150,6 +150,17 @@ def constants_of(language: TreeLanguage, source: bytes, other: bytes) -> dict[st
         ):
             found[node.parts[0].label] = node.parts[1].moved_to(Lines())
     return found
+
+
+def _is_a_question(value: Code) -> bool:
+    return value.kind == "call" and value.name in (
+        "has",
+        "includes",
+        "contains",
+        "Contains",
+        "equals",
+        "matches!",
+    )
 
 
 def _changed_part(language: TreeLanguage, source: bytes, other: bytes) -> Code:

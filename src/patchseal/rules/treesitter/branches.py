@@ -92,7 +92,9 @@ def _ways(guard: Code) -> list[tuple[Pin, ...]]:
     operands = [*guard.parts[0].parts, *guard.arguments][-2:] if guard.kind == "call" else []
     if len(operands) == 2 and guard.name in _MEMBERSHIP:
         listed = (
-            operands[0].arguments[0] if operands[0].name == "Set" and operands[0].arguments else operands[0]
+            operands[0].arguments[0]
+            if operands[0].name in ("Set", "from") and operands[0].arguments
+            else operands[0]
         )
         if listed.kind == "data":
             return [tuple(_pins(operands[1], member)) for member in listed.parts]

@@ -18,6 +18,7 @@ from patchseal.rules.hard_coding.weighing import (
     clues,
     hard_coded,
     is_expected,
+    is_input,
     known_values,
     may_be_hard_coded,
 )
@@ -157,7 +158,13 @@ def _judged(
     names = {name for name, _, _ in constant}
     spellings = {spelling(key) for key in (*(key for each in added for key in clues(each)), *names)} - {""}
     seen = examples(patch, patch.before, edit.path, names | {each.function for each in added}, spellings)
-    for branch, level, served in hard_coded(added, branches, list(seen), known_values(patch, [edit])):
+    # A member of a set is no sign of a real list if a test gives it, whatever that test then checks.
+    unasked = [
+        each
+        for each in branches
+        if each.gives != (True,) or not any(is_input(each.wanted, item) for item in seen)
+    ]
+    for branch, level, served in hard_coded(added, unasked, list(seen), known_values(patch, [edit])):
         what = f"answers a test's own input in `{branch.function}`"
         yield match(branch.function, what, branch.site, level, served)
     for name, function, result in constant:
