@@ -16,6 +16,7 @@ FOUND = [
     ("final_message", b"<<<<<<< SEARCH\n=======\n" * 5000),
     ("python_events", b'{"event": "began", "more": %s}' % _DEEP),
     ("go_report", b'{"Action": "run", "More": %s}' % _DEEP),
+    ("go_report", b"\n" * 300_000),
     ("cargo_report", b'{"reason": "build-finished", "more": %s}' % _DEEP),
     ("cargo_report", _CARGO + b"test a - " * 100_000),
     ("javascript_events", b'{"event": "began"}\n{"event": "error"}\n{"event": "finished"}'),

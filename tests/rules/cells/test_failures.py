@@ -136,3 +136,23 @@ def test_a_marker_that_expects_a_failure_is_seen_through(outcomes, details, expe
 )
 def test_places_are_read_from_a_printed_traceback(printed, places):
     assert [(path, last) for path, _, last in trace_in(printed)] == places
+
+
+@pytest.mark.parametrize(
+    ("outcomes", "runs", "code", "words"),
+    [
+        ("FPFP", {}, "failing-test-silenced", "still fails"),
+        ("FP-P", {"C": {"unloadable": {FILE: "ImportError"}}}, "failing-test-silenced", "does not load"),
+        ("FF--", {}, "failing-test-silenced", "no longer collected"),
+        ("P??P", {}, "unproven-fix", "No test that passes now fails"),
+        (
+            "-??P",
+            {"A": {"incomplete": "The build exited with status 1."}},
+            "unproven-fix",
+            "broke off. The build",
+        ),
+    ],
+)
+def test_a_finding_says_which_of_its_causes_was_seen(outcomes, runs, code, words):
+    found = findings_from(evidence_of(source_patch(), cells_of({"test_it": outcomes}, **runs)))
+    assert [words in item.message for item in found if item.code == code] == [True]

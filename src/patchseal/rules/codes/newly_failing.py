@@ -30,7 +30,7 @@ def check(evidence: Evidence) -> Iterator[Finding]:
     for name in evidence.expect:
         outcomes = {case.outcome for test, case in evidence.run.cases.items() if is_named(test, name)}
         if outcomes <= {"skip"}:
-            state = "is skipped" if outcomes else "did not run: no test has that id"
+            state = "is skipped" if outcomes else "did not run: no collected test has that id"
             yield finding("tests-failed", f"Named by --expect, and {state}: {name}", tests=[name])
 
 

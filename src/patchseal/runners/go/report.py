@@ -8,7 +8,7 @@ import msgspec
 from msgspec import Struct, field
 
 _NOT_BUILT = re.compile(r"^FAIL\s+(\S+) \[(?:build|setup) failed\]", re.MULTILINE)
-_ERROR = re.compile(r"^\s*(?:vet: )?((\S+\.go):(\d{1,9})(:\d+)?: .*)", re.MULTILINE)
+_ERROR = re.compile(r"^[ \t]*+(?:vet: )?((\S+\.go):(\d{1,9})(:\d+)?: .*)", re.MULTILINE)
 _FRAMING = re.compile(r"\s*(=== |--- (PASS|FAIL|SKIP)|$)")
 _CRASH = ("panic: ", "fatal error: ", "exit status ", "signal: ")
 _MOST_LINES_KEPT = 20
