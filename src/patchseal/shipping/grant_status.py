@@ -61,7 +61,9 @@ def with_grant(site: Site, work: Status, task: Task, plans: Sequence[Planned], n
     if state == "executing":
         advice = _execution_here(site, plan) or advice
     elif grant.phase == "released" and state == "needs-audit":
-        advice = f"The tree has changed since {plan.digests.input[:12]} was released. {work.next}"
+        advice = (
+            f"The tree has changed since {plan.digests.input[:12]}, and that is not released. {work.next}"
+        )
     elif state == "awaiting-approval" and plan.terms.rules.approvers:
         advice = "An approver can run `patchseal approve {binding} --key FILE`."
     return replace(
