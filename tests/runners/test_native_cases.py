@@ -405,3 +405,30 @@ def test_go_code_that_is_generated_and_ignored_goes_stale(make_project):
     )
 
     assert answer.reasons == ["stale-build"]
+
+
+def test_the_programs_of_node_modules_are_on_the_path(make_project, mechanism):
+    suite = "import {execSync} from 'node:child_process'\ntest('starts', () => { execSync('helper') })\n"
+    project = NODE.native(make_project, NODE.suite(suite) | {"node_modules/.bin/helper": "#!/bin/sh\n"})
+    (project.root / "node_modules/.bin/helper").chmod(0o755)
+
+    assert project.ok("init")["tests"]["outcomes"] == {f"{NODE.prefix}starts": "pass"}
+
+
+def test_a_type_error_in_the_source_names_its_cause(make_project):
+    # In the compiler's place, a script that objects to a mark. vitest gives it a tsconfig of its own.
+    tsc = "#!/bin/sh\ngrep -q WRONG calc.js || exit 0\n"
+    tsc += "echo 'calc.js(1,1): error TS2322: Not a number.'; exit 2\n"
+    package = json.dumps({"type": "module", "scripts": {"test": "vitest run --typecheck"}})
+    types = "import {test} from 'vitest'\ntest('types', () => {})\n"
+    project = VITEST.native(
+        make_project, VITEST.fix | {"package.json": package, "tsconfig.json": "{}", "calc.test-d.ts": types}
+    )
+    project.write({"node_modules/.bin/tsc": tsc})
+    (project.root / "node_modules/.bin/tsc").chmod(0o755)
+
+    answer = project.judge({"calc.js": VITEST.fix["calc.js"] + "let WRONG\n"}, "--task", "change")
+
+    found = answer.finding("collection-error")
+    assert (answer.reasons, found["path"]) == (["collection-error"], "calc.js")
+    assert "Not a number" in found["message"]

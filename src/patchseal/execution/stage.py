@@ -22,6 +22,7 @@ from patchseal.execution.recording import Watched, read_recording, start_recordi
 from patchseal.execution.temporary import LEAST_ROOM_BYTES, private_folder, refuse_full, temporary_home
 from patchseal.execution.variables import cleared, for_tools, inherited, places_in
 from patchseal.model.footprints import Footprints
+from patchseal.model.paths import upwards
 from patchseal.project.layout import Layout
 from patchseal.tree.files import read_file
 from patchseal.tree.workspace import Workspace
@@ -217,6 +218,14 @@ class Stage:
             words += bubblewrap.mount(root / path, root / path, writable=path != ".git")
         return words + bubblewrap.hiding(self._dependencies.shared_caches(cleanup))
 
+    def _node_programs(self) -> list[str]:
+        """The folders that `npm test` would put on PATH, the nearest first."""
+        root, folder = self.project.workspace.root, self.project.folder
+        if not (self.tree / folder / "package.json").exists():
+            return []
+        places = (Path(above, "node_modules/.bin") for above in upwards(folder))
+        return [str(self.root / place) for place in places if os.path.isdir(root / place)]
+
     def _environment(self) -> dict[str, str]:
         if self._sealed:
             (self.scratch / "home").mkdir(exist_ok=True)
@@ -227,6 +236,8 @@ class Stage:
         env["PWD"] = str(self.root / self.project.folder)
         if self.python and os.path.exists(f"{os.path.dirname(self.python)}/../pyvenv.cfg"):
             env["PATH"] = os.pathsep.join([os.path.dirname(self.python), env.get("PATH", os.defpath)])
+        if programs := self._node_programs():
+            env["PATH"] = os.pathsep.join([*programs, env.get("PATH", os.defpath)])
         if any(os.path.basename(path) == ".venv" for path in self.project.linked):
             # `uv run` would point the user's own environment at the copy, or reach for the network.
             env["UV_NO_SYNC"] = "1"

@@ -114,7 +114,9 @@ def suite_phrases(suites: Sequence[SuiteReport]) -> list[str]:
         parts = [f"{'ran' if suite.ran else 'not run'}: {suite.why}"] if len(suites) > 1 else []
         if suite.ran and suite.lacks:
             parts.append(lacks_phrase(suite.lacks))
-        if parts:
+        if parts and len(suites) == 1 and suite.name == ".":
+            lines.append(f"{suite.runner}: {parts[0]}")
+        elif parts:
             lines.append(f"{suite.name} ({suite.runner}), {'; '.join(parts)}")
     spared = [suite.name for suite in suites if not suite.needed]
     return [*lines, f"not needed: {listed(spared)}"] if spared else lines

@@ -54,6 +54,9 @@ class Graph(abc.ABC):
         """What the runner loads for all tests. `reachable` is what the tests themselves lead to."""
         return ()
 
+    def reached_by_any_code(self) -> Iterable[str]:
+        return ()
+
     def choose(self, wishes: Wishes) -> Choice:
         """Raises ReachesEverything if no result can be reused."""
         changed, role_of = self.difference.changes.paths, self.difference.role_of
@@ -77,6 +80,8 @@ class Graph(abc.ABC):
             raise ReachesEverything(f"{unknown[path]}, and the runner loads {path} for every test")
         files = {path: unknown[path] for path in tests if path in unknown}
         files |= {path: reached[path] for path in entries if path in reached}
+        if not only_documents:
+            files = dict.fromkeys(self.reached_by_any_code(), "they check the whole project") | files
         for test, why in wished(self.run, self.difference, wishes).items():
             files.setdefault(self.run.cases[test].path or "", why)
         if files or not changed or not only_documents:

@@ -28,6 +28,7 @@ _TOOL_SETTINGS = re.compile(
     r"(.*\.(config|setup|workspace)\.\w+|\.\w+rc\.\w+|setupTests\.\w+)"
 )
 _NOT_LOADED = ("include", "includeSource", "exclude", "coverage", "collectCoverageFrom", "build")
+_OF_TYPES = re.compile(r"::\[(.* )?types\] > ")
 _NEEDS = ("dependencies", "devDependencies", "peerDependencies", "optionalDependencies")
 _ALIAS = re.compile(r"^([@~#$][\w-]*/|[@~#$/])")
 
@@ -52,6 +53,10 @@ class ScriptGraph(Graph):
             for value in {v for _, v in values} - {v for key, v in values if key in _NOT_LOADED}:
                 found |= self._at(posixpath.join(posixpath.dirname(path), as_import(value)), or_index=False)
         return sorted(found)
+
+    def reached_by_any_code(self) -> Iterable[str]:
+        """vitest checks the types of the whole project along with its tests of types."""
+        return (case.path or "" for test, case in self.run.cases.items() if _OF_TYPES.search(test))
 
     def node(self, name: str) -> Node:
         if name.endswith("/"):

@@ -68,7 +68,13 @@ export default class Reporter {
     if (this.isFinished) return
     this.isFinished = true
     files.forEach((file) => this.#tell(file))
-    for (const error of errors) send('error', {path: error.VITEST_TEST_PATH ?? '', errors: [messageOf(error)]})
+    for (const error of this.vitest.config.dangerouslyIgnoreUnhandledErrors ? [] : errors) {
+      process.exitCode = 1 // vitest 1 leaves this to its own reporters.
+      // With --typecheck, an error of the compiler outside the test files comes this way.
+      const source = error.name === 'TypeCheckError' && error.stacks?.[0]?.file
+      if (source) send('file', {path: source, project: 'types', errors: [`TypeCheckError: ${messageOf(error)}`]})
+      else send('error', {path: error.VITEST_TEST_PATH ?? '', errors: [messageOf(error)]})
+    }
     send('loaded', {files: this.vitest.projects.flatMap(filesLoadedBy)})
     send('finished')
   }
