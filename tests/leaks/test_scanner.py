@@ -242,6 +242,7 @@ def test_a_plain_passage_counts_alone_and_not_as_the_start_of_other_data():
     other = secret.replace('"data": 3', '"data": 8').replace("a list ignores text", "no list is empty")
     assert vias(secret.encode(), message(secret[90:300])) == ["json-escaped+excerpt"]
     assert vias(secret.encode(), message(other)) == []
+    assert vias(secret.encode(), message(secret[90:300] + json.dumps(cases("a table"), indent=4))) != []
     assert vias(secret.encode(), message(secret[90:300]), public=[other.encode()]) == []
 
 

@@ -16,6 +16,8 @@ from patchseal.leaks.matching.matches import Matches
 # Run benchmarks/leaks after changing any of these.
 LEAST_WORDS = 8
 _LEAST_BYTES = 140
+_LEAST_BYTES_IF_ONE_SIDE = 165
+_EDGE_WORDS = 4
 _LEAST_KEYS = 2
 _BITS_ABOVE_A_SEED = 3
 _MARGIN_WORDS = 24
@@ -61,11 +63,20 @@ class Passages:
         start, end = int(words.starts[first]), int(words.ends[last])
         # A transcript's own keys are escaped less deeply than those of the text in it.
         endings = [ending[1] for _, ending in fields(first, last + 1)]
-        if len(endings) < _LEAST_KEYS or end - start - text.count(b"\\", start, end) < _LEAST_BYTES:
+        size = end - start - text.count(b"\\", start, end)
+        if len(endings) < _LEAST_KEYS or size < _LEAST_BYTES:
             return False
         low, high = _same_text(words, first, last)
-        for side in (fields(low, first), fields(last + 1, high)):
-            around = [(at, ending.end()) for at, ending in side if ending[1] in endings]
+        before, after = (
+            [(at, ending.end()) for at, ending in side if ending[1] in endings]
+            for side in (fields(low, first), fields(last + 1, high))
+        )
+        # Other data does not begin or end in the middle of the secret's records, so this text was cut there.
+        begins_midway = not before and position > corpus.firsts[view] + _EDGE_WORDS
+        ends_midway = not after and position + last - first < corpus.ends[view] - _EDGE_WORDS
+        if size >= _LEAST_BYTES_IF_ONE_SIDE and (begins_midway or ends_midway):
+            return True
+        for around in (before, after):
             if around and letters_of(text[around[0][0] : around[-1][1]]) not in corpus.letters(view):
                 return False
         # The field in which the match breaks off has another value, unless the text is cut there.
