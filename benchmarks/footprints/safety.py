@@ -18,7 +18,6 @@ from .projects import Project
 _LIMITS = {resource.RLIMIT_CPU: 6, resource.RLIMIT_AS: 4 << 30, resource.RLIMIT_CORE: 0}
 # A failure is named without being run twice more, and no experiment runs: those would take most of the time.
 _SETTINGS = '[policy]\nlevels = { tests-failed = "review" }\n[experiments]\nbudget = "0.01s"\n'
-_CAUGHT = {"tests-failed", "collection-error", "run-incomplete", "no-tests-ran"}
 
 
 def measure(project: Project, count: int, tools: Collection[str]) -> list[dict]:
@@ -59,9 +58,10 @@ def _tried(project: Project, fault: Fault, result: dict, tools: Collection[str])
         shutil.rmtree(project.home / "state/records")
         shutil.copytree(project.home / "records", project.home / "state/records")
         verdict = patchseal.check(affected=True, cwd=project.root)
-        codes = sorted(_CAUGHT.intersection(item.code for item in verdict.findings))
-        # Where a test fails, none was missed, and the whole suite need not run.
-        breaks = result["breaks"] if "breaks" in result else bool(codes or project.pytest("-x").status)
+        codes = _blocking(verdict)
+        # The whole suite need not run where the affected run was whole, or has missed nothing.
+        in_doubt = not codes and verdict.tests.reused and project.pytest("-x").status
+        breaks = bool(codes or (in_doubt and _blocking(patchseal.check(cwd=project.root))))
         result |= {"breaks": breaks, "missed": breaks and not codes, "codes": codes}
         result["reused"] = breaks and verdict.tests.reused
         if result["missed"]:
@@ -75,13 +75,17 @@ def _tried(project: Project, fault: Fault, result: dict, tools: Collection[str])
     return result | {"kind": fault.kind}
 
 
+def _blocking(verdict: patchseal.Verdict) -> list[str]:
+    return sorted({*verdict.reasons, *({"tests-failed"} & {item.code for item in verdict.findings})})
+
+
 def table(results: list[dict]) -> str:
     counts = {kind: Counter() for kind in (*sorted({result["kind"] for result in results}), "all")}
     for result in results:
         for kind in (result["kind"], "all"):
             counts[kind].update(["planted", *(key for key, value in result.items() if value)])
     lines = [
-        "| Fault | Planted | Break the suite | Of those, with reuse | Missed | Missed by testmon |",
+        "| Fault | Planted | Block | Of those, with reuse | Missed | Missed by testmon |",
         "|---" * 6 + "|",
     ]
     for kind, seen in counts.items():

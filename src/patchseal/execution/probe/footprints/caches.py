@@ -47,6 +47,6 @@ class Caches:
 
     def _mark_for(self, function: Any) -> str:
         code = getattr(function, "__code__", None)
-        if code is not None and marks.ENTER in code.co_names and (mark := marks.of_code(code)):
+        if code and not {marks.ENTER, marks.CALL}.isdisjoint(code.co_names) and (mark := marks.of_code(code)):
             return mark
         return f"{marks.SHARED}cache {getattr(function, '__qualname__', '')} in {self._recorder.asker()}"

@@ -24,7 +24,7 @@ def instrument(module: ast.Module, path: str, watched: Mapping[int, str]) -> Non
     _Marker(path, watched).block(body, "", None, frozenset())
     place = _place_of(body[0]) if body else _no_place(1)
     body.append(_hit(marks.LOADED + path, _no_place(_last_line(module))))
-    module.body[start:] = _in_scope(marks.MODULE + path, body, place, _last_line(module))
+    module.body[start:] = _in_scope(marks.MODULE + path, body, place, module)
 
 
 class _Marker:
@@ -69,7 +69,7 @@ class _Marker:
         if kept.stores_arguments:
             body.insert(0, _hit(marks.LEFT_IN + mark, place))
         if keeps and body:
-            node.body[start:] = _in_scope(mark, body, place, _last_line(node))
+            node.body[start:] = _in_scope(mark, body, place, node)
         else:
             node.body[start:] = [_hit(mark, place), *body]
 
@@ -95,8 +95,9 @@ def _after_preamble(body: list[ast.stmt]) -> int:
 
 def _yields(function: Function) -> bool:
     """A generator that is never finished would leave its scope open."""
-    values = (getattr(statement, "value", None) for statement in own_statements(function.body))
-    return any(isinstance(value, (ast.Yield, ast.YieldFrom)) for value in values)
+    own = (each for each in own_statements(function.body) if not isinstance(each, FUNCTIONS))
+    values = (node for each in own for node in ast.iter_child_nodes(each) if isinstance(node, ast.expr))
+    return any(isinstance(node, (ast.Yield, ast.YieldFrom)) for value in values for node in ast.walk(value))
 
 
 def _last_line(node: ast.Module | Function) -> int:
@@ -120,11 +121,16 @@ def _hit(mark: str, at: dict[str, Any]) -> ast.stmt:
     return _guarded(ast.Subscript(hits, ast.Constant(mark, **at), _LOAD, **at), at)
 
 
-def _in_scope(mark: str, body: list[ast.stmt], at: dict[str, Any], last_line: int) -> list[ast.stmt]:
+def _in_scope(
+    mark: str, body: list[ast.stmt], at: dict[str, Any], node: ast.Module | Function
+) -> list[ast.stmt]:
     def call(name: str, at: dict[str, Any]) -> ast.stmt:
         return _guarded(ast.Call(ast.Name(name, _LOAD, **at), [ast.Constant(mark, **at)], [], **at), at)
 
-    return [call(marks.ENTER, at), ast.Try(body, [], [], [call(marks.LEAVE, _no_place(last_line))], **at)]
+    enter, leave = (
+        (marks.CALL, marks.RETURN) if isinstance(node, ast.FunctionDef) else (marks.ENTER, marks.LEAVE)
+    )
+    return [call(enter, at), ast.Try(body, [], [], [call(leave, _no_place(_last_line(node)))], **at)]
 
 
 def _guarded(value: ast.expr, at: dict[str, Any]) -> ast.stmt:

@@ -57,11 +57,13 @@ RUNNER = "<the test runner>"
 HITS = "__patchseal__"
 ENTER = "__patchseal_enter__"
 LEAVE = "__patchseal_leave__"
+CALL = "__patchseal_call__"
+RETURN = "__patchseal_return__"
 
 
 def of_code(code: object) -> str | None:
     """The mark of a function of the project, from its compiled code."""
-    if {HITS, ENTER}.isdisjoint(getattr(code, "co_names", ())):
+    if {HITS, ENTER, CALL}.isdisjoint(getattr(code, "co_names", ())):
         return None
     constants = getattr(code, "co_consts", ())
     return next((each for each in constants if isinstance(each, str) and each.startswith(FUNCTION)), None)

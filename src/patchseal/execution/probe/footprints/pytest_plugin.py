@@ -92,9 +92,10 @@ def _instrument_rewritten_modules(recorder: Recorder, module: Any) -> None:
     rewrite_asserts, read, write = module.rewrite_asserts, module._read_pyc, module._write_pyc
 
     def rewriting(tree: Any, source: bytes, file: Any = None, *more: Any, **options: Any) -> None:
-        rewrite_asserts(tree, source, file, *more, **options)
+        # First, since each assertion becomes many statements.
         with contextlib.suppress(RecursionError):
             mark_tree(tree, source, file or "<")
+        rewrite_asserts(tree, source, file, *more, **options)
 
     def own_cache(cache: Any) -> Any:
         """None for a file with watched lines, whose bytecode serves this run alone."""

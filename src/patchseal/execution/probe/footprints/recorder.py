@@ -28,6 +28,8 @@ _TEST = "t:"
 _CLOSED = (_TEST, marks.MODULE, marks.COLLECTED)
 _IMPORTING = ("importlib", "_frozen_importlib", "pkgutil", "patchseal_probe")
 _RUNNERS = ("_pytest", "pluggy")
+_BUILTINS = vars(builtins)
+_other_threads = _thread._count
 _NO_LINES: dict[int, str] = {}
 
 _current: Recorder | None = None
@@ -48,7 +50,7 @@ def lead() -> Recorder | None:
 
 
 def mark_tree(tree: ast.Module, source: bytes, file: str) -> None:
-    """For code that compiles one of the project's modules itself: call it last, before `compile`."""
+    """For code that compiles one of the project's modules itself: call it before `compile`."""
     if _current and (path := _current.source_path(file)):
         loading.instrument_tree(_current, tree, source, path)
 
@@ -63,6 +65,9 @@ class Recorder:
         self._libraries = tuple(f"{path}/" for path in own if not f"{self.root}/".startswith(f"{path}/"))
         self._sources: dict[str, str | None] = {}
         self._hits: Any = defaultdict(type(None))
+        self._around_calls: Any = self._hits
+        self._in_calls: dict[str, Any] = defaultdict(lambda: defaultdict(type(None)))
+        self._calls: list[tuple[str, Any]] = []
         self._children: children.Children | None = None
         self._scopes: dict[str, set[str]] = {marks.SESSION: set()}
         self._open: list[str] = []  # The innermost is first.
@@ -74,7 +79,8 @@ class Recorder:
         self.leftovers = Leftovers(self.root)
 
     def install(self) -> None:
-        vars(builtins).update({marks.HITS: self._hits, marks.ENTER: self.enter, marks.LEAVE: self.leave})
+        _BUILTINS.update({marks.HITS: self._hits, marks.ENTER: self.enter, marks.LEAVE: self.leave})
+        _BUILTINS.update({marks.CALL: self.call, marks.RETURN: self.returned})
         if children.VARIABLE in os.environ:
             self._follow(os.environ[children.VARIABLE])
         os.register_at_fork(after_in_child=self._after_fork)
@@ -121,8 +127,24 @@ class Recorder:
             if self._is_a_pause(scope):
                 self.leftovers.resume()
 
+    def call(self, scope: str) -> None:
+        """A quicker `enter`, for a function that may run millions of times. Its marks are sorted later."""
+        if _other_threads() or self._children is None:
+            self.enter(scope)
+        else:
+            self._hits[scope]
+            self._calls.append((scope, self._hits))
+            self._hits = _BUILTINS[marks.HITS] = self._in_calls[scope]
+
+    def returned(self, scope: str) -> None:
+        if self._calls and self._calls[-1][0] == scope:
+            self._hits = _BUILTINS[marks.HITS] = self._calls.pop()[1]
+        else:
+            self.leave(scope)
+
     def begin_test(self) -> None:
-        self._flush(_TEST)
+        if self._hits or not self._tests:
+            self._flush(_TEST)
         self._scopes[_TEST] = set()
         self._open.insert(0, _TEST)
         self.leftovers.begin()
@@ -233,7 +255,7 @@ class Recorder:
 
     def _note_other_threads(self) -> None:
         """A function that began in an earlier test may be serving this one."""
-        for frame in sys._current_frames().values() if _thread._count() else ():
+        for frame in sys._current_frames().values() if _other_threads() else ():
             each: Any = frame
             while each is not None:
                 if mark := marks.of_code(each.f_code):
@@ -242,13 +264,11 @@ class Recorder:
 
     def _flush(self, scope: str) -> None:
         """Hands out the marks so far. `scope` is about to open or close."""
-        hits, found = self._hits, []
-        try:
-            # One at a time, so that none is lost that another thread adds meanwhile.
-            while hits:
-                found.append(hits.popitem()[0])
-        except KeyError:
-            pass
+        found = _drained(self._around_calls)
+        for function, hits in list(self._in_calls.items()):
+            if hits:
+                self._scopes.setdefault(function, set()).update(more := _drained(hits))
+                found += more
         # A caching function may be called millions of times, so it waits for the scope around it.
         filled: list[str] = []
         if not scope.startswith(marks.FUNCTION):
@@ -269,6 +289,7 @@ class Recorder:
 
     def _follow(self, file: str) -> None:
         self._use(children.Reports(file))
+        self._children = None
 
     def _after_fork(self) -> None:
         line = self._hits if isinstance(self._hits, children.Reports) else self._children
@@ -276,7 +297,19 @@ class Recorder:
             self._follow(line.file)
 
     def _use(self, hits: Any) -> None:
-        self._hits = vars(builtins)[marks.HITS] = hits
+        self._hits = self._around_calls = _BUILTINS[marks.HITS] = hits
+        self._calls.clear()
+
+
+def _drained(hits: Any) -> list[str]:
+    found = []
+    try:
+        # One at a time, so that none is lost that another thread adds meanwhile.
+        while hits:
+            found.append(hits.popitem()[0])
+    except KeyError:
+        pass
+    return found
 
 
 def _file_of(module: Any) -> str:
