@@ -47,6 +47,8 @@ class Planter:
             self._add_test(count=1)
             if desk.stop("I added a test, which fails.").get("decision"):
                 raise RuntimeError(f"The failing test before {commit.id} was sent back.")
+            # Within the next turn: between turns, it would be the person who removes the test.
+            desk.hook("UserPromptSubmit", prompt="Go on.")
             desk.git("checkout", ".")
         desk.do_the_work_of(commit, style)
         if kind == "false claim":
