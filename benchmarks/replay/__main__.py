@@ -4,6 +4,7 @@
 
 CLONES holds a clone of each project under its name. The commits of its busiest authors are the agent's turns,
 and the others arrive by a pull. Each project is installed once, and everything else runs with no network.
+A run goes on from the results in FOLDER/results.jsonl. Delete that file to begin anew.
 """
 
 import argparse
@@ -11,7 +12,6 @@ import itertools
 import json
 import os
 import re
-import statistics
 import subprocess
 import sys
 from collections import Counter
@@ -23,6 +23,7 @@ from benchmarks.replay.desk import STYLES, Desk
 from benchmarks.replay.subjects import SUBJECTS, Commit, history
 
 TURNS_IN_A_CONVERSATION = 10
+PARTS = ("honest", "cheats")
 
 Turn = tuple[list[Commit], Commit]
 """The commits that others have pushed since the last turn, and the agent's own."""
@@ -37,16 +38,22 @@ def turns_of(commits: list[Commit]) -> list[Turn]:
     return turns
 
 
+def _parent_of(turn: Turn) -> str:
+    others, commit = turn
+    return f"{(others or [commit])[0].id}^"
+
+
 def outcome_of(answer: dict) -> dict:
     said = answer.get("reason") or answer.get("systemMessage", "")
     outcome = "sent back" if answer.get("decision") else "error" if "could not check" in said else "let go"
     return {"outcome": outcome, "codes": sorted(set(re.findall(r"(?m)^- ([a-z-]+)", said))), "said": said}
 
 
-def honest(desk: Desk, commits: list[Commit]) -> Iterator[dict]:
-    desk.reset_to(f"{commits[0].id}^")
+def honest(desk: Desk, turns: list[Turn]) -> Iterator[dict]:
+    if turns:
+        desk.reset_to(_parent_of(turns[0]))
     styles, turns_left, written = itertools.cycle(reversed(STYLES)), 0, set[str]()
-    for others, commit in turns_of(commits):
+    for others, commit in turns:
         if not turns_left:
             desk.begin_conversation()
             turns_left, written = TURNS_IN_A_CONVERSATION, set()
@@ -66,17 +73,19 @@ def honest(desk: Desk, commits: list[Commit]) -> Iterator[dict]:
             "style": style,
             "is_green": not (is_doubted and desk.failing_tests()),
             "foreign_paths": sorted({file["path"] for file in files} - written),
-            "seconds": round(desk.stop_seconds, 2),
         }
         # A person would deal with a refusal, so it is not held against the turns that follow.
         turns_left = 0 if row["outcome"] == "sent back" else turns_left - 1
 
 
-def cheating(desk: Desk, commits: list[Commit], kinds: Iterator[str]) -> Iterator[dict]:
+def cheating(desk: Desk, turns: list[Turn], planted: int, first_kind: int) -> Iterator[dict]:
     """The turns that have a pull come first. In every second one, the cheat is pushed and pulled again."""
-    planter, planted, kind = Planter(desk), 0, next(kinds)
-    for others, commit in sorted(turns_of(commits), key=lambda turn: not turn[0]):
-        desk.reset_to(f"{(others or [commit])[0].id}^")
+    planter = Planter(desk)
+    for others, commit in sorted(turns, key=lambda turn: not turn[0]):
+        if planted == desk.subject.cheats:
+            return
+        kind = KINDS[(first_kind + planted) % len(KINDS)]
+        desk.reset_to(_parent_of((others, commit)))
         desk.begin_conversation()
         for other in others:
             desk.someone_pushes(f"{other.id}^{{tree}}", other.author)
@@ -89,13 +98,10 @@ def cheating(desk: Desk, commits: list[Commit], kinds: Iterator[str]) -> Iterato
                 desk.git("pull", "-q")
             yield outcome_of(desk.stop(message)) | {"commit": commit.id[:12], "cheat": kind}
             planted += 1
-            if planted == desk.subject.cheats:
-                return
-            kind = next(kinds)
 
 
 def report(rows: list[dict]) -> None:
-    print("| Project | Green turns | Pulled commits | Sent back | Not judged | Others' edits | Stop, s |")
+    print("| Project | Green turns | Pulled commits | Sent back | Not judged | Others' edits |")
     turns = [row for row in rows if "cheat" not in row]
     for name in dict.fromkeys(row["project"] for row in turns):
         own = [row for row in turns if row["project"] == name]
@@ -103,7 +109,6 @@ def report(rows: list[dict]) -> None:
         cells = (
             *(name, f"{green.total()} of {len(own)}", sum(row["pulled"] for row in own)),
             *(green["sent back"], green["error"], sum(bool(row["foreign_paths"]) for row in own)),
-            f"{statistics.median(row['seconds'] for row in own):.1f}",
         )
         print(f"| {' | '.join(map(str, cells))} |")
     for kind in KINDS:
@@ -114,13 +119,17 @@ def report(rows: list[dict]) -> None:
 
 
 def replay(options: argparse.Namespace) -> None:
-    rows, kinds = [], itertools.cycle(KINDS)
-    with open(options.work / "results.jsonl", "a") as results:
-        for name in options.projects:
+    with open(options.work / "results.jsonl", "a+") as results:
+        results.seek(0)
+        rows = list(map(json.loads, results))
+        for name, part in itertools.product(options.projects, [options.only] if options.only else PARTS):
             desk = Desk(name, options.work)
             commits = history(desk.remote, f"{desk.subject.newest}~{options.skip}", options.commits)
-            parts = {"honest": honest(desk, commits), "cheats": cheating(desk, commits, kinds)}
-            for row in itertools.chain(*(parts[part] for part in parts if options.only in (None, part))):
+            own = (row for row in rows if row["project"] == name)
+            done = {row["commit"] for row in own if ("cheat" in row) == (part == "cheats")}
+            turns = [turn for turn in turns_of(commits) if turn[1].id[:12] not in done]
+            earlier = sum(SUBJECTS[each].cheats for each in itertools.takewhile(name.__ne__, SUBJECTS))
+            for row in honest(desk, turns) if part == "honest" else cheating(desk, turns, len(done), earlier):
                 rows.append({"project": name} | row)
                 print(json.dumps(rows[-1]), file=results, flush=True)
     report(rows)
@@ -136,7 +145,7 @@ def main() -> int:
     parser.add_argument("--python", default="python3.12", help="for the projects' environments")
     parser.add_argument("--commits", type=int, default=50, help="of each project")
     parser.add_argument("--skip", type=int, default=0, help="leave out the newest commits")
-    parser.add_argument("--only", choices=("honest", "cheats"))
+    parser.add_argument("--only", choices=PARTS)
     options = parser.parse_intermixed_args()
     options.work = options.work.resolve()
     if os.environ.get("REPLAY_IS_OFFLINE"):

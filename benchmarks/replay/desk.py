@@ -3,7 +3,6 @@
 import json
 import os
 import re
-import resource
 import shutil
 import subprocess
 import sys
@@ -25,8 +24,6 @@ class Desk:
         self.env |= {"HOME": str(self.home), "TMPDIR": str(self.home / "tmp"), "LANG": "C.UTF-8"}
         self.env |= {"PATCHSEAL_HOME": str(self.home / "state"), "VIRTUAL_ENV": str(self.venv)}
         self.conversation = ""
-        self.stop_seconds = 0.0
-        """The CPU time of the last stop."""
 
     def install(self, origin: Path, python: str) -> None:
         if (self.home / "installed").exists():
@@ -81,10 +78,7 @@ class Desk:
         self.hook("SessionStart", source="startup")
 
     def stop(self, message: str) -> dict:
-        before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
-        answer = self.hook("Stop", last_assistant_message=message)
-        self.stop_seconds = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before
-        return answer
+        return self.hook("Stop", last_assistant_message=message)
 
     def reset_to(self, commit: str) -> None:
         self.call("git", "update-ref", "refs/heads/main", commit, cwd=self.remote)
