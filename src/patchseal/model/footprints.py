@@ -8,6 +8,8 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 
 from msgspec import Struct
 
+_FEW_MARKS = 4
+
 
 class Footprints(Struct, frozen=True):
     """Each mark and each distinct set of marks is stored once, and then known by its number."""
@@ -50,11 +52,15 @@ class Footprints(Struct, frozen=True):
         numbers = {number for number, mark in enumerate(self.marks) if mark in wanted}
         if not numbers:
             return {}
-        first = {
-            each: next(filter(numbers.__contains__, _unpacked(self.sets[each])), None)
-            for each in set(among.values())
+        sets = set(among.values())
+        if len(numbers) <= _FEW_MARKS:
+            # A search of the bytes is many times quicker, and finds too many only where two numbers meet.
+            needles = [packed([number]) for number in numbers]
+            sets = {each for each in sets if any(map(self.sets[each].__contains__, needles))}
+        first = {each: next(filter(numbers.__contains__, _unpacked(self.sets[each])), None) for each in sets}
+        return {
+            name: self.marks[mark] for name, each in among.items() if (mark := first.get(each)) is not None
         }
-        return {name: self.marks[mark] for name, each in among.items() if (mark := first[each]) is not None}
 
     def depending_on(self, wanted: Collection[str], shared: tuple[str, ...]) -> frozenset[str]:
         """The tests that have a wanted mark, or use a scope that has one.

@@ -102,7 +102,7 @@ class Reach:
 
     def add_state(self, names: Iterable[str], why: str) -> None:
         """Tests may find other values than before in variables or attributes of these names."""
-        for name in sorted(set(names) - self._kept):
+        for name in sorted(set(names) - self._kept - {""}):
             self._kept.add(name)
             for path in self._holding([name]):
                 self._reach_whole_file(path, why, self.through_state)
