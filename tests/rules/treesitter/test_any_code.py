@@ -154,6 +154,11 @@ def test_a_changed_function_that_is_too_long_to_follow_is_reported():
     assert judged({"a.js": ""}, {"a.js": f"function f() {{ {loops} }}"}) == [UNREAD]
 
 
+def test_an_inner_function_that_names_the_outer_one_is_read_once():
+    code = "fn drop(a: A) { impl B { fn clear() { drop(1) } } }\nfn f() { fn g() { each(f) } }"
+    assert judged({"src/a.rs": ""}, {"src/a.rs": code}) == []
+
+
 def test_a_python_patch_loads_neither_a_grammar_nor_these_rules():
     program = (
         "import sys; from tests.support.static import judged\n"

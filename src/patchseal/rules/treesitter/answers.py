@@ -45,6 +45,7 @@ class Answers(Flow):
         self._function: tuple[Code, str] | None = None
         self._filled: dict[str, list[tuple[Code, Code]]] = {}
         """The rows that were put in a table one by one, by its name."""
+        self._queued: set[int] = set()
         self._waiting: list[tuple[Code, str, dict[str, Code]]] = []
         self.unread: list[Code] = []
         """The functions, or the file's own statements, that were too long to follow to their end."""
@@ -80,7 +81,8 @@ class Answers(Flow):
         return super().callback(function)
 
     def on_function(self, function: Code, name: str) -> None:
-        if function not in self._unchanged and all(function is not each for each, _, _ in self._waiting):
+        if function not in self._unchanged and id(function) not in self._queued:
+            self._queued.add(id(function))
             self._waiting.append((function, name, dict(self.scope)))
 
     def statements(self, statements: Iterable[Code]) -> str:
