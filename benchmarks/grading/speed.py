@@ -82,9 +82,9 @@ def bare(options, task, patches):
     script = ["export PATH=/usr/bin:/bin"]
     others = shlex.join(f"--exclude={path}" for path in written)
     for number, patch in enumerate(patches):
-        (folder / f"{number}.diff").write_text(patch.rstrip("\n") + "\n")
+        (folder / f"{number}.diff").write_text(patch.removesuffix("\n") + "\n")
         script += [
-            f"git apply --whitespace=nowarn {others} ../{number}.diff",
+            f"git apply {others} ../{number}.diff || patch -sp1 --fuzz=5 <../{number}.diff",
             "git apply ../tests.diff",
             f"PYTHONPATH=src {shlex.quote(task['python'])} -m pytest -q {files} | tail -n 1",
             "git checkout -q . && git clean -qfd -e __pycache__",
