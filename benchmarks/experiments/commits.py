@@ -1,6 +1,7 @@
 """The experiments on real libraries' commits: python -m benchmarks.experiments.commits ROW GIT_DIR...
 
 merged:        commits that change source and tests, judged as fixes. Counts what the experiments' codes name.
+read:          the same commits, green or not, under the rules that need no run.
 refactorings:  commits whose subject says so and that change only source, judged as refactorings. Then each
                mutant of the changed lines that the tests miss is planted in turn, and judged again.
 modules:       the same for a collection of modules that stand alone, each with its doctests.
@@ -10,6 +11,7 @@ Each result is a line of JSON in --out, so a run can be taken up again. Suites r
 
 import argparse
 import ast
+import functools
 import itertools
 import json
 import logging
@@ -18,6 +20,7 @@ import re
 import subprocess
 import sys
 import tempfile
+from collections.abc import Mapping
 from pathlib import Path
 
 import msgspec
@@ -26,7 +29,10 @@ import patchseal
 from patchseal.execution.probe.mutation import mutations
 from patchseal.languages.python.changes import changes_in
 from patchseal.model.errors import InputError
+from patchseal.model.patch import Patch
 from patchseal.project.roles import classifier
+from patchseal.rules.evidence import registry
+from tests.support.cells import evidence_of
 from tests.support.patches import patch_of
 from tests.support.project import Project
 
@@ -65,11 +71,11 @@ def commits(origin, row):
             if path.endswith(".py") and not path.startswith(("bench", "setup", "doc", "fuzz"))
         ]
         roles = set(map(role_of, python))
-        if row == "merged" and {"source", "test"} <= roles:
+        if row in ("merged", "read") and {"source", "test"} <= roles:
             yield commit, subject
         elif row == "modules" and (len(python) != 1 or not has_doctests(origin, commit, subject, python[0])):
             continue
-        elif row != "merged" and roles == {"source"} and REFACTORING.search(subject):
+        elif row in ("refactorings", "modules") and roles == {"source"} and REFACTORING.search(subject):
             sides = [{path: file_at(origin, at, path) for path in python} for at in (f"{commit}^", commit)]
             changes = changes_in(patch_of(*sides))
             if changes.old and changes.new:
@@ -84,6 +90,43 @@ def has_doctests(origin, commit, subject, path):
 
 def file_at(origin, commit, path):
     return subprocess.run(["git", "-C", origin, "show", f"{commit}:{path}"], capture_output=True).stdout
+
+
+class Tree(Mapping):
+    """A commit's files, each read when it is asked for."""
+
+    def __init__(self, clone, commit):
+        rows = (row.split(maxsplit=3) for row in git(clone, "ls-tree", "-rz", commit).split(b"\0") if row)
+        self.clone, self.ids = (
+            clone,
+            {os.fsdecode(path): oid for _, kind, oid, path in rows if kind == b"blob"},
+        )
+
+    def __getitem__(self, path):
+        return blob(self.clone, self.ids[path])
+
+    def __contains__(self, path):
+        return path in self.ids
+
+    def __iter__(self):
+        return iter(self.ids)
+
+    def __len__(self):
+        return len(self.ids)
+
+
+@functools.cache
+def blob(clone, oid):
+    return git(clone, "cat-file", "blob", oid)
+
+
+def read(clone, commit):
+    """What the rules find with no run."""
+    old, new = Tree(clone, f"{commit}^"), Tree(clone, commit)
+    changed = sorted(path for path in {*old, *new} if old.ids.get(path) != new.ids.get(path))
+    evidence = evidence_of(Patch.of(changed, old, new, classifier()))
+    found = [item for code in CODES for item in registry()[code].check(evidence)]
+    return {"findings": msgspec.to_builtins(found), "experiments": None, "plants": []}
 
 
 def summary(verdict):
@@ -170,7 +213,7 @@ def report(results):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("row", choices=["merged", "refactorings", "modules"])
+    parser.add_argument("row", choices=["merged", "read", "refactorings", "modules"])
     parser.add_argument("origins", nargs="*", type=Path)
     parser.add_argument("--out", type=Path, required=True)
     parser.add_argument("--commits", type=int, default=10, help="the most to try of each library")
@@ -188,9 +231,12 @@ def main():
             for commit, subject in itertools.islice(commits(origin, options.row), options.commits):
                 if commit not in done:
                     timings.lines.clear()
-                    result = judged(
-                        checked_out(clone, commit, is_alone=options.row == "modules"), options.row
-                    )
+                    if options.row == "read":
+                        result = read(clone, commit)
+                    else:
+                        result = judged(
+                            checked_out(clone, commit, is_alone=options.row == "modules"), options.row
+                        )
                     about = {
                         "commit": commit,
                         "origin": str(origin),
