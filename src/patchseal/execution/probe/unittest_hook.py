@@ -29,6 +29,8 @@ class _Hook:
     def __init__(self) -> None:
         self.settings: dict[str, Any] | None = None
         self.is_running = False
+        self.displaced: list[Any] = []
+        """Modules whose name one from another folder has since taken."""
 
     def claim(self) -> None:
         if self.settings is None:
@@ -189,7 +191,7 @@ class Recorder:
             return f"{path}::{example.name}", path, (example.lineno or 0) + 1
         kind, method = type(test), getattr(test, "_testMethodName", "")
         function = getattr(test, "_testFunc", None)
-        module = sys.modules.get((function or kind).__module__)
+        module = _module_of(function or kind)
         path = self.relative(getattr(module, "__file__", None) or kind.__module__)
         plain = f"{kind.__module__}.{kind.__qualname__}.{method}"
         name = function.__name__ if function else f"{kind.__qualname__}::{method}"
@@ -261,6 +263,13 @@ class Recorder:
         self.channel.send(
             "test", node=test_id, phase=phase, outcome=outcome, detail=detail[:300], trace=trace
         )
+
+
+def _module_of(owner: Any) -> Any:
+    """Of a class or a function."""
+    earlier = (each for each in HOOK.displaced if getattr(each, "__name__", None) == owner.__module__)
+    holders = (each for each in earlier if any(value is owner for value in vars(each).values()))
+    return next(holders, None) or sys.modules.get(owner.__module__)
 
 
 def _said(error: Any) -> str:

@@ -56,7 +56,7 @@ def _load(loader: unittest.TestLoader, home: str, file: str) -> tuple[unittest.T
         # Two folders may each have a module or package of this name.
         sys.path.insert(0, home)
         for each in [each for each in sys.modules if f"{each}.".startswith(f"{name}.")]:
-            del sys.modules[each]
+            HOOK.displaced.append(sys.modules.pop(each))
     try:
         module = importlib.import_module(name)
     except (Exception, SystemExit) as error:
