@@ -82,7 +82,7 @@ def test_approving_and_declining_need_no_javascript(shop, visit):
 def test_an_open_page_follows_the_ledger_and_the_tree(shop, visit):
     page = visit()
     binding = shop.plan()
-    page.get_by_role("link", name="Fix addition").click()
+    page.get_by_role("region", name="Waiting for a person").get_by_role("link").click()
     page.get_by_label("Reason").fill("half a thought")
 
     shop.project.write({"extra.py": ""})

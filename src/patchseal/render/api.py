@@ -55,7 +55,7 @@ def _function(name: str, function: Callable[..., object]) -> str:
     bare = [each.replace(annotation=each.empty) for each in signature.parameters.values()]
     returned = re.sub(r"\b(\w+\.)+", "", inspect.formatannotation(signature.return_annotation))
     # A default that is a function would be shown with its address.
-    call = re.sub(r"<function (\w+) at \w+>", r"\1", f"{name}{inspect.Signature(bare)} -> {returned}")
+    call = re.sub(r"<function \S+ at \w+>", "...", f"{name}{inspect.Signature(bare)} -> {returned}")
     call = textwrap.fill(
         f"async {call}" if inspect.iscoroutinefunction(function) else call, 100, subsequent_indent="    "
     )
@@ -63,7 +63,7 @@ def _function(name: str, function: Callable[..., object]) -> str:
     parts = [f"### {name}", f"```python\n{call}\n```", summary.strip()]
     for heading, text in zip(rest[::2], rest[1::2], strict=True):
         entries = [" ".join(entry.split()) for entry in re.split(r"\n(?=\S)", textwrap.dedent(text).strip())]
-        listed = "\n".join(re.sub(r"^(\w+):", r"- `\1`:", entry) for entry in entries)
+        listed = "\n".join(re.sub(r"^([\w, ]+):", r"- `\1`:", entry) for entry in entries)
         parts.append(listed if heading == "Args" else _SECTIONS[heading] + " ".join(entries))
     return "\n\n".join(parts) + "\n"
 
