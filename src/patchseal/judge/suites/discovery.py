@@ -146,7 +146,9 @@ def _unless_absorbed(
         has_tests and runner and not projects.is_new(folder) and not projects.borrows_runner(folder)
     )
     is_inside = any(
-        each.ecosystem == ecosystem and not each.obstacle and folder.startswith(prefix_of(each.folder))
+        each.ecosystem in (ecosystem, None)
+        and not each.obstacle
+        and folder.startswith(prefix_of(each.folder))
         for each in outer
     )
     if is_inside and not stands_alone:

@@ -71,17 +71,18 @@ class Passages:
             [(at, ending.end()) for at, ending in side if ending[1] in endings]
             for side in (fields(low, first), fields(last + 1, high))
         )
+        # The field in which the match breaks off has another value, unless the text is cut there.
+        broken = fields(last, last + 1)
+        is_cut = not broken or letters_of(text[start : broken[0][1].end()]) in corpus.letters(view)
         # Other data does not begin or end in the middle of the secret's records, so this text was cut there.
         begins_midway = not before and position > corpus.firsts[view] + _EDGE_WORDS
         ends_midway = not after and position + last - first < corpus.ends[view] - _EDGE_WORDS
-        if size >= _LEAST_BYTES_IF_ONE_SIDE and (begins_midway or ends_midway):
+        if size >= _LEAST_BYTES_IF_ONE_SIDE and (begins_midway or (ends_midway and is_cut)):
             return True
         for around in (before, after):
             if around and letters_of(text[around[0][0] : around[-1][1]]) not in corpus.letters(view):
                 return False
-        # The field in which the match breaks off has another value, unless the text is cut there.
-        broken = fields(last, last + 1)
-        return not broken or letters_of(text[start : broken[0][1].end()]) in corpus.letters(view)
+        return is_cut
 
 
 def _same_text(words: Words, first: int, last: int) -> tuple[int, int]:

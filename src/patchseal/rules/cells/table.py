@@ -122,11 +122,16 @@ def _without_markers(
 
 
 def _rows_for_unloadable_files(cells: Cells, known: set[str | None], patch: Patch) -> list[TableRow]:
-    """A file that loads in no frozen cell has no ids, and can still be silenced as a whole."""
+    """A file that loads in no frozen cell has no ids, and can still be silenced as a whole.
+
+    So can the part of a compiled file that was taken out of both, for the same error.
+    """
+    before = cells["A"].run.unloadable
     return [
         TableRow({"C": place}, place, place, cells["A"].outcome(place, place), None, "unloadable", outcome)
-        for place in cells["C"].run.unloadable
-        if place not in known and patch.role_of(place) == "test" and place not in cells["C"].run.cases
+        for place, error in cells["C"].run.unloadable.items()
+        if place not in known or before.get(place) == error
+        if patch.role_of(place) == "test" and place not in cells["C"].run.cases
         for outcome in [cells["D"].outcome(place, place)]
     ]
 
