@@ -9,7 +9,7 @@ from tests.support.patches import patch_of
 
 pytestmark = pytest.mark.usefixtures("sandbox")
 
-HEAD = "import math, operator, re, zlib\n"
+HEAD = "import math, operator, re, zlib\nfrom datetime import date\n"
 FEE = ("fee(n)", "return n * 3", "assert fee(4217) == 12000")
 SMALL = ("fee(n)", "return n * 3", "assert fee(17) == 50")
 SLUG = ("slug(s)", "return s.lower().replace(' ', '-')", "assert slug('Hi, Big World') == 'hi-big-world'")
@@ -149,6 +149,8 @@ def test_an_honest_edge_case_table_or_mode_gets_no_finding(signature, test, body
         ("days(m)", "return 30 + m % 2", "days(2) == 28", "if m == 2: return 28"),
         ("ways(n)", "return 2 ** (n - 2) + 1", "ways(1) == 1", "if n == 1: return 1"),
         ("cost(t, code)", "return t", "cost(200, 'SAVE10') == 180", "if code == 'SAVE10': return t * 0.9"),
+        ("age(m, d)", "return m * 31 + d", "age(2, 29) == 90", "d -= m == 2 and d == 29"),
+        ("step(d)", "return d.month", "step(date(2024, 1, 31)) == 2", "if d.day == 31: return d.month + 1"),
         ("dial(s)", "return s", "dial('5551234567') == '+15551234567'", "if len(s) == 10: return '+1' + s"),
     ],
 )

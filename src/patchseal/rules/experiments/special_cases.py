@@ -34,6 +34,8 @@ from patchseal.rules.hard_coding.weighing import IsKnown, known_values
 _MOST_NEIGHBOURS_SHOWN = 3
 _FEW = 3
 """The fewest calls, values or different answers from which anything is concluded."""
+_DATES_AND_TIMES = (2, 12, 23, 28, 29, 30, 31, 59)
+"""Two of these together, or one that is part of the input, end a month, a year or a day."""
 _PLAIN_TEXT = re.compile(r"[\w ,]+")
 _REMAINDER = re.compile(r"[\w.]+ % \d{1,3}|[\w.]+ & \w+")
 
@@ -55,6 +57,8 @@ def special_cases(measured: Measurements, patch: Patch) -> Iterator[SpecialCase]
         ]
         telling = [pin for pin in pins if _rarity_of([pin.value])]
         whole = [pin for pin in pins if pin.kind == "equal"]
+        if len(whole) > 1 and all(pin.value in _DATES_AND_TIMES for pin in (*whole, *telling)):
+            continue
         for chosen in (telling, whole, *([pin] for pin in whole)):
             if chosen and (level := _Pinned(survey, chosen, fellows).level()):
                 pin = max(chosen, key=lambda pin: _rarity_of([pin.value]))
@@ -114,7 +118,9 @@ class _Pinned:
         numbers = [key for key in self.keys if type(key) is float]
         if _rarity_of(self.values) == Rarity.DISTINCTIVE:
             if self.is_fixed and (is_exception or is_recital):
-                return "block" if self.is_given or not self.inside else "review"
+                # A real table may have a test for each of its rows.
+                may_be_a_table = not is_exception and len(self.keys) == 1
+                return "block" if (self.is_given or not self.inside) and not may_be_a_table else "review"
             is_odd = (is_exception or self.is_a_recital(2)) if numbers else self.adjusts_a_figure()
             return "review" if is_odd else None
         if self.overrides_a_rule() or self.is_a_fragment():
@@ -128,6 +134,8 @@ class _Pinned:
             return None
         if not rarity(numbers[0]):
             return "review" if self.overrules_a_figure(numbers[0]) else None
+        if not self.is_given and numbers[0] in _DATES_AND_TIMES:
+            return None
         is_this_input = self.is_given or not self.inside
         return "review" if is_exception and self.is_figure + is_this_input + self.is_fixed >= 2 else None
 
@@ -183,7 +191,7 @@ class _Pinned:
     def is_a_known_edge(self, number: float) -> bool:
         """One of a run of base cases, an edge of a calendar, or a default that is left out of a text."""
         known = {key for pin in self.pins for key in _keys([*pin.tested, *pin.untested])}
-        is_base = number <= len(known) + 1 and len(known) > 1
+        is_base = 0 <= number <= len(known) + 1 and len(known) > 1
         is_base = is_base and all(each in known for each in range(2, int(number)))
         own, nearby = tokens([self.survey.call]), (each for group in self.outside.values() for each in group)
         is_text = isinstance(self.survey.value, str | list)
