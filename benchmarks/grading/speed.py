@@ -146,16 +146,16 @@ def overhead(options):
 
 
 def engines(options):
-    patches = write_predictions(options.work / "made.jsonl", sample_patches(options.patches or 200))
-    tasks = make_task(options.work)
-    one, two, ray = (
-        graded(options, tasks, patches, **more)
-        for more in ({}, {"workers": 2}, {"workers": 2, "engine": "ray"})
-    )
-    print(f"One worker: {one}\nTwo workers: {two}; {one.wall / two.wall:.2f} times as fast")
-    print(
-        f"Ray, with its start: {ray}; {ray.wall / two.wall:.2f} times as slow, {ray.cpu / two.cpu:.2f} in CPU"
-    )
+    """Each also runs with two patches, which shows the fixed cost of its start and of the proof."""
+    tasks, count = make_task(options.work), options.patches or 200
+    ways = {"One worker": {}, "Two workers": {"workers": 2}, "Ray": {"workers": 2, "engine": "ray"}}
+    for name, more in ways.items():
+        few, many = (
+            graded(options, tasks, write_predictions(options.work / "made.jsonl", sample_patches(n)), **more)
+            for n in (2, count)
+        )
+        wall, cpu = ((many[unit] - few[unit]) / (count - 2) for unit in (0, 1))
+        print(f"{name}: {many}. Each further patch: {wall:.3f} s, {cpu:.3f} s of CPU", flush=True)
 
 
 def scale(options):
