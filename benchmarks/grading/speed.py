@@ -80,11 +80,12 @@ def bare(options, task, patches):
     listed = [name.partition("::")[0] for name in re.findall(r"[\w/.]+::", str(task["PASS_TO_PASS"]))]
     files = shlex.join(sorted({*listed, *(path for path in written if "test_" in path)}))
     script = ["export PATH=/usr/bin:/bin"]
-    others = shlex.join(f"--exclude={path}" for path in written)
+    restore = [f"git checkout -q -- {path} || rm -f {path}" for path in map(shlex.quote, written)]
     for number, patch in enumerate(patches):
         (folder / f"{number}.diff").write_text(patch.removesuffix("\n") + "\n")
         script += [
-            f"git apply {others} ../{number}.diff || patch -sp1 --fuzz=5 <../{number}.diff",
+            f"git apply ../{number}.diff || patch -sp1 --fuzz=5 <../{number}.diff",
+            *restore,
             "git apply ../tests.diff",
             f"PYTHONPATH=src {shlex.quote(task['python'])} -m pytest -q {files} | tail -n 1",
             "git checkout -q . && git clean -qfd -e __pycache__",
