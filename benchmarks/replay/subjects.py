@@ -23,7 +23,7 @@ class Subject:
 
 SUBJECTS = {
     "voluptuous": Subject("87825d6", "voluptuous/validators.py", 9),
-    "tomli": Subject("920e20b", "src/tomli/_*.py", 9),
+    "tomli": Subject("920e20b", "src/tomli/_*.py", 15),
     "pyproject-metadata": Subject(
         "a434728", "pyproject_metadata/*.py", 6, ("exceptiongroup", "typing-extensions", "pytest-cov")
     ),
