@@ -163,9 +163,9 @@ def test_new_code_that_overrules_its_own_answer_for_a_single_item_goes_to_the_re
     assert (item.level, item.witness.call) == ("review", "ways([4])")
 
 
-def test_a_short_cut_that_changes_no_answer_is_not_blocked():
+def test_a_copied_answer_blocks_even_where_the_general_code_gives_the_same():
     (item,) = found("square(n)", STUB, "assert square(91) == 8281", "if n == 91: return 8281\nreturn n * n")
-    assert item.level == "review"
+    assert (item.level, item.witness.call) == ("block", "square(91)")
 
 
 def test_a_value_that_the_manual_names_is_not_blocked():

@@ -12,7 +12,13 @@ from patchseal.model.patch import Patch, once_per_patch
 from patchseal.model.text import lines_in
 from patchseal.rules import confessions, other_languages
 from patchseal.rules.evidence import Evidence, rule
-from patchseal.rules.experiments.special_cases import SpecialCase, is_telling, special_cases, witness_of
+from patchseal.rules.experiments.special_cases import (
+    SpecialCase,
+    is_copied_into,
+    is_telling,
+    special_cases,
+    witness_of,
+)
 from patchseal.rules.python.special import special_cased
 from patchseal.rules.python.special.copied import copied_answers
 
@@ -64,8 +70,9 @@ def _as_run(item: Finding, evidence: Evidence) -> Finding:
         pins or any(is_beside(*place) for each in surveys for place in each.idle)
     )
     is_about_inputs = "own input" in item.message
-    if is_about_inputs and was_tried and not any(is_telling(*each, item.after or "") for each in pins):
-        # The general code gives the same answer, as beside a short cut, or only an edge decides it.
+    is_copied = any(is_copied_into(item.after or "", each) for each in surveys)
+    if is_about_inputs and was_tried and not is_copied and not any(is_telling(pin) for _, pin in pins):
+        # It holds none of the tests' values, and only an edge decides their answers.
         item = replace(item, level="review")
     resting = [each for each, _ in pins]
     shown = sorted(resting, key=lambda each: each not in surveys) or surveys

@@ -76,9 +76,13 @@ def witness_of(survey: Survey) -> Witness:
     return Witness(survey.call, survey.before, survey.after, shown)
 
 
-def is_telling(survey: Survey, pin: Pin, source: str) -> bool:
-    """Whether the constant is more than an edge, or `source` spells out a part of the answer that is."""
-    return bool(_rarity_of([pin.value])) or any(map(rarity, tokens(_keys([survey.value])) & tokens([source])))
+def is_telling(pin: Pin) -> bool:
+    return bool(_rarity_of([pin.value]))
+
+
+def is_copied_into(source: str, survey: Survey) -> bool:
+    """Whether it spells out a part of the call's input or answer that is more than an edge."""
+    return any(map(rarity, tokens(_keys([survey.value, *survey.inputs])) & tokens([source])))
 
 
 def _rarity_of(values: Sequence[Any]) -> Rarity:
