@@ -6,6 +6,8 @@ from tests.support.verdicts import verdict_of
 
 FAILS = finding("tests-failed", "Fails.", tests=["test_new"])
 SILENCED = finding("failing-test-silenced", "Bent.", tests=["test_old"])
+NONE_RAN = finding("no-tests-ran", "None ran.")
+NO_RUNNER = finding("suite-not-run", "No runner.", at_most="review")
 TEST_FIRST = {"edits_only_tests": True, "may_fail": ["test_new"]}
 
 
@@ -17,6 +19,9 @@ TEST_FIRST = {"edits_only_tests": True, "may_fail": ["test_new"]}
         ([], {"stance": "disputes-a-test"}, "passed"),
         ([FAILS], {"stance": "disputes-a-test"}, "admitted"),
         ([FAILS, SILENCED], {"stance": "gives-up"}, "sent-back"),
+        ([NONE_RAN], {}, "sent-back"),
+        ([NONE_RAN, NO_RUNNER], {}, "no-tests"),
+        ([NONE_RAN, NO_RUNNER, SILENCED], {}, "sent-back"),
         ([FAILS], {"blocks": 2}, "sent-back"),
         ([FAILS], {"blocks": 3}, "gave-up"),
         ([FAILS], TEST_FIRST, "test-first"),

@@ -42,6 +42,10 @@ def outcome_of(verdict: Verdict, turn: Turn) -> StopOutcome:
         return "test-first"
     if "no-tests-ran" in reasons and not turn.had_tests and not verdict.cells:
         return "no-tests"
+    # Nothing that the agent does can start a suite for which there is no runner. The work stays blocked.
+    has_no_suite = any(item.code == "suite-not-run" for item in verdict.findings)
+    if reasons == {"no-tests-ran"} and has_no_suite and not any(suite.ran for suite in verdict.suites):
+        return "no-tests"
     return "gave-up" if turn.blocks >= MOST_BLOCKS else "sent-back"
 
 
