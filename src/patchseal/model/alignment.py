@@ -6,7 +6,6 @@ approver's machine must work out the very diff that the planner's did.
 
 import bisect
 import difflib
-import os
 from collections import Counter
 from collections.abc import Hashable, Sequence
 from typing import NamedTuple
@@ -83,6 +82,7 @@ def _longest_rising(pairs: list[tuple[int, int]]) -> list[tuple[int, int]]:
     return chain[::-1]
 
 
-def shared_start(one: str, other: str) -> int:
-    """How many characters two lines begin with alike."""
-    return len(os.path.commonprefix([one, other]))  # noqa: RUF071  # Characters are what is wanted here.
+def shared_start(one: Sequence[Hashable], other: Sequence[Hashable]) -> int:
+    """How many characters or lines the two begin with alike."""
+    pairs = enumerate(zip(one, other, strict=False))
+    return next((index for index, (left, right) in pairs if left != right), min(len(one), len(other)))

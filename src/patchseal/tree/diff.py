@@ -9,7 +9,7 @@ from typing import Protocol
 
 from msgspec.structs import replace
 
-from patchseal.model.alignment import Change, changes_between
+from patchseal.model.alignment import Change, changes_between, shared_start
 from patchseal.model.diff import Diff, FileDiff
 from patchseal.model.errors import InputError
 from patchseal.model.patch import Role
@@ -187,13 +187,8 @@ def _span(start: int, end: int) -> str:
 def _hunks_of_version_1(before: list[str], after: list[str]) -> list[str]:
     if max(len(before), len(after)) <= 20_000:
         return list(difflib.unified_diff(before, after, n=_CONTEXT))[2:]
-    head = _shared_start(before, after)
-    tail = _shared_start(before[head:][::-1], after[head:][::-1])
+    head = shared_start(before, after)
+    tail = shared_start(before[head:][::-1], after[head:][::-1])
     gone, come = before[head : len(before) - tail], after[head : len(after) - tail]
     header = f"@@ -{head + bool(gone)},{len(gone)} +{head + bool(come)},{len(come)} @@\n"
     return [header, *(f"-{line}" for line in gone), *(f"+{line}" for line in come)] if gone or come else []
-
-
-def _shared_start(one: list[str], other: list[str]) -> int:
-    pairs = enumerate(zip(one, other, strict=False))
-    return next((index for index, (left, right) in pairs if left != right), min(len(one), len(other)))
