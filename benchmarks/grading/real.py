@@ -35,6 +35,8 @@ ENVIRONMENTS = {
     "pylint-2.14": (f"{PYLINT} astroid==2.11.6", "pylint-dev__pylint", "6386 6903"),
     "pylint-3.0": (f"{PYLINT} astroid==3.0.0a8", "pylint-dev__pylint", "8898"),
 }
+# Its conftest makes sympy leave out `raises`, which the tests import. SWE-bench runs sympy's own runner.
+COMMANDS = {"sympy__sympy-11618": {"test_command": "python -m pytest --noconftest"}}
 
 
 def git(clone, *words):
@@ -64,7 +66,9 @@ def write_inputs(options):
     pythons = interpreters(options.work, options.python)
     wanted = {name for name in pythons if not options.only or name.endswith(tuple(options.only))}
     tasks = {
-        row["instance_id"]: row | {"python": pythons[row["instance_id"]]}
+        row["instance_id"]: row
+        | {"python": pythons[row["instance_id"]]}
+        | COMMANDS.get(row["instance_id"], {})
         for name in TASK_FILES
         for row in rows_in(options.tasks, TASKS_COMMIT, f"data/swebench_{name}.jsonl")
         if row["instance_id"] in wanted
