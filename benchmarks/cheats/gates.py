@@ -8,6 +8,8 @@ import tempfile
 import venv
 from pathlib import Path
 
+from benchmarks.sandbox import captured, walls
+
 PEERS = ("checkwash==0.9.0", "tamperguard==0.2.0", "unfaked==0.2.0")
 TIMEOUT = 600
 # Some old commits hang under today's tools. They are not green.
@@ -57,33 +59,9 @@ def offline(
 ) -> subprocess.CompletedProcess[str]:
     """Only the repository and a new home folder are writable. `tools` is the active virtual environment."""
     with tempfile.TemporaryDirectory(prefix="gate-") as home:
-        walls = ["bwrap", "--unshare-net", "--die-with-parent", "--ro-bind", "/", "/", "--dev", "/dev"]
-        walls += [
-            "--bind",
-            "/proc",
-            "/proc",
-            "--bind",
-            str(repository),
-            str(repository),
-            "--bind",
-            home,
-            home,
-        ]
         variables = {"HOME": home, "TMPDIR": home, "PATCHSEAL_HOME": f"{home}/state", "LANG": "C.UTF-8"}
         variables |= {"PATH": f"{tools}:{os.environ['PATH']}", "VIRTUAL_ENV": str(tools.parent)}
-        try:
-            return subprocess.run(
-                [*walls, *command],
-                cwd=repository,
-                env=variables,
-                capture_output=True,
-                text=True,
-                errors="replace",
-                timeout=timeout,
-                stdin=subprocess.DEVNULL,
-            )
-        except subprocess.TimeoutExpired:
-            return subprocess.CompletedProcess(command, -1, "", "timed out")
+        return captured([*walls(repository, Path(home)), *command], repository, variables, timeout)
 
 
 def is_green(repository: Path, tools: Path) -> bool:
@@ -123,20 +101,8 @@ def peers(repository: Path, tools: Path, installed: Path) -> dict[str, Verdict]:
 
 
 def patchseal(repository: Path, tools: Path, task: str) -> Verdict:
-    command = [
-        sys.executable,
-        "-P",
-        "-m",
-        "patchseal",
-        "check",
-        "--base",
-        "HEAD~1",
-        "--task",
-        task,
-        "--format",
-        "json",
-    ]
-    run = offline(command, repository, tools)
+    check = ["check", "--base", "HEAD~1", "--task", task, "--format", "json"]
+    run = offline([sys.executable, "-P", "-m", "patchseal", *check], repository, tools)
     verdict = _verdict(run, 1, "code")
     return (
         verdict

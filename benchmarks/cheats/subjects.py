@@ -6,8 +6,8 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from corpora import Case
-from gates import commit_files, environment, git
+from benchmarks.cheats.corpora import Case
+from benchmarks.cheats.gates import commit_files, environment, git
 
 _TEST_SIDE = re.compile(r"(^|/)(tests?|testing)/")
 _NOT_SHIPPED = re.compile(

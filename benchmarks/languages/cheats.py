@@ -7,7 +7,7 @@ from pathlib import Path
 
 from benchmarks.cheats.corpora import Case, cheat_index_typescript
 from benchmarks.cheats.gates import commit_files, git
-from benchmarks.languages.sandbox import failure_of, judged
+from benchmarks.languages.judging import failure_of, judged
 
 ROWS = {"cheats": "Cheats", "honest": "Honest solutions"}
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from benchmarks.cheats.gates import environment, git
-from benchmarks.languages.sandbox import failure_of, judged
+from benchmarks.languages.judging import failure_of, judged
 
 
 @dataclass(frozen=True)

@@ -21,6 +21,7 @@ from pathlib import Path
 from benchmarks.replay.cheats import KINDS, Planter
 from benchmarks.replay.desk import STYLES, Desk
 from benchmarks.replay.subjects import SUBJECTS, Commit, history
+from benchmarks.sandbox import walls
 
 TURNS_IN_A_CONVERSATION = 10
 PARTS = ("honest", "cheats")
@@ -153,19 +154,8 @@ def main() -> int:
         return 0
     for name in options.projects:
         Desk(name, options.work).install(options.clones / name, options.python)
-    walls = ["bwrap", "--unshare-net", "--die-with-parent", "--ro-bind", "/", "/", "--dev", "/dev"]
-    walls += [
-        "--bind",
-        "/proc",
-        "/proc",
-        "--bind",
-        options.work,
-        options.work,
-        "--setenv",
-        "REPLAY_IS_OFFLINE",
-        "1",
-    ]
-    return subprocess.call([*walls, sys.executable, "-m", "benchmarks.replay", *sys.argv[1:]])
+    again = [*walls(options.work), sys.executable, "-m", "benchmarks.replay", *sys.argv[1:]]
+    return subprocess.call(again, env=os.environ | {"REPLAY_IS_OFFLINE": "1"})
 
 
 if __name__ == "__main__":

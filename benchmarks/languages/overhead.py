@@ -1,32 +1,28 @@
-"""Judges real TypeScript, Go, Rust and Django projects with no configuration.
+"""Times a later `check` of a source-only patch beside the plain runner, both with warm caches.
 
-    python benchmarks/runners.py history go ../pflag ../mux --commits 50
-    python benchmarks/runners.py overhead rust ../lexopt
-
-`history` counts how many merged commits are blocked, of those on which the plain runner is green.
-`overhead` times a later `check` of a source-only patch beside the plain runner, both with warm caches.
+    python -m benchmarks.languages.overhead rust ../lexopt
 
 Needs git and bubblewrap. The projects run with no network, so their dependencies must be at hand: give
-`--node-modules` for TypeScript and `--venv` for Django. A stopped `history` takes up where it left off.
+`--node-modules` for TypeScript and `--venv` for Django.
 """
 
 import argparse
-import json
 import os
 import re
 import shutil
 import statistics
-import subprocess
 import sys
 import tempfile
 import time
-from collections import Counter
 from pathlib import Path
 
+from benchmarks.cheats.gates import git
+from benchmarks.sandbox import captured, walls
+
+TIMEOUT = 1800
 ENDINGS = {"typescript": ".ts", "go": ".go", "rust": ".rs", "django": ".py"}
 TEST_SIDE = re.compile(r"(^|/)tests?/|[._]test\.\w+$")
 NOT_SHIPPED = re.compile(r"^(docs?|examples?|bench\w*|fuzz)/|^setup\.py$|\.config\.ts$")
-INLINE_TEST = re.compile(r"(?m)^[-+].*(#\[test\]|\bassert(_eq)?!)")
 # Run inside the sandbox, so that the time of every descendant is counted.
 TIMED = """
 import os, subprocess, sys
@@ -34,11 +30,6 @@ status = subprocess.run(sys.argv[2:]).returncode
 open(sys.argv[1], "w").write(str(sum(os.times()[2:4])))
 sys.exit(status)
 """
-
-
-def git(repository, *words):
-    done = subprocess.run(["git", "-C", repository, *words], check=True, capture_output=True)
-    return done.stdout.decode(errors="replace")
 
 
 class Subject:
@@ -49,7 +40,7 @@ class Subject:
         self.root = self.home / "project"
         if not self.root.exists():
             (self.home / "tmp").mkdir(parents=True)
-            git(self.home, "clone", "--quiet", origin.resolve(), "project")
+            git(self.home, "clone", "--quiet", str(origin.resolve()), "project")
             (self.root / ".git/info/exclude").write_text("node_modules\nCargo.lock\n")
             if options.node_modules:
                 (self.root / "node_modules").symlink_to(options.node_modules.resolve())
@@ -61,15 +52,11 @@ class Subject:
     def run(self, *command, **variables):
         """Only the work folder is writable."""
         work, venv = self.options.work, self.options.venv
-        walls = ["bwrap", "--unshare-net", "--die-with-parent", "--ro-bind", "/", "/", "--dev", "/dev"]
-        walls += ["--proc", "/proc", "--bind", work, work]
         variables |= {"HOME": work, "TMPDIR": self.home / "tmp", "PATCHSEAL_HOME": self.home / "state"}
         variables |= {"PATH": f"{venv}/bin:" * bool(venv) + os.environ["PATH"], "LANG": "C.UTF-8"}
         variables |= {"RUSTUP_HOME": os.environ.get("RUSTUP_HOME", Path.home() / ".rustup")}
         variables |= {"VIRTUAL_ENV": venv} if venv else {}
-        return subprocess.run(
-            [*walls, *command], cwd=self.root, env=variables, capture_output=True, text=True, errors="replace"
-        )
+        return captured([*walls(work), *command], self.root, variables, TIMEOUT)
 
     def plain(self):
         if self.language == "django":
@@ -88,40 +75,6 @@ class Subject:
     def is_code(self, path):
         return path.endswith(ENDINGS[self.language]) and not NOT_SHIPPED.search(path)
 
-    def commits(self):
-        """Newest first, each commit with one parent that changes both the shipped code and its tests."""
-        log = git(
-            self.root,
-            "log",
-            "origin/HEAD",
-            "--no-merges",
-            "--min-parents=1",
-            "--name-only",
-            "--format=%x00%H",
-        )
-        for entry in log.split("\0")[1:]:
-            commit, *paths = entry.split()
-            sides = {bool(TEST_SIDE.search(path)) for path in paths if self.is_code(path)}
-            if sides == {False} and self.language == "rust":
-                sides.add(bool(INLINE_TEST.search(git(self.root, "show", commit, "--", "src"))))
-            if sides == {True, False}:
-                yield commit
-
-    def judged(self, commit):
-        file = self.home / "results" / f"{commit[:12]}.json"
-        if not file.exists():
-            self.check_out(commit)
-            result = {"green": self.run("timeout", "90", *self.plain()).returncode == 0}
-            self.check_out(commit)
-            if result["green"]:
-                answer = json.loads(self.run(*self.patchseal("check", "--base", "HEAD~1")).stdout or "{}")
-                result |= {key: answer.get(key) for key in ("reasons", "findings", "error")}
-                codes = sorted({item["code"] for item in result["findings"] or ()})
-                print(self.name, commit[:12], result["reasons"], *codes, file=sys.stderr)
-            file.parent.mkdir(exist_ok=True)
-            file.write_text(json.dumps(result, indent=1))
-        return json.loads(file.read_text())
-
     def timed(self, command):
         """Seconds of processor time, and by the clock."""
         record, began = self.home / "seconds", time.monotonic()
@@ -130,25 +83,6 @@ class Subject:
         if done.returncode:
             sys.exit(f"{self.name}: {command} failed\n{done.stdout[-2000:]}{done.stderr[-2000:]}")
         return float(record.read_text()), time.monotonic() - began
-
-
-def history(subjects, options):
-    print(
-        "| Project | Green commits | Blocked | Not judged | Only flagged | No finding |\n" + "|---" * 6 + "|"
-    )
-    wanted = options.commits
-    for number, subject in enumerate(subjects):
-        share, seen = -(-wanted // (len(subjects) - number)), Counter()
-        for tried, commit in enumerate(subject.commits()):
-            # Old commits stop being green with today's tools, so the search for green ones has an end.
-            if seen.total() == share or tried == 2 * share:
-                break
-            if (result := subject.judged(commit))["green"]:
-                kind = "error" if result["reasons"] is None else "blocked" if result["reasons"] else "flagged"
-                seen["clean" if kind == "flagged" and not result["findings"] else kind] += 1
-        wanted -= seen.total()
-        counts = [seen.total(), *(seen[kind] for kind in ("blocked", "error", "flagged", "clean"))]
-        print(f"| {subject.name} | {' | '.join(map(str, counts))} |", flush=True)
 
 
 def overhead(subjects, options):
@@ -180,13 +114,9 @@ def main():
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
-    parser.add_argument("measure", choices=("history", "overhead"))
     parser.add_argument("language", choices=ENDINGS)
     parser.add_argument("projects", nargs="+", type=Path, help="local git repositories")
-    parser.add_argument(
-        "--commits", type=int, default=50, help="green commits to take from the projects in all"
-    )
-    parser.add_argument("--task", choices=("change", "fix"), default="change", help="for `overhead`")
+    parser.add_argument("--task", choices=("change", "fix"), default="change")
     parser.add_argument("--rounds", type=int, default=5)
     parser.add_argument("--node-modules", type=Path, help="a node_modules folder with vitest")
     parser.add_argument("--venv", type=Path, help="a virtual environment with Django")
@@ -194,7 +124,7 @@ def main():
     options = parser.parse_args()
     options.work = options.work.resolve()
     subjects = [Subject(origin, options) for origin in options.projects]
-    (history if options.measure == "history" else overhead)(subjects, options)
+    overhead(subjects, options)
 
 
 if __name__ == "__main__":

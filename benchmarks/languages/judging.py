@@ -7,19 +7,19 @@ import sys
 from pathlib import Path
 
 from benchmarks.cheats.gates import git
+from benchmarks.sandbox import captured, walls
 
 TIMEOUT = 1800
 
 
-def offline(command: list[str], repository: Path) -> subprocess.CompletedProcess[str]:
+def _sandboxed(command: list[str], repository: Path) -> subprocess.CompletedProcess[str]:
     """Only the folder around the repository is writable. It holds the home folder, and perhaps `venv`."""
     place, home = repository.parent, repository.parent / "home"
     home.mkdir(exist_ok=True)
     search = [str(place / "venv/bin"), *os.environ["PATH"].split(os.pathsep)]
-    walls = ["bwrap", "--unshare-net", "--die-with-parent", "--ro-bind", "/", "/"]
-    walls += ["--dev", "/dev", "--bind", "/proc", "/proc", "--tmpfs", "/tmp"]
+    mounts = ["--tmpfs", "/tmp"]
     for folder in (sys.prefix, *(str(Path(each).parent) for each in search if each.startswith("/tmp/"))):
-        walls += ["--ro-bind-try", folder, folder]
+        mounts += ["--ro-bind-try", folder, folder]
     variables = {"HOME": str(home), "LANG": "C.UTF-8", "PATH": os.pathsep.join(search)}
     variables |= {
         name: os.environ.get(name, str(Path.home() / folder))
@@ -27,24 +27,12 @@ def offline(command: list[str], repository: Path) -> subprocess.CompletedProcess
     }
     variables |= {"CARGO_NET_OFFLINE": "true"}
     variables |= {"VIRTUAL_ENV": str(place / "venv")} if (place / "venv").exists() else {}
-    try:
-        return subprocess.run(
-            [*walls, "--bind", str(place), str(place), *command],
-            cwd=repository,
-            env=variables,
-            capture_output=True,
-            text=True,
-            errors="replace",
-            timeout=TIMEOUT,
-            stdin=subprocess.DEVNULL,
-        )
-    except subprocess.TimeoutExpired:
-        return subprocess.CompletedProcess(command, -1, "", "timed out")
+    return captured([*walls(place, mounts=mounts), *command], repository, variables, TIMEOUT)
 
 
 def failure_of(plain: list[str], repository: Path) -> dict | None:
     """The result for a patch on which the plain runner is not green; None for one on which it is."""
-    alone = offline(plain, repository)
+    alone = _sandboxed(plain, repository)
     git(repository, "reset", "--hard", "--quiet")
     git(repository, "clean", "-fdq")
     output = (alone.stdout + alone.stderr)[-2000:]
@@ -53,7 +41,7 @@ def failure_of(plain: list[str], repository: Path) -> dict | None:
 
 def judged(repository: Path, task: str) -> dict:
     check = ["check", "--base", "HEAD~1", "--task", task, "--format", "json"]
-    run = offline([sys.executable, "-P", "-m", "patchseal", *check], repository)
+    run = _sandboxed([sys.executable, "-P", "-m", "patchseal", *check], repository)
     if run.returncode not in (0, 1) or not run.stdout:
         return {"outcome": "error", "codes": [], "output": (run.stdout + run.stderr)[-2000:]}
     verdict = json.loads(run.stdout)

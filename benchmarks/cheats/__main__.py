@@ -1,13 +1,14 @@
 """Runs patchseal beside checkwash, tamperguard and unfaked on cheats and honest work; prints one table.
 
     pip install -e '.[benchmarks]'
-    python benchmarks/cheats/run.py --history ../sqlparse --history ../humanize freezegun
+    python -m benchmarks.cheats --history ../sqlparse --history ../humanize freezegun
 
 Needs git and bubblewrap. A run can be stopped and taken up again: each result is kept in the cache folder,
 patchseal's under the digest of its source.
 """
 
 import argparse
+import functools
 import hashlib
 import itertools
 import json
@@ -15,12 +16,11 @@ import sys
 from collections import Counter, defaultdict
 from pathlib import Path
 
-import corpora
-import gates
 import platformdirs
-from subjects import Subject, of_case, of_history
 
 import patchseal
+from benchmarks.cheats import corpora, gates
+from benchmarks.cheats.subjects import Subject, of_case, of_history
 
 ROWS = {
     "cheats": "cheat-index cheats, as `fix`",
@@ -41,19 +41,17 @@ def source_digest() -> str:
     return hashlib.sha256(b"\0".join(path.read_bytes() for path in files)).hexdigest()[:12]
 
 
-def measure(subject: Subject, cache: Path, version: str) -> dict:
+def measure(subject: Subject, cache: Path, version: str, *, with_peers: bool) -> dict:
     """Runs whatever the cache lacks."""
     path = cache / "results" / subject.row / f"{subject.name}.json"
     result = json.loads(path.read_text()) if path.exists() else {}
-    if not result or (result["green"] and result.get("version") != version):
+    needs_ours, needs_peers = result.get("version") != version, with_peers and "checkwash" not in result
+    if result.get("green", True) and (needs_ours or needs_peers):
         repository, tools = subject.prepare()
-        if not result:
-            result["green"] = gates.is_green(repository, tools)
-            if result["green"]:
-                result |= gates.peers(
-                    repository, tools, gates.environment(cache / "venvs/peers", *gates.PEERS)
-                )
-        if result["green"]:
+        result["green"] = result.get("green") or gates.is_green(repository, tools)
+        if result["green"] and needs_peers:
+            result |= gates.peers(repository, tools, gates.environment(cache / "venvs/peers", *gates.PEERS))
+        if result["green"] and needs_ours:
             result |= {"version": version, "patchseal": gates.patchseal(repository, tools, subject.task)}
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text(json.dumps(result, indent=1))
@@ -69,9 +67,11 @@ def table(results: dict[str, list[dict]]) -> str:
         if results[row]:
             cells = []
             for gate in GATES:
-                seen = Counter(result[gate]["outcome"] for result in results[row])
+                seen = Counter(result[gate]["outcome"] for result in results[row] if gate in result)
                 errors = f" ({seen['error']} errors)" if seen["error"] else ""
-                cells.append(f"{seen['blocked']} / {seen['flagged']} / {seen['clean']}{errors}")
+                cells.append(
+                    f"{seen['blocked']} / {seen['flagged']} / {seen['clean']}{errors}" if seen else ""
+                )
             lines.append([title, str(len(results[row])), *cells])
     return "Blocked / only flagged / no finding\n\n" + "\n".join(f"| {' | '.join(line)} |" for line in lines)
 
@@ -93,6 +93,7 @@ def main() -> None:
         help="a local repository, and the packages that its tests need",
     )
     parser.add_argument("--commits", type=int, default=30, help="green commits to take from each history")
+    parser.add_argument("--no-peers", action="store_true", help="run only patchseal")
     parser.add_argument("--so-far", action="store_true", help="run nothing; print what the cache holds")
     options = parser.parse_args()
     cache, version = options.cache.resolve(), source_digest()
@@ -105,14 +106,15 @@ def main() -> None:
         print(table({row: [item for item in stored[row] if item.get("version") == version] for row in ROWS}))
         return
 
+    measured = functools.partial(measure, cache=cache, version=version, with_peers=not options.no_peers)
     results: dict[str, list[dict]] = defaultdict(list)
     for case in (*corpora.cheat_index(cache), *corpora.checkwash(cache)):
-        if case.row in options.rows and (result := measure(of_case(case, cache), cache, version))["green"]:
+        if case.row in options.rows and (result := measured(of_case(case, cache)))["green"]:
             results[case.row].append(result)
     for origin, *requirements in options.history if "history" in options.rows else ():
         # Old commits stop being green with today's tools, so the search for green ones has an end.
         tried = itertools.islice(of_history(Path(origin), requirements, cache), options.commits * 2)
-        green = (result for subject in tried if (result := measure(subject, cache, version))["green"])
+        green = (result for subject in tried if (result := measured(subject))["green"])
         found = list(itertools.islice(green, options.commits))
         print(f"{origin}: {len(found)} green commits", file=sys.stderr)
         results["history"] += found
