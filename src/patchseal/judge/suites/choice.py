@@ -1,5 +1,6 @@
 """Which suites a patch needs, and why. This is pure."""
 
+import functools
 import posixpath
 import re
 from collections.abc import Collection, Iterator, Mapping
@@ -13,9 +14,9 @@ from patchseal.project.ecosystems import PYTHON, ecosystem_of, lockfile_ecosyste
 from patchseal.project.layout import layout_of
 from patchseal.project.manifests import dependents_of
 
-_CONTAINS = "it contains"
 # Samples name the library that they show, and often need far more than it to run.
 _SAMPLES = re.compile(r"(^|/)(examples?|samples?|demos?|docs?|templates?|benchmarks?|fuzz)(/|$)")
+_IMPORTED = re.compile(rb"(?m)^\s*(?:from|import)\s+([\w.]+)")
 
 
 class Choice(Struct, frozen=True):
@@ -39,10 +40,10 @@ def chosen(members: Members, patch: Patch, expect: Collection[str]) -> dict[Memb
             choices.setdefault(member, Choice(f"{edit.path} changed, which it shares"))
     graph = _Dependencies(members, patch.before, patch.after)
     for member in offering:  # The list grows as dependents are found.
-        for dependent, why in graph.dependents(member):
-            choices.setdefault(dependent, Choice(why))
-            if dependent not in offering and not why.startswith(_CONTAINS):
-                offering.append(dependent)
+        for dependent in graph.dependents(member):
+            choices.setdefault(dependent.member, Choice(dependent.why))
+            if dependent.passes_it_on and dependent.member not in offering:
+                offering.append(dependent.member)
     for name in expect:
         for member in members.owners(name.partition("::")[0]):
             choices.setdefault(member, Choice("--expect names one of its tests"))
@@ -74,14 +75,23 @@ def _sharing(path: str, members: Members, patch: Patch) -> Iterator[Member]:
             yield member
 
 
+class _Dependent(Struct, frozen=True):
+    member: Member
+    why: str
+    passes_it_on: bool = True
+    """Whether its own dependents see the change too. Those of a project that only contains it do not."""
+
+
 class _Dependencies:
     def __init__(self, members: Members, before: Mapping[str, bytes], after: Mapping[str, bytes]) -> None:
         self._members = members.all
         self._after = after
         folders = {"", *(member.folder for member in members.all)}
         self._declared = [dependents_of(files, folders) for files in (before, after)]
+        self._modules_of = functools.cache(lambda folder: set(layout_of((), after, folder).homes))
+        self._imported_in = functools.cache(lambda folder: _names_imported(after, folder))
 
-    def dependents(self, member: Member) -> Iterator[tuple[Member, str]]:
+    def dependents(self, member: Member) -> Iterator[_Dependent]:
         name = member.suite.name
         declared = set().union(*(each.get(member.folder, ()) for each in self._declared))
         for other in self._members:
@@ -89,11 +99,11 @@ class _Dependencies:
             if _SAMPLES.search(other.folder) and not _SAMPLES.search(member.folder):
                 continue
             if other.folder in declared and is_alike:
-                yield other, f"it depends on {name}"
+                yield _Dependent(other, f"it depends on {name}")
             elif other.encloses(member) and not other.obstacle and (is_alike or self._builds(other, member)):
-                yield other, f"{_CONTAINS} {name}"
+                yield _Dependent(other, f"it contains {name}", passes_it_on=False)
             elif other.ecosystem == member.ecosystem == PYTHON and self._imports(other, member):
-                yield other, f"it imports {name}"
+                yield _Dependent(other, f"it imports {name}")
 
     def _builds(self, outer: Member, inner: Member) -> bool:
         """Whether the manifest of one language names the folder of another, as for an extension module."""
@@ -105,9 +115,12 @@ class _Dependencies:
         """Python projects of one repository often import each other with no word in a manifest."""
         if importer.folder == member.folder:
             return False
-        theirs, own = (set(layout_of((), self._after, each.folder).homes) for each in (member, importer))
-        names = (theirs - own) | ({posixpath.basename(member.folder)} - {""})
-        pattern = rf"(?m)^\s*(from|import)\s+([\w.]+\.)?({'|'.join(map(re.escape, sorted(names)))})\b"
-        mention = re.compile(pattern.encode(errors="replace"))
-        paths = (p for p in self._after if p.endswith(".py") and p.startswith(prefix_of(importer.folder)))
-        return bool(names) and any(mention.search(self._after[path]) for path in paths)
+        names = self._modules_of(member.folder) - self._modules_of(importer.folder)
+        return not self._imported_in(importer.folder).isdisjoint({*names, posixpath.basename(member.folder)})
+
+
+def _names_imported(files: Mapping[str, bytes], folder: str) -> set[str]:
+    """Each part of each module name that the Python files in a folder import."""
+    paths = (path for path in files if path.endswith(".py") and path.startswith(prefix_of(folder)))
+    modules = {module for path in paths for module in _IMPORTED.findall(files[path])}
+    return {name for module in modules for name in module.decode().split(".") if name}
