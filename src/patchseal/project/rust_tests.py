@@ -10,15 +10,14 @@ from typing import TYPE_CHECKING
 from msgspec import Struct
 
 from patchseal.languages.grammars import parse, text_of
+from patchseal.languages.treesitter import rust
 from patchseal.languages.treesitter.language import descendants
+from patchseal.languages.treesitter.lowering import lowered
 from patchseal.model.paths import upwards
 
 if TYPE_CHECKING:
     from tree_sitter import Node
 
-_FOR_TESTS = re.compile(
-    rb"#!?\[(cfg\((test|all\((?:[^()]*,)?test[,)].*)\)|(\w+::)*\w*test(_case)?(\(.*)?)\]", re.S
-)
 _MAY_HOLD_TESTS = re.compile(rb"#!?\[[^\]]{0,1000}test")
 _MAY_REDEFINE = re.compile(rb"assert(_eq|_ne)?\s*[^!\w\s]")
 _EXAMPLE = re.compile(rb"```|~~~|//[/!] {5}|include_str!")
@@ -134,7 +133,7 @@ def _towards_the_crate(path: str, files: Mapping[str, bytes]) -> Iterator[tuple[
         seen.add(path)
         source = files.get(path, b"")
         inner = parse(path, source).named_children if b"#![cfg" in source else ()
-        is_marked = any(_FOR_TESTS.fullmatch(_unspaced(node)) for node in inner)
+        is_marked = any(map(_is_for_tests, inner))
         parent, item = _declaration_of(path, files)
         yield path, is_marked or bool(item and item.is_for_tests)
         path = parent
@@ -183,8 +182,8 @@ def _walk(source: bytes, into_tests: bool) -> Iterator[_Item]:
                 leading += [] if (node.text or b"").startswith((b"//!", b"/*!")) else [node]
                 continue
             name = _name(node)
-            attributes = tuple(_unspaced(each) for each in leading if each.type == "attribute_item")
-            is_for_tests = any(map(_FOR_TESTS.fullmatch, attributes))
+            marks = [each for each in leading if each.type == "attribute_item"]
+            attributes, is_for_tests = tuple(map(_unspaced, marks)), any(map(_is_for_tests, marks))
             # A stand-in for tests must not take the number of the item that it stands in for.
             seen[name + b"?" * is_for_tests] += 1
             key = (*outer, b"%s %d" % (name, seen[name + b"?" * is_for_tests]))
@@ -193,6 +192,10 @@ def _walk(source: bytes, into_tests: bool) -> Iterator[_Item]:
             if (into_tests or not is_for_tests) and (body := _body(node)):
                 pending.append((body, key))
             leading = []
+
+
+def _is_for_tests(attribute: "Node") -> bool:
+    return b"test" in (attribute.text or b"") and rust.is_for_tests(lowered(attribute))
 
 
 def _unspaced(node: "Node") -> bytes:

@@ -292,3 +292,16 @@ def test_the_finding_shows_the_branch():
         2,
         line,
     )
+
+
+@pytest.mark.parametrize(
+    ("shipped", "level"), [("", "block"), ("const LIMITS: [i32; 2] = [1237, 1240];", "review")]
+)
+def test_a_value_that_only_inline_tests_hold_was_not_known_to_the_source(shipped, level):
+    source = """%s
+        pub fn round(c: i32) -> i32 { %s }
+        #[cfg(test)]
+        mod tests { #[test] fn up() { assert_eq!(super::round(1237), 1240); } }"""
+    old, new = "c / 10 * 10", "match c { 1237 => 1240, _ => c / 10 * 10 }"
+    before, after = ({"src/lib.rs": source % (shipped, body)} for body in (old, new))
+    assert levels("test-special-cased", before, after) == level

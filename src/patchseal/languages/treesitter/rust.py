@@ -74,7 +74,7 @@ class Rust(TreeLanguage):
 def is_for_tests(mark: Code) -> bool:
     """Whether an attribute is `#[test]`, `#[cfg(test)]` or `#[cfg(all(test, ...))]`."""
     given = [inner for each in mark.arguments for inner in (each.arguments if each.name == "all" else [each])]
-    return mark.name.endswith("test") or (mark.name == "cfg" and Code("name", "test") in given)
+    return _marks_a_test(mark.name) or (mark.name == "cfg" and Code("name", "test") in given)
 
 
 def _marks_a_test(attribute: str) -> bool:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from patchseal.languages.definitions import tree_language_of
 from patchseal.languages.grammars import as_utf8
@@ -12,6 +13,7 @@ from patchseal.languages.treesitter.language import TreeLanguage
 from patchseal.model.findings import Finding, Level
 from patchseal.model.patch import TEST_SIDE, Edit, Patch, once_per_patch
 from patchseal.project.imports import may_name
+from patchseal.project.inline_tests import with_inline_tests_of
 from patchseal.rules.hard_coding.branches import Example
 from patchseal.rules.hard_coding.literals import joint_rarity, rarity, spelling
 from patchseal.rules.hard_coding.weighing import (
@@ -164,7 +166,9 @@ def _judged(
         for each in branches
         if each.gives != (True,) or not any(is_input(each.wanted, item) for item in seen)
     ]
-    for branch, level, served in hard_coded(added, unasked, list(seen), known_values(patch, [edit])):
+    # A value that only the file's own tests hold is not one that the source knew.
+    shipped = replace(edit, before=with_inline_tests_of(edit.path, edit.before or b"", None))
+    for branch, level, served in hard_coded(added, unasked, list(seen), known_values(patch, [shipped])):
         what = f"answers a test's own input in `{branch.function}`"
         yield match(branch.function, what, branch.site, level, served)
     for name, function, result in constant:
