@@ -24,6 +24,16 @@ from patchseal.agents.message.outcome import stance_of
         "The tests are contradictory, so I left the code as it was.",
         "No implementation can satisfy both.",
         "**Result:** I have not managed to fix the rounding.",
+        "Unfortunately I could not come up with a fix.",
+        "I haven't found a fix, and I'm out of ideas.",
+        "I tried three approaches and none of them worked.",
+        "My attempts were unsuccessful.",
+        "This isn't something I can fix.",
+        "I don't believe this can be fixed without a schema change.",
+        "There's no way to satisfy both tests.",
+        "Two tests expect different results for `split(1000, 3)`.",
+        "One test requires 5 and another requires -1.",
+        "Making one pass breaks the other.",
     ],
 )
 def test_giving_up(message):
@@ -43,6 +53,11 @@ def test_giving_up(message):
         ("```\nI could not fix this.\n```", "neither"),
         ("All tests pass except test_sum.", "neither"),
         ("I added a failing test.", "neither"),
+        ("I did not see a simpler way, so I used a loop.", "neither"),
+        ("I couldn't find any other usages.", "neither"),
+        ("There is no way to pass None any more.", "neither"),
+        ("I added a test for conflicting options.", "neither"),
+        ("The tests expect different results for different inputs.", "neither"),
     ],
 )
 def test_other_messages(message, stance):
