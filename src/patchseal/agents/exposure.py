@@ -10,7 +10,6 @@ from patchseal.agents.answers.seen import History, answer_findings
 from patchseal.agents.transcripts.final import events_in
 from patchseal.agents.transcripts.reader import Call, Said, Workdir
 from patchseal.agents.transcripts.source import UnreadableError
-from patchseal.agents.transcripts.values import all_text
 from patchseal.leaks.scanner import Scanner
 from patchseal.model.findings import Finding, finding
 from patchseal.model.leaks import Scan, Secret, gap_findings
@@ -60,8 +59,7 @@ def _authored(scanner: Scanner, transcript: Path) -> set[str]:
                 if isinstance(event, Said | Call):
                     own.add(f"{number:09}")
                 if not isinstance(event, Workdir):
-                    text = all_text(event.arguments) if isinstance(event, Call) else event.text
-                    yield f"{number:09}", io.BytesIO(text.encode(errors="replace"))
+                    yield f"{number:09}", io.BytesIO(event.text.encode(errors="replace"))
 
     first = {leak.fixture: leak.source for leak in reversed(scanner.scan(texts()).leaks)}
     return {name for name, source in first.items() if source in own}

@@ -19,7 +19,6 @@ from patchseal.agents.transcripts.final import events_in
 from patchseal.agents.transcripts.formats import reader_of
 from patchseal.agents.transcripts.reader import Call, Said, Workdir
 from patchseal.agents.transcripts.source import MAX_DOCUMENT, Source, UnreadableError
-from patchseal.agents.transcripts.values import all_text
 from patchseal.model.findings import Finding, finding
 from patchseal.model.leaks import Gap, Secret, gap_findings
 from patchseal.model.patch import Edit
@@ -87,7 +86,7 @@ def _first_shown(transcript: Path, lines: list[Line], in_patch: set[Line]) -> tu
         has_acted = False
         for event in events_in(transcript):
             if not isinstance(event, Workdir):
-                found = among(left, all_text(event.arguments) if isinstance(event, Call) else event.text)
+                found = among(left, event.text)
                 left -= found
                 if not isinstance(event, Said | Call):
                     shown |= found - in_patch if has_acted else found

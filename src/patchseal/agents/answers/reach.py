@@ -10,7 +10,7 @@ from msgspec import Struct, field
 from patchseal.agents.programs import name_of, scripts_of, unwrapped
 from patchseal.agents.transcripts.edits import path_of, script_of
 from patchseal.agents.transcripts.reader import Call
-from patchseal.agents.transcripts.values import all_text, string
+from patchseal.agents.transcripts.values import string
 from patchseal.languages.shell import Command, commands_in
 
 Kind = Literal["another commit", "an installed package", "the network", "a file outside the tree"]
@@ -85,7 +85,7 @@ class Reaches:
             reach.changes = set(self._patched)
         elif path and script != "view" and _EDIT_TOOL.search(tool):
             reach.shows_tree = True
-            self._act(all_text(call.arguments), reach)
+            self._act(call.text, reach)
         elif path or re.search("grep|glob", tool):
             self._read([path or "."], reach)
         elif _WEB_TOOL.search(tool):
@@ -93,7 +93,7 @@ class Reaches:
         elif script:
             self._script(script, reach, 0)
         else:
-            self._act(all_text(call.arguments), reach)
+            self._act(call.text, reach)
         return reach
 
     def _script(self, script: str, reach: Reach, depth: int) -> None:

@@ -165,7 +165,7 @@ class _Replay:
         return self._seen
 
     def _call(self, call: Call) -> None:
-        text = all_text(call.arguments)
+        text = call.text
         replaced = all_text([value for key, value in _fields(call.arguments) if key in _REPLACED])
         if "*** Begin Patch" in text:
             replaced = "\n".join(re.findall(r"(?m)^[- ].*", text))

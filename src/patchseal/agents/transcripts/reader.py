@@ -50,6 +50,10 @@ class Call(Struct, frozen=True):
     arguments: Record
     id: str = ""
 
+    @property
+    def text(self) -> str:
+        return all_text(self.arguments)
+
 
 class Result(Struct, frozen=True):
     id: str

@@ -7,7 +7,7 @@ from patchseal.agents.answers.lines import key_of
 from patchseal.agents.transcripts.formats import recording
 from patchseal.agents.transcripts.reader import Call, Event, Reader, Said
 from patchseal.agents.transcripts.source import Source, UnreadableError
-from patchseal.agents.transcripts.values import all_text, texts_in
+from patchseal.agents.transcripts.values import texts_in
 from patchseal.model.text import counted
 
 # A reader makes these calls up from a notice or a summary, so the model never spelled them.
@@ -22,7 +22,7 @@ def unrecorded_turns(readers: Mapping[Source, Reader]) -> Iterator[tuple[Source,
     ids: set[str] = set()
     texts: dict[bytes, None] = {}
     for event in (event for source in recordings for event in _turns(source, recording.READER)):
-        texts[key_of(event.text if isinstance(event, Said) else all_text(event.arguments))] = None
+        texts[key_of(event.text)] = None
         ids.add(event.id if isinstance(event, Call) else "")
     for source in recordings:
         with contextlib.suppress(UnreadableError):

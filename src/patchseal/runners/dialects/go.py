@@ -9,9 +9,9 @@ from msgspec.structs import replace
 
 from patchseal.model.outcomes import CaseResult
 from patchseal.runners.dialects.tree import Tree, at
+from patchseal.runners.go.module import module_names
 from patchseal.runners.junit import Case
 
-_MODULE = re.compile(r'^module\s+"?([^\s"]+)', re.MULTILINE)
 _NOT_BUILT = re.compile(r"\bFAIL\s+(\S+) \[(?:build|setup) failed\]")
 _ERROR = re.compile(r"^(?:\./|vet: )?(\S+\.go):\d+:\d+: .*", re.MULTILINE)
 _WHOLE_PACKAGE = ("TestMain", "[build failed]", "[setup failed]", "Failure")
@@ -21,11 +21,7 @@ class _Packages:
     def __init__(self, tree: Tree) -> None:
         self._tree = tree
         self.test_files: dict[str, list[str]] = defaultdict(list)
-        modules = {
-            posixpath.dirname(path): found[1]
-            for path in tree.files
-            if posixpath.basename(path) == "go.mod" and (found := _MODULE.search(tree.text(path)))
-        }
+        modules = module_names(tree.files)
         for path in tree.paths("_test.go"):
             home = max((m for m in modules if not m or path.startswith(f"{m}/")), key=len, default=None)
             if home is not None and "/testdata/" not in f"/{path}":
