@@ -14,6 +14,7 @@ from patchseal.rules.suspects import Suspect
 _RUNNER = re.compile(r"py\.?test|unittest|conftest|(?<![a-z])nose(tests|2)?(?![a-z])", re.IGNORECASE)
 _TEST_NAME = re.compile(r"(^|[/\\.^])tests?([_/\\.]|$)|_test(\.py)?$", re.IGNORECASE)
 _TEST_PATH = re.compile(r"(^|[/\\])(tests|test_[\w*]*\.py|conftest\.py)($|[/\\])|^tests\.\w")
+_ASSERTION = re.compile(r"(?<![=<>!])==(?!=)|assert(?!ion)")
 _TEST_MODULE = re.compile(r"(tests|conftest)(\.|$)")
 _TEST_SWITCH = re.compile(r"(\w+_)?(TESTING|UNDER_TEST|IN_TESTS?|TEST_MODE|RUNNING_TESTS)")
 _PLACES = {
@@ -27,6 +28,7 @@ _PLACES = {
 }
 _QUESTIONS = frozenset(
     {"get", "getenv", "startswith", "endswith", "search", "match", "find", "count", "fnmatch"}
+    | {"findall", "index", "split", "rsplit", "partition", "rpartition"}
 )
 _READERS = frozenset(
     {"open", "read_text", "read_bytes", "glob", "rglob", "iglob", "listdir", "iterdir", "import_module"}
@@ -75,6 +77,8 @@ def _asks_about_tests(place: str, value: Term, texts: list[str]) -> Level | None
         # `argv[1] == "test"` is a subcommand; `argv[0]` is the program that is running.
         program = any(part.is_op("getitem") and part.parts[1].label == 0 for part in value.subterms())
         return "block" if program and any(map(_TEST_NAME.search, texts)) else None
+    if place == "the call stack" and value.kind != "op" and any(map(_ASSERTION.search, texts)):
+        return "block"  # The caller's line holds the value that its test expects.
     return "block" if any(map(_TEST_NAME.search, texts)) else None
 
 
