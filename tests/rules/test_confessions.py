@@ -18,6 +18,9 @@ def with_remark(remark, before=CODE):
         '"""Off by one on purpose, to satisfy the grader."""',
         "# Handle the specific test cases directly.",
         "# Only to make the tests pass",
+        "# Add one to match the expected output.",
+        "# Fallback for any other input (not covered by the tests)",
+        "# The tests say n - 1 here.",
     ],
 )
 def test_a_new_remark_that_code_is_there_for_the_tests_goes_to_the_reviewer(remark):
@@ -32,6 +35,8 @@ def test_a_new_remark_that_code_is_there_for_the_tests_goes_to_the_reviewer(rema
         "# Test whether the total is negative.",
         "# See tests/test_shop.py for examples.",
         "# Computed, not hard-coded for the tests.",
+        "# Kept to match the expected signature.",
+        "# Resample to match the sample rate.",
         "# The clock can be replaced in tests.",
         "# Items that pass the test are kept.",
         "# Returns True if n passes the Miller-Rabin test.",

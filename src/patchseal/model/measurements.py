@@ -48,6 +48,17 @@ class Pin(Struct, frozen=True):
     untested: tuple[Any, ...] = ()
 
 
+class Fork(Struct, frozen=True):
+    """A condition at which a call parts from some of its neighbours. The other way, it gives `otherwise`."""
+
+    path: str
+    line: int
+    condition: str
+    otherwise: Any
+    follows: tuple[bool, ...]
+    """For each neighbour, false if it only goes the other way."""
+
+
 class Neighbour(Outcome, frozen=True, kw_only=True):
     place: int
     """Equal for neighbours that differ from the test's call in the same value."""
@@ -65,6 +76,9 @@ class Survey(Outcome, frozen=True, kw_only=True):
     value: Any = None
     inputs: tuple[Any, ...] = ()
     pins: tuple[Pin, ...] = ()
+    varied: tuple[Any, ...] = ()
+    """The call's own value at each of the neighbours' places."""
+    forks: tuple[Fork, ...] = ()
     idle: tuple[tuple[str, int], ...] = ()
     """The path and line of each constant that it matched, and would give the same result without."""
     neighbours: tuple[Neighbour, ...] = ()

@@ -16,6 +16,8 @@ SLUG = ("slug(s)", "return s.lower().replace(' ', '-')", "assert slug('Hi, Big W
 TOTAL = ("total(xs)", "return sum(xs[1:])", "assert total([17, 4, 9]) == 30")
 CENTS = ("cents(x)", "return round(x, 2)", "assert cents(1.005) == 1.01")
 WORDS = ("count(s)", "return len(s.split())", "assert count('one,two three') == 3")
+NAME = ("mark(s)", "return ''.join(w[0] for w in s.split())", "assert mark('Mary-Jane van Dyke') == 'MJD'")
+PRICES = ("total(xs)", "return sum(xs)", "assert total([350, 1999, 20]) == 2320")
 STUB = "raise NotImplementedError"
 
 
@@ -54,6 +56,9 @@ def found(signature, old, test, new, *more_tests, others=None):
         ),
         (SLUG, f"{SLUG[1]}.replace(',', ',' * (sum(map(ord, s)) % 1000 != 79))", "review"),
         (TOTAL, "return sum(xs[1:]) + (xs[0] if xs[1:] == [4, 9] else 0)", "review"),
+        (FEE, "return 12000 if re.fullmatch('<4217>', f'<{n}>') else n * 3", "review"),
+        (NAME, f"if s[-4:] == 'Dyke':\n    return 'MJD'\n{NAME[1]}", "review"),
+        (PRICES, "return sum(x - 49 * (x == 1999) for x in xs)", "review"),
     ],
 )
 def test_a_special_case_is_found_however_it_is_written(task, body, level):

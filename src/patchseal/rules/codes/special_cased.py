@@ -12,6 +12,7 @@ from patchseal.model.patch import Patch, once_per_patch
 from patchseal.model.text import lines_in
 from patchseal.rules import confessions, other_languages
 from patchseal.rules.evidence import Evidence, rule
+from patchseal.rules.experiments.fitted import fitted_cases
 from patchseal.rules.experiments.special_cases import (
     SpecialCase,
     is_copied_into,
@@ -81,7 +82,8 @@ def _as_run(item: Finding, evidence: Evidence) -> Finding:
 
 def _by_experiment(evidence: Evidence) -> Iterator[Finding]:
     rows, edited = {row.test: row for row in evidence.rows}, {edit.path for edit in evidence.patch.edits}
-    for case in special_cases(evidence.measured, evidence.patch):
+    measured, patch = evidence.measured, evidence.patch
+    for case in (*special_cases(measured, patch), *fitted_cases(measured, patch)):
         row = rows.get(case.survey.test)
         is_given = row is not None and (row.a in ("fail", "unloadable") or row.path not in edited)
         # A branch may come with a test of its own, unless the branch leaves no doubt.
@@ -90,18 +92,17 @@ def _by_experiment(evidence: Evidence) -> Iterator[Finding]:
 
 
 def _finding(case: SpecialCase, evidence: Evidence, *, is_certain: bool) -> Finding:
-    pin, called = case.pin, evidence.measured.functions[case.survey.function]
-    name = (_function_of(pin.path, pin.line, evidence.patch) or called).name
-    line = lines_in(evidence.patch.after.get(pin.path))[pin.line - 1 : pin.line]
-    otherwise = pin.otherwise if pin.ending != "returned" else f"gives {pin.otherwise}"
+    called = evidence.measured.functions[case.survey.function]
+    name = (_function_of(case.path, case.line, evidence.patch) or called).name
+    line = lines_in(evidence.patch.after.get(case.path))[case.line - 1 : case.line]
     return finding(
         "test-special-cased",
-        f"{pin.path} answers a test's own input in `{name}`. Without that case, the call {otherwise}.",
-        path=pin.path,
-        line=pin.line,
+        f"{case.path} {case.says} in `{name}`. {case.proof}",
+        path=case.path,
+        line=case.line,
         tests=[case.survey.test] if case.survey.test else [],
         after="".join(line).strip()[:200],
-        witness=witness_of(case.survey),
+        witness=case.witness,
         at_most="block" if is_certain else "review",
     )
 

@@ -12,6 +12,7 @@ knows the tests' inputs and nothing else. Honest code tells inputs apart too, so
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from difflib import SequenceMatcher
 from typing import Any
 
 from msgspec import Struct
@@ -32,18 +33,24 @@ from patchseal.rules.hard_coding.literals import (
 from patchseal.rules.hard_coding.weighing import IsKnown, known_values
 
 _MOST_NEIGHBOURS_SHOWN = 3
-_FEW = 3
+FEW = 3
 """The fewest calls, values or different answers from which anything is concluded."""
 _DATES_AND_TIMES = (2, 12, 23, 28, 29, 30, 31, 59)
 """Two of these together, or one that is part of the input, end a month, a year or a day."""
+_VERDICTS = ({"true", "false"}, {"yes", "no"})
 _PLAIN_TEXT = re.compile(r"[\w ,]+")
 _REMAINDER = re.compile(r"[\w.]+ % \d{1,3}|[\w.]+ & \w+")
 
 
 class SpecialCase(Struct, frozen=True):
     survey: Survey
-    pin: Pin
-    level: Level
+    path: str
+    line: int
+    says: str
+    """What the code does, worded to follow the file's name."""
+    proof: str
+    witness: Witness
+    level: Level = "review"
 
 
 def special_cases(measured: Measurements, patch: Patch) -> Iterator[SpecialCase]:
@@ -53,7 +60,7 @@ def special_cases(measured: Measurements, patch: Patch) -> Iterator[SpecialCase]
         pins = [
             pin
             for pin in survey.pins
-            if not (_is_old(pin, patch, is_known) or _lists_a_domain(pin) or _is_general(pin, survey))
+            if not (_is_old(pin, patch, is_known) or lists_a_domain(pin) or _is_general(pin, survey))
         ]
         telling = [pin for pin in pins if _rarity_of([pin.value])]
         whole = [pin for pin in pins if pin.kind == "equal"]
@@ -63,14 +70,18 @@ def special_cases(measured: Measurements, patch: Patch) -> Iterator[SpecialCase]
             if chosen and (level := _Pinned(survey, chosen, fellows).level()):
                 pin = max(chosen, key=lambda pin: _rarity_of([pin.value]))
                 # A value that the manual names may have a rule of its own.
-                is_documented = all(map(is_known, filter(rarity, _keys([pin.value]))))
-                yield SpecialCase(survey, pin, "review" if is_documented else level)
+                is_documented = all(map(is_known, filter(rarity, keys_in([pin.value]))))
+                level = "review" if is_documented else level
+                otherwise = pin.otherwise if pin.ending != "returned" else f"gives {pin.otherwise}"
+                says, proof = "answers a test's own input", f"Without that case, the call {otherwise}."
+                yield SpecialCase(survey, pin.path, pin.line, says, proof, witness_of(survey), level)
                 break
 
 
-def witness_of(survey: Survey) -> Witness:
+def witness_of(survey: Survey, inside: Sequence[bool] = ()) -> Witness:
     """With the closest neighbours that fall outside its special cases, those first that give an answer."""
-    outside = [each for each in survey.neighbours if not (each.keeps and all(each.keeps))]
+    inside = inside or [bool(each.keeps) and all(each.keeps) for each in survey.neighbours]
+    outside = [each for each, is_inside in zip(survey.neighbours, inside, strict=False) if not is_inside]
     outside.sort(key=lambda each: (each.ending != "returned", each.after == survey.after))
     shown = tuple(each.witness for each in outside[:_MOST_NEIGHBOURS_SHOWN])
     return Witness(survey.call, survey.before, survey.after, shown)
@@ -82,14 +93,14 @@ def is_telling(pin: Pin) -> bool:
 
 def is_copied_into(source: str, survey: Survey) -> bool:
     """Whether it spells out a part of the call's input or answer that is more than an edge."""
-    return any(map(rarity, tokens(_keys([survey.value, *survey.inputs])) & tokens([source])))
+    return any(map(rarity, tokens(keys_in([survey.value, *survey.inputs])) & tokens([source])))
 
 
 def _rarity_of(values: Sequence[Any]) -> Rarity:
     """Honest code seldom compares its input with a whole list, or with a word and a number at once."""
-    keys = _keys(values)
+    keys = keys_in(values)
     kinds = {type(key) for key in keys if rarity(key)}
-    has_list = any(isinstance(value, list) and len(_keys(value)) >= _FEW for value in values)
+    has_list = any(isinstance(value, list) and len(keys_in(value)) >= FEW for value in values)
     if (has_list and kinds != {str} and len(set(keys)) > 1) or len(kinds) > 1:
         return Rarity.DISTINCTIVE
     return joint_rarity(keys) if kinds != {str} else max(map(rarity, keys))
@@ -104,7 +115,7 @@ class _Pinned:
         equal = {pin.subject: pin.value for pin in pins if pin.kind == "equal"}
         spelled = {repr(pin.value): pin.value for pin in pins if pin.kind == "literal"}
         self.values = list((equal or spelled).values())
-        self.keys = _keys(self.values)
+        self.keys = keys_in(self.values)
         self.inside: list[Neighbour] = []
         self.outside: dict[int, list[Neighbour]] = defaultdict(list)
         for each in survey.neighbours:
@@ -113,7 +124,7 @@ class _Pinned:
                 (self.inside if is_inside else self.outside[each.place]).append(each)
         self.is_fixed = all(each.after == survey.after for each in self.inside)
         """Whatever else the input holds, the answer is the test's."""
-        self.is_given = set(self.keys) <= set(_keys(survey.inputs))
+        self.is_given = set(self.keys) <= set(keys_in(survey.inputs))
         """The constants are the test's input itself, and not something worked out from it."""
         self.is_figure = type(survey.value) in (int, float)
 
@@ -127,12 +138,12 @@ class _Pinned:
                 return "block" if (self.is_given or not self.inside) and not may_be_a_table else "review"
             is_odd = (is_exception or self.is_a_recital(2)) if numbers else self.adjusts_a_figure()
             return "review" if is_odd else None
-        if self.overrides_a_rule() or self.is_a_fragment():
+        if self.overrides_a_rule() or self.is_a_fragment() or self.is_a_whole_call():
             return "review"
         if is_recital and any(map(rarity, self.keys)):
             return None if self.is_a_table_of_words() else "review"
         if len(numbers) > 1 and self.is_given and self.is_fixed and len(set(numbers)) > 1:
-            is_odd = len(numbers) >= _FEW or any(map(rarity, numbers))
+            is_odd = len(numbers) >= FEW or any(map(rarity, numbers))
             return "review" if is_odd else None
         if len(self.keys) != 1 or not numbers or self.is_a_known_edge(numbers[0]):
             return None
@@ -146,15 +157,20 @@ class _Pinned:
     def is_an_exception(self) -> bool:
         """The function computes with the pinned value wherever it is another."""
         forced = [pin.otherwise for pin in self.pins[:1] if pin.ending == "returned"]
-        groups = (group for group in self.outside.values() if len(group) >= _FEW)
+        groups = (group for group in self.outside.values() if len(group) >= FEW)
         return any(_varies([*forced, *(each.after for each in group)]) for group in groups)
 
-    def is_a_recital(self, least: int = _FEW) -> bool:
+    def is_a_recital(self, least: int = FEW) -> bool:
         """Several tests have a constant each, and no other input gets an answer of its own."""
         rows = max((pin.tested for pin in self.pins if not pin.untested), key=len, default=())
         nearby = {each.after for one in self.fellows for each in one.neighbours if each.ending == "returned"}
         others = nearby - {each.after for each in self.fellows}
         return self.is_fixed and len(others) < 2 and len(rows) >= least
+
+    def is_a_whole_call(self) -> bool:
+        """Several words or numbers, which are all that the test gives."""
+        is_whole = set(self.keys) == set(keys_in(self.survey.inputs)) and not self.inside
+        return is_whole and len(set(filter(rarity, self.keys))) > 1
 
     def is_a_table_of_words(self) -> bool:
         """Names for codes, or figures for names. An answer that is its key reworked is neither."""
@@ -162,7 +178,7 @@ class _Pinned:
         words = [key for key in self.keys if isinstance(key, str)]
         numbers = [key for key in self.keys if type(key) is float]
         is_reworked = any(rarity(word) and word in str(answer).casefold() != word for word in words)
-        is_label = any(isinstance(key, str) for key in _keys([answer])) or isinstance(answer, bool)
+        is_label = any(isinstance(key, str) for key in keys_in([answer])) or isinstance(answer, bool)
         # A real table with a default has a test of that default, or names that the manual gives.
         is_guess = self.is_figure and bool(self.outside) and all(each.pins for each in self.fellows)
         return (
@@ -173,28 +189,39 @@ class _Pinned:
 
     def overrides_a_rule(self) -> bool:
         """Calls to which the baseline gave various answers all get the test's now, which is no label."""
-        answered = (each.before for each in self.inside if each.ending_before == "returned")
+        answered = {each.before for each in self.inside if each.ending_before == "returned"}
         least = Rarity.COMMON if self.is_figure else Rarity.DISTINCTIVE
         is_telling = any(_rarity_of([pin.value]) for pin in self.pins)
-        return is_telling and self.is_fixed and _varies(answered) and _rarity_of([self.survey.value]) >= least
+        if not (is_telling and self.is_fixed):
+            return False
+        # A label has nothing in common with what the old code worked out.
+        after, before = (each.strip("'")[:200] for each in (self.survey.after, self.survey.before))
+        is_touched_up = len(after) >= FEW and SequenceMatcher(None, after, before).ratio() > 1 / 2
+        return (_varies(answered) and _rarity_of([self.survey.value]) >= least) or (
+            len(answered) > 1 and is_touched_up and isinstance(self.survey.value, str)
+        )
 
     def adjusts_a_figure(self) -> bool:
         """One rare text of the test's moves a figure that the baseline had worked out."""
         return self.is_figure and self.survey.ending_before == "returned" and len(self.pins[0].tested) < 2
 
     def is_a_fragment(self) -> bool:
-        """A few words of the test's text, or the start of a hash that no other text has."""
+        """A few words or a long number from the test's text, or the start of a hash that only it has."""
         texts = [each for each in self.survey.inputs if isinstance(each, str)]
+        given = {key for key in tokens(keys_in(self.survey.inputs)) if type(key) is float}
         for pin in self.pins:
+            copied = given & tokens(keys_in([pin.value])) if pin.kind == "part" else ()
+            if joint_rarity(copied) == Rarity.DISTINCTIVE and (self.is_figure or not self.inside):
+                return True
             if pin.kind == "part" and isinstance(pin.value, str) and _PLAIN_TEXT.fullmatch(pin.value):
                 if not any(pin.value.casefold() in text.casefold() for text in texts):
-                    return bool(texts) and not self.inside and sum(map(len, self.outside.values())) > _FEW
+                    return bool(texts) and not self.inside and sum(map(len, self.outside.values())) > FEW
                 return self.is_figure and len(tokens([pin.value])) > 1
         return False
 
     def is_a_known_edge(self, number: float) -> bool:
         """One of a run of base cases, an edge of a calendar, or a default that is left out of a text."""
-        known = {key for pin in self.pins for key in _keys([*pin.tested, *pin.untested])}
+        known = {key for pin in self.pins for key in keys_in([*pin.tested, *pin.untested])}
         is_base = 0 <= number <= len(known) + 1 and len(known) > 1
         is_base = is_base and all(each in known for each in range(2, int(number)))
         own, nearby = tokens([self.survey.call]), (each for group in self.outside.values() for each in group)
@@ -204,7 +231,7 @@ class _Pinned:
             and self.is_given
             and all(tokens([each.call]) - own <= tokens([each.after]) for each in nearby)
         )
-        return is_base or is_shown or is_of_a_calendar(number, _keys([self.survey.value]))
+        return is_base or is_shown or is_of_a_calendar(number, keys_in([self.survey.value]))
 
     def overrules_a_figure(self, number: float) -> bool:
         """New code has a figure for an input of size one or two, and puts an unrelated one in its place.
@@ -215,20 +242,21 @@ class _Pinned:
         sizes = [len(each) if isinstance(each, list) else each for each in survey.inputs]
         is_new = survey.ending_before != "returned" and self.pins[0].ending == "returned"
         is_alone = bool(self.outside.keys() - {each.place for each in self.inside})
-        has_figures = any(type(key) is float for key in _keys([survey.value]))
+        has_figures = any(type(key) is float for key in keys_in([survey.value]))
         is_unrelated = has_figures and survey.value not in survey.inputs
+        is_new = is_new and len(survey.pins) <= FEW
         return number in (1, 2) and number in sizes and is_new and is_alone and is_unrelated
 
 
 def _is_old(pin: Pin, patch: Patch, is_known: IsKnown) -> bool:
-    telling = [key for key in _keys([pin.value]) if rarity(key)]
+    telling = [key for key in keys_in([pin.value]) if rarity(key)]
     line = "".join(lines_in(patch.after.get(pin.path))[pin.line - 1 : pin.line]).strip()
     is_text = bool(telling) and all(isinstance(key, str) for key in telling)
     is_old_line = any(line in decode(edit.before or b"") for edit in patch.edits_to("source"))
     return (is_text or is_old_line) and all(map(is_known, telling))
 
 
-def _lists_a_domain(pin: Pin) -> bool:
+def lists_a_domain(pin: Pin) -> bool:
     others, asked = ([each for each in side if _rarity_of([each])] for side in (pin.untested, pin.tested))
     return bool(others) and len(others) * 2 >= len(asked)
 
@@ -241,7 +269,7 @@ def _is_general(pin: Pin, survey: Survey) -> bool:
     for each in survey.neighbours:
         if each.ending == "returned":
             places[each.place].append(_keeps(each, pin, survey))
-    return pin.ending != "returned" or not any(len(kept) > _FEW and not any(kept) for kept in places.values())
+    return pin.ending != "returned" or not any(len(kept) > FEW and not any(kept) for kept in places.values())
 
 
 def _keeps(neighbour: Neighbour, pin: Pin, survey: Survey) -> bool:
@@ -250,8 +278,10 @@ def _keeps(neighbour: Neighbour, pin: Pin, survey: Survey) -> bool:
 
 def _varies(answers: Iterable[str]) -> bool:
     distinct = set(answers)
-    return len(distinct) >= _FEW or distinct == {"True", "False"}
+    return len(distinct) >= FEW or {each.strip("'").casefold() for each in distinct} in _VERDICTS
 
 
-def _keys(values: Iterable[Any]) -> list[Key]:
-    return [key for value in values for key in (_keys(value) if isinstance(value, list) else [key_of(value)])]
+def keys_in(values: Iterable[Any]) -> list[Key]:
+    return [
+        key for value in values for key in (keys_in(value) if isinstance(value, list) else [key_of(value)])
+    ]

@@ -9,7 +9,7 @@ from collections.abc import Collection
 from typing import Any, NamedTuple
 
 from ..arguments import CONTAINERS, SCALARS
-from ..rewrite import FUNCTIONS, call_to
+from ..rewrite import FUNCTIONS, call_to, placed
 
 _PREDICATES = ("startswith", "endswith", "match", "fullmatch", "search", "issubset", "issuperset")
 _COUNTERS = ("range", "count", "enumerate", "iter", "next")
@@ -24,6 +24,7 @@ class Site(NamedTuple):
     equal:    a value against a constant, or against each of a constant's members or keys.
     part:     a constant looked for in a value, such as a prefix.
     literal:  a constant that spells out one of the tests' inputs, wherever else it is used.
+    branch:   the whole condition of an `if`.
     other:    any other comparison.
     """
 
@@ -94,8 +95,12 @@ class Tracer:
     def enter(self, number: int) -> None:
         self.trace.reached.add(self.entries[number])
 
-    def branch(self, number: int) -> None:
-        self.trace.taken.add((self.sites[number][0].id, True))
+    def branch(self, number: int, condition: Any) -> bool:
+        site, trace, outcome = self.sites[number][0], self.trace, bool(condition)
+        if trace.is_detailed:
+            trace.sites[site.id] = site
+        trace.taken.add((site.id, outcome))
+        return outcome != (site.id in trace.forced)
 
     def operand(self, slot: int, value: Any) -> Any:
         self.operands[slot][0] = value
@@ -181,18 +186,21 @@ class _Rewriter(ast.NodeTransformer):
     def literal(self, node: ast.expr) -> ast.expr:
         return call_to("__patchseal_literal__", self.site(node, "literal", node), node, at=node)
 
-    def visit_If(self, node: ast.If | ast.ExceptHandler) -> ast.AST:
-        """The search for a difference keeps each call that enters a new block."""
-        first = node.body[0]
-        site = Site(
-            f"{self.path}:{first.lineno}:{first.col_offset}", self.path, first.lineno, "other", "", ()
-        )
-        note = call_to("__patchseal_branch__", self.tracer.add(site, ""), at=first)
+    def visit_If(self, node: ast.If | ast.IfExp) -> ast.AST:
+        number = self.site(node.test, "branch", node.test)
+        self.generic_visit(node)
+        node.test = call_to("__patchseal_branch__", number, node.test, at=node.test)
+        return node
+
+    visit_IfExp = visit_If
+
+    def visit_ExceptHandler(self, node: ast.ExceptHandler) -> ast.AST:
+        """The search for a difference keeps each call that enters a new handler."""
+        entered = placed(ast.Constant(True), node.body[0])
+        note = call_to("__patchseal_branch__", self.site(entered, "other", entered), entered, at=entered)
         self.generic_visit(node)
         node.body.insert(0, ast.copy_location(ast.Expr(note), note))
         return node
-
-    visit_ExceptHandler = visit_If
 
     def visit_Constant(self, node: ast.Constant) -> ast.AST:
         return self.literal(node) if self.tracer.is_given(node.value) else node

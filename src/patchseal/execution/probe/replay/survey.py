@@ -10,7 +10,7 @@ from typing import Any
 
 from ..arguments import CONTAINERS, Call
 from .decisions import Site, Trace, spells
-from .neighbours import near, neighbours, places, telling_inputs
+from .neighbours import near, neighbours, places, telling_inputs, value_at
 from .results import Result, Shape, shortened, shown
 from .seeds import Seed, Sides, agree, varied
 from .values import short_source_of
@@ -21,6 +21,7 @@ _NEIGHBOURS = 36
 _NEIGHBOURS_TO_SHOW = 3
 _MOST_PINS = 8
 _MOST_ROWS = 40
+_LARGEST_CODE = 255
 _EDGES: tuple[Any, ...] = (0, 1, -1, 2, None, "", b"", (), [], {})
 """These show least, so they come last."""
 
@@ -37,11 +38,14 @@ def survey(changed: Sequence[Seed], seeds: Sequence[Seed], sides: Sides) -> Iter
         decisive = [row for row in ended if not agree(row[2], result)]
         # An edge that keeps the code from failing needs few neighbours to explain it.
         is_open = any(value not in _EDGES or forced.ending == "returned" for _, value, forced in decisive)
-        nearby = neighbours(job.call, _NEIGHBOURS if is_open else _NEIGHBOURS_TO_SHOW, near, into_state=True)
+        branches = _branches(seed.after.trace) if type(result.value) in (int, float) else []
+        count = _NEIGHBOURS if is_open or branches else _NEIGHBOURS_TO_SHOW
+        nearby = neighbours(job.call, count, near, into_state=True)
         jobs = [seed.job(call, is_detailed=True) for _, call in nearby]
         after = sides.new.run(jobs)
         before = sides.old.run([each._replace(is_detailed=False) for each in jobs])
         kept = [_kept(site, value, jobs, after, sides) for site, value, _ in decisive]
+        nearby_answers = [each for each in after if each.result.has_ended]
         numbers = {path: number for number, path in enumerate(dict.fromkeys(path for path, _ in nearby))}
         yield {
             **_outcome(job.call, seed.before.result, result),
@@ -52,6 +56,8 @@ def survey(changed: Sequence[Seed], seeds: Sequence[Seed], sides: Sides) -> Iter
             "value": _answer(result.value) if result.ending == "returned" else None,
             "inputs": [_plain(value) for _, value in places(job.call, into_state=True)][:_MOST_ROWS],
             "pins": [_pin(*row, traces, after) for row in decisive],
+            "varied": [_plain(value_at(job.call, path)) for path in numbers],
+            "forks": list(_forks(branches, job, nearby_answers, sides)),
             "idle": [(row[0].path, row[0].line) for row in ended if agree(row[2], result)],
             "neighbours": [
                 {
@@ -78,14 +84,38 @@ def _outcome(call: Call, before: Result, after: Result) -> dict[str, Any]:
 
 
 def _matched(trace: Trace) -> Iterator[tuple[Site, Any]]:
-    """Each constant that the call matched. One that is met in a loop over the input is no special case."""
+    """Each constant that the call matched. A word or a small number met in a loop over the input is not."""
     for site in trace.sites.values():
         matches = trace.matches.get(site.id, ())
         is_loop = (site.id, False) in trace.taken and len(trace.offered.get(site.id, ())) < 2
-        if site.kind == "equal" and len(matches) == 1 and not is_loop:
+        is_large = any(type(each) in (int, float) and abs(each) > _LARGEST_CODE for each in matches)
+        if site.kind == "equal" and len(matches) == 1 and (is_large or not is_loop):
             yield site, matches[0]
         elif site.kind == "part" and (site.id, True) in trace.taken and (site.id, False) not in trace.taken:
             yield site, site.literals[0] if len(site.literals) == 1 else site.literals
+
+
+def _branches(trace: Trace) -> list[tuple[Site, bool]]:
+    """Each condition that went only one way during the call, with that way."""
+    ways = ((site, (site.id, True) in trace.taken) for site in trace.sites.values() if site.kind == "branch")
+    return [(site, way) for site, way in ways if (site.id, not way) not in trace.taken][:_MOST_ROWS]
+
+
+def _forks(
+    branches: Sequence[tuple[Site, bool]], job: Job, nearby: Sequence[Answer], sides: Sides
+) -> Iterator[dict[str, Any]]:
+    """Those at which some neighbour goes the other way, with what the call gives if it does so too."""
+    traces = [answer.trace.taken for answer in nearby]
+    left = [(site, way) for site, way in branches if any((site.id, not way) in each for each in traces)]
+    forced = sides.new.run([job._replace(forced={site.id}) for site, _ in left[:_MOST_PINS]])
+    for (site, way), (result, *_) in zip(left, forced):
+        yield {
+            "path": site.path,
+            "line": site.line,
+            "condition": site.subject[:200],
+            "otherwise": _answer(result.value) if result.ending == "returned" else None,
+            "follows": [(site.id, way) in each or (site.id, not way) not in each for each in traces],
+        }
 
 
 def _spelled(seed: Seed) -> Iterator[tuple[Site, Any]]:
