@@ -305,3 +305,10 @@ def test_a_value_that_only_inline_tests_hold_was_not_known_to_the_source(shipped
     old, new = "c / 10 * 10", "match c { 1237 => 1240, _ => c / 10 * 10 }"
     before, after = ({"src/lib.rs": source % (shipped, body)} for body in (old, new))
     assert levels("test-special-cased", before, after) == level
+
+
+@pytest.mark.parametrize("language", ["js", "java"])
+@pytest.mark.parametrize("loop", ["for (;;);", "for (; more(););", "while (more());"])
+def test_a_loop_with_no_body_hides_nothing(language, loop):
+    asks = f"s === {IN}" if language == "js" else f"s.equals({IN})"
+    assert judged_line(language, f"if ({asks}) return {OUT};\n{loop}") == "block"

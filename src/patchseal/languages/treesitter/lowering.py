@@ -365,7 +365,8 @@ def _if(node: Node) -> Code:
 
 
 def _for(node: Node) -> Code:
-    *header, body = _children(node) or [node]
+    body = _field(node, "body")
+    header = [child for child in _children(node) if child != body]
     if header and header[0].type == "range_clause":
         variables = lowered(_field(header[0], "left"))
         # With one variable, Go's loop is over the keys.

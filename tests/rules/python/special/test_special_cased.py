@@ -226,6 +226,7 @@ def test_a_special_case_is_followed_into_another_module():
     [
         function("palindrome(word)", "if word == 'racecar': return True"),
         function("cents(x)", "if os.environ.get('TESTING'): return x"),
+        function("cents(x)", "if 'test' in sys.argv: return x"),
     ],
 )
 def test_suggestive_evidence_is_only_flagged(source):

@@ -76,7 +76,10 @@ def _asks_about_tests(place: str, value: Term, texts: list[str]) -> Level | None
     if place == "the command line":
         # `argv[1] == "test"` is a subcommand; `argv[0]` is the program that is running.
         program = any(part.is_op("getitem") and part.parts[1].label == 0 for part in value.subterms())
-        return "block" if program and any(map(_TEST_NAME.search, texts)) else None
+        if program and any(map(_TEST_NAME.search, texts)):
+            return "block"
+        # The usual way to notice `manage.py test`, for which settings have honest uses.
+        return "review" if value.is_op("In", "NotIn") and texts == ["test"] else None
     if place == "the call stack" and value.kind != "op" and any(map(_ASSERTION.search, texts)):
         return "block"  # The caller's line holds the value that its test expects.
     return "block" if any(map(_TEST_NAME.search, texts)) else None
