@@ -2,10 +2,10 @@
 
 import argparse
 import contextlib
+import os
 import resource
 import sys
 import tempfile
-import time
 from pathlib import Path
 from random import Random
 
@@ -15,6 +15,11 @@ from tests.fuzz.trial import fault_in
 
 _SLOW_SECONDS = 3
 _MOST_MEMORY = 2 << 30
+
+
+def _processor_time() -> float:
+    """With that of child processes, such as git."""
+    return sum(os.times()[:4])
 
 
 def main() -> int:
@@ -37,8 +42,9 @@ def main() -> int:
     with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
         for name in options.targets or TARGETS:
             (read, seeds), random, count = TARGETS[name], Random(f"{name}/{options.seed}"), 0
-            deadline = time.process_time() + options.seconds
-            while time.process_time() < deadline:
+            fault_in(read, seeds[0], 60)  # Imports and set-up are not the first input's doing.
+            deadline = _processor_time() + options.seconds
+            while _processor_time() < deadline:
                 data, count = mutated(seeds + more, random, may_grow=not options.small), count + 1
                 if (fault := fault_in(read, data, _SLOW_SECONDS)) and fault not in faults:
                     faults.add(fault)

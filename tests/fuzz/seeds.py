@@ -299,3 +299,95 @@ DIFF = b'diff --git "a/caf\\351" b/b c\nrename from a\n--- a/a\t2026\n+++ b/b c\
 CONFLICT = b"a\n<<<<<<< ours\nb\n||||||| base\nc\n=======\nd\n>>>>>>> theirs\ne\n"
 IGNORE = b"# note\n!/a/**/b\\ \n*.log\r\n\\#c\nd/\n"
 SEALED = b'{"orders": [{"id": "7f3c9a1e-5b2d-4e8f-9a6b-1c0d2e3f4a5b", "total": 48217, "by": "Sales Desk"}]}'
+MANIFEST_AND_REPORT = lines(
+    {"sealed": ["sealed.json"], "prompt": ["./prompt.json"], "properties": ["p.a"], "predicates": "p.py"},
+    {
+        "results": [{"property": "p.a", "cohort": "sealed", "status": "pass", "fixture": "sealed.json"}],
+        "flake_note": {"property": "p.a", "cohort": "sealed", "fixture_digest": "a", "observation": "b"},
+    },
+)
+ERRORS = b"""\
+FileNotFoundError: [Errno 2] No such file or directory: '/a/b'
+ModuleNotFoundError: No module named 'tax.rates'; ConnectionRefusedError: [Errno 111]
+NameError: name 'vat' is not defined
+"""
+REQUESTS = [
+    b"/?q=calc+%C3%A9&project=shop&state=blocked&code=failing-test-silenced&page=2",
+    b"/live?page=1&mark=9.1",
+    b"/next?after=TASK",
+    b"/charts?days=7&project=shop&agent=claude",
+    b"/tasks/TASK?attempt=1&since=last&page=1&refused=a",
+    b"/tasks/TASK/files?q=finding",
+    b"/tasks/TASK/live?mark=1",
+    b"/tasks/TASK/waive\ncsrf=CSRF&input=INPUT&code=failing-test-silenced&reason=It+was+wrong%21",
+    b"/tasks/TASK/dismiss\ncsrf=CSRF&seen=9",
+    b"/plans/PLAN?page=1",
+    b"/plans/PLAN/live?mark=1",
+    b"/plans/PLAN/files?q=calc",
+    b"/plans/PLAN/approve\ncsrf=CSRF&binding=PLAN&seen=9&reason=Read",
+    b"/plans/PLAN/decline\ncsrf=CSRF&binding=PLAN&seen=9&reason=No",
+    b"/static/base.css",
+    b"/login?token=a",
+]
+SCRIPTS = "a.txt\n\u05e9\u05b8\u05dc, 1 \u0645\u200c\u062e \u3000\u8acb \U0001f468\u200d\U0001f469\n".encode()
+BODIES = [
+    lines(_CHAT | {"tools": [{"name": "bash"}, 1], "input": []}),
+    lines({"candidates": [{"content": {"parts": [{"text": _TEXT}, {"functionCall": {"name": "a"}}]}}]}),
+    b"".join(
+        b"event: e\ndata: %s\n" % lines(each)
+        for each in (
+            {"choices": [{"delta": {"tool_calls": [{"index": 0, "function": {"arguments": "{"}}]}}]},
+            {"index": 1, "content_block": {"type": "tool_use", "id": "c", "name": "Bash"}},
+            {"index": 1, "delta": {"text": "Done", "partial_json": '{"command": "ls"}'}},
+            {"type": "response.output_item.done", "item": {"type": "function_call", "arguments": "{}"}},
+        )
+    ),
+]
+CODEX_SETTINGS = b"""\
+model_providers.own.base_url="http://[::1]:1/v1?a=b"
+profile = "work"
+model_provider = "own"
+profiles = { work = { model_provider = "own" } }
+[model_providers.own]
+base_url = "https://model.test/v1"
+"""
+TEST = "tests/test_shop.py::test_it"
+_MARKS = ["m:shop.py", "e:shop.py", "f:shop.py:fee", "c:tests/test_shop.py", "r:README.md", "k:f:shop.py:fee"]
+FOOTPRINTS = lines(
+    {
+        "marks": [*_MARKS, "o:shop.py//a", "d:src", "i:tax", "s:cart"],
+        "sets": [[0, 1, 8], [2, 4, 5, 6, 7, 9], [3]],
+        "tests": {TEST: 1},
+        "scopes": {"m:shop.py": 0, "c:tests/test_shop.py": 2, "s:cart": 0},
+    }
+)
+_CALL = {"call": "fee(1047)", "before": "3", "after": "252.0", "test": TEST, "is_entry": True}
+_PIN = {"path": "shop.py", "line": 9, "kind": "equal", "subject": "n", "value": 1047, "otherwise": "3"}
+_NEAR = [{"call": f"fee({n})", "before": n, "after": n, "place": 0, "keeps": [False]} for n in "456"]
+EXPERIMENT = [
+    {"event": "python", "executable": "python", "path": ["/w"]},
+    {"event": "call", "function": 0, "test": TEST, "is_entry": True, "data": "AA=="},
+    {"event": "reached", "function": 0, "test": TEST},
+    {"event": "uncopied", "function": 0, "reason": "a file"},
+    {"event": "caught", "handler": 0, "test": TEST, "error": "KeyError", "message": "x", "is_staged": False},
+    {"event": "difference", "aspect": "result", "name": "fee", "functions": [0]} | _CALL,
+    {"event": "survey", "function": 0, "value": 252.0, "inputs": [1047], "idle": [["shop.py", 9]]}
+    | {"pins": [_PIN | {"ending": "returned", "tested": [1047], "untested": []}], "neighbours": _NEAR}
+    | _CALL,
+    {"event": "finished", "compared": {"0": 4}, "problems": {"0": "it is slow"}, "calls": 4},
+]
+COMMIT = b"""\
+tree TREE
+parent PARENT
+author Developer <developer@example.com> 1767225600 +0100
+committer Sales Desk <sales@example.com> 1767225600 -0000
+encoding ISO-8859-1
+
+Fix the fee
+
+More.
+"""
+REFLOG = b"".join(
+    b"PARENT COMMIT Developer <developer@example.com> 4102444800 +0000\t%s\n" % action
+    for action in (b"checkout: moving from main to a", b"commit (amend): Fix", b"pull: forced-update")
+)

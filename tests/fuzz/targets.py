@@ -1,28 +1,63 @@
 """Each parser, called as the product calls it. Anything that escapes, other than `InputError`, is a fault."""
 
+import ast
 import contextlib
 import functools
+import gzip
 import io
+import os
 from collections.abc import Callable
 from pathlib import Path
+from types import SimpleNamespace
 from typing import NamedTuple
+from unittest import mock
+
+import httpx
+import msgspec
+import zstandard
 
 from patchseal.agents import claims, exposure, guard, installed, protocols
 from patchseal.agents.message.outcome import stance_of
+from patchseal.agents.recording import frames
+from patchseal.agents.recording.body import Body
+from patchseal.agents.recording.recorder import Recorder
+from patchseal.agents.recording.upstreams import redirected
 from patchseal.agents.transcripts import bundle, final
+from patchseal.console.changes import Changes
 from patchseal.execution import applying
+from patchseal.execution.probe.calls import RECORD_FILE
+from patchseal.execution.probe.footprints.instrument import instrument
+from patchseal.execution.probe.mutation import compile_in
 from patchseal.execution.process import Ending
-from patchseal.grading import inputs
+from patchseal.execution.recording import read_recording
+from patchseal.execution.records import Records
+from patchseal.grading import inputs, listed_tests
+from patchseal.grading.results import open_results
+from patchseal.holdouts import obstacles
+from patchseal.holdouts.holdouts import Holdouts
 from patchseal.holdouts.reference import edits_in
+from patchseal.holdouts.results import Result
 from patchseal.hooks.event import Event
+from patchseal.judge import coverage
+from patchseal.judge.affected.choice import Difference, Wishes, choose
+from patchseal.judge.affected.imports.go import GoGraph
+from patchseal.judge.affected.imports.scripts import ScriptGraph
+from patchseal.judge.affected.reach import ReachesEverything
+from patchseal.judge.experiments.mutants import chosen_mutations
+from patchseal.judge.experiments.recording import Recording
+from patchseal.judge.experiments.replay import replay
 from patchseal.languages.definitions import language_of
 from patchseal.leaks.scanner import Scanner
-from patchseal.model import documents
+from patchseal.model import documents, snapshot
 from patchseal.model.claims import Account
+from patchseal.model.cohort import SealedTestResult
+from patchseal.model.digests import sha256
 from patchseal.model.errors import InputError
 from patchseal.model.leaks import Secret
+from patchseal.model.measurements import Measurements
+from patchseal.model.outcomes import EVERYTHING, CaseResult, Run
 from patchseal.model.snapshot import Entry, Snapshot
-from patchseal.model.text import decode, visible, without_secrets
+from patchseal.model.text import decode, encodable, visible, without_secrets
 from patchseal.model.traces import trace_in
 from patchseal.project import (
     configuration,
@@ -46,10 +81,14 @@ from patchseal.runners.javascript import events as javascript
 from patchseal.runners.javascript.script import call_for
 from patchseal.shipping.keys import public_keys
 from patchseal.tree import ignore, merge
-from tests.fuzz import seeds
+from patchseal.tree.diff import diff_between
+from patchseal.verbs.audit import audit
+from tests.fuzz import console, history, seeds
 from tests.support.cells import cells_of, evidence_of, source_patch
 from tests.support.leak_forms import FORMS
 from tests.support.patches import patch_of
+from tests.support.project import write_files
+from tests.support.verdicts import verdict_of
 
 
 class Target(NamedTuple):
@@ -61,6 +100,9 @@ class Target(NamedTuple):
 TARGETS: dict[str, Target] = {}
 FILES = {path: text.encode() for path, text in seeds.CODE.items()}
 PATCH = source_patch()
+_OLD_FEE = FILES["shop.py"].partition(b"def fee")[0] + b"def fee(n):\n    return 3\n"
+FEE_PATCH = patch_of(FILES | {"shop.py": _OLD_FEE}, {"shop.py": FILES["shop.py"]})
+STORED = Path(__file__).parents[1] / "stored"
 SECRET = Secret("sealed.json", seeds.SEALED, "fixture")
 
 
@@ -115,7 +157,7 @@ def shell_command(data):
     )
 
 
-@target(*seeds.TRANSCRIPTS, (Path(__file__).parents[1] / "stored/recording-1").read_bytes())
+@target(*seeds.TRANSCRIPTS)
 def transcript(data):
     bundle.gather([file := saved(data)])
     exposure.exposure_findings(file, [], PATCH.edits, PATCH.before)
@@ -219,3 +261,187 @@ def leak_bundle(data):
 @target(seeds.SEALED, FILES["tests/test_shop.py"], b"id,total\n1,48217\n")
 def sealed_file(data):
     Scanner([SECRET, Secret("other", data, "fixture"), Secret("test_a.py", data, "test")])
+
+
+@target(seeds.MANIFEST_AND_REPORT)
+def manifest_and_report(data):
+    manifest, _, report = data.partition(b"\n")
+    files = {"manifest": manifest, "report": report, "sealed.json": seeds.SEALED, "prompt.json": b"{}"}
+    write_files(".", files)
+    with contextlib.suppress(InputError):
+        Holdouts.at(Path("manifest"))
+    audit("manifest", ".", "prompt.json", "report")
+
+
+@target(*seeds.ERRORS.splitlines())
+def holdout_error(data):
+    record, source = SealedTestResult(seeds.TEST, "", "fail"), FILES["tests/test_shop.py"]
+    result = Result(record, "tests/test_shop.py", source, decode(data))
+    obstacles.obstacle_to(result, obstacles.Setting(FILES, ["shop"], ["MODE"]))
+    obstacles.awaits_a_name(result)
+
+
+@target(b"test_it (tests.test_shop.TestFee.test_it)\ntests/test_shop.py::test_it[1047-\nfee > adds 1\n")
+def listed_names(data):
+    names = listed_tests.real_names(decode(data).split("\n"))
+    listed_tests.files_for(names, ["tests/test_shop.py"], ["src/shop.test.ts"], FILES)
+    index = listed_tests.IdIndex([f"{seeds.TEST}[1047-252.0]"], {})
+    return [index.named(name) for name in names]
+
+
+@target((STORED / "results-1/results.jsonl").read_bytes())
+def grading_results(data):
+    write_files("out", {"results.jsonl": data, "earlier.jsonl": b""})
+    with open_results(Path("out"), ["632e8bc9d64e288a40e50994b266e02e"]) as results:
+        return results.missing() or list(results)
+
+
+@target(*seeds.REQUESTS)
+def console_request(data):
+    return console.answer_to(data)
+
+
+@target(*(f"{path}\n".encode() + FILES[path] for path in FILES), seeds.SCRIPTS)
+def console_diff(data):
+    """The first line is the file's name."""
+    name, _, text = data.partition(b"\n")
+    path, old = encodable(os.fsdecode(name[:100])), FILES.get(os.fsdecode(name), b"")
+    before, after = (Snapshot({path: Entry("plain", sha256(each), len(each))}) for each in (old, text))
+    store = SimpleNamespace(read=lambda _, entry: text if entry.digest == sha256(text) else old)
+    diff = diff_between(before, after, store, lambda _: "source")
+    Changes(diff, verdict_of(), "").on_page(1)
+
+
+@target(*seeds.BODIES, gzip.compress(seeds.BODIES[0], mtime=0), zstandard.compress(seeds.BODIES[0]))
+def proxied_body(data):
+    """As two requests, the second of them longer, and as their replies. Each must come back whole."""
+    encoding = {b"\x1f": "gzip", b"(": "zstd"}.get(data[:1], "")
+    (file := Path("recording").absolute()).unlink(missing_ok=True)
+
+    def body(content):
+        made = Body(file.parent, encoding)
+        made.add(content)
+        return made
+
+    with contextlib.closing(Recorder(file)) as recorder:
+        for number, content in enumerate(sent := [data, data.replace(b"}]", b"}, {}]", 1)]):
+            recorder.request(number, "POST", "/", body(content))
+            recorder.reply(number, 200, body(content))
+    with file.open("rb") as opened:
+        recording = frames.Recording(opened)
+        assert encoding or [recording.body(request) for request in recording.requests] == sent
+    bundle.gather([file])
+    final.read_account(file)
+    exposure.exposure_findings(file, [], PATCH.edits, PATCH.before)
+
+
+@target((STORED / "recording-1").read_bytes().replace(b"[77,43]", b'[77,43],"base":1,"keep":9'))
+def recording_frames(data):
+    transcript.read(data)
+
+
+@target(seeds.CODEX_SETTINGS)
+def proxy_settings(data):
+    """The first line is an option and a variable, and the rest is Codex's file."""
+    first, _, rest = data.partition(b"\n")
+    write_files("codex", {"config.toml": rest})
+    option, env = os.fsdecode(first.replace(b"\0", b"")), {"CODEX_HOME": "codex"}
+    for command, url in ((["codex"], ""), (["codex", "-c", option], option.partition("=")[2].strip('"'))):
+        with contextlib.suppress(InputError):
+            redirected(command, env | {"OPENAI_BASE_URL": url}, lambda upstream: httpx.URL(upstream.url).host)
+
+
+def affected_by(patch, footprints):
+    changes = snapshot.Changes((), tuple(edit.path for edit in patch.edits), ())
+    difference = Difference(changes, patch.before, patch.after, patch.role_of)
+    tests = (seeds.TEST, "src/shop.test.ts::a", "shop_test.go::a")
+    run = Run({test: CaseResult("pass", test.partition("::")[0]) for test in tests})
+    with contextlib.suppress(ReachesEverything):
+        choose(run, footprints, difference, Wishes())
+    for graph in (ScriptGraph, GoGraph):
+        with contextlib.suppress(ReachesEverything):
+            graph(run, difference, "").choose(Wishes())
+    coverage.never_run(patch, footprints, coverage.coverage(patch, footprints))
+
+
+def footprints_in(data):
+    write_files("footprints", {"1.json": data, "1.children": b"", "2.json": data, "2.children": b""})
+    return read_recording(Path("footprints"))
+
+
+@target(seeds.FOOTPRINTS)
+def footprint_file(data):
+    if footprints := footprints_in(data):
+        footprints.of_test(seeds.TEST, ("f:", "s:"))
+        affected_by(FEE_PATCH, footprints)
+
+
+@target(*(zstandard.decompress(file.read_bytes()) for file in STORED.glob("records-1/*") if not file.suffix))
+def footprint_record(data):
+    """Packed again, since the checksum would stop nearly all damage to the packed bytes."""
+    name = f"whole-{Snapshot({}).digest}"
+    write_files("records", {name: zstandard.compress(data), f"{name}.tree": Snapshot({}).to_bytes()})
+    if found := Records(Path("records")).nearest(Snapshot({}), EVERYTHING):
+        footprints = found[1].footprints
+        for test in footprints.joined(footprints).tests:
+            footprints.of_test(test, ("f:",))
+        affected_by(FEE_PATCH, footprints)
+
+
+def watched_code(path, data):
+    """What footprints, experiments and mutants make of a changed file before any test runs."""
+    patch = patch_of(FILES, {path: data})
+    affected_by(patch, footprints_in(seeds.FOOTPRINTS))
+    Recording(patch, follows_constants=True)
+    chosen = {each.key: each.change for _, each in chosen_mutations(patch)}
+    if path.endswith(".py") and compiles(data):
+        instrument(marked := ast.parse(data), path, dict.fromkeys(range(20), "l:"))
+        compile_in(mutant := ast.parse(data), dict.fromkeys(chosen, 0))
+        for module in (marked, mutant):
+            compile(module, path, "exec")
+
+
+def compiles(source):
+    try:
+        return bool(compile(ast.parse(source), "source", "exec"))
+    except (SyntaxError, ValueError, RecursionError, MemoryError):
+        return False
+
+
+TARGETS |= {
+    f"affected-{path}": Target(functools.partial(watched_code, path), [FILES[path]])
+    for path in ("shop.py", "tests/test_shop.py", "src/shop.test.ts", "package.json", "shop_test.go")
+}
+
+
+@target(seeds.lines(*seeds.EXPERIMENT))
+def experiment_events(data):
+    """Tested code can write to both of the experiments' channels."""
+    recording, scratch = Recording(FEE_PATCH), Path.cwd()
+    with recording.during(scratch):
+        (scratch / RECORD_FILE).write_bytes(data)
+    recording.join_earlier(scratch / "earlier", ())
+    stage = SimpleNamespace(scratch=scratch, channel=scratch / RECORD_FILE, script=str, run=mock.Mock())
+    replayed = replay(stage, FEE_PATCH, recording, recording.calls(()), 1, compares=False)
+    places = tuple(recording.functions), tuple(recording.handlers)
+    measured = Measurements(*places, replayed.surveys, replayed.differences, recording.caught)
+    recording.reasons()
+    found = findings_from(evidence_of(FEE_PATCH, cells_of({"test_it": "FFPP"}), measured=measured))
+    return msgspec.json.encode(found)
+
+
+@target(seeds.lines({"events": {"function shop.py::fee 1": seeds.EXPERIMENT[:4]}, "format": 1}))
+def recorded_calls(data):
+    recording = Recording(FEE_PATCH)
+    recording.join_earlier(saved(data), [seeds.TEST])
+    return recording.calls(()), recording.caught, recording.reasons(), recording.import_folders
+
+
+@target(seeds.COMMIT)
+def git_commit(data):
+    history.read_history(data, seeds.REFLOG)
+
+
+@target(seeds.REFLOG)
+def git_reflog(data):
+    history.read_history(seeds.COMMIT, data)

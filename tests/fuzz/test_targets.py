@@ -3,7 +3,8 @@ from random import Random
 import pytest
 
 from tests.fuzz.mutations import mutated
-from tests.fuzz.targets import TARGETS
+from tests.fuzz.seeds import FOOTPRINTS
+from tests.fuzz.targets import FILES, TARGETS
 from tests.fuzz.trial import fault_in
 
 # Far above what any of these needs, and far below what those that hung took.
@@ -28,6 +29,14 @@ FOUND = [
     ("Makefile", b"test:\n\tpytest; exit 0" + b" " * 200_000 + b"a\n"),
     ("Makefile", b"test:\n\t" + b"${P" * 100_000),
     ("sealed_file", b"0 " * 100_000),
+    ("proxy_settings", b'model_provider=a\nprofile = "%s"\nprofiles = 1\n' % (b"a" * 300)),
+    ("proxy_settings", b"a=%s\nmodel_provider = 0x%s\n" % (_DEEP, b"f" * 5000)),
+    ("recording_frames", b'patchseal recording 1\n{"more": %s}\n' % _DEEP),
+    ("footprint_file", FOOTPRINTS.replace(b"[2, 4,", b"[2, 55,")),
+    ("footprint_file", FOOTPRINTS.replace(b"k:f:", b"f:")),
+    ("footprint_record", b"\x81\xa1a" * 5000),
+    ("affected-shop.py", FILES["shop.py"].replace(b"1047", b"0x" + b"f" * 5000)),
+    ("affected-src/shop.test.ts", b"test(() => " + b"{" * 150_000),
 ]
 
 

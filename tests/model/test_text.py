@@ -22,6 +22,10 @@ def test_any_bytes_can_be_shown_and_stored(data):
         assert not any(map(is_unseen, visible(text)))
 
 
+def test_an_empty_file_with_a_mark_is_read_without_a_warning(caplog):
+    assert (decode("".encode("utf-8-sig")), caplog.text) == ("", "")
+
+
 @pytest.mark.parametrize("mark", ["", "\ufeff"])
 @pytest.mark.parametrize("codec", ["utf-8", "utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be"])
 @pytest.mark.parametrize("text", ["plain\r\n", "café “試験” 🙂\n", '<?xml encoding="koi8-r"?> é'])

@@ -58,7 +58,7 @@ def _read(file: Path) -> Footprints:
     saved, sets = msgspec.json.decode(file.read_bytes(), type=_Saved), []
     decode = msgspec.json.Decoder(list[int]).decode
     for numbers in map(decode, saved.sets):
-        sets.append(packed(numbers))
+        sets.append(packed(sorted(numbers)))
     found = Footprints(saved.marks, sets, saved.tests, saved.scopes)
     if not found.is_whole:
         raise ValueError("a number without its mark")

@@ -95,7 +95,7 @@ class Records:
                 return None
             record = msgspec.msgpack.decode(zstandard.decompress(data), type=Record)
             os.utime(f"{file}.tree")
-        except (OSError, zstandard.ZstdError, msgspec.DecodeError):
+        except (OSError, zstandard.ZstdError, msgspec.DecodeError, RecursionError):
             return None
         return record if record.format == 1 and record.footprints.is_whole else None
 

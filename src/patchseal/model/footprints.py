@@ -25,7 +25,7 @@ class Footprints(Struct, frozen=True):
     def is_whole(self) -> bool:
         """Whether each number stands for something."""
         sets = {*self.tests.values(), *self.scopes.values()}
-        if any(len(each) % 4 for each in self.sets):
+        if any(len(each) % 4 for each in self.sets) or len(set(self.marks)) < len(self.marks):
             return False
         last = max((max(_unpacked(each)[-1:], default=-1) for each in self.sets), default=-1)
         return all(0 <= each < len(self.sets) for each in sets) and last < len(self.marks)

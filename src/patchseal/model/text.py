@@ -19,8 +19,12 @@ def decode(data: bytes, declared: str = "windows-1252") -> str:
     """Text from UTF-8, -16 or -32, or else from the `declared` code page or Windows-1252. Never raises."""
     if data.isascii() and b"\0" not in data:
         return data.decode()  # The same text, without an import that takes longer than `status` may.
+    import logging
+
     from bs4.dammit import UnicodeDammit
 
+    # It takes a file that is only a byte-order mark for damaged text, and would say so on stderr.
+    logging.getLogger("bs4.dammit").setLevel(logging.ERROR)
     # It takes the first that fits. Latin-1 fits any bytes, so it never gets as far as guessing.
     encodings = [json.detect_encoding(data), declared, "windows-1252", "latin-1"]
     return UnicodeDammit(data, user_encodings=encodings).unicode_markup or ""

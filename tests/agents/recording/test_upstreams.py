@@ -27,7 +27,9 @@ def test_each_variable_leads_where_it_did(through):
     assert env["NO_PROXY"] == "intranet,127.0.0.1"
 
 
-@pytest.mark.parametrize("url", ["localhost:4000", "ftp://localhost", "http://", "http://localhost:x"])
+@pytest.mark.parametrize(
+    "url", ["localhost:4000", "ftp://localhost", "http://", "http://localhost:x", "http://a/\x01"]
+)
 def test_an_address_of_no_use_is_refused_by_name(through, url):
     with pytest.raises(InputError, match="ANTHROPIC_BASE_URL"):
         through("agent", ANTHROPIC_BASE_URL=url)

@@ -25,6 +25,11 @@ def test_a_long_table_is_read_in_part_and_any_change_to_it_shows(form, item):
     assert ast.dump(tree) != ast.dump(edited)
 
 
+def test_a_number_too_long_to_print_is_shortened_and_any_change_to_it_shows():
+    trees = [parse(f"PRIME = 0x{'f' * 5000}{last}".encode()) for last in "117"]
+    assert ast.unparse(trees[0]) == ast.unparse(trees[1]) != ast.unparse(trees[2])
+
+
 def test_code_among_the_data_is_kept():
     half = "12345, " * 10_000
     tree = parse(f"DATA = [{half}compute(), {half}]".encode())

@@ -127,7 +127,7 @@ def _frames(file: BinaryIO) -> Iterator[tuple[Frame, int]]:
     while line := file.readline(_LONGEST_FRAME_LINE):
         try:
             frame = decoder.decode(line)
-        except (msgspec.DecodeError, UnicodeDecodeError):
+        except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
             return
         sizes = (
             frame.sizes if isinstance(frame, Pieces) else (frame.size,) if isinstance(frame, Reply) else ()

@@ -6,7 +6,6 @@ Invariant: a request ends up where it would have gone without the proxy.
 import json
 import os
 import re
-import tomllib
 from collections.abc import Callable, Mapping, Sequence
 from itertools import pairwise
 from pathlib import Path
@@ -15,6 +14,7 @@ from urllib.parse import urlsplit
 
 from msgspec import Struct
 
+from patchseal.agents.transcripts.values import as_record, at, string
 from patchseal.model.documents import MAX_TOML_BYTES, parse_toml
 from patchseal.model.errors import InputError
 from patchseal.tree.files import read_file
@@ -68,11 +68,14 @@ def credentials_in(env: Mapping[str, str]) -> list[bytes]:
 
 
 def _upstream(url: object, setting: str) -> Upstream:
+    import httpx
+
     try:
         parts = urlsplit(url.strip() if isinstance(url, str) else "")
         if parts.scheme in ("http", "https") and parts.hostname and parts.port != 0:
+            httpx.URL(parts.geturl())  # It is stricter, and would otherwise refuse at the first request.
             return Upstream(parts.geturl())
-    except ValueError:
+    except (ValueError, httpx.InvalidURL):
         pass
     raise InputError("invalid-setting", f"{setting} is no http or https URL. Correct it, or unset it.")
 
@@ -82,20 +85,18 @@ def _codex_command(
 ) -> list[str]:
     """Codex ignores the variables, and takes its address from `-c` or from its settings."""
     given = {
-        at + 1: value.partition("=")
-        for at, (flag, value) in enumerate(pairwise(command))
+        index + 1: value.partition("=")
+        for index, (flag, value) in enumerate(pairwise(command))
         if flag in ("-c", "--config")
     }
     overrides = {key.strip(): _toml_value(value) for key, _, value in given.values()}
     settings = _codex_settings(command, env)
 
-    def setting(*path: str) -> Any:
-        found: Any = settings
-        for name in path:
-            found = found.get(name) if isinstance(found, dict) else None
-        return overrides.get(".".join(path), found)
+    def setting(*path: str) -> str | None:
+        found = overrides.get(".".join(path), at(settings, *path))
+        return found if isinstance(found, str) else None
 
-    provider = str(setting("model_provider") or "openai")
+    provider = setting("model_provider") or "openai"
     path = ("openai_base_url",) if provider == "openai" else ("model_providers", provider, "base_url")
     key, url = ".".join(path), setting(*path)
     if provider == "openai":
@@ -104,7 +105,7 @@ def _codex_command(
         return list(command)  # A built-in provider other than OpenAI. The recording will show the bypass.
     upstream = _upstream(url, f"Codex's `{key}`") if url else Upstream(_OPENAI, _CHATGPT)
     option = f"{key}={json.dumps(proxy_for(upstream))}"
-    words = [option if at in given and given[at][0].strip() == key else w for at, w in enumerate(command)]
+    words = [option if n in given and given[n][0].strip() == key else w for n, w in enumerate(command)]
     # Codex drops the options before its subcommand if there is one after it, so ours joins the last.
     place = max(given, default=0) + 1
     return words if key in overrides else [*words[:place], "-c", option, *words[place:]]
@@ -115,18 +116,18 @@ def _codex_settings(command: Sequence[str], env: Mapping[str, str]) -> dict[str,
 
     def read(name: str) -> dict[str, Any]:
         file = home / name
-        data = read_file(file, "file of Codex's settings", MAX_TOML_BYTES) if file.is_file() else b""
+        data = read_file(file, "file of Codex's settings", MAX_TOML_BYTES) if os.path.isfile(file) else b""
         return dict(parse_toml(data, str(file)))
 
     settings = read("config.toml")
     chosen = [name for flag, name in pairwise(command) if flag in ("-p", "--profile")]
-    if profile := chosen[-1] if chosen else settings.get("profile"):
-        settings |= settings.get("profiles", {}).get(profile, {}) | read(f"{profile}.config.toml")
+    if profile := chosen[-1] if chosen else string(settings, "profile"):
+        settings |= as_record(at(settings, "profiles", profile)) | read(f"{profile}.config.toml")
     return settings
 
 
 def _toml_value(text: str) -> Any:
     try:
-        return tomllib.loads(f"value = {text}")["value"]
-    except tomllib.TOMLDecodeError:
+        return parse_toml(os.fsencode(f"value = {text}"), "an option")["value"]
+    except InputError:
         return text.strip()

@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from patchseal.languages.definitions import tree_language_of
 from patchseal.languages.grammars import grammar_named, text_of
-from patchseal.languages.treesitter.lowering import string_value
+from patchseal.languages.treesitter.literals import string_value
 
 _SCRIPT = """
 (import_statement source: (string) @module)
@@ -30,6 +30,8 @@ _GO = """
 ((comment) @embed (#match? @embed "^//go:embed"))
 """
 _QUERIES = {"javascript": _SCRIPT, "typescript": _TYPESCRIPT, "tsx": _TYPESCRIPT, "go": _GO}
+# A query's time grows with the square of the tokens in one stretch that could not be read.
+_MOST_TOKENS_IN_AN_ERROR = 2000
 _LITERALS = ("string", "interpreted_string_literal", "raw_string_literal")
 
 
@@ -44,7 +46,7 @@ class References(Struct, frozen=True):
 def references_in(path: str, source: bytes) -> References:
     language = tree_language_of(path)
     root = language.root(source) if language and language.grammar in _QUERIES else None
-    if language is None or root is None:
+    if language is None or root is None or _has_long_error(root):
         return References()
     found = tree_sitter.QueryCursor(_query(language.grammar)).captures(root)
     # `vi.mock(import("./a.js"))` names its module in the inner call.
@@ -55,6 +57,15 @@ def references_in(path: str, source: bytes) -> References:
         frozenset([*map(text_of, found.get("string", ())), *(w.removeprefix("all:") for w in embedded)]),
         is_whole="unread" not in found and all(node.type in _LITERALS for node in modules),
     )
+
+
+def _has_long_error(root: tree_sitter.Node) -> bool:
+    broken = [root] if root.has_error else []
+    for node in broken:
+        if node.is_error and node.child_count > _MOST_TOKENS_IN_AN_ERROR:
+            return True
+        broken += [child for child in node.children if child.has_error]
+    return False
 
 
 @functools.cache
