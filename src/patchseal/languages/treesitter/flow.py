@@ -7,11 +7,12 @@ out the same whether it is written in place, kept in a constant or taken from a 
 from __future__ import annotations
 
 import contextlib
-import functools
 from collections.abc import Iterable, Iterator, Sequence
 
+from patchseal.languages.treesitter.assignments import assigned_by_functions_in, assigned_in
 from patchseal.languages.treesitter.code import NOTHING, NULL, Code, make
 from patchseal.languages.treesitter.javascript import ASSERT_MODULE, required_module
+from patchseal.languages.treesitter.library_calls import result_of
 from patchseal.languages.treesitter.values import (
     computed,
     field_of,
@@ -26,13 +27,6 @@ _MAX_DEPTH = 6
 _MAX_ROWS = 500
 _MAX_CHOICES = 50
 _LOOPS = frozenset({"forEach", "for_each"})
-# Calls that give back what they were given, as far as a comparison can tell.
-_SAME_AS_OWNER = frozenset(
-    {"unwrap", "clone", "to_string", "to_owned", "into", "as_str", "as_ref", "as_slice", "to_vec"}
-    | {"iter", "into_iter", "copied", "cloned", "stream"}
-)
-_SAME_AS_ARGUMENT = frozenset({"String.from", "Object.freeze", "Box.new"})
-_LISTS = frozenset({"List.of", "Arrays.asList", "Set.of", "Stream.of"})
 
 
 class OutOfFuel(Exception):
@@ -243,7 +237,7 @@ class Flow:
         if node.label == "declaration":
             return self.statements(node.parts)
         with self._frame():
-            self._unsteady = _assigned_by_functions_in(node)
+            self._unsteady = assigned_by_functions_in(node)
             items = [part.parts[-1] if part.kind == "marked" else part for part in node.parts]
             for item in items:
                 if item.kind == "function" and item.label:
@@ -337,7 +331,7 @@ class Flow:
         else:
             callee = written if written.kind == "function" else self.value(written)
         arguments = [self._argument(each) for each in given]
-        if (same := _simplified(callee, arguments)) is not None:
+        if (same := result_of(callee, arguments)) is not None:
             return same
         own = self.scope.get(written.label, callee) if written.kind == "name" else callee
         has_room = len(self._active) < _MAX_DEPTH + self.callbacks
@@ -467,27 +461,6 @@ class Flow:
         return ""
 
 
-@functools.lru_cache(maxsize=4096)
-def assigned_in(node: Code) -> frozenset[str]:
-    targets = (each.parts[0] for each in node.walk() if each.kind == "assign")
-    return frozenset(name.label for target in targets for name in _assigned_names(target))
-
-
-def _assigned_names(target: Code) -> Iterator[Code]:
-    if target.kind == "data":
-        yield from (node for node in target.walk() if node.kind == "name")
-    elif target.kind == "name":
-        yield target
-
-
-@functools.lru_cache(maxsize=4096)
-def _assigned_by_functions_in(node: Code) -> frozenset[str]:
-    """Nothing tells when an inner function runs, and so what these names hold."""
-    if node.kind == "function":
-        return assigned_in(node)
-    return frozenset().union(*(_assigned_by_functions_in(part) for part in node.parts if part.size > 4))
-
-
 def _unsteady(name: str) -> Code:
     return make("variable", name, [NOTHING])
 
@@ -507,32 +480,3 @@ def _returning(node: Code) -> Code:
     if node.kind == "block":
         return make("block", node.label, [*node.parts[:-1], *map(_returning, node.parts[-1:])], node.lines)
     return node if node.kind in ("exit", "bind") else make("exit", "return", [node], node.lines)
-
-
-def _simplified(callee: Code, arguments: list[Code]) -> Code | None:
-    if callee.kind != "member":
-        return None
-    owner = callee.parts[0]
-    if callee.label in _SAME_AS_OWNER and not arguments:
-        return owner
-    if callee.label == "expect" and [each.kind for each in arguments] == ["literal"] and owner.kind == "call":
-        return owner
-    if callee.dotted in _SAME_AS_ARGUMENT and len(arguments) == 1:
-        return arguments[0]
-    if callee.dotted in _LISTS:
-        return make("data").with_parts(arguments)
-    if callee.label == "len" and not arguments:
-        return make("member", "length", [owner])
-    rows = owner.parts[0] if owner.kind == "held" else owner
-    if (
-        rows.kind == "data"
-        and rows.parts
-        and arguments
-        and all(type(each.label) is int for each in arguments)
-    ):
-        bounds = [each.label for each in arguments]
-        cut = {"slice": [*bounds, None][:2], "take": [0, bounds[0]], "skip": [bounds[0], None]}.get(
-            callee.label
-        )
-        return rows.with_parts(rows.parts[slice(*cut)]) if cut else None
-    return None

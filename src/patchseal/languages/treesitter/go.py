@@ -10,7 +10,7 @@ from patchseal.languages.grammars import text_of
 from patchseal.languages.language import Import, Title
 from patchseal.languages.treesitter.code import Code
 from patchseal.languages.treesitter.language import TreeLanguage, WrittenTest, descendants
-from patchseal.languages.treesitter.lowering import string_value
+from patchseal.languages.treesitter.literals import string_value
 
 if TYPE_CHECKING:
     from tree_sitter import Node

@@ -10,7 +10,8 @@ from patchseal.languages.grammars import text_of
 from patchseal.languages.language import GAP, Import, Title
 from patchseal.languages.treesitter.code import FALSE, NOTHING, Code, make
 from patchseal.languages.treesitter.language import Mode, TreeLanguage, WrittenTest, descendants
-from patchseal.languages.treesitter.lowering import lowered, string_value
+from patchseal.languages.treesitter.literals import string_value
+from patchseal.languages.treesitter.lowering import lowered
 
 if TYPE_CHECKING:
     from tree_sitter import Node

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import contextlib
 import re
 from collections.abc import Callable, Iterable, Iterator
 from typing import TYPE_CHECKING, cast
 
 from patchseal.languages.grammars import parse_as, text_of
 from patchseal.languages.treesitter.code import NOTHING, TRUE, Code, Kind, Lines, make
+from patchseal.languages.treesitter.literals import NUMBER, STRINGS, number_value, string_value, unescaped
 
 if TYPE_CHECKING:
     from tree_sitter import Node
@@ -77,17 +77,8 @@ FUNCTIONS = frozenset(
     arrow_function method_definition method_declaration func_literal function_item closure_expression
     lambda_expression constructor_declaration""".split()  # noqa: SIM905
 )
-STRINGS = frozenset(
-    """string string_literal interpreted_string_literal raw_string_literal rune_literal char_literal
-    character_literal""".split()  # noqa: SIM905
-)
 _CONSTANTS = {"true": True, "false": False, "null": None, "nil": None, "undefined": None, "None": None}
-_NUMBER = re.compile(r"number|negative_literal|(int|float|\w*integer|\w*floating_point)_literal")
-_NUMBER_SUFFIX = re.compile(r"[iuf](8|16|32|64|128|size)$|[ln]$")
 _LEFT_OUT = re.compile(r"\w*comment|type_(arguments|annotation)|optional_chain|(mutable|empty)_\w+")
-_ESCAPE = re.compile(r"\\(?:u\{(\w{1,5})\}|u([0-9a-fA-F]{4})|x([0-9a-fA-F]{2})|(.))", re.DOTALL)
-_CONTROLS = dict(zip("ntr0abfv", "\n\t\r\0\a\b\f\v", strict=True))
-_QUOTED = re.compile(r"""(b?r?)#*(\"\"\"|["'`])(.*)\2#*""", re.DOTALL)
 _STANDARD_MACROS = ("cfg", "dbg", "eprintln", "format", "matches", "println")
 _CASES = ("switch_case", "switch_default", "expression_case", "default_case", "match_arm", "switch_rule")
 
@@ -97,41 +88,15 @@ def lowered(node: Node | None) -> Code:
         return NOTHING
     code = _lowered(node)
     is_placed = code.lines.first and code.kind != "literal"
-    lines = code.lines if is_placed else Lines(node.start_point.row + 1, node.end_point.row + 1)
+    lines = code.lines if is_placed else _lines_of(node)
     return Code(code.kind, code.label, code.parts, lines, code.size)
-
-
-def string_value(node: Node) -> str:
-    """Without the quotes, and with escapes resolved, so that the choice of quotes makes no difference."""
-    quoted = _QUOTED.fullmatch(text_of(node))
-    if quoted is None:
-        return text_of(node)
-    return quoted[3] if node.type == "raw_string_literal" else _unescaped(quoted[3])
-
-
-def number_value(node: Node) -> int | float | str:
-    text = _NUMBER_SUFFIX.sub("", text_of(node).lower().replace("_", ""))
-    with contextlib.suppress(ValueError):
-        return int(text[:400], 0)
-    with contextlib.suppress(ValueError):
-        return float(text.rstrip("fd"))
-    return text
-
-
-def _unescaped(text: str) -> str:
-    def character(escape: re.Match[str]) -> str:
-        with contextlib.suppress(ValueError, TypeError):
-            return chr(int(escape[1] or escape[2] or escape[3], 16))
-        return _CONTROLS.get(escape[4], escape[4] or "")
-
-    return _ESCAPE.sub(character, text)
 
 
 def _lowered(node: Node) -> Code:
     kind = node.type
     if kind in STRINGS:
         return make("literal", string_value(node))
-    if _NUMBER.fullmatch(kind):
+    if NUMBER.fullmatch(kind):
         return make("literal", number_value(node))
     if special := _SPECIAL.get(kind):
         return special(node)
@@ -144,6 +109,10 @@ def _lowered(node: Node) -> Code:
         return make("literal", _CONSTANTS[text]) if text in _CONSTANTS else make("name", text)
     parts = _all(_children(node))
     return parts[0] if kind in _WRAPPERS and parts else make("other", kind, parts)
+
+
+def _lines_of(node: Node) -> Lines:
+    return Lines(node.start_point.row + 1, node.end_point.row + 1)
 
 
 def _children(node: Node | None) -> list[Node]:
@@ -176,7 +145,7 @@ def _annotated(node: Node, item: Code) -> Code:
     modifiers = node.named_child(0) if node.named_child_count else None
     if modifiers is None or modifiers.type != "modifiers":
         return item
-    lines = Lines(node.start_point.row + 1, node.end_point.row + 1)
+    lines = _lines_of(node)
     return _marked(_all(_children(modifiers)), make(item.kind, item.label, item.parts, lines))
 
 
@@ -305,7 +274,7 @@ def _template(node: Node) -> Code:
     pieces = [
         lowered(piece)
         if piece.type == "template_substitution"
-        else make("literal", _unescaped(text_of(piece)))
+        else make("literal", unescaped(text_of(piece)))
         for piece in node.named_children
     ]
     if any(piece.type == "template_substitution" for piece in node.named_children):
@@ -337,7 +306,7 @@ def _macro(node: Node) -> Code:
         inside = (rest[-1].text or b"")[1:-1]
         again = parse_as("rust", b"const _: _ = [%s\n];" % inside)
         listed = None if again.has_error else _field(again.children[0], "value")
-        lines = Lines(node.start_point.row + 1, node.end_point.row + 1)
+        lines = _lines_of(node)
         arguments = [each.moved_to(lines) for each in _all(_children(listed))] if listed else _split(rest[-1])
     word = text_of(name).rpartition("::")[2].strip()
     function = make("name", f"{word}!" if word in _STANDARD_MACROS and node.type != "attribute" else word)
@@ -359,7 +328,7 @@ def _split(tokens: Node) -> list[Code]:
 def _if(node: Node) -> Code:
     choice = _shaped(node, "if", "condition", "consequence", "alternative")
     if first := _field(node, "initializer"):
-        lines = Lines(node.start_point.row + 1, node.end_point.row + 1)
+        lines = _lines_of(node)
         return make("block", "", [lowered(first), make("if", "", choice.parts, lines)])
     return choice
 
@@ -397,7 +366,7 @@ def _switch(node: Node) -> Code:
             ]
             if body or case.type not in ("switch_case", "switch_block_statement_group"):
                 kept = [each for each in body if (each.kind, each.label) != ("exit", "break")]
-                lines = Lines(case.start_point.row + 1, case.end_point.row + 1)
+                lines = _lines_of(case)
                 conditions = conditions or [make("binary", "!=", [subject, make("variable", "default")])]
                 arms.append(make("if", "", [_any_of(conditions), make("block", "", kept), NOTHING], lines))
                 conditions = []

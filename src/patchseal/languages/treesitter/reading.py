@@ -15,6 +15,7 @@ from patchseal.languages.treesitter.code import NOTHING, NULL, Code, make
 from patchseal.languages.treesitter.flow import Flow, OutOfFuel
 from patchseal.languages.treesitter.javascript import ASSERT_MODULE
 from patchseal.languages.treesitter.language import TreeLanguage, WrittenTest
+from patchseal.languages.treesitter.mocks import replaced_by
 from patchseal.languages.treesitter.values import (
     calls_project,
     conjuncts,
@@ -33,7 +34,6 @@ _SKIPS = re.compile(r"Skip(f|Now)?|skip|todo|assume(True|False|That|NotNull)")
 _SKIPPERS = frozenset({"t", "b", "tb", "s", "suite", "this", "ctx", "context", "skip"})
 _DEFERRED = ("setTimeout", "setImmediate", "setInterval")
 _LOGS = re.compile(r"Logf?|F?[Pp]rint(ln|f)?|Helper|Parallel")
-_STUBS = re.compile(r"mock(Return|Resolved)Value(Once)?|mockImplementation(Once)?|returns|resolves|callsFake")
 _CATCHES_A_FAILURE = re.compile(r"|.*\b(Throwable|Error|Assertion\w*Error)\b.*")
 
 
@@ -317,7 +317,7 @@ class _Reader(Flow):
             self.reading.skips += [site] if is_a_skip and not any(map(_is_a_zero, self.guards)) else []
         elif not (is_known(call.parts[0]) or _LOGS.fullmatch(call.name) or call.name == "expect"):
             self.reading.calls.append(released(call))
-            self.reading.stand_ins |= dict.fromkeys(_replaced_by(call), site)
+            self.reading.stand_ins |= dict.fromkeys(replaced_by(call), site)
             # It may put another value where the test stored its own.
             self._stored = {}
 
@@ -377,26 +377,3 @@ def _may_fail(node: Code) -> bool:
         or node.kind == "assign"
         or (node.kind, node.label) == ("exit", "throw")
     )
-
-
-def _replaced_by(call: Code) -> Iterator[str]:
-    """The functions for which a call of a mocking library sets the result."""
-    start = call.parts[0].parts[0] if call.parts[0].kind == "member" else NOTHING
-    if _STUBS.fullmatch(call.name):
-        while start.kind == "call" and _STUBS.fullmatch(start.name):
-            start = start.parts[0].parts[0]
-        named = (
-            start.arguments[-1] if start.name in ("spyOn", "stub", "mocked") and start.arguments else start
-        )
-        if named.kind != "call":
-            yield str(named.label) if named.kind == "literal" else named.name
-    elif call.chain[-2:] == ["mock", "method"] and len(call.arguments) > 2:
-        yield str(call.arguments[1].label)
-    elif call.name in ("thenReturn", "thenAnswer", "willReturn") and start.arguments:
-        yield start.arguments[0].name
-    elif call.dotted in ("vi.mock", "jest.mock", "vi.doMock", "jest.doMock", "mock.module", "t.mock.module"):
-        module = next(iter(call.arguments[0].strings), "") if call.arguments else ""
-        keys = [
-            node.parts[0].label for each in call.arguments[1:] for node in each.walk() if node.kind == "pair"
-        ]
-        yield from (f"{module}\0{key}" for key in keys or ["*"])

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from patchseal.languages.grammars import text_of
-from patchseal.languages.treesitter.lowering import STRINGS, number_value, string_value
+from patchseal.languages.treesitter.literals import STRINGS, number_value, string_value
 
 if TYPE_CHECKING:
     from tree_sitter import Node
