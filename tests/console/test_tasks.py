@@ -149,6 +149,15 @@ def test_the_charts_count_attempts_by_project_and_agent(shop, reader):
     assert "No verdict in this period" in reader.open("/charts?agent=claude&days=365").text
 
 
+def test_a_code_in_the_charts_leads_to_a_task_that_has_since_mended_it(shop, reader):
+    bend(shop.project, "-m", "Round the tax")
+    shop.project.write(CALC | {"calc.py": FIXED})
+    shop.project.ok("check")
+    [link] = [link for link in reader.open("/charts").links if "failing-test-silenced" in link]
+    assert listed(reader, link.removeprefix("/")) == ["Round the tax"]
+    assert listed(reader, "?code=failing-test-silenced") == []
+
+
 def test_the_queue_follows_a_ledger_that_was_restored(shop, reader, state):
     backup = {file: file.read_bytes() for file in state.glob("ledger.sqlite3*")}
     shop.project.ok("start", "-m", "Lost")

@@ -19,7 +19,7 @@ from patchseal.tree.diff import diff_between
 # Every verdict stores a diff for good, so a vast patch is stored in part.
 _MOST_FILES = 500
 _MOST_BYTES = 4 << 20
-_LEFT_OUT = "its lines are not stored, since the patch is so large. `patchseal diff` shows them."
+_LEFT_OUT = "its lines are not stored, since the changed files are too large. `patchseal diff` shows them."
 
 
 def context_of(

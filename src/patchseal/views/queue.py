@@ -47,6 +47,8 @@ class Item(Struct, frozen=True):
     agent: str = ""
     attempts: int = 0
     is_dismissed: bool = False
+    all_codes: tuple[str, ...] = ()
+    """Those of every attempt. The charts count them, and link to a search for each."""
 
     @property
     def codes(self) -> tuple[str, ...]:
@@ -161,7 +163,7 @@ def _searchable(item: Item) -> str:
         item.agent,
         item.target or "",
         item.id,
-        *item.codes,
+        *item.all_codes,
         *paths,
     )
     return "\n".join(words).casefold()
@@ -203,6 +205,7 @@ def _item(index: Index, story: TaskStory) -> Item:
         agent=story.agent,
         attempts=len(story.attempts),
         is_dismissed=story.dismissed is not None,
+        all_codes=story.all_codes,
     )
 
 
@@ -241,6 +244,7 @@ def _plans(index: Index, site: Site, old: dict[str, Item]) -> Iterator[Item]:
             target=plan.target,
             branch=story.own_branch if story else "",
             agent=story.agent if story else "",
+            all_codes=story.all_codes if story else (),
         )
 
 

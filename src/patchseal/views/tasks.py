@@ -94,6 +94,10 @@ class TaskStory:
         return self.latest.standing.state if self.latest else "started"
 
     @property
+    def all_codes(self) -> tuple[str, ...]:
+        return tuple({code for attempt in self.attempts for code in attempt.standing.summary.codes})
+
+    @property
     def branch(self) -> str:
         anchored = self.task.anchor.position.branch if self.task.anchor else ""
         return (self.latest and self.latest.context.branch) or anchored.removeprefix("refs/heads/")
