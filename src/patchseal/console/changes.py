@@ -46,8 +46,7 @@ class Changes:
         is_paged: bool = True,
     ) -> None:
         """A plan's diff `may_exceed_task`: it starts at the last release, and the verdict at the baseline."""
-        old_names = {file.renamed_from for file in diff.files}
-        self.files = tuple(file for file in diff.files if file.path not in old_names)
+        self.files = diff.shown_files
         self.paging = Paging(Diff(self.files), is_paged=is_paged)
         self.added = sum(file.added_lines for file in self.files)
         self.removed = sum(file.removed_lines for file in self.files)

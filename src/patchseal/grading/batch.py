@@ -2,7 +2,6 @@
 
 import contextlib
 import json
-import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Literal
@@ -28,6 +27,7 @@ from patchseal.model.errors import InputError
 from patchseal.model.grades import Grade, GradeReport
 from patchseal.model.text import encodable
 from patchseal.model.version import VERSION
+from patchseal.tree.cores import usable_cores
 from patchseal.tree.files import read_file, write_atomically
 from patchseal.tree.state import StateFolder
 
@@ -86,7 +86,7 @@ def grade_all(
 
 @contextlib.contextmanager
 def open_engine(name: EngineName, workers: int | None) -> Iterator[Engine]:
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    cores = usable_cores()
     with StateFolder.from_environment().scratch() as scratch:
         opened = ray_engine(workers, scratch) if name == "ray" else local_engine(workers or cores, scratch)
         with opened as engine:

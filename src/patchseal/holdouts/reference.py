@@ -4,10 +4,10 @@ import re
 from collections import ChainMap
 
 from patchseal.execution.applying import NotApplied, applied
+from patchseal.languages.grammars import as_utf8
 from patchseal.model.errors import InputError
 from patchseal.model.patch import Edit
 from patchseal.model.snapshot import Snapshot
-from patchseal.model.text import decode
 from patchseal.project.roles import classifier
 from patchseal.tree.state import StateFolder
 from patchseal.tree.store import Store
@@ -15,14 +15,9 @@ from patchseal.tree.store import Store
 _FILE = re.compile(r'(?m)^--- .*\n\+\+\+ "?(?:b/)?([^\t\n"]++).*\n')
 
 
-def _plain(patch: bytes) -> bytes:
-    """As git wrote it, where a shell or an editor has saved it in UTF-16, or with CRLF or a mark."""
-    return decode(patch).replace("\r\n", "\n").encode(errors="replace")
-
-
 def edits_in(patch: bytes) -> list[Edit]:
     """Its edits to source. Each side holds only the lines that the hunks show."""
-    _, *parts = _FILE.split(_plain(patch).decode())
+    _, *parts = _FILE.split(as_utf8(patch).decode())
     role_of = classifier()
 
     def side(hunks: str, sign: str) -> bytes:
@@ -39,7 +34,7 @@ def with_reference(patch: bytes, tree: Snapshot, store: Store, state: StateFolde
     """Raises InputError if it does not apply."""
     old, new = _Blobs(store, tree), dict[str, bytes]()
     complaints = []
-    for form in dict.fromkeys((patch, _plain(patch))):
+    for form in dict.fromkeys((patch, as_utf8(patch))):
         try:
             with state.scratch() as scratch:
                 result = applied(form, tree, ChainMap(new, old), scratch, sandboxed=False)

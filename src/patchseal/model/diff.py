@@ -26,3 +26,9 @@ class Diff(Struct, frozen=True):
     """Tests and harness first."""
     version: int = 1
     """Of the way in which lines are aligned and renames are found."""
+
+    @property
+    def shown_files(self) -> tuple[FileDiff, ...]:
+        """A renamed file is shown once, under its new name."""
+        old_names = {file.renamed_from for file in self.files}
+        return tuple(file for file in self.files if file.path not in old_names)

@@ -2,6 +2,7 @@
 
 import re
 import textwrap
+from collections.abc import Iterable
 from typing import Literal
 
 from patchseal.model.text import visible
@@ -37,6 +38,11 @@ class Screen:
 
     def field(self, label: str, text: str, style: Style = "plain") -> None:
         self.paragraph(text, 2, style, label.ljust(_LABEL_WIDTH))
+
+    def fields(self, label: str, lines: Iterable[str]) -> None:
+        """Only the first has the label."""
+        for index, line in enumerate(lines):
+            self.field("" if index else label, line)
 
     def verbatim(self, label: str, text: str) -> None:
         """A field whose lines keep their breaks and indentation, as code needs."""

@@ -44,12 +44,8 @@ def _verdict(result: Verdict, screen: Screen) -> None:
         screen.field("Lines", lines)
     for line in phrases.suite_phrases(result.suites):
         screen.field("Suite", line)
-    for label, rows in (
-        ("Tried", experiment_lines(result.experiments)),
-        ("Mutants", mutant_lines(result.mutants)),
-    ):
-        for index, line in enumerate(rows):
-            screen.field("" if index else label, line)
+    screen.fields("Tried", experiment_lines(result.experiments))
+    screen.fields("Mutants", mutant_lines(result.mutants))
     if result.holdouts:
         screen.field("Hold-outs", phrases.holdouts_phrase(result.holdouts))
     screen.field("Content", f"{result.digests.input[:12]} on {result.observed.host}")
@@ -155,8 +151,7 @@ def _status(result: results.Status, screen: Screen) -> None:
     if grant := result.grant:
         until = f", until {grant.expires}" if grant.status == "holds" else ""
         screen.field("Grant", f"{grant.status}: {grant.binding[:12]} to {grant.target}{until}")
-    for index, line in enumerate(hook_lines(result.hooks)):
-        screen.field("" if index else "Hooks", line)
+    screen.fields("Hooks", hook_lines(result.hooks))
     for problem in result.hook_problems:
         screen.paragraph(problem, 0, label="warning: ")
     screen.field("Next", result.next)
@@ -172,8 +167,7 @@ def _status(result: results.Status, screen: Screen) -> None:
 def _diff(result: Diff, screen: Screen) -> None:
     if not result.files:
         screen.line("Nothing has changed.")
-    renamed = {file.renamed_from for file in result.files}
-    for file in (file for file in result.files if file.path not in renamed):
+    for file in result.shown_files:
         for line in _diff_header(file):
             screen.line((line, "bold"))
         # The header tells of a rename, and a note between it and its hunks would stop `git apply`.
