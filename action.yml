@@ -9,7 +9,7 @@ inputs:
     description: The ref whose merge base is the baseline. Default, the start of the pull request, merge group or push.
     default: ""
   task:
-    description: The kind of work, one of fix, change and tests. Default, the policy's, else change.
+    description: The kind of work, one of fix, change, refactor and tests. The default is the policy's, or else change.
     default: ""
   holdouts:
     description: A folder or manifest outside the judged checkout. With it, the action certifies.
