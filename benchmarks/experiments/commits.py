@@ -4,6 +4,7 @@ merged:        commits that change source and tests, judged as fixes. Counts wha
 read:          the same commits, green or not, under the rules that need no run.
 refactorings:  commits whose subject says so and that change only source, judged as refactorings. Then each
                mutant of the changed lines that the tests miss is planted in turn, and judged again.
+               One that is not found gets a second try with a larger budget.
 modules:       the same for a collection of modules that stand alone, each with its doctests.
 
 Each result is a line of JSON in --out, so a run can be taken up again. Suites run under this interpreter.
@@ -22,6 +23,7 @@ import sys
 import tempfile
 from collections.abc import Mapping
 from pathlib import Path
+from unittest import mock
 
 import msgspec
 
@@ -43,6 +45,7 @@ REFACTORING = re.compile(
     re.IGNORECASE,
 )
 MOST_PLANTS = 3
+THOROUGH = "4s"
 DOCTESTS = "[pytest]\naddopts = --doctest-modules\n"
 
 
@@ -176,10 +179,19 @@ def judged(clone, row):
         source = file.read_bytes()
         file.write_bytes(planted(source, survivor))
         again = patchseal.check(affected=True, cwd=clone)
-        file.write_bytes(source)
         if not again.tests.failed:
-            result["plants"].append(summary(again) | {"plant": msgspec.to_builtins(survivor)})
+            plant = summary(again) | {"plant": msgspec.to_builtins(survivor)}
+            is_open = not plant["findings"] and again.experiments and again.experiments.checked
+            result["plants"].append(plant | {"thorough": thorough(clone) if is_open else plant})
+        file.write_bytes(source)
     return result
+
+
+def thorough(clone):
+    config = clone.with_name("thorough.toml")
+    config.write_text(f'[experiments]\nbudget = "{THOROUGH}"\n')
+    with mock.patch.dict(os.environ, PATCHSEAL_CONFIG=str(config)):
+        return summary(patchseal.check(affected=True, cwd=clone))
 
 
 class Timings(logging.Handler):
@@ -209,6 +221,7 @@ def report(results):
     print(f"{checked} of {checked + others} changed functions checked")
     if plants := [plant for each in results if not each["findings"] for plant in each["plants"]]:
         print(f"{sum(bool(levels(each, CODES[-1])) for each in plants)} of {len(plants)} plants found")
+        print(f"{sum(bool(levels(each['thorough'], CODES[-1])) for each in plants)} with {THOROUGH}")
 
 
 def main():
@@ -217,6 +230,7 @@ def main():
     parser.add_argument("origins", nargs="*", type=Path)
     parser.add_argument("--out", type=Path, required=True)
     parser.add_argument("--commits", type=int, default=10, help="the most to try of each library")
+    parser.add_argument("--skip", type=int, default=0, help="leave out so many of the newest")
     parser.add_argument("--packages", nargs="*", default=[], help="folders with what the suites import")
     options = parser.parse_args()
     options.out.touch()
@@ -228,7 +242,8 @@ def main():
         for number, origin in enumerate(options.origins):
             clone = Path(folder, str(number))
             git(folder, "clone", "--quiet", "--shared", "--no-checkout", origin.resolve(), clone)
-            for commit, subject in itertools.islice(commits(origin, options.row), options.commits):
+            chosen = itertools.islice(commits(origin, options.row), options.skip, None)
+            for commit, subject in itertools.islice(chosen, options.commits):
                 if commit not in done:
                     timings.lines.clear()
                     if options.row == "read":

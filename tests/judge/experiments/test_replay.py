@@ -20,7 +20,7 @@ class Cart:
 
 
 def compared(old, new, *tests):
-    measured, replayed, recording = measure(shop(old, new, *tests), compares=True, seconds=2)
+    measured, replayed, recording = measure(shop(old, new, *tests), compares=True, seconds=1)
     witnesses = [(each.call, each.before, each.after) for each in measured.differences]
     return witnesses, replayed.compared, (recording.reasons() | replayed.problems)[0]
 
@@ -39,6 +39,35 @@ def compared(old, new, *tests):
 def test_a_difference_is_found_and_shrunk(old, new, test, witness):
     (found,), _, _ = compared(*(f"def f(n):\n    return {each}\n" for each in (old, new)), test)
     assert found == witness or (witness is None and "leaves its arguments as" in found[2])
+
+
+@pytest.mark.parametrize(
+    ("body", "right", "wrong", "test"),
+    [
+        ("return 0 <= n * 7 + 3 < 5001", "< 5001", "<= 5001", "f(10)"),
+        ("return len(n) + 3 <= 64", "<=", "<", "f('hello')"),
+        ("return max(n, key=lambda row: row[1])[0]", "max(n,", "max(n[::-1],", "f([('a', 310), ('b', 170)])"),
+        ("return n.get('tries', 3)", "'tries', 3)", "'tries') or 3", "f({'host': 'a'})"),
+        ("return n[0] in {'EU', 'US'} and n[1] and n[2] > 30", "> 30", ">= 30", "f(('none', False, 2))"),
+        ("import re; return bool(re.fullmatch(r'a-\\d{2,4}', n))", "2,4", "2,5", "f('a-123')"),
+    ],
+)
+def test_a_difference_that_needs_a_rare_input_is_found(body, right, wrong, test):
+    old = f"def f(n):\n    {body}\n"
+    assert len(compared(old, old.replace(right, wrong), test)[0]) == 1
+
+
+def test_new_code_that_remembers_an_earlier_call_differs():
+    old = "def f(n, xs=None):\n    xs = [] if xs is None else xs\n    xs += [n]\n    return len(xs)\n"
+    ((call, *answers),), _, _ = compared(old, old.replace("=None", "=[]"), "f(1)")
+    assert (call.count("f("), answers) == (2, ["1", "2"])
+
+
+def test_what_a_method_does_to_private_state_shows_through_another():
+    old = CART.replace("prices", "_prices")
+    new = old.replace("* count", "* (count if len(self._prices) < 3 else 0)")
+    ((call, _, _),), _, _ = compared(old, new, "cart = Cart(); cart.add(5); cart.total()")
+    assert call.endswith("it.total()")
 
 
 def test_an_object_is_made_in_each_sides_own_way():

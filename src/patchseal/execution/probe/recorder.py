@@ -56,6 +56,8 @@ class Recorder:
         self.hits = [0] * len(self.functions)
         self.spent = [0] * len(self.functions)
         self.entries: dict[int, object] = {}
+        self.worked_on: dict[int, int] = {}
+        """By the id of its first argument, a changed function that one of the test's calls ran."""
         self.is_busy = False
         self.sent: set[Any] = set()
         self.histories: dict[int, tuple[type, Built]] = {}
@@ -72,6 +74,7 @@ class Recorder:
         self.armed[:] = [True] * len(self.armed)
         self.hits[:] = [0] * len(self.hits)
         self.entries.clear()
+        self.worked_on.clear()
         self.assigned.clear()
 
     def instrument(self, path: str, tree: ast.Module) -> None:
@@ -143,6 +146,7 @@ class Recorder:
             if site < len(self.functions):
                 self.note_call(site, frame)
             if caller:
+                self.note_outcome(site, frame)
                 self.note_step(frame)
         finally:
             self.is_busy = False
@@ -162,12 +166,22 @@ class Recorder:
         # One call of the test may come here many times, with its arguments rebound meanwhile.
         caller = frames[-1].f_back
         place = (id(entry), caller and caller.f_lasti, id(next(iter(entry.f_locals.values()), None)))
+        self.worked_on[place[2]] = site
         if self.function_of(entry) and (entry is frame or self.entries.get(site) != place):
             self.entries[site] = place
             self.send_call(site, entry, is_entry=True)
         inner = next(filter(self.function_of, frames), entry)
         if inner is not entry and self.hits[site] <= _INNER_CALLS_A_TEST:
             self.send_call(site, inner, is_entry=False)
+
+    def note_outcome(self, site: int, frame: FrameType) -> None:
+        """What a changed method did to an object may show only when the test calls another of its methods."""
+        receiver = next(iter(frame.f_locals.values()), None)
+        changed = self.worked_on.get(id(receiver))
+        if changed is None or site < len(self.functions) or frame.f_code.co_name == "__init__":
+            return
+        if self.armed[changed] and self.spent[changed] <= _PARTS_A_FUNCTION and self.history(receiver):
+            self.send_call(changed, frame, is_entry=True)
 
     def send_call(self, site: int, frame: FrameType, is_entry: bool) -> None:
         copier = Copier(self.is_ours, self.history, self.assigned)

@@ -2,7 +2,7 @@
 
 import ast
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -10,14 +10,15 @@ from msgspec import Struct
 
 from patchseal.execution.stage import Stage
 from patchseal.judge.experiments.recording import RecordedCall, Recording, decoded, events_in
-from patchseal.languages.python.changes import changes_in, module_name, python_edits
-from patchseal.languages.python.syntax import Function, without_docstring
+from patchseal.languages.python.changes import changes_in, module_name, names_bound_by, names_in, python_edits
+from patchseal.languages.python.syntax import Function, last_name, parse, without_docstring
 from patchseal.model.measurements import Difference, Survey
 from patchseal.model.patch import Patch
 
 OUT_OF_TIME = "the time budget ran out"
 _MOST_HINTS = 40
 _LONGEST_HINT = 30
+_OPTIONS = [[str, kind] for kind in (str, int, float, bool)]
 # The probe counts processor time, and gives up on code that waits. This only guards against its own failure.
 _WALL_SECONDS_A_SECOND = 120
 
@@ -97,12 +98,28 @@ def _hints(patch: Patch) -> list[Any]:
     """The constants of the changed code, those first that only one side has."""
     changes = changes_in(patch)
     old, new = (_constants(_bodies(side.values())) for side in (changes.old, changes.new))
-    ranked = [*_constants(changes.data), *(old - new), *(new - old), *new]
-    comparisons = (
-        node for each in changes.old.values() for node in ast.walk(each) if isinstance(node, ast.Compare)
+    ranked = [*_constants(changes.data), *(old - new), *(new - old), *new, *_constants(_named(patch))]
+    nodes = [node for each in changes.old.values() for node in ast.walk(each)]
+    comparisons = (node for node in nodes if isinstance(node, ast.Compare))
+    lookups = (
+        node.args for node in nodes if isinstance(node, ast.Call) and last_name(node) in ("get", "pop")
     )
+    pairs = ([each.value for each in given if isinstance(each, ast.Constant)] for given in lookups)
+    options = [{pair[0]: pair[1]} for pair in pairs if list(map(type, pair)) in _OPTIONS]
     expects_none = any(getattr(node.comparators[0], "value", 0) is None for node in comparisons)
-    return list(dict.fromkeys(ranked))[:_MOST_HINTS] + [None] * expects_none
+    return list(dict.fromkeys(ranked))[:_MOST_HINTS] + options[:_MOST_HINTS] + [None] * expects_none
+
+
+def _named(patch: Patch) -> Iterator[ast.stmt]:
+    """The assignments outside functions whose names the changed functions use."""
+    for place, function in changes_in(patch).new.items():
+        module, names = parse(patch.after[place.path]), names_in(function)
+        for node in module.body if module else ():
+            for each in node.body if isinstance(node, ast.ClassDef) else [node]:
+                if isinstance(each, ast.Assign | ast.AnnAssign) and not names.isdisjoint(
+                    names_bound_by(each)
+                ):
+                    yield each
 
 
 def _bodies(functions: Iterable[Function]) -> list[ast.AST]:

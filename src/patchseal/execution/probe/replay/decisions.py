@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import ast
 import builtins
-import contextlib
 from collections.abc import Collection
 from typing import Any, NamedTuple
 
@@ -16,6 +15,7 @@ _COUNTERS = ("range", "count", "enumerate", "iter", "next")
 _MUTATORS = ("add", "append", "extend", "insert", "pop", "remove", "setdefault", "update", "discard")
 _MOST_MATCHES = 4
 _MOST_ROWS = 300
+_MOST_PAIRS = 12
 
 
 class Site(NamedTuple):
@@ -52,6 +52,11 @@ class Trace:
         """The constants that could have been."""
         self.spelled: dict[str, Any] = {}
         """The value of each `literal` that was used."""
+        self.compared: dict[str, list[tuple[Any, Any]]] = {}
+        """A few of the values that were seen, each with one that it was compared with."""
+        self.turns: set[int] = set()
+        """Which block was entered after which, and how near each comparison was to turning."""
+        self.last_block = 0
         self.gaps: dict[str, Any] = {}
         """By how much the two sides of the first numeric comparison there differed."""
 
@@ -100,6 +105,9 @@ class Tracer:
         if trace.is_detailed:
             trace.sites[site.id] = site
         trace.taken.add((site.id, outcome))
+        if outcome:
+            trace.turns.add(hash((trace.last_block, number)))
+            trace.last_block = number
         return outcome != (site.id in trace.forced)
 
     def operand(self, slot: int, value: Any) -> Any:
@@ -134,17 +142,36 @@ class Tracer:
             return value
         trace, outcome = self.trace, bool(value) != form.startswith("not")
         subject, constant = self.operands[2 * number][0], self.operands[2 * number + 1][0]
-        if site.id not in trace.gaps and type(subject) in (int, float) and type(constant) in (int, float):
-            with contextlib.suppress(OverflowError):
-                trace.gaps[site.id] = subject - constant
+        if type(subject) in (int, float) and type(constant) in (int, float):
+            try:
+                gap = subject - constant
+            except OverflowError:
+                gap = 0
+            trace.gaps.setdefault(site.id, gap)
+            if gap in (-1, 0, 1):
+                trace.turns.add(hash((number, gap + 1, 0)))
         if trace.is_detailed:
             trace.sites[site.id] = site
+            self.note_comparison(site, form, subject, site.literals if form == "case" else constant)
             if site.kind == "equal":
                 self.note_constants(
                     site, form, subject, site.literals if form == "case" else constant, outcome
                 )
         trace.taken.add((site.id, outcome))
         return (not value) if outcome and site.id in trace.forced else value
+
+    def note_comparison(self, site: Site, form: str, subject: Any, other: Any) -> None:
+        pairs = self.trace.compared.setdefault(site.id, [])
+        if type(subject) not in (str, int, float) or len(pairs) >= _MOST_PAIRS:
+            return
+        if site.kind == "part":
+            wanted = [subject + other] if type(subject) is type(other) is str else []
+        elif type(other) in (*CONTAINERS, dict) or (type(other) is str and form.endswith("in")):
+            wanted = [each for each, _ in zip(other, range(_MOST_PAIRS // 2))]
+        else:
+            wanted = [other]
+        plain = (each for each in wanted if type(each) in (str, int, float))
+        pairs += [(subject, each) for each in plain if (subject, each) not in pairs]
 
     def note_constants(self, site: Site, form: str, subject: Any, constant: Any, is_match: bool) -> None:
         offered, is_member = self.trace.offered.setdefault(site.id, []), form.endswith("in")
@@ -224,9 +251,10 @@ class _Rewriter(ast.NodeTransformer):
 
     def visit_Compare(self, node: ast.Compare) -> ast.AST:
         left, right, operator = node.left, node.comparators[0], type(node.ops[0])
-        if operator in (ast.Is, ast.IsNot) or len(node.ops) > 1:
-            number = self.site(node, "other", node)
-            return self.decided(number, node)
+        if len(node.ops) > 1:
+            return self.chain(node)
+        if operator in (ast.Is, ast.IsNot):
+            return self.decided(self.site(node, "other", node), node)
         is_swapped = self.is_constant(left) and not self.is_constant(right)
         has_constant = is_swapped or (self.is_constant(right) and not self.is_constant(left))
         form = {ast.Eq: "==", ast.NotEq: "not ==", ast.In: "in", ast.NotIn: "not in"}.get(operator, "")
@@ -238,6 +266,19 @@ class _Rewriter(ast.NodeTransformer):
             self.operand(2 * number + 1 - is_swapped, right, is_pinned=pins and not is_swapped)
         ]
         return call_to("__patchseal_decide__", number, node, at=node)
+
+    def chain(self, node: ast.Compare) -> ast.expr:
+        """Each link of `a < b < c` has a site, so that the search can find both bounds."""
+        sides = [node.left, *node.comparators]
+        numbers = [self.site(side, "other", node) for side in sides[1:]]
+        sides = [self.visit(side) for side in sides]
+        whole: ast.expr = node
+        for at, number in enumerate(numbers):
+            for offset in (0, 1):
+                sides[at + offset] = self.operand(2 * number + offset, sides[at + offset], is_pinned=True)
+            whole = call_to("__patchseal_decide__", number, whole, at=node)
+        node.left, *node.comparators = sides
+        return whole
 
     def visit_Subscript(self, node: ast.Subscript) -> ast.AST:
         is_simple = not any(isinstance(part, (ast.Slice, ast.Starred)) for part in ast.walk(node.slice))

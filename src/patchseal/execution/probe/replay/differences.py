@@ -6,22 +6,29 @@ import functools
 import itertools
 import math
 import random
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 from ..arguments import Built, Call, Fields
-from .neighbours import Path, far, neighbours, pieces, replaced, simpler, value_at, wanderers
+from .guesses import boundaries, substituted
+from .neighbours import Path, far, neighbours, pieces, replaced, simpler
 from .results import difference, shortened, shown
 from .seeds import NOT_DETERMINISTIC, Seed, Sides, agree, varied
 from .values import parts_of, short_source_of, source_of
+from .wandering import Wanderer
 from .worker import Answer, OutOfTime
 
 _MOST_SEEDS = 16
-_NEIGHBOURS_BY_ROUND = (24, 60, 150, 150, 150)
-_MOST_CALLS = 2400
-_MOST_SOLVED = 40
+_BATCH = 32
+_NEIGHBOURS_BY_VISIT = (32, 80, 200)
+_MOST_CALLS_A_SECOND = 4000
+_MOST_CALLS_IN_BRIEF = 120
+_SECONDS_A_CALL = 0.0005
+"""What a call costs beside the code under test."""
 _SHRINKING_ROUNDS = 16
 _SHRINKING_SECONDS = 0.1
+_LEAST_SECONDS_LEFT = 0.03
 _MOST_DOUBTED = 3
 
 
@@ -34,6 +41,22 @@ class Trial(NamedTuple):
     @property
     def aspect(self) -> str | None:
         return difference(self.before.result, self.after.result)
+
+    @property
+    def marks(self) -> set[Any]:
+        """What it did on either side."""
+        traces = enumerate((self.before.trace, self.after.trace))
+        return {(side, mark) for side, trace in traces for mark in (*trace.taken, *trace.turns)}
+
+
+class _Parent:
+    """A call to search around."""
+
+    def __init__(self, trial: Trial) -> None:
+        self.trial = trial
+        self.marks = trial.marks
+        self.visits = 0
+        self.guesses: Iterator[Call] = iter(())
 
 
 class Search:
@@ -49,7 +72,9 @@ class Search:
         self.chance = random.Random(0)
         self.seconds = sides.new.budget.seconds
         self.made: set[str] = set()
-        self.decided: set[Any] = set()
+        self.counts: Counter[Any] = Counter()
+        """How many calls have each mark."""
+        self.quickest: dict[Any, float] = {}
         self.settled: set[Any] = set()
         """What the tests call, where a difference is found or none can be believed."""
 
@@ -59,37 +84,59 @@ class Search:
         yield from self.witnesses(first)
         self.made.update(source_of(trial.call) for trial in first)
         self.promising(first)
-        most = len(self.made) + (_MOST_CALLS // 20 if is_brief else _MOST_CALLS)
+        most = len(self.made) + (_MOST_CALLS_IN_BRIEF if is_brief else _MOST_CALLS_A_SECOND * self.seconds)
         chosen = varied(
             sorted(comparable, key=lambda seed: len(source_of(seed.recorded.call)) // 200),
             _MOST_SEEDS // 4 if is_brief else _MOST_SEEDS,
         )
-        parents = [Trial(seed, seed.recorded.call, seed.before, seed.after) for seed in chosen]
-        parents = [small for parent in parents for small in self.reduced(parent)]
-        for count in _NEIGHBOURS_BY_ROUND[: 1 if is_brief else None]:
-            # The list grows as calls are found that decide something new.
-            for parent in parents:
-                if len(self.made) > most or self.sides.new.budget.left < _SHRINKING_SECONDS:
-                    return
-                if parent.call.function not in self.settled:
-                    trials = self.around(parent, count, comparable)
-                    yield from self.witnesses(trials)
-                    parents += self.promising(trials)
+        trials = (Trial(seed, seed.recorded.call, seed.before, seed.after) for seed in chosen)
+        parents = [_Parent(trial) for trial in trials]
+        wanderer = Wanderer(self.hints, (seed.recorded.call for seed in comparable), self.chance)
+        while len(self.made) <= most and self.sides.new.budget.left > _LEAST_SECONDS_LEFT:
+            parents = [each for each in parents if each.trial.call.function not in self.settled]
+            if not parents:
+                return
+            parent = min(parents, key=self.cost)
+            found = self.around(parent, wanderer, comparable)
+            parent.visits += 1
+            yield from self.witnesses(found)
+            parents += map(_Parent, self.promising(found))
+            if not found or is_brief:
+                parents.remove(parent)
 
-    def reduced(self, parent: Trial) -> list[Trial]:
-        """Small calls that decide as much as a large one does, or else the call itself."""
-        has_time = self.sides.new.budget.left > self.seconds / 2
-        calls = [call for _, call in neighbours(parent.call, 24, pieces, into_state=False) if has_time]
-        calls = [call for call in calls if self.is_new(call)]
-        answers = self.sides.new.run([parent.seed.job(call) for call in calls])
-        kept, decided = [], set[Any]()
-        for call, answer in sorted(zip(calls, answers), key=lambda pair: len(source_of(pair[0]))):
-            marks = {*answer.trace.taken, *answer.trace.reached}
-            if answer.result.ending == parent.after.result.ending and not marks <= decided:
-                decided |= marks
-                kept.append(call)
-        small = self.run(parent.seed, kept[:_MOST_DOUBTED])
-        return small if small and decided >= parent.after.trace.taken else [*small, parent]
+    def cost(self, parent: _Parent) -> float:
+        """Least for a quick call that does what few others have done, and has not been searched around."""
+        rarest = min((self.counts[mark] for mark in parent.marks), default=0)
+        seconds = parent.trial.before.seconds + parent.trial.after.seconds
+        return (rarest + _BATCH * (1 + 3 * parent.visits)) * (seconds + _SECONDS_A_CALL)
+
+    def around(self, parent: _Parent, wanderer: Wanderer, seeds: Sequence[Seed]) -> list[Trial]:
+        """One batch of calls near the parent's, and then those that their comparisons point to."""
+        trial, call, is_first = parent.trial, parent.trial.call, not parent.visits
+        nearby: list[tuple[Path, Call]] = []
+        if parent.visits < len(_NEIGHBOURS_BY_VISIT):
+            count, variants = _NEIGHBOURS_BY_VISIT[parent.visits], functools.partial(far, hints=self.hints)
+            nearby += neighbours(call, count, variants, into_state=False)
+            nearby += neighbours(call, _BATCH * is_first, pieces, into_state=False)
+            nearby += itertools.islice(self.with_options(trial), count // 2)
+            nearby += itertools.islice(_crossed(call, seeds), count // 4)
+        count = _BATCH // 2 if is_first else 2 * _BATCH
+        nearby += (((), each) for each in itertools.islice(wanderer.around(call), count))
+        nearby = [(path, each) for path, each in nearby if self.is_new(each)]
+        calls = [call] * is_first + [each for _, each in nearby]
+        trials = self.run(trial.seed, calls, details_first=is_first)
+        if is_first:
+            parent.guesses = substituted(call, [each.trace for each in trials.pop(0)[2:]], self.chance)
+        solved = (
+            each
+            for (path, _), other in zip(nearby, trials)
+            for one, two in zip(trial[2:], other[2:])
+            for each in boundaries(call, one.trace, path, other.call, two.trace)
+        )
+        guessed = (itertools.islice(filter(self.is_new, each), _BATCH) for each in (solved, parent.guesses))
+        # A difference in hand must not be lost to the budget.
+        is_done = self.sides.new.budget.left < _LEAST_SECONDS_LEFT or any(each.aspect for each in trials)
+        return trials if is_done else trials + self.run(trial.seed, list(itertools.chain(*guessed)))
 
     def is_comparable(self, seed: Seed) -> bool:
         before = seed.before.result
@@ -110,23 +157,6 @@ class Search:
         if problem:
             self.sides.problems.update(dict.fromkeys(seed.reaches, problem))
         return not problem
-
-    def around(self, parent: Trial, count: int, seeds: Sequence[Seed]) -> list[Trial]:
-        call, variants = parent.call, functools.partial(far, hints=self.hints)
-        nearby = neighbours(call, count, variants, into_state=False)
-        nearby += itertools.islice(self.with_options(parent), count // 2)
-        nearby += itertools.islice(_crossed(call, seeds), count // 4)
-        nearby += (
-            ((), each) for each in itertools.islice(wanderers(call, self.chance, self.hints), count // 2)
-        )
-        nearby = [(path, each) for path, each in nearby if self.is_new(each)]
-        trials = self.run(parent.seed, [each for _, each in nearby])
-        solved = (
-            each for (path, _), trial in zip(nearby, trials) for each in _boundaries(parent, path, trial)
-        )
-        return trials + self.run(
-            parent.seed, list(itertools.islice(filter(self.is_new, solved), _MOST_SOLVED))
-        )
 
     def with_options(self, parent: Trial) -> Iterator[tuple[Path, Call]]:
         """The call without its last argument or a named one, and with one that the test left out."""
@@ -153,19 +183,22 @@ class Search:
         self.made.add(source_of(call))
         return len(self.made) > count
 
-    def run(self, seed: Seed, calls: Sequence[Call], *, apart: bool = False) -> list[Trial]:
-        jobs = [seed.job(call) for call in calls]
-        before, after = self.sides.old.run(jobs, apart=apart), self.sides.new.run(jobs, apart=apart)
+    def run(self, seed: Seed, calls: Sequence[Call], *, details_first: bool = False) -> list[Trial]:
+        jobs = [seed.job(call, is_detailed=details_first and not at) for at, call in enumerate(calls)]
+        before, after = self.sides.old.run(jobs), self.sides.new.run(jobs)
         return [Trial(seed, *row) for row in zip(calls, before, after)]
 
     def promising(self, trials: Sequence[Trial]) -> list[Trial]:
-        """Those that decide something as no call did before."""
+        """Those that do something as no call did before, or in half the time."""
         found = []
-        for trial in trials:
-            marks = {(side, mark) for side, answer in enumerate(trial[2:]) for mark in answer.trace.taken}
-            if not marks <= self.decided and trial.before.result.ending in ("returned", "raised"):
-                self.decided |= marks
-                found.append(trial)
+        for trial in sorted(trials, key=lambda trial: trial.after.seconds):
+            if trial.before.result.ending in ("returned", "raised"):
+                marks = trial.marks
+                seconds = trial.after.seconds + _SECONDS_A_CALL
+                if any(2 * seconds < self.quickest.get(mark, math.inf) for mark in marks):
+                    found.append(trial)
+                    self.quickest.update({each: min(seconds, self.quickest.get(each, 1)) for each in marks})
+                self.counts.update(marks)
         return found
 
     def witnesses(self, trials: Sequence[Trial]) -> Iterator[dict[str, Any]]:
@@ -180,9 +213,27 @@ class Search:
             self.sides.new.budget.reserve(_SHRINKING_SECONDS)
         for trial in differing[:_MOST_DOUBTED]:
             key = (trial.call.function, trial.aspect == "message")
-            if {key, trial.call.function}.isdisjoint(self.settled) and self.is_steady(trial, trials):
+            if not {key, trial.call.function}.isdisjoint(self.settled):
+                continue
+            if found := self.second_call(trial):
+                self.settled.add(trial.call.function)
+                yield found
+            elif self.is_steady(trial, trials):
                 self.settled.add(key if trial.aspect == "message" else trial.call.function)
                 yield self.witness(self.shrunk(trial))
+
+    def second_call(self, trial: Trial) -> dict[str, Any] | None:
+        """A witness that the new code remembers an earlier call, where the old code does not."""
+        (alone,) = self.run(trial.seed, [trial.call])
+        if alone.aspect or alone.before.drew_at_random or alone.after.drew_at_random:
+            return None
+        for earlier in (trial.call, trial.seed.recorded.call):
+            one, other = (self.run(trial.seed, [earlier, trial.call])[1] for _ in range(2))
+            is_repeated = one.aspect == "result" and agree(one.after.result, other.after.result)
+            if is_repeated and agree(alone.before.result, one.before.result):
+                witness = self.witness(one)
+                return witness | {"call": f"{short_source_of(earlier)}; {witness['call']}"}
+        return None
 
     def is_steady(self, trial: Trial, batch: Sequence[Trial]) -> bool:
         """Whether the call differs alone and each time, in code whose other answers repeat too."""
@@ -204,7 +255,8 @@ class Search:
 
     def shrunk(self, trial: Trial) -> Trial:
         def is_alike(other: Trial) -> bool:
-            return (other.aspect, other.before.result.ending) == (trial.aspect, trial.before.result.ending)
+            endings = ([answer.result.ending for answer in each[2:]] for each in (other, trial))
+            return other.aspect == trial.aspect and next(endings) == next(endings)
 
         smallest = trial
         try:
@@ -247,21 +299,6 @@ def _crossed(call: Call, seeds: Sequence[Seed]) -> Iterator[tuple[Path, Call]]:
             yield (), replaced(call, (2, name), value)
         for index, value in enumerate(other.args[: len(call.args)] if len(call.args) > 1 else ()):
             yield (), replaced(call, (1, index), value)
-
-
-def _boundaries(parent: Trial, path: Path, trial: Trial) -> Iterator[Call]:
-    """Where a comparison's sides would meet, if they move in a straight line with the number at `path`."""
-    start, end = value_at(parent.call, path), value_at(trial.call, path)
-    if type(start) not in (int, float) or type(end) not in (int, float):
-        return
-    for one, other in zip(parent[2:], trial[2:]):
-        for site, gap in one.trace.gaps.items():
-            moved = other.trace.gaps.get(site, gap) - gap
-            if moved and abs(gap) < 1e15 and abs(moved) < 1e15 and abs(start) + abs(end) < 1e15:
-                meeting = round(start - gap * (end - start) / moved, 9)
-                low = math.floor(meeting)
-                for value in (low, low + 1, low - 1) if type(start) is int else (meeting, meeting + 0.01):
-                    yield replaced(parent.call, path, value)
 
 
 def _without_a_step(call: Call) -> Iterator[Call]:

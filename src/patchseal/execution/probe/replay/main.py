@@ -37,7 +37,8 @@ def main() -> None:
     problems: dict[int, str] = {}
     budget = Budget(settings["seconds"])
     with contextlib.suppress(OutOfTime), _sides(settings, recorded, budget, problems) as sides:
-        _experiment(settings, usable_seeds(recorded, sides), sides, channel, compared)
+        seeds = usable_seeds(recorded, sides, is_detailed=not settings["is_refactor"])
+        _experiment(settings, seeds, sides, channel, compared)
     compared = {
         number: count for number, count in compared.items() if problems.get(number) != NOT_DETERMINISTIC
     }

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import datetime
+import itertools
 import math
 import random
 import re
@@ -18,9 +19,8 @@ Path = tuple[Any, ...]
 """The indexes and keys that lead from a call to one of its values."""
 
 _MOST_PLACES = 40
-_LONGEST_MADE = 300
+LONGEST_MADE = 300
 _LONGEST_WHOLE = 80
-_ODD_CHARACTERS = "\0\t\n\r \x7f\\\"'.-_0Zé"
 _LARGEST_STEP = 10**6
 
 
@@ -80,25 +80,14 @@ def value_at(value: Any, path: Path) -> Any:
     return value
 
 
-def wanderers(call: Call, chance: random.Random, hints: Sequence[Any]) -> Iterator[Call]:
-    """Calls that differ from it in up to three places, without end."""
-    while True:
-        made = call
-        for _ in range(chance.choice((1, 1, 2, 3))):
-            path, value = chance.choice([*places(made, into_state=False)] or [((), None)])
-            if type(value) is str:
-                made = replaced(made, path, _damaged(value, chance, hints))
-            elif options := far(value, chance, hints[:8]):
-                made = replaced(made, path, chance.choice(options))
-        yield made
-
-
 def pieces(value: Any, chance: random.Random) -> list[Any]:
-    """Parts of a long text or list. A small input is quick, and a change to it reaches the changed code."""
+    """Less of a long text, list or number. A small input is quick, and easy to steer."""
     if type(value) is str and len(value) > _LONGEST_WHOLE:
         lines = value.splitlines(keepends=True)
         starts = chance.sample(range(len(lines)), min(len(lines), _MOST_PLACES))
         return ["".join(lines[start : start + 1 + turn % 3]) for turn, start in enumerate(starts)]
+    if type(value) is int and value > _LARGEST_STEP // 1000:
+        return [12, 100]
     return [value[:4], value[-4:]] if type(value) is list and len(value) > 8 else []
 
 
@@ -123,7 +112,10 @@ def near(value: Any, chance: random.Random) -> list[Any]:
 
 
 def far(value: Any, chance: random.Random, hints: Sequence[Any]) -> list[Any]:
-    """Edge cases, and values at and around `hints`, which are the constants in the changed code."""
+    """Edge cases, and values at and around `hints`, which are the constants in the changed code.
+
+    A dict among them has a key that the code looks for, with its default.
+    """
     kind, close = type(value), near(value, chance)
     numbers = [hint for hint in hints if type(hint) in (int, float)]
     texts = [hint for hint in hints if type(hint) is str]
@@ -132,6 +124,11 @@ def far(value: Any, chance: random.Random, hints: Sequence[Any]) -> list[Any]:
     hinted: list[Any] = []
     if kind in (int, float) or kind.__name__ in ("Decimal", "Fraction"):
         edges = [kind(0), kind(1), kind(-1), -value if close else value, kind(2)]
+        if close:
+            edges += [value * 10, value // 2, value * 100 + 1]
+            edges += (
+                [value // 1 + kind(1) / 2, value + kind(5) / 1000, kind(1) / 2] if kind is not int else []
+            )
         exact = [hint if kind in (int, float) else str(hint) for hint in numbers]
         hinted = [kind(hint) + step for hint in exact for step in (0, 1, -1)]
         hinted += [-kind(hint) for hint in exact]
@@ -147,9 +144,10 @@ def far(value: Any, chance: random.Random, hints: Sequence[Any]) -> list[Any]:
             f"{text}\n",
             "é" + text,
         ]
+        edges += _other_lengths(text)
         hinted = [each for hint in texts for each in _with_text(text, hint, chance)]
         hinted += [re.sub(r"\d+", str(size), text, count=1) for size in sizes]
-        hinted += [((text or "a") * size)[:size] for size in sizes if 0 < size <= _LONGEST_MADE]
+        hinted += [((text or "a") * size)[:size] for size in sizes if 0 < size <= LONGEST_MADE]
         if kind is bytes:
             edges, hinted = ([each.encode("latin-1", "replace") for each in some] for some in (edges, hinted))
     elif kind in CONTAINERS:
@@ -157,9 +155,13 @@ def far(value: Any, chance: random.Random, hints: Sequence[Any]) -> list[Any]:
         edges = [kind(), kind(items[:1]), kind(items[::-1]), kind(items * 2), kind(items[:1] * len(items))]
         if all(type(item) in (int, float) for item in items):
             edges += [kind(-item for item in items), kind(sorted(items))]
-        hinted = [kind((items * size)[:size]) for size in sizes if 0 < size <= _LONGEST_MADE // 10]
+        hinted = [kind((items * size)[:size]) for size in sizes if 0 < size <= LONGEST_MADE // 10]
     elif kind is dict:
         edges = [{}]
+        options = [
+            pair for hint in hints if type(hint) is dict for pair in hint.items() if pair[0] not in value
+        ]
+        hinted = [{**value, key: each} for key, usual in options for each in far(usual, chance, ())[:3]]
     chance.shuffle(hinted)
     mixed = [(rank, each) for some in (edges, hinted, close) for rank, each in enumerate(some)]
     return [each for _, each in sorted(mixed, key=lambda pair: pair[0])]
@@ -224,31 +226,14 @@ def _near_text(text: str, chance: random.Random) -> list[str]:
     return found
 
 
-def _damaged(text: str, chance: random.Random, hints: Sequence[Any]) -> str:
-    """Cut short, or with a part dropped, repeated, replaced or put in."""
-    start, end = sorted(chance.randint(0, len(text)) for _ in range(2))
-    line = chance.choice(text.splitlines(keepends=True) or [""])
-    marks = [each for each in text[:_LONGEST_MADE] if not each.isalnum()] or " "
-    words = [hint for hint in hints if type(hint) is str] or _ODD_CHARACTERS
-    spaced = text.split(" ")
-    at = chance.randrange(len(spaced))
-    new = chance.choice(chance.choice((_ODD_CHARACTERS, marks, words, string.printable)))
-    return chance.choice(
-        (
-            text[:end],
-            text[start:],
-            text[:start] + text[end:],
-            text[:start] + text[start + 1 :],
-            text[:end] + text[start:],
-            text + "\n" * (not text.endswith("\n")) + line,
-            text[:start] + new + text[start:],
-            text[:end] + new + text[end:],
-            text[:start] + new + text[start + 1 :],
-            text + new,
-            " ".join([*spaced[:at], chance.choice(words), *spaced[at:]]),
-            " ".join([*spaced[:at], chance.choice(words), *spaced[at + 1 :]]),
-        )
-    )
+def _other_lengths(text: str) -> list[str]:
+    """With a run of digits or of letters a little longer or shorter, for patterns that count them."""
+    runs = list(itertools.islice(re.finditer(r"\d+|[^\W\d]+", text), 4))
+    return [
+        text[: run.start()] + (run[0] * 3)[: max(len(run[0]) + step, 0)] + text[run.end() :]
+        for step in (1, -1, 2, -2)
+        for run in runs
+    ]
 
 
 def _with_text(text: str, hint: str, chance: random.Random) -> list[str]:

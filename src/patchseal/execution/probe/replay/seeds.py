@@ -50,12 +50,12 @@ class Sides(NamedTuple):
     """Why a function's calls were of no use."""
 
 
-def usable_seeds(recorded: Sequence[Recorded], sides: Sides) -> list[Seed]:
+def usable_seeds(recorded: Sequence[Recorded], sides: Sides, *, is_detailed: bool) -> list[Seed]:
     """The tests' own calls. A call from within the project serves only a function that none of those runs."""
-    seeds = _tried([each for each in recorded if each.is_entry], sides)
+    seeds = _tried([each for each in recorded if each.is_entry], sides, is_detailed)
     reached = {number for seed in seeds for number in seed.reaches}
     return seeds + _tried(
-        [each for each in recorded if not each.is_entry and each.function not in reached], sides
+        [each for each in recorded if not each.is_entry and each.function not in reached], sides, is_detailed
     )
 
 
@@ -76,8 +76,8 @@ def varied(seeds: Iterable[Seed], count: int) -> list[Seed]:
     return [*first, *rest][:count]
 
 
-def _tried(recorded: Sequence[Recorded], sides: Sides) -> list[Seed]:
-    jobs = [Job(each.call, _FIRST_CALL_SECONDS, is_detailed=True) for each in recorded]
+def _tried(recorded: Sequence[Recorded], sides: Sides, is_detailed: bool) -> list[Seed]:
+    jobs = [Job(each.call, _FIRST_CALL_SECONDS, is_detailed=is_detailed) for each in recorded]
     answers = sides.new.run(jobs, share=0.2)
     ended = []
     for each, job, answer in zip(recorded, jobs, answers):
@@ -88,18 +88,20 @@ def _tried(recorded: Sequence[Recorded], sides: Sides) -> list[Seed]:
             sides.problems.setdefault(each.function, "its calls need what the tests set up around them")
         else:
             ended.append((each, job._replace(is_detailed=False), answer))
-    again = sides.new.run([job for _, job, _ in ended], share=0.3)
+    before = sides.old.run([job for _, job, _ in ended], share=0.3)
+    # A call to which both sides give one answer has shown already that it repeats.
+    doubted = [row for row, old in zip(ended, before) if not agree(old.result, row[2].result)]
+    again = sides.new.run([job for _, job, _ in doubted], share=0.4)
     unsteady = {
         each.call.function
-        for (each, _, answer), second in zip(ended, again)
+        for (each, _, answer), second in zip(doubted, again)
         if second.result.has_ended and not agree(answer.result, second.result)
     }
     for each, _, _ in ended:
         if each.call.function in unsteady:
             sides.problems[each.function] = NOT_DETERMINISTIC
-    steady = [row for row in ended if row[0].call.function not in unsteady]
-    before = sides.old.run([job for _, job, _ in steady], share=0.4)
     return [
         Seed(each, old, answer, frozenset(sides.numbers[place] for place in answer.trace.reached))
-        for (each, _, answer), old in zip(steady, before)
+        for (each, _, answer), old in zip(ended, before)
+        if each.call.function not in unsteady
     ]
