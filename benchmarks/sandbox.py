@@ -8,6 +8,8 @@ from pathlib import Path
 def walls(*writable: Path, mounts: Sequence[str] = ()) -> list[str]:
     """The start of a command. `mounts` are further options of bubblewrap."""
     words = ["bwrap", "--unshare-net", "--die-with-parent", "--ro-bind", "/", "/", "--dev", "/dev"]
+    # Root may read any file, which fails the tests of a project that expects "permission denied".
+    words += ["--unshare-user", "--uid", "1000", "--gid", "1000"]
     # With a /proc of its own, patchseal could not start its own sandbox in there.
     words += ["--bind", "/proc", "/proc", *mounts]
     return words + [word for folder in writable for word in ("--bind", str(folder), str(folder))]
