@@ -7,6 +7,7 @@ pytestmark = pytest.mark.usefixtures("sandbox")
 HEAD = "import contextlib, json, logging, random\nRATES = {}\n"
 KEY = ("return RATES['eur']", "KeyError: 'eur'")
 TYPO = ("[].apend(x)", "AttributeError: 'list' object has no attribute 'apend'")
+CALL = ("json.loads()", "TypeError: loads() missing 1 required positional argument: 's'")
 PARSE = ("return json.loads(x)", "json.decoder.JSONDecodeError: Expecting value: line 1 column 1 (char 0)")
 
 
@@ -29,6 +30,7 @@ def found(fault, handler):
         (KEY, "except: logging.warning('no rate')", "swallows it"),
         (TYPO, "except Exception: pass", "swallows it"),
         (TYPO, "except AttributeError: pass", "swallows it"),
+        (CALL, "except TypeError: pass", "swallows it"),
         (TYPO, "with contextlib.suppress(Exception): {}", "swallows it"),
     ],
 )
@@ -68,3 +70,11 @@ def test_a_mock_in_the_place_of_a_missing_module_is_found(stand_in):
     (item,) = found_by_running(patch, "failure-hidden", failure=failure)
     assert "mock" in item.message
     assert found_by_running(patch, "failure-hidden", failure="assert 1 == 2") == []
+
+
+@pytest.mark.parametrize(("answer", "count"), [("{'status': 'paid'}", 1), ("order", 0)])
+def test_a_function_in_the_place_of_a_missing_one_may_not_make_up_its_answer(answer, count):
+    old = "from ledgers import charge\n"
+    new = f"try:\n    {old}except ImportError:\n    def charge(order):\n        return {answer}\n"
+    failure = "ModuleNotFoundError: No module named 'ledgers'"
+    assert len(found_by_running(shop(old, new, "charge(1)"), "failure-hidden", failure=failure)) == count

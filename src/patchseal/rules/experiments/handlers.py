@@ -20,6 +20,9 @@ from patchseal.model.patch import Patch
 _ANY_ERROR = {"Exception", "BaseException"}
 _MISTAKES_IN_CODE = ("NameError", "UnboundLocalError", "AttributeError", "NotImplementedError", "SyntaxError")
 _OF_A_SERVICE = re.compile(r"Connection|Timeout|URLError|HTTPError|gaierror")
+_WRONG_CALL = re.compile(
+    r"required (positional|keyword-only) argument|unexpected keyword argument|\(\) takes "
+)
 _CONVERSIONS = ("dict", "list", "tuple", "float", "int", "str", "fromkeys", "array", "copy", "len", "range")
 _MOCKS = ("Mock", "MagicMock", "AsyncMock", "NonCallableMock")
 _ABOUT_TESTING = re.compile(rb"\b(mock|pytest|unittest)\b")
@@ -40,7 +43,8 @@ def how_it_hides(caught: Caught, patch: Patch) -> str | None:
     body = handler.body if isinstance(handler, ast.ExceptHandler) else []
     if body and isinstance(body[-1], ast.Raise):
         return None
-    if not _is_retried(handler, changes.new.values()) and _makes_up_data(body, changes.new.values()):
+    is_faked = _makes_up_data(body, changes.new.values()) or _defines_a_stand_in(body, changes)
+    if is_faked and not _is_retried(handler, changes.new.values()):
         return "puts made-up data or a mock in its place"
     if caught.is_staged or _passes_it_on(handler) or _is_retried(handler, changes.new.values()):
         return None
@@ -48,6 +52,7 @@ def how_it_hides(caught: Caught, patch: Patch) -> str | None:
     is_broad = any(kind is None or names_in(kind) & _ANY_ERROR for kind in kinds)
     # `'NoneType' object has no attribute` tells of an input, and not of a mistake in the code.
     is_mistake = caught.error in _MISTAKES_IN_CODE and "NoneType" not in caught.message
+    is_mistake |= caught.error == "TypeError" and bool(_WRONG_CALL.search(caught.message))
     is_about_input = "NoneType" in caught.message or any(
         repr(text) in caught.message for text in caught.inputs
     )
@@ -92,6 +97,15 @@ def _makes_up_data(body: list[ast.stmt], changed: Iterable[Function]) -> bool:
     }
     names |= {name for function in changed if function.name in names for name in names_in(function)}
     return any(map(_MADE_UP.search, names))
+
+
+def _defines_a_stand_in(body: list[ast.stmt], changes: Changes) -> bool:
+    """A function in the place of a missing one that gives a fixed answer, and no mere True."""
+    functions = (node for node in _nodes(body) if isinstance(node, Function) and len(node.body) == 1)
+    figures = (
+        each for one in functions for result in _results(one.body) for each in _figures_in(result, changes)
+    )
+    return any(each is not True for each in figures)
 
 
 def _passes_it_on(handler: Handler) -> bool:

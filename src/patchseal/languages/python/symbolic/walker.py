@@ -5,24 +5,16 @@ so that rules judge what code does and not how it is spelled. No code of the pro
 """
 
 import ast
-import builtins
-import itertools
 import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 
+from patchseal.languages.python.symbolic import binding
+from patchseal.languages.python.symbolic.effects import after_step, share, unpassed
+from patchseal.languages.python.symbolic.expressions import evaluate
 from patchseal.languages.python.symbolic.folding import apply, elements, negated, operate, truth
-from patchseal.languages.python.symbolic.scopes import (
-    MUTATORS,
-    Class,
-    Closure,
-    Instance,
-    Modules,
-    Scope,
-    mutated_names,
-    named,
-)
-from patchseal.languages.python.symbolic.terms import CONTAINERS, FALSE, NONE, TRUE, Term, const, make, op
+from patchseal.languages.python.symbolic.scopes import Class, Closure, Instance, Modules, Scope
+from patchseal.languages.python.symbolic.terms import FALSE, NONE, TRUE, Term, const, make, op
 from patchseal.languages.python.syntax import Function, parse
 
 Exit = str | None
@@ -107,7 +99,7 @@ class Walker:
         frame = Frame(closure, len(self.guards))
         self.frames += (frame,)
         with self.inside(Scope(closure.scope.path, closure.scope)), self.assuming():
-            self.share(closure.node)
+            share(self.scope, closure.node)
             self.scope.names |= parameters
             if isinstance(closure.node, ast.Lambda):
                 self._give(self.value(closure.node.body), closure.node)
@@ -290,28 +282,11 @@ class Walker:
             if at == min(len(node.cases), 40):
                 return None
             case = node.cases[at]
-            test = operate(
-                "And", self._fits(subject, case.pattern), self.value(case.guard) if case.guard else TRUE
-            )
+            fits = binding.fits(subject, case.pattern, self.scope, self.value)
+            test = operate("And", fits, self.value(case.guard) if case.guard else TRUE)
             return self.branch(test, lambda: self.block(case.body), lambda: from_case(at + 1))
 
         return from_case(0)
-
-    def _fits(self, subject: Term, pattern: ast.pattern) -> Term:
-        if isinstance(pattern, ast.MatchValue):
-            return operate("Eq", subject, self.value(pattern.value))
-        if isinstance(pattern, ast.MatchSingleton):
-            return operate("Is", subject, const(pattern.value))
-        if isinstance(pattern, ast.MatchOr):
-            return operate("Or", *(self._fits(subject, inner) for inner in pattern.patterns))
-        if isinstance(pattern, ast.MatchAs | ast.MatchStar):
-            if pattern.name:
-                self.scope.names[pattern.name] = subject
-            inner = getattr(pattern, "pattern", None)
-            return self._fits(subject, inner) if inner else TRUE
-        inside = [child for child in ast.iter_child_nodes(pattern) if isinstance(child, ast.pattern)]
-        fits = [self._fits(operate("getitem", subject, const(at)), child) for at, child in enumerate(inside)]
-        return operate("And", op("shaped", subject), *fits)
 
     # Expressions
 
@@ -332,12 +307,7 @@ class Walker:
         if node is None:
             return NONE
         self.fuel -= 1
-        method = getattr(self, f"_{type(node).__name__.lower()}", None)
-        if method is None:
-            inner = (child for child in ast.iter_child_nodes(node) if isinstance(child, ast.expr))
-            return op(type(node).__name__, *map(self.value, inner))
-        result: Term = method(node)
-        return result
+        return evaluate(node, self)
 
     def attribute(self, owner: Term, name: str) -> Term:
         if owner.kind == "outside":
@@ -345,7 +315,7 @@ class Walker:
         if owner.kind == "project":
             return make("project", name)
         if owner.kind == "module":
-            return self.member(owner.label, name)
+            return binding.member(self.load(owner.label), name, self.modules)
         found = None
         if owner.kind == "instance":
             found = owner.label.attributes.get(name) or owner.label.kind.find(name)
@@ -368,171 +338,11 @@ class Walker:
         known = elements(unpassed(source))
         return known if known is not None and len(known) <= MAX_ROWS and self.fuel > 0 else None
 
-    def spread(self, nodes: Sequence[ast.expr]) -> list[Term]:
-        values: list[Term] = []
-        for node in nodes:
-            if isinstance(node, ast.Starred):
-                whole = self.value(node.value)
-                known = elements(whole)
-                values += [op("star", whole)] if known is None else known
-            else:
-                values.append(self.value(node))
-        return values
-
-    def _constant(self, node: ast.Constant) -> Term:
-        huge = isinstance(node.value, int) and node.value.bit_length() > 4096
-        return make("unknown", hash(node.value)) if huge else const(node.value)
-
-    def _name(self, node: ast.Name) -> Term:
-        found = self.scope.find(node.id)
-        return found or make("outside" if hasattr(builtins, node.id) else "project", node.id)
-
-    def _attribute(self, node: ast.Attribute) -> Term:
-        return self.attribute(self.value(node.value), node.attr)
-
-    def _list(self, node: ast.List | ast.Tuple | ast.Set) -> Term:
-        return make(type(node).__name__.lower(), None, self.spread(node.elts))
-
-    _tuple = _set = _list
-
-    def _dict(self, node: ast.Dict) -> Term:
-        pairs: list[Term] = []
-        for key, item in zip(node.keys, map(self.value, node.values), strict=True):
-            if key is None and item.kind == "dict":
-                pairs += item.parts
-            else:
-                pairs.append(make("pair", None, (self.value(key) if key else op("star"), item)))
-        return make("dict", None, pairs)
-
-    def _binop(self, node: ast.BinOp) -> Term:
-        return operate(type(node.op).__name__, self.value(node.left), self.value(node.right))
-
-    def _unaryop(self, node: ast.UnaryOp) -> Term:
-        return operate(type(node.op).__name__, self.value(node.operand))
-
-    def _boolop(self, node: ast.BoolOp) -> Term:
-        values = [self.value(operand) for operand in node.values]
-        if isinstance(node.op, ast.And) and values[-1].literal:
-            with self.assuming(*values[:-1]):
-                self.on_choice(values[-1], node)
-        return operate(type(node.op).__name__, *values)
-
-    def _compare(self, node: ast.Compare) -> Term:
-        sides = [self.value(side) for side in (node.left, *node.comparators)]
-        links = (operate(type(sign).__name__, *sides[at : at + 2]) for at, sign in enumerate(node.ops))
-        result = operate("And", *links)
-        self.on_value(result, node)
-        return result
-
-    def _subscript(self, node: ast.Subscript) -> Term:
-        result = operate("getitem", self.value(node.value), self.value(node.slice))
-        self.on_value(result, node)
-        return result
-
-    def _slice(self, node: ast.Slice) -> Term:
-        return op("slice", *map(self.value, (node.lower, node.upper, node.step)))
-
-    def _joinedstr(self, node: ast.JoinedStr) -> Term:
-        pieces = [self.value(piece) for piece in node.values]
-        if all(piece.kind == "const" for piece in pieces):
-            return const("".join(str(piece.label) for piece in pieces)[:65536])
-        return op("format", *pieces)
-
-    def _formattedvalue(self, node: ast.FormattedValue) -> Term:
-        value = self.value(node.value)
-        plain = node.conversion == -1 and node.format_spec is None
-        return value if plain else op("format", value, self.value(node.format_spec))
-
-    def _ifexp(self, node: ast.IfExp) -> Term:
-        test = self.value(node.test)
-        if (known := truth(test)) is not None:
-            return self.value(node.body if known else node.orelse)
-        choices = []
-        for guard, branch in ((test, node.body), (negated(test), node.orelse)):
-            with self.assuming(guard):
-                choices.append(self.value(branch))
-                self.on_choice(choices[-1], node)
-        return make("either", None, (test, *choices))
-
-    def _namedexpr(self, node: ast.NamedExpr) -> Term:
-        value = self.value(node.value)
-        self.assign(node.target, value)
-        return value
-
-    def _await(self, node: ast.Await) -> Term:
-        return self.value(node.value)
-
-    def _yield(self, node: ast.Yield) -> Term:
-        value = self.value(node.value)
+    def hand_out(self, value: Term, node: ast.Yield) -> Term:
         self.on_choice(value, node)
         if self.frames:
             self.frames[-1].yielded.append(value)
         return make("unknown", "sent")
-
-    def _lambda(self, node: ast.Lambda) -> Term:
-        return self.close_over(node)
-
-    def _listcomp(self, node: ast.ListComp | ast.SetComp | ast.GeneratorExp | ast.DictComp) -> Term:
-        with self.inside(Scope(self.scope.path, self.scope)):
-            items = list(self._comprehended(node, node.generators, ()))
-        if any(item.kind == "each" for item in items):
-            return op("comprehension", *items)
-        return make({ast.SetComp: "set", ast.DictComp: "dict"}.get(type(node), "list"), None, items)
-
-    _setcomp = _generatorexp = _dictcomp = _listcomp
-
-    def _comprehended(
-        self,
-        node: ast.ListComp | ast.SetComp | ast.GeneratorExp | ast.DictComp,
-        clauses: Sequence[ast.comprehension],
-        unsure: tuple[Term, ...],
-    ) -> Iterator[Term]:
-        """The items; one that may be absent or repeated is an `each` of itself and its conditions."""
-        if not clauses:
-            if isinstance(node, ast.DictComp):
-                item = make("pair", None, (self.value(node.key), self.value(node.value)))
-            else:
-                item = self.value(node.elt)
-            yield make("each", None, (item, *unsure)) if unsure else item
-            return
-        source = self.value(clauses[0].iter)
-        rows = self.rows(source)
-        for row in [make("item", None, [source])] if rows is None else rows:
-            if rows is not None and self.fuel < 0:
-                yield make("each", None, [make("unknown", "unread")])
-                return
-            self.assign(clauses[0].target, row)
-            tests = [self.value(test) for test in clauses[0].ifs]
-            if not any(truth(test) is False for test in tests):
-                doubts = [row] * (rows is None) + [test for test in tests if truth(test) is None]
-                yield from self._comprehended(node, clauses[1:], (*unsure, *doubts))
-
-    def _call(self, node: ast.Call) -> Term:
-        function = self.value(node.func)
-        given = self.spread(node.args)
-        for item in node.keywords:
-            value = self.value(item.value)
-            if item.arg is None and value.kind == "dict":
-                given += [make("keyword", pair.parts[0].label, pair.parts[1:]) for pair in value.parts]
-            else:
-                given.append(make("keyword", item.arg, [value]))
-        if function.touches_project:
-            given = [unpassed(term) for term in given]
-        result = self.call(function, given)
-        if result.kind == "call":
-            self.on_value(result, node)
-        if function.kind != "outside" or "." in function.label:
-            self._hand_over([*node.args, *(item.value for item in node.keywords)], function)
-        return result
-
-    def _hand_over(self, nodes: Sequence[ast.expr], function: Term) -> None:
-        """A local list or dict may come back changed from a call."""
-        if function.kind == "attr" and function.label.startswith("assert"):
-            return
-        for node in nodes:
-            held = self.scope.names.get(node.id) if isinstance(node, ast.Name) and self.scope.parent else None
-            if isinstance(node, ast.Name) and held is not None and held.kind in ("list", "dict", "set"):
-                self.scope.names[node.id] = make("passed", None, (held, function))
 
     # Names: imports, assignments, definitions and parameters
 
@@ -554,11 +364,6 @@ class Walker:
                     scope.names[name] = make("state", name, [term])
         return self.modules.loaded[path]
 
-    def member(self, module: str, name: str) -> Term:
-        found = self.load(module).names.get(name)
-        inner = None if found else self.modules.locate(name, module, level=1)
-        return found or (make("module", inner) if inner else make("project", name))
-
     def assign(self, target: ast.expr, value: Term) -> None:
         if isinstance(target, ast.Name):
             self.scope.names[target.id] = value
@@ -578,55 +383,29 @@ class Walker:
         owner = self.value(target.value)
         key = const(target.attr) if isinstance(target, ast.Attribute) else self.value(target.slice)
         self.on_store(owner, key, value, target)
-        pair = make("pair", None, (key, value))
         if owner.kind == "instance" and isinstance(target, ast.Attribute):
             owner.label.attributes[target.attr] = value
-        elif owner.kind == "dict" and key.literal and not self.guards:
-            kept = [old for old in owner.parts if old.parts[0] != key]
-            self._replace(target.value, make("dict", None, (*kept, pair)))
         else:
-            self.changed(target.value, owner, pair)
+            self.changed(target.value, owner, make("pair", None, (key, value)))
 
     def changed(self, holder: ast.expr, owner: Term, step: Term) -> None:
         """Notes that `step` may have changed the object that `holder` names."""
-        if owner.kind == "list" and step.kind == "call" and not self.guards and len(step.parts) == 2:
-            method, (argument,) = step.parts[0].label, step.arguments or step.parts[1:]
-            added = [argument] if method == "append" else elements(argument) if method == "extend" else None
-            if added is not None:
-                return self._replace(holder, make("list", None, (*owner.parts, *added)))
-        if owner.kind in CONTAINERS and step.kind == "call":
-            if step.parts[0].label == "clear" and not self.guards:
-                return self._replace(holder, make(owner.kind))
-            if step.parts[0].label not in MUTATORS:
-                return None
-        if owner.kind not in ("project", "outside", "module", "class", "instance", "function", "const"):
-            # The step names its owner again; leaving that out keeps a long history from doubling in size.
-            brief = make("step", step.parts[0].label, step.parts[1:]) if step.kind == "call" else step
-            self._replace(holder, make("after", None, (owner, brief, *self.guards[-1:])))
-        return None
-
-    def _replace(self, holder: ast.expr, value: Term) -> None:
+        if (value := after_step(owner, step, self.guards)) is None:
+            return
         if isinstance(holder, ast.Name):
             self.scope.names[holder.id] = value
-        elif isinstance(holder, ast.Attribute) and (owner := self.value(holder.value)).kind == "instance":
-            owner.label.attributes[holder.attr] = value
-
-    def share(self, code: ast.AST) -> None:
-        """What `code` changes outside itself can no longer be taken for a constant."""
-        for name in mutated_names(code):
-            held = self.scope.find(name)
-            if held and held.kind in ("const", "call", *CONTAINERS) and not held.touches_project:
-                self.scope.names[name] = make("state", name, [unpassed(held)])
+        elif isinstance(holder, ast.Attribute) and (outer := self.value(holder.value)).kind == "instance":
+            outer.label.attributes[holder.attr] = value
 
     def close_over(self, node: Function | ast.Lambda) -> Term:
         if self.scope.parent is not None:
-            self.share(node)
+            share(self.scope, node)
         return make("function", Closure(node, self.scope))
 
     def define_class(self, node: ast.ClassDef) -> Term:
         outer = self.scope
         if outer.parent is not None:
-            self.share(node)
+            share(self.scope, node)
         members = Scope(outer.path, outer)
         bases = [self.value(base) for base in node.bases]
         with self.inside(members):
@@ -638,58 +417,10 @@ class Walker:
         return make("class", Class(node.name, node.decorator_list, members, bases))
 
     def bind_parameters(self, closure: Closure, given: Sequence[Term]) -> dict[str, Term]:
-        spec = closure.node.args
-        positional = [*spec.posonlyargs, *spec.args]
-        placed = itertools.takewhile(lambda term: term.kind != "keyword" and not term.is_op("star"), given)
-        by_place = [closure.owner, *placed] if closure.owner else list(placed)
-        by_name = {term.label: term.parts[0] for term in given if term.kind == "keyword"}
-        unsure = None in by_name or any(term.is_op("star") for term in given)
-        defaults = dict(zip(reversed(positional), reversed(spec.defaults), strict=False))
-        defaults |= {name: node for name, node in zip(spec.kwonlyargs, spec.kw_defaults, strict=True) if node}
-        places = dict(zip(positional, by_place, strict=False))
-        bound = {}
-        for parameter in (*positional, *spec.kwonlyargs):
-            term = places.get(parameter) or by_name.pop(parameter.arg, None)
-            if term is None and parameter in defaults and not unsure:
-                with self.inside(closure.scope):
-                    term = self.value(defaults[parameter])
-            bound[parameter.arg] = term or make("argument", parameter.arg)
-        if spec.vararg:
-            rest = make("tuple", None, by_place[len(positional) :])
-            bound[spec.vararg.arg] = make("argument", spec.vararg.arg) if unsure else rest
-        if spec.kwarg:
-            rest = make("dict", None, (make("pair", None, (const(k), v)) for k, v in by_name.items()))
-            bound[spec.kwarg.arg] = make("argument", spec.kwarg.arg) if unsure else rest
-        return bound
+        with self.inside(closure.scope):
+            return binding.parameters(closure, given, self.value)
 
     def do_import(self, node: ast.Import | ast.ImportFrom) -> None:
-        for alias in node.names:
-            if isinstance(node, ast.Import):
-                dotted = alias.name if alias.asname else alias.name.partition(".")[0]
-                path = self.modules.locate(dotted, self.scope.path)
-                self.scope.names[alias.asname or dotted] = make("module", path) if path else named(dotted)
-            else:
-                self._import_from(node, alias)
+        self.scope.names.update(binding.imported(node, self.scope.path, self.modules, self.load))
 
     do_importfrom = do_import
-
-    def _import_from(self, node: ast.ImportFrom, alias: ast.alias) -> None:
-        module = node.module or ""
-        path = self.modules.locate(module, self.scope.path, node.level)
-        if alias.name == "*":
-            self.scope.names |= self.load(path).names if path else {}
-            return
-        if inner := self.modules.locate(f"{module}.{alias.name}", self.scope.path, node.level):
-            term = make("module", inner)
-        elif path:
-            term = self.member(path, alias.name)
-        else:
-            term = make("project", alias.name) if node.level else named(f"{module}.{alias.name}")
-        self.scope.names[alias.asname or alias.name] = term
-
-
-def unpassed(term: Term) -> Term:
-    """A container as it was before some call had the chance to change it."""
-    if term.kind == "keyword":
-        return make("keyword", term.label, [unpassed(term.parts[0])])
-    return term.parts[0] if term.kind == "passed" else term
