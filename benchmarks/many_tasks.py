@@ -1,8 +1,8 @@
 """Times the console and the commands with 10,000 tasks: `python -m benchmarks.many_tasks [TASKS]`.
 
-One real task is judged and planned. Its rows are then written again under new ids, for 20 projects: each
-task has two attempts and a baseline of its own, every third is blocked, and every fifth has a plan. One
-task in twenty was in the real work tree. Set PATCHSEAL_LEDGER to an empty database to measure PostgreSQL.
+One real task is judged and planned. Its rows are then written again under new ids: each task has two attempts
+and a baseline of its own, every third is blocked, and every fifth has a plan. Half are in the real work tree,
+and the rest in 20 other projects. Set PATCHSEAL_LEDGER to an empty database to measure PostgreSQL.
 """
 
 import contextlib
@@ -42,9 +42,11 @@ def fill(project, count):
         task, judged, plan = (ledger.latest(kind).record for kind in (Task, Judged, Planned))
         for number in range(count):
             key = sha256(str(number).encode())[:16]
-            own = replace(task, id=key, lineage=key, project=f"shop-{number % 20}", message=f"Task {number}")
+            own = replace(
+                task, id=key, lineage=key, project=f"shop-{number // 2 % 20}", message=f"Task {number}"
+            )
             own = replace(own, worktree=key, root=f"/elsewhere/{key}", baseline=new_baseline(site.store))
-            if number % 20 == 1:
+            if number % 2 == 0:
                 own = replace(own, project=task.project, worktree=task.worktree, root=task.root)
             ledger.append(own, scope=own.project, subject=own.worktree)
             contents = [sha256(f"{number}.{attempt}".encode()) for attempt in range(2)]

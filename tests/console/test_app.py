@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from patchseal.cli import sample
 from patchseal.console.app import Patience
 from patchseal.model.digests import sha256
-from patchseal.model.records import Approved, Spent
+from patchseal.model.records import Approved, Planned, Spent
 from patchseal.session.site import open_site
 from patchseal.shipping.plans import find_plan
 from patchseal.verbs import decisions
@@ -148,6 +148,20 @@ def test_a_superseded_plan_is_not_approved_even_with_no_work_tree_to_tell(shop, 
     assert "Approve" not in refused.forms
     assert "Waiting for a person 1" in reader.open("/").text
     assert "Approved" in reader.press(reader.plan(new), "Approve").text
+
+
+def test_a_newer_plan_is_found_behind_many_for_other_targets(shop, reader):
+    old = shop.plan()
+    new = shop.propose({"calc.py": f"{FIXED}# Again.\n"})
+    shop.operator.write_text(shop.operator.read_text() + '[targets.staging]\nsteps = [["true"]]\n')
+    shop.project.ok("plan", "staging")
+    with open_site(shop.project.root) as site:
+        other = site.ledger.latest(Planned)
+        for _ in range(30):
+            site.ledger.append(other.record, scope=other.event.scope, subject=other.event.subject)
+    assert f"the same work tree: {new[:12]}" in reader.plan(old).text
+    page = reader.plan(new).text
+    assert ("Superseded" in page, page.count("Task started")) == (False, 1)
 
 
 def test_declining_stands_until_the_plan_is_made_and_read_again(shop, reader):

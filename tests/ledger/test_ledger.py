@@ -46,6 +46,8 @@ def test_rows_are_chained_and_found_by_kind_scope_and_subject(ledger):
     assert names(ledger.find(Revoked, subject="aa", last=2)) == ["b", "d"]
     assert names(ledger.find(Revoked, scope="x", subject="aa")) == ["a", "d"]
     assert names(ledger.find(Revoked, scope="x", after=1)) == ["c", "d"]
+    assert names(ledger.find(Revoked, scope="x", before=4, last=1)) == ["c"]
+    assert names(ledger.find(Revoked, after=1, before=4)) == ["b", "c"]
     assert ledger.latest(Revoked, Voided, scope="x").record == Voided(reasons=("plan-drift",))
     assert (ledger.subjects(Revoked, prefix="a"), ledger.subjects(Revoked, prefix="ab")) == (
         ["aa", "ab"],
@@ -130,6 +132,7 @@ def test_no_question_reads_more_of_a_large_ledger_than_of_a_small_one(no_ledger_
     assert names(ledger.find(Revoked, scope="here", subject="bb")) == ["wanted"]
     assert ledger.latest(Voided, scope="there").event.seq == 3
     assert ledger.find(Revoked, subject="aa", after=1) == []
+    assert names(ledger.find(Revoked, subject="bb", before=5, last=20)) == ["wanted"]
     assert ledger.latest(Revoked, scope="there", subject="cc") is None
     assert ledger.subjects(Revoked, prefix="a") == ["aa"]
     assert ledger.head().seq == 20000

@@ -30,12 +30,17 @@ _COLUMNS = "seq, at, host, kind, scope, subject, body, previous, hash"
 _PAGE = 2000
 
 
-def _newest_first(kind: str, scope: str | None, subject: str | None, after: int) -> tuple[str, list[Any]]:
+def _newest_first(
+    kind: str, scope: str | None, subject: str | None, after: int, before: int
+) -> tuple[str, list[Any]]:
     keys = {"kind": kind, "scope": scope, "subject": subject}
     given = {column: value for column, value in keys.items() if value is not None}
     equal = [f"{column} = ?" for column in given]
-    if after:
-        return f"WHERE {' AND '.join(equal)} AND seq > ? ORDER BY seq DESC", [*given.values(), after]
+    if bounds := {clause: row for clause, row in (("seq > ?", after), ("seq < ?", before)) if row}:
+        return f"WHERE {' AND '.join([*equal, *bounds])} ORDER BY seq DESC", [
+            *given.values(),
+            *bounds.values(),
+        ]
     # The last key is asked as a range and ordered by, which only its own index can serve. Ordered by `seq`
     # alone, PostgreSQL may walk the whole table backwards in the hope of an early match.
     column = list(given)[-1]
@@ -86,13 +91,14 @@ class Ledger:
         scope: str | None = None,
         subject: str | None = None,
         after: int = 0,
+        before: int = 0,
         last: int | None = None,
     ) -> list[Recorded[R]]:
-        """Events of these kinds after row `after`, oldest first; with `last`, only so many of the newest."""
+        """Events of these kinds between two rows, oldest first; with `last`, only so many of the newest."""
         found = [
             self._decoded(event, kind)
             for kind in kinds
-            for event in self._select(*_newest_first(kind.EVENT, scope, subject, after), last)
+            for event in self._select(*_newest_first(kind.EVENT, scope, subject, after, before), last)
         ]
         found.sort(key=lambda item: item.event.seq)
         return found[-last:] if last else found

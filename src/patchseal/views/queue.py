@@ -218,7 +218,8 @@ def _plans(index: Index, site: Site, old: dict[str, Item]) -> Iterator[Item]:
             is_newest = newest[plan.task.plan_scope, plan.target] is plan
             # Only an approval depends on the time, and only an open plan on the plans after it.
             has_approvals = any(isinstance(row.record, Approved) for row in history)
-            if item.state in _CLOSED or (item.state == "waiting" and is_newest and not has_approvals):
+            is_as_before = item.state == ("waiting" if is_newest else "superseded") and not has_approvals
+            if item.state in _CLOSED or is_as_before:
                 yield item
                 continue
         grant = grant_from(history, plan.terms.rules, time.time())

@@ -39,6 +39,7 @@ Word = Literal[
 """`holds` is a grant whose three digests were just recomputed; `approved` is one whose were not.
 `outdated` is to a plan that waits what `drifted` is to a grant."""
 _MOST_EARLIER_EVENTS = 20
+_PLANS_AT_A_TIME = 20
 
 
 class Standing(Struct, frozen=True):
@@ -91,9 +92,15 @@ def plan_standing(site: Site, plan: Planned, superseded_by: str | None, *, ask_t
 def successor_of(site: Site, plan: Planned) -> str | None:
     """The binding of a newer plan from the same work tree for the same target."""
     made = site.ledger.latest(Planned, subject=plan.binding)
-    later = site.ledger.find(Planned, scope=plan.task.plan_scope, after=made.event.seq if made else 0)
-    plans = [item.record for item in later if is_what_it_names(item.record, item.event.subject)]
-    return next((each.binding for each in reversed(plans) if each.target == plan.target), None)
+    after, before = made.event.seq if made else 0, 0
+    while later := site.ledger.find(
+        Planned, scope=plan.task.plan_scope, after=after, before=before, last=_PLANS_AT_A_TIME
+    ):
+        for item in reversed(later):
+            if item.record.target == plan.target and is_what_it_names(item.record, item.event.subject):
+                return item.record.binding
+        before = later[0].event.seq
+    return None
 
 
 @contextlib.contextmanager
@@ -162,8 +169,11 @@ def _progress(site: Site, plan: Planned, ask_target: bool) -> LiveReview:
         if (grant.phase, grant.last_seq) == (standing.grant.phase, standing.grant.last_seq):
             break
     made = site.ledger.latest(Planned, subject=plan.binding)
-    endings = site.ledger.find(Finished, scope=plan.target_scope, after=made.event.seq if made else 0)
-    overtaken = standing.can_be_revoked and any(item.record.failure is None for item in endings)
+    since = made.event.seq if made else 0
+    overtaken = standing.can_be_revoked and any(
+        item.record.failure is None
+        for item in site.ledger.find(Finished, scope=plan.target_scope, after=since)
+    )
     own, rules = site.ledger.find(*EVENTS, subject=plan.binding), plan.terms.rules
     withdrawals = frozenset(
         item.event.seq
@@ -192,9 +202,8 @@ def _history(site: Site, plan: Planned) -> tuple[LoggedEvent, ...]:
     task, ledger = plan.task, site.ledger
     own = ledger.find(*EVENTS, subject=plan.binding)
     planned = max(item.event.seq for item in own if isinstance(item.record, Planned))
-    starts = [
-        item for item in ledger.find(Task, subject=task.worktree) if item.record.lineage == task.lineage
-    ]
+    opened = ledger.find(Task, subject=task.worktree, before=planned, last=_MOST_EARLIER_EVENTS)
+    starts = [item for item in opened if item.record.lineage == task.lineage]
     verdicts = [
         item
         for item in ledger.find(Judged, Certified, scope=task.verdict_scope)
