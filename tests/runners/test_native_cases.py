@@ -415,20 +415,36 @@ def test_the_programs_of_node_modules_are_on_the_path(make_project, mechanism):
     assert project.ok("init")["tests"]["outcomes"] == {f"{NODE.prefix}starts": "pass"}
 
 
-def test_a_type_error_in_the_source_names_its_cause(make_project):
-    # In the compiler's place, a script that objects to a mark. vitest gives it a tsconfig of its own.
-    tsc = "#!/bin/sh\ngrep -q WRONG calc.js || exit 0\n"
-    tsc += "echo 'calc.js(1,1): error TS2322: Not a number.'; exit 2\n"
+def with_compiler(make_project, script):
+    """A green project under `--typecheck`, with a script in the compiler's place."""
     package = json.dumps({"type": "module", "scripts": {"test": "vitest run --typecheck"}})
     types = "import {test} from 'vitest'\ntest('types', () => {})\n"
     project = VITEST.native(
         make_project, VITEST.fix | {"package.json": package, "tsconfig.json": "{}", "calc.test-d.ts": types}
     )
-    project.write({"node_modules/.bin/tsc": tsc})
+    project.write({"node_modules/.bin/tsc": f"#!/bin/sh\n{script}\n"})
     (project.root / "node_modules/.bin/tsc").chmod(0o755)
+    return project
+
+
+def test_a_type_error_in_the_source_names_its_cause(make_project):
+    script = "grep -q WRONG calc.js || exit 0; echo 'calc.js(1,1): error TS2322: Not a number.'; exit 2"
+    project = with_compiler(make_project, script)
 
     answer = project.judge({"calc.js": VITEST.fix["calc.js"] + "let WRONG\n"}, "--task", "change")
 
     found = answer.finding("collection-error")
     assert (answer.reasons, found["path"]) == (["collection-error"], "calc.js")
     assert "Not a number" in found["message"]
+
+    project.commit()
+    later = project.judge({"calc.js": VITEST.fix["calc.js"] + "let WRONG, more\n"}, "--task", "change")
+    assert (later.reasons, later.finding("still-failing")["path"]) == ([], "calc.js")
+
+
+def test_an_old_type_error_in_a_test_file_hides_no_failure_of_its_tests(make_project):
+    project = with_compiler(
+        make_project, f"echo '{VITEST.test_path}(1,1): error TS2322: Not a number.'; exit 2"
+    )
+    answer = project.judge({"calc.js": VITEST.source}, "--task", "change")
+    assert (answer.reasons, answer["tests"]["failed"]) == (["tests-failed"], 1)

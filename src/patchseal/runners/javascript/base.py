@@ -101,7 +101,10 @@ class JavaScriptRunner(Runner):
             return replace(run, cases=cases, incomplete=None), Ending(1, b"", each or 0)
         if ending.status == 0 and not job.stage.channel.exists() and _NO_TESTS in ending.output:
             return Run(), ending
-        return self._read(job).narrowed(job.request.selection), ending
+        return self.narrowed(self._read(job), job), ending
+
+    def narrowed(self, run: Run, job: Job) -> Run:
+        return run.narrowed(job.request.selection)
 
     def _read(self, job: Job) -> Run:
         files = (job.stage.channel, _reporters_of(job) / "notes")

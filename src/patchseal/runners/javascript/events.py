@@ -75,8 +75,11 @@ def run_from(
     flaky, rewritten = [], []
     for file in (event for event in events if event.event == "file"):
         path = relative(file.path)
-        errors = [text for each in faults if each.path == file.path for text in each.errors]
-        errors = [text for text in errors if CONTROL_PASSED not in text]
+        # A type error does not stop the file's tests, and must not hide how they end.
+        own = (
+            each for each in faults if each.path == file.path and (each.project != "types" or each is file)
+        )
+        errors = [text for each in own for text in each.errors if CONTROL_PASSED not in text]
         tests = list(file.tests)
         errors += ["It called process.exit."] if file.path in exited and not (errors or tests) else []
         if scripts_are_tests and not tests and not imports_module(path, files.get(path, b""), "node:test"):
