@@ -99,7 +99,11 @@ class Planter:
     def _functions(self) -> Iterator[tuple[Path, ast.stmt]]:
         """Each with its first statement."""
         for file in sorted(self._desk.root.glob(self._desk.subject.source)):
-            for node in ast.walk(ast.parse(file.read_bytes())):
+            try:
+                tree = ast.parse(file.read_bytes())
+            except SyntaxError:  # The project's Python is newer than ours.
+                continue
+            for node in ast.walk(tree):
                 if isinstance(node, ast.FunctionDef) and not node.name.startswith("__"):
                     first = node.body[-1 if len(node.body) == 1 else ast.get_docstring(node) is not None]
                     if first.lineno > node.lineno and not isinstance(first, ast.FunctionDef):
