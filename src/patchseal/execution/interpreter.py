@@ -61,6 +61,20 @@ def module_origins(python: str, cwd: Path, names: Iterable[str]) -> dict[str, st
     return _asked(python, cwd, script) or {}
 
 
+def compiles(source: bytes, python: str, version: str) -> bool:
+    """Without a warning, if that interpreter has this version. None of `source` is run."""
+    script = (
+        "import sys, warnings; warnings.simplefilter('error'); "
+        "compile(sys.stdin.buffer.read(), 'module', 'exec'); print(sys.version.split()[0])"
+    )
+    try:
+        command = [python, "-I", "-S", "-c", script]
+        answer = subprocess.run(command, input=source, capture_output=True, timeout=60, check=True)
+    except (OSError, subprocess.SubprocessError):
+        return False
+    return answer.stdout.split() == [version.encode()]
+
+
 def _asked(python: str, cwd: Path, expression: str) -> Any:
     """Its value in that interpreter, or None. No file in `cwd` can stand in for a module."""
     script = (

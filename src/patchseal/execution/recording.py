@@ -24,7 +24,9 @@ class _Saved(Struct, frozen=True):
     scopes: dict[str, int]
 
 
-def start_recording(probe: Path, folder: Path, root: Path, linked: Iterable[str], watched: Watched) -> None:
+def start_recording(
+    probe: Path, folder: Path, root: Path, linked: Iterable[str], watched: Watched, bytecode: Path
+) -> None:
     """Every Python process that starts with `probe` on its path from now on records into `folder`."""
     folder.mkdir(exist_ok=True)
     settings = {
@@ -32,6 +34,7 @@ def start_recording(probe: Path, folder: Path, root: Path, linked: Iterable[str]
         "folder": str(folder),
         "linked": list(linked),
         "watched": {path: dict(lines) for path, lines in watched.items()},
+        "bytecode": str(bytecode),
         "tag": _bytecode_tag(),
     }
     with (probe / "sitecustomize.py").open("a") as file:
@@ -70,4 +73,4 @@ def _bytecode_tag() -> str:
     """Bytecode that another version of the probe has marked must not be used."""
     probe = Path(__file__).with_name("probe") / "footprints"
     sources = (probe / f"{name}.py" for name in ("instrument", "loading", "marks", "state"))
-    return f"patchseal-{sha256(b''.join(map(Path.read_bytes, sources)))[:8]}"
+    return sha256(b"".join(map(Path.read_bytes, sources)))[:8]

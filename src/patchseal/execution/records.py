@@ -5,6 +5,7 @@ All work trees of a repository share them. A record that cannot be read is as go
 
 import contextlib
 import os
+import time
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
@@ -85,6 +86,11 @@ class Records:
                 remove(file)
             for folder in _newest_first(self._folder.parent.iterdir())[_MOST_ENVIRONMENTS:]:
                 remove(folder)
+
+    def renew(self, tree: Snapshot) -> None:
+        """Makes the record of the whole suite on that tree the latest."""
+        with contextlib.suppress(OSError):
+            os.utime(self._folder / f"{_WHOLE}-{tree.digest}.tree", ns=(time.time_ns(),) * 2)
 
     def _read(self, file: Path) -> Record | None:
         import zstandard

@@ -68,6 +68,8 @@ class Project(Struct, frozen=True):
     """Of the ignored files that are copied along."""
     borrowed: frozenset[str] = frozenset()
     """The ignored paths that lie in the main checkout."""
+    new_modules: tuple[str, ...] = ()
+    """The names of those that the patch adds at the top of the project's folder."""
 
     @property
     def lender(self) -> Path:
@@ -131,7 +133,8 @@ class Stage:
 
     def record_footprints(self, watched: Watched) -> None:
         """From now on, every Python process of this stage records what it runs and reads."""
-        start_recording(self._probe, self.scratch / "footprints", self.root, self.project.linked, watched)
+        folder, bytecode = self.scratch / "footprints", self.build_cache("__pycache__")
+        start_recording(self._probe, folder, self.root, self.project.linked, watched, bytecode)
 
     def footprints(self) -> Footprints | None:
         return read_recording(self.scratch / "footprints")

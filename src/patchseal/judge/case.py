@@ -22,7 +22,7 @@ from patchseal.model.snapshot import Snapshot
 from patchseal.model.text import encodable
 from patchseal.model.verdict import SuiteReport
 from patchseal.project.inline_tests import holds_inline_tests
-from patchseal.project.layout import layout_of
+from patchseal.project.layout import layout_of, top_modules
 from patchseal.project.suites import Suite, suite_of_task
 from patchseal.project.usage.corrections import with_source
 from patchseal.rules.evidence import Surroundings
@@ -121,6 +121,7 @@ class Case:
             variables=resources.variables,
             sandbox=sandbox,
             ignored_digests={path: entry.digest for path, entry in ignored.copied.items()},
+            new_modules=top_modules(self.changes.added, folder),
         )
         config = self.suite.config
         return Setup(project, config, ignored.copied, resources.store, resources.state, resources.mechanism)

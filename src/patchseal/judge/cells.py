@@ -71,6 +71,8 @@ class CellRunner:
     def remember_if_green(self) -> None:
         """A green patch may be the next task's baseline."""
         seen = self.results.cells["D"]
+        if self._records:
+            self._reuse.finish()
         if not (seen.run.incomplete or seen.run.forged or seen.run.flaky or failures_in(seen.run)):
             self._memory.remember(self._trees["D"], replace(seen, run=replace(seen.run, footprints=None)))
 
@@ -128,8 +130,7 @@ class CellRunner:
         is_first = planned == FIRST_RUN
         if self._reuses and (is_first or planned.purpose == "observe"):
             run = self._reuse.run_affected(tree, request)
-        elif self._records and (is_first or (cell, planned.purpose) == ("C", "observe")):
-            # The trees of A and B seldom change during a task, so `Memory` serves them.
+        elif self._records and (is_first or planned.purpose == "observe"):
             run = self._reuse.run_all(tree, request)
         else:
             run = self._start(tree, request)

@@ -41,14 +41,15 @@ def unshipped(case: Case, copy: Copy, run: Run) -> Unshipped:
         return Unshipped() if case.runner.name in PYTHON_RUNNERS else _without_footprints(case, copy, run)
     dependencies = tuple(edited_dependencies(case, run, footprints))
     suspects = _new_files(case, run, footprints)
-    paths, users = set(suspects.values()), footprints.depending_on(suspects, marks.SHARED_SCOPES)
+    paths = {path for _, path in suspects}
+    users = footprints.depending_on({mark for mark, _ in suspects}, marks.SHARED_SCOPES)
     # Another program, or compiled code, opens files unseen.
     if (
         unseen := set(_newly_named(case, run))
         - paths
         - {*footprints.starting(marks.WRITTEN), *run.imported.values()}
     ):
-        blind = footprints.depending_on([marks.PROCESS, marks.NATIVE], marks.SHARED_SCOPES)
+        blind = footprints.depending_on([marks.PROCESS, marks.TEXT_TOOL, marks.NATIVE], marks.SHARED_SCOPES)
         paths, users = paths | (unseen if blind else set()), users | blind
     tests = _failing_without(paths, passed_in(run) & users, case, copy, run)
     return Unshipped(tuple(sorted(paths)) if tests else (), tests, dependencies)
@@ -75,8 +76,8 @@ def _newly_named(case: Case, run: Run) -> list[str]:
     return sorted(filter(is_suspect, case.setup.ignored_files))
 
 
-def _new_files(case: Case, run: Run, footprints: Footprints) -> dict[str, str]:
-    """The files that the tests used, and that the work made or changed, by the mark of their use."""
+def _new_files(case: Case, run: Run, footprints: Footprints) -> list[tuple[str, str]]:
+    """The files that the tests used, and that the work made or changed, each after the mark of their use."""
     setup, task = case.setup, case.request.task
     linked = setup.project.linked
     kinds = (marks.READ, marks.LOOKED_FOR, marks.SCRIPT, marks.MODULE)
@@ -84,18 +85,25 @@ def _new_files(case: Case, run: Run, footprints: Footprints) -> dict[str, str]:
     if task.ignored_modules is not None:
         # Under an open task, a new ignored module is `wrong-tree`.
         passed_over |= setup.ignored_files.keys() & run.imported.values()
-    used = {
-        kind + path: path
+    used = [
+        (kind + path, path)
         for kind in kinds
         for path in footprints.starting(kind)
         if path in setup.ignored_files
         or _folder_of(path, linked)
         or (kind == marks.READ and _lies_outside(path, case))
+    ]
+    folders = set(footprints.starting(marks.LISTED))
+    beside = ((posixpath.dirname(path), path) for path in setup.ignored_files)
+    used += [(marks.LISTED + folder, path) for folder, path in beside if folder in folders]
+    new = [
+        (mark, path)
+        for mark, path in sorted(used)
         if path not in passed_over and not any(each.fullmatch(path) for each in (BUILT, GENERATED, INSTALLED))
-    }
-    new = {mark: path for mark, path in sorted(used.items()) if _is_new(path, case)}
-    seen = footprints.seen(new)
-    return {mark: path for mark, path in new.items() if mark in seen}
+        if _is_new(path, case)
+    ]
+    seen = footprints.seen({mark for mark, _ in new})
+    return [(mark, path) for mark, path in new if mark in seen]
 
 
 def _is_new(path: str, case: Case) -> bool:

@@ -73,6 +73,8 @@ class Run(Struct, frozen=True, omit_defaults=True):
     """What each test touched, if that was asked for and the runner can tell."""
     reused: frozenset[str] = frozenset()
     """The tests that did not run, and whose results are those of an earlier run."""
+    left_out: dict[str, int | None] = {}
+    """The line of each test that was left out of a relisted file."""
     whole_seconds: float = 0.0
     """Where results are reused: how long the last run of the whole suite took."""
 

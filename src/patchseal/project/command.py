@@ -10,7 +10,13 @@ _RUNS_THE_NEXT_WORD = re.compile(
     r"|(.*/)?((ba|z|da)?sh|python[\d.]*|node|tsx|ruby|perl|exec|env|\.|source)"
     r"|.*[;&|]|-[cfpr]|--(config|import|require|loader)"
 )
+_BARE_RUNNER = re.compile(r"(\S*/)?(pytest|python[\d.]* -m (pytest|unittest)) ")
 _NAMED_AS_A_SCRIPT = re.compile(r"(?i)\.(ba)?sh$|^\./[^.]+$|test|check|junit|config|setup")
+
+
+def only_starts_a_runner(command: Sequence[str] | None) -> bool:
+    """Whether it is pytest or unittest with nothing around it, which could do more or read other files."""
+    return not command or bool(_BARE_RUNNER.match(" ".join(command) + " "))
 
 
 def files_run_by(command: Sequence[str], folder: str, baseline: Collection[str]) -> frozenset[str]:

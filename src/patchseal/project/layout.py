@@ -54,6 +54,13 @@ def layout_of(before: Collection[str], after: Collection[str], folder: str) -> L
     return Layout(dict(sorted(homes.items())), tuple(own + [each for each in others if "test" not in each]))
 
 
+def top_modules(paths: Iterable[str], folder: str) -> tuple[str, ...]:
+    """The names under which Python, started in `folder`, would import those files."""
+    inside = (path.removeprefix(prefix_of(folder)) for path in paths if path.startswith(prefix_of(folder)))
+    names = (path.removesuffix(".py").removesuffix("/__init__") for path in inside if path.endswith(".py"))
+    return tuple(name for name in names if name.isidentifier())
+
+
 def _top_level(paths: Iterable[str], home: str, *, modules: bool) -> Iterable[tuple[str, str]]:
     prefix = prefix_of(home)
     for path in paths:

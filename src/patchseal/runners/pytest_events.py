@@ -24,6 +24,7 @@ class Event(Struct, frozen=True):
     path: str = ""
     ids: list[str] = []
     tests: list[tuple[str, str, str, int | None]] = []
+    lines: dict[str, int | None] = {}
     modules: dict[str, str] = {}
     libraries: list[str] = []
     aborted: bool = False
@@ -80,6 +81,7 @@ def run_from(events: Iterable[Event]) -> Run:
         imported={name: file for event in by_kind["imported"] for name, file in event.modules.items()},
         libraries=frozenset(file for event in by_kind["imported"] for file in event.libraries),
         unrun_files=unrun,
+        left_out={test: line for event in by_kind["left-out"] for test, line in event.lines.items()},
         versions=next(map(_versions, by_kind["began"]), {}),
     )
 

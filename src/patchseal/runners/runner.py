@@ -36,6 +36,8 @@ class RunRequest(Struct, frozen=True):
     """Unless it is None, footprints are recorded, with these lines in them."""
     left_out: frozenset[str] = frozenset()
     """Tests of the selected files that need not run, since their results are reused."""
+    relisted: frozenset[str] = frozenset()
+    """Files for which the run must tell which of those tests it found."""
     on_count: Callable[[int], None] = lambda _: None
 
 

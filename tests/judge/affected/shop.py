@@ -60,6 +60,78 @@ FILES = {
     "shop/starred.py": "from shop.limits import *\n\n\ndef starred():\n    return STARRED\n",
     "shop/at_import.py": "def compute():\n    return 3\n\n\nVALUE = compute()\n",
     "shop/lazy.py": "'Lazy.'\nHELP = __doc__\n\n\ndef late():\n    return 8\n",
+    "pyproject.toml": '[tool.ruff]\nline-length = 80\n[tool.pytest.ini_options]\naddopts = "-q"\n',
+    "shop/described.py": """\
+        import functools
+
+        HELP = {}
+        FAST = True
+
+        if FAST:
+            from math import floor as whole
+        else:
+            from math import ceil as whole
+
+
+        def timed(function):
+            @functools.wraps(function)
+            def wrapper(*given):
+                return function(*given)
+
+            return wrapper
+
+
+        def command(function):
+            HELP[function.__name__] = function.__doc__
+            return function
+
+
+        @timed
+        def fee(amount, rate=2):
+            return whole(amount * rate)
+
+
+        @command
+        def sync(force=False):
+            "Fetches."
+
+
+        def usage():
+            return list(HELP.values())
+
+
+        def version():
+            "Tells the version."
+            return 1
+
+
+        VERSION = version
+        """,
+    "tests/test_described.py": """\
+        from shop import described
+
+        def test_fee(): assert described.fee(1.2) == 2
+        def test_usage(): assert described.usage() == ["Fetches."]
+        """,
+    "tests/test_many.py": """\
+        import pytest
+
+        COUNT = 60
+        SEEN = {}
+
+        @pytest.mark.parametrize("number", range(COUNT))
+        def test_many(number): assert number < 60
+
+        def test_early(): assert not SEEN
+        def test_later(): assert not SEEN
+
+        @pytest.mark.skip
+        def test_skipped(): assert 0
+
+        class TestBase:
+            def test_base(self): assert self
+            def test_second(self): assert self
+        """,
     "shop/tool.py": "if __name__ == '__main__':\n    print(9)\n",
     "shop/rates.json": '{"eu": 3}\n',
     "shop/kept.json": "4\n",

@@ -17,6 +17,9 @@ from tests.support.project import Project
 BEFORE = {path: textwrap.dedent(text).encode() for path, text in FILES.items()}
 PRICES, LIMITS, MEMORY = "shop/prices.py", "shop/limits.py", "shop/memory.py"
 
+DESCRIBED, MANY = "shop/described.py", "tests/test_many.py"
+ALL_OF_MANY = "many early later skipped base second"
+
 
 @pytest.fixture(scope="module", params=["current", "oldest"])
 def record(request, tmp_path_factory):
@@ -45,7 +48,7 @@ def reached(record, path, old, new, wishes=None):
     difference = Difference(changes, BEFORE, after, classifier())
     choice = choose(record.run, record.footprints, difference, wishes or Wishes())
     in_files = (test for test, case in record.run.cases.items() if case.path in choice.whole_files)
-    return {test.partition("::test_")[2].partition("[")[0] for test in (*choice.tests, *in_files)}
+    return {test.rpartition("::test_")[2].partition("[")[0] for test in (*choice.tests, *in_files)}
 
 
 @pytest.mark.parametrize(
@@ -77,6 +80,26 @@ def reached(record, path, old, new, wishes=None):
         ("NOTES.md", "Notes", "Other", "notes"),
         ("README.md", "A shop", "The shop", ""),
         ("shop/unused.py", None, "X = 1\n", ""),
+        ("pyproject.toml", "80", "90", ""),
+        ("noxfile.py", None, "", ""),
+        (DESCRIBED, "rate=2", "rate=3", "fee"),
+        (DESCRIBED, "FAST = True", "FAST = False", "fee"),
+        (DESCRIBED, "Fetches.", "Pulls.", "usage help"),
+        (PRICES, "    return gross", "    'Net.'\n    return gross", "net"),
+        (MANY, "COUNT = 60", "COUNT = 61", "many skipped"),
+        (MANY, "test_early(): assert not SEEN", "test_early(): keep(SEEN)", "early later skipped"),
+        (MANY, "@pytest.mark.skip\n", "", "skipped"),
+        (MANY, "test_base(self): assert self", "test_base(self): assert 0", "base skipped"),
+        (
+            MANY,
+            "    def test_base",
+            "    def setup_method(self): 1 / 0\n    def test_base",
+            "base second skipped",
+        ),
+        (MANY, "def test_early", "def test_new(): pass\ndef test_early", "skipped"),
+        (MANY, "SEEN = {}", "SEEN = {}\npytestmark = []", ALL_OF_MANY),
+        (MANY, "SEEN = {}", "SEEN = {}\nfrom library import some_fixture", ALL_OF_MANY),
+        (MANY, "SEEN = {}", "SEEN = {}\n@pytest.fixture(autouse=True)\ndef test_mode(): pass", ALL_OF_MANY),
     ],
 )
 def test_an_edit_reaches_the_tests_that_can_see_it_and_no_others(record, path, old, new, tests):
@@ -116,7 +139,11 @@ def test_a_value_that_one_test_leaves_reaches_the_next(record, old, new, test):
         ("shop/lazy.py", "", None, "is gone, and was imported"),
         ("tests/conftest.py", "[]", "[1]", "steers the runner"),
         ("tests/__init__.py", None, "", "steers the runner"),
-        ("pyproject.toml", None, "", "steers the runner"),
+        ("setup.cfg", None, "", "steers the runner"),
+        ("pyproject.toml", "-q", "-x", "steers the runner"),
+        ("pyproject.toml", "80", "8 0", "steers the runner"),
+        ("functools.py", None, "", "an import may find it"),
+        (DESCRIBED, "force=False", "force=True", "may do anything"),
     ],
 )
 def test_what_cannot_be_followed_reaches_every_test(record, path, old, new, why):

@@ -49,6 +49,43 @@ def test_only_what_an_edit_reaches_is_collected_and_run(recorded, tmp_path):
     assert affected(project, {"calc.py": BUGGY}).reasons == ["tests-failed"]
 
 
+def test_an_edit_that_no_test_reaches_starts_no_run_unless_it_does_not_compile(recorded):
+    spare = "\n\ndef spare():\n    return 1\n"
+    project = recorded({"calc.py": FIXED + spare})
+    answer = affected(project, {"calc.py": FIXED + spare.replace("1", "2")}, "-v")
+    assert (counts(answer), answer.levels) == ((0, 3), {"change-not-run": "review"})
+    assert " s: " not in answer.err
+    assert (
+        "collection-error"
+        in affected(project, {"calc.py": FIXED + spare.replace("return 1", "break")}).reasons
+    )
+
+
+def test_of_a_large_test_file_only_what_is_edited_runs(recorded):
+    text = (
+        "import pytest, calc\n\n@pytest.mark.parametrize('n', range(60))\n"
+        "def test_many(n): assert calc.double(n) == n + n\ndef test_gone(): assert calc.double(0) == 0\n"
+    )
+    project = recorded({"tests/test_many.py": text})
+    text = text.replace("test_gone(): assert calc.double(0) == 0", "test_new(): assert calc.add(1, 1) == 2")
+    answer = affected(project, {"tests/test_many.py": text})
+    assert (counts(answer), answer.levels["test-removed"]) == ((1, 63), "review")
+    assert "tests/test_many.py::test_gone" not in answer["tests"]["ids"]
+
+    # A new test may count on the others of its file.
+    text = text.replace("(n): assert", "(n): calc.double.__dict__.update(ran=1); assert")
+    project.judge({"tests/test_many.py": text}, "--task", "change")
+    answer = affected(
+        project, {"tests/test_many.py": f"{text}def test_last(): assert calc.double(calc.double.ran) == 2\n"}
+    )
+    assert (answer.reasons, counts(answer)) == ([], (62, 3))
+
+
+@pytest.mark.parametrize(("text", "reasons"), [("", ["run-incomplete"]), ("from _pydecimal import *", [])])
+def test_a_new_module_breaks_the_run_if_it_breaks_plain_pytest(recorded, text, reasons):
+    assert affected(recorded(), {"decimal.py": text}).reasons == reasons
+
+
 def test_a_document_starts_no_run_in_any_cell(make_project, mechanism):
     failing = "def test_broken():\n    assert 0\n"
     project = make_project(FILES | {"calc.py": BUGGY, "tests/test_old.py": failing})

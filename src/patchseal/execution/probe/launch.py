@@ -19,8 +19,9 @@ def main() -> None:
             raise
         sys.exit(NO_PYTEST)
     # Left to `-p`, it would be compiled anew in every run.
-    from . import plugin  # noqa: F401
+    from . import plugin, shadows  # noqa: F401
 
+    shadows.let_in("pytest")
     gc.freeze()
     gc.enable()
     sys.argv[0] = os.path.join(os.path.dirname(pytest.__file__), "__main__.py")

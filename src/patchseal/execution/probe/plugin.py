@@ -8,7 +8,7 @@ import re
 import signal
 import sys
 import time
-from collections.abc import Generator
+from collections.abc import Generator, Iterable
 from typing import Any
 
 import pytest
@@ -146,13 +146,22 @@ class Recorder:
         if self.tests is not None:
             items[:] = [item for item in items if self.id_of(item) in self.tests]
         if self.left_out:
-            items[:] = [item for item in items if self.id_of(item) not in self.left_out]
+            named = [(self.id_of(item), item) for item in items]
+            items[:] = [item for test, item in named if test not in self.left_out]
+            relisted = (each for each in named if self.relative(each[1].path) in self.settings["relisted"])
+            self.tell_lines(each for each in relisted if each[0] in self.left_out)
+
+    def tell_lines(self, left_out: Iterable[tuple[str, pytest.Item]]) -> None:
+        """A reused result of a test in an edited file needs its new line. A function's cases share one."""
+        firsts: dict[str, pytest.Item] = {}
+        lines = {test: firsts.setdefault(test.partition("[")[0], item).location[1] for test, item in left_out}
+        self.channel.send("left-out", lines={test: _from_one(line) for test, line in lines.items()})
 
     def pytest_collection_finish(self, session: pytest.Session) -> None:
         tests = []
         for item in session.items:
-            path, line = self.relative(item.path), item.location[1]
-            tests.append([item.nodeid, self.id_of(item), path, None if line is None else line + 1])
+            path = self.relative(item.path)
+            tests.append([item.nodeid, self.id_of(item), path, _from_one(item.location[1])])
             module = item.getparent(pytest.Module)
             if module is not None and isinstance(item, pytest.Function):
                 self.module_in_folder.setdefault(os.path.dirname(path), module)
@@ -253,6 +262,10 @@ class Recorder:
         """Where the project's modules came from, and which files beyond the tree were loaded."""
         plugins = [plugin for plugin in config.pluginmanager.get_plugins() if isinstance(plugin, type(sys))]
         self.channel.send("imported", **loaded_modules(self.settings, self.began, self.relative, plugins))
+
+
+def _from_one(line: int | None) -> int | None:
+    return None if line is None else line + 1
 
 
 def _first_error_line(report: pytest.TestReport) -> str:

@@ -87,6 +87,7 @@ class Recorder:
         self.files = None if settings["files"] is None else set(settings["files"])
         self.tests = None if settings["tests"] is None else set(settings["tests"])
         self.left_out = set(settings["left_out"])
+        self.lines_left_out: dict[str, int | None] = {}
         footprints = lead()
         self.footprints = unittest_plugin.Tests(footprints, self.place_of) if footprints else None
         self.collected: dict[str, tuple[str, str]] = {}
@@ -107,6 +108,7 @@ class Recorder:
         # Django's parallel suite would run its parts in other processes, out of the probe's sight.
         suite = unittest.TestSuite(getattr(suite, "subsuites", [suite]))
         self.channel.send("collected", tests=[*self.select(suite), *self.add_named(suite)])
+        self.channel.send("left-out", lines=self.lines_left_out)
         make_result = runner._makeResult
         runner._makeResult = lambda: self.listen_to(make_result())
         runner.failfast = False
@@ -134,6 +136,8 @@ class Recorder:
                     continue
             else:
                 test_id, path, line = self.place_of(test)
+                if test_id in self.left_out and path in self.settings["relisted"]:
+                    self.lines_left_out[test_id] = line
                 is_selected = (self.files is None or path in self.files) and test_id not in self.left_out
                 if not is_selected or (self.tests is not None and test_id not in self.tests):
                     continue

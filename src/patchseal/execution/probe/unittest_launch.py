@@ -9,11 +9,13 @@ import sys
 import unittest
 from collections.abc import Iterator
 
+from . import shadows
 from .unittest_hook import HOOK, stand_in_for
 
 
 def main() -> None:
     """Its one argument is a file that lists the modules."""
+    shadows.let_in("unittest")
     HOOK.claim()
     with open(sys.argv.pop(), encoding="ascii") as file:
         paths: list[str] = json.load(file)

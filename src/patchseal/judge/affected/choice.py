@@ -1,6 +1,7 @@
 """From a record of an earlier run and the tree as it is now, to the tests that must run again."""
 
 import fnmatch
+import functools
 import posixpath
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Mapping
@@ -9,16 +10,21 @@ from msgspec import Struct
 
 from patchseal.execution.probe.footprints import marks
 from patchseal.judge.affected.outline import stem_of
+from patchseal.judge.affected.own_tests import is_named
 from patchseal.judge.affected.reach import Reach, ReachesEverything
 from patchseal.model.footprints import Footprints
 from patchseal.model.outcomes import Run
 from patchseal.model.patch import Role
 from patchseal.model.paths import folders_above, prefix_of
 from patchseal.model.snapshot import Changes
-from patchseal.project.roles import RUNNER_SETTINGS, SPLIT_FILES
+from patchseal.project.roles import RUNNER_SETTINGS, SPLIT_FILES, TASK_FILES
+from patchseal.project.sections import sections
 
+_FEW_TESTS = 50
+"""An edited file with no more runs whole, since starting the runner costs about as much."""
 _UNKNOWN = {
     marks.PROCESS: "it starts a process that cannot be followed",
+    marks.TEXT_TOOL: "it starts a process that cannot be followed",
     marks.ALWAYS: "it is marked `always_run`",
 }
 
@@ -36,6 +42,11 @@ class Difference(Struct, frozen=True):
     """Marks of code whose lines are wanted now, and were not watched then."""
     left_in: Collection[str] = ()
     """Scopes in which the affected tests have been seen to leave a value since."""
+    run_whole: Collection[str] = ()
+    """Edited test files in which a test has since been seen to fail without the others."""
+    is_wrapped: bool = False
+    """Whether the command is more than the runner, as `make test` and `uv run pytest` are."""
+    compiles: Callable[[bytes], bool] = lambda _: False
 
     @property
     def is_of_documents(self) -> bool:
@@ -60,6 +71,8 @@ class Choice(Struct, frozen=True):
     """Further files whose collection imports a module of `to_load`."""
     to_load: frozenset[str]
     """Modules that the run must import without an error."""
+    relisted: frozenset[str] = frozenset()
+    """Files that are collected anew. Their new tests run too, and some of the known ones may be gone."""
 
 
 def choose(run: Run, footprints: Footprints, difference: Difference, wishes: Wishes) -> Choice:
@@ -100,11 +113,23 @@ class _Chooser:
         self.modules = set(footprints.starting(marks.MODULE))
         self.collected = {scope[2:] for scope in footprints.scopes if scope.startswith(marks.COLLECTED)}
         loaded = self.modules | self.collected | set(footprints.starting(marks.SCRIPT))
-        self.reach = Reach(difference.after, loaded, self.is_test, set(footprints.starting(marks.HANDED_ON)))
+        self.tests_in: dict[str, list[str]] = defaultdict(list)
+        for test, case in run.cases.items():
+            self.tests_in[case.path or ""].append(test)
+        self.reach = Reach(
+            difference.after, footprints, loaded, self.is_test, functools.cache(self.has_examples)
+        )
         self.unmarked = set(run.imported.values()) - loaded
 
     def is_test(self, path: str) -> bool:
         return path in self.collected and self.difference.role_of(path) == "test"
+
+    def has_examples(self, path: str) -> bool:
+        """Whether the runner may take doctests from the module."""
+        if b">>>" not in self.difference.after[path]:
+            return False
+        names = {test.partition("[")[0].partition("::")[2] for test in self.tests_in[path]}
+        return not self.is_test(path) or any("." in name or name == stem_of(path) for name in names)
 
     def choose(self, wishes: Wishes) -> Choice:
         reach, changes = self.reach, self.difference.changes
@@ -112,7 +137,10 @@ class _Chooser:
         for scope in self.difference.unmeasured:
             if scope.startswith(marks.FUNCTION):
                 reach.through_state[scope] = f"the changed lines of {scope[2:]} are yet to be measured"
-            reach.to_load.add(scope[2:].rpartition(":")[0] if scope.startswith(marks.FUNCTION) else scope[2:])
+            if scope.startswith(marks.MODULE):
+                reach.to_load.add(scope[2:])
+            elif self.holders([scope], marks.SESSION):
+                reach.to_load.add(scope[2:].rpartition(":")[0])
         for path in changes.paths:
             self.add_file(path)
         for path in self.difference.not_content:
@@ -122,17 +150,24 @@ class _Chooser:
         tests = self.reached_tests()
         # A test whose course may differ may leave other values behind than before.
         touched = {test for test, why in tests.items() if why not in _UNKNOWN.values()}
-        touched.update(test for test, case in self.run.cases.items() if case.path in reach.test_files)
+        touched.update(test for path in reach.test_files for test in self.tests_in[path])
         if left_in := {*self.footprints.among(touched, marks.LEFT_IN), *self.difference.left_in}:
             for scope in sorted(left_in):
                 self.add_scope(scope, f"an affected test leaves a value in {scope[2:]}")
             tests = self.reached_tests() | tests
+        tests = self.inspecting_tests() | tests
         files = {
             path: why
             for path, why in reach.test_files.items()
             if path in self.collected or path in changes.added
         }
-        to_load = {path for path in reach.to_load if path in self.modules}
+        is_running = any(why not in _UNKNOWN.values() for why in tests.values())
+        unsure = (
+            path
+            for path in reach.to_compile - reach.to_load
+            if is_running or not self.difference.compiles(self.difference.after[path])
+        )
+        to_load = self.modules.intersection((*reach.to_load, *unsure))
         tests = self.importing_tests(to_load) | tests
         tests = wished(self.run, self.difference, wishes) | tests
         tests |= {test: "it has no footprint" for test in self.run.cases if test not in self.footprints.tests}
@@ -140,27 +175,49 @@ class _Chooser:
             failed = (test for test, case in self.run.cases.items() if case.outcome == "fail")
             tests = dict.fromkeys(failed, "it failed last time") | tests
         to_collect = frozenset(scope[2:] for scope in self.holders(self.loaders_of(to_load), marks.COLLECTED))
-        return Choice(tests, files, to_collect, frozenset(to_load))
+        relisted = frozenset(self.collected.intersection(reach.named_tests) - files.keys())
+        return Choice(tests, files, to_collect, frozenset(to_load), relisted)
 
     def reached_tests(self) -> dict[str, str]:
         reasons, footprints = self.settled(), self.footprints
         found = footprints.holding(reasons, footprints.tests)
         always = {test: footprints.tests[test] for test, mark in found.items() if mark in _UNKNOWN}
         found |= footprints.holding(reasons.keys() - _UNKNOWN.keys(), always)
-        return {test: reasons[mark] for test, mark in found.items()}
+        named = {
+            test: why
+            for path, names in self.reach.named_tests.items()
+            for name, why in names.items()
+            for test in self.tests_in[path]
+            if is_named(test, name)
+        }
+        return {test: reasons[mark] for test, mark in found.items()} | named
+
+    def inspecting_tests(self) -> dict[str, str]:
+        """What they see may be cached for other tests, and changes nothing else."""
+        reasons, footprints = dict(self.reach.inspecting), self.footprints
+        scopes = {scope: each for scope, each in footprints.scopes.items() if self.is_for_some_tests(scope)}
+        while reached := footprints.holding(reasons, scopes):
+            for scope, mark in reached.items():
+                del scopes[scope]
+                reasons.setdefault(scope, reasons[mark])
+                if not scope.startswith(marks.SHARED_SCOPES):
+                    self.reach.test_files.setdefault(scope[2:], reasons[mark])
+        return {test: reasons[mark] for test, mark in footprints.holding(reasons, footprints.tests).items()}
 
     def add_file(self, path: str) -> None:
         before, after, name = self.difference.before, self.difference.after, posixpath.basename(path)
         is_new, is_gone = path not in before, path not in after
         why = f"{path} {'is new' if is_new else 'is gone' if is_gone else 'changed'}"
         is_new_package = name == "__init__.py" and (is_new or is_gone) and self.had_files(path)
-        if name == "conftest.py" or name in SPLIT_FILES or RUNNER_SETTINGS.fullmatch(name) or is_new_package:
+        if is_new_package or self.steers_the_runner(path):
             raise ReachesEverything(f"{why}, which steers the runner")
         if path in self.unmarked:
             raise ReachesEverything(f"{why}, and what ran of it was not recorded")
         # With the same bytes, its mode has changed.
         self.add_marks(path, why, is_new_or_gone=is_new or is_gone or before[path] == after[path])
-        if path in self.collected or (is_new and self.may_hold_tests(path)):
+        if not is_gone and self.is_worth_splitting(path):
+            self.reach.named_tests.setdefault(path, {})
+        elif path in self.collected or (is_new and self.may_hold_tests(path)):
             self.reach.test_files[path] = why
         if not path.endswith(".py"):
             self.add_unread(path, why)
@@ -172,6 +229,23 @@ class _Chooser:
             self.refuse_removal(path)
         elif path in self.modules:
             self.reach.add_edit(path, before[path])
+
+    def steers_the_runner(self, path: str) -> bool:
+        difference, name = self.difference, posixpath.basename(path)
+        if name in SPLIT_FILES:
+            if difference.is_wrapped or path not in difference.before or path not in difference.after:
+                return True
+            # Whoever reads another section, be it a plugin, has the file in its footprint.
+            old, new = (sections(path, side[path]) for side in (difference.before, difference.after))
+            return not old or not new or (old.harness, old.policy) != (new.harness, new.policy)
+        if name == "noxfile.py" or any(name in names for names in TASK_FILES.values()):
+            return difference.is_wrapped
+        return name == "conftest.py" or bool(RUNNER_SETTINGS.fullmatch(name))
+
+    def is_worth_splitting(self, path: str) -> bool:
+        """Whether to run only some tests of this edited file."""
+        is_module = self.is_test(path) and path in self.modules and path not in self.difference.run_whole
+        return is_module and len(self.tests_in[path]) > _FEW_TESTS and not self.has_examples(path)
 
     def add_marks(self, path: str, why: str, *, is_new_or_gone: bool) -> None:
         changed = [marks.READ + path, marks.SCRIPT + path]
@@ -202,7 +276,8 @@ class _Chooser:
             return
         if marks.READ + path in self.known or path in self.collected:
             return
-        if marks.NATIVE in self.known or self.reach.is_named_anywhere(posixpath.basename(path)):
+        name = posixpath.basename(path)
+        if (marks.NATIVE in self.known and name not in SPLIT_FILES) or self.reach.is_named_anywhere(name):
             raise ReachesEverything(f"{why}, and compiled code may read it unseen")
 
     def had_files(self, init: str) -> bool:
@@ -253,6 +328,11 @@ class _Chooser:
                 raise ReachesEverything(f"{during} is affected: {reach.changed[mark]}")
             reasons = reach.through_state | reach.changed
             reached = footprints.holding(reasons, scopes["some"])
+            for path in reach.named_tests:
+                # To collect a module, the runner reads it.
+                if reached.pop(scope := marks.COLLECTED + path, None):
+                    others = reasons.keys() - {marks.READ + path}
+                    reached |= footprints.holding(others, {scope: footprints.scopes[scope]})
             if reached.keys() <= done:
                 return reasons
             for scope in sorted(reached.keys() - done):

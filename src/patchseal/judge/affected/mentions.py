@@ -6,7 +6,7 @@ A mention is `name` for a variable of the code's own module, `.name` for an attr
 
 import ast
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 
 from patchseal.languages.python.syntax import last_name
 
@@ -17,15 +17,20 @@ ANY_NAMESPACE = {
     ANY_MODULE: ("import_module", "__import__", "modules", "getmodule"),
     ANY_MODULE_LATER: ("f_globals", "__globals__", "eval", "exec"),
 }
-_OWN_NAMESPACE = frozenset({"globals", "locals", "eval", "exec"})
+OWN_NAMESPACE = frozenset({"globals", "locals", "eval", "exec"})
 _WHOLE_NAMESPACE = frozenset({"__dict__", "__all__", "__getattribute__", "__annotations__"})
 _TAKES_A_MODULE = re.compile(r"import|module|object|load|include|getattr|resolve|config|settings")
 _DOTTED = re.compile(r"[\w.:]+")
 _WORD = re.compile(r"[^\W\d]\w*")
 
 
-def mentions(nodes: Iterable[ast.AST], stem: str, aliases: Mapping[str, str]) -> set[str]:
-    """`stem` is the name of the code's module, and `aliases` has the original of each `import ... as`."""
+def mentions(
+    nodes: Iterable[ast.AST], stem: str, aliases: Mapping[str, str], not_modules: Collection[str] = ()
+) -> set[str]:
+    """`stem` is the name of the code's module, and `aliases` has the original of each `import ... as`.
+
+    `not_modules` are local variables. A module that one of them holds was handed on where it was named.
+    """
     found: set[str] = set()
     not_values: set[int] = set()
     confined: set[int] = set()
@@ -34,7 +39,8 @@ def mentions(nodes: Iterable[ast.AST], stem: str, aliases: Mapping[str, str]) ->
         if isinstance(node, ast.Name | ast.Attribute):
             name = node.id if isinstance(node, ast.Name) else node.attr
             found.add(name if isinstance(node, ast.Name) else f".{name}")
-            if id(node) not in not_values:
+            is_value = isinstance(node.ctx, ast.Load) and id(node) not in not_values
+            if is_value and _root(node) not in not_modules:
                 found.add(f"&{aliases.get(name, name)}")
             if isinstance(node, ast.Attribute) and name not in _WHOLE_NAMESPACE:
                 not_values.add(id(node.value))
@@ -58,13 +64,19 @@ def mentions(nodes: Iterable[ast.AST], stem: str, aliases: Mapping[str, str]) ->
     return found
 
 
+def _root(node: ast.AST) -> str:
+    while isinstance(node, ast.Attribute | ast.Subscript):
+        node = node.value
+    return node.id if isinstance(node, ast.Name) else ""
+
+
 def _modules_named_in(call: ast.Call) -> list[str]:
     arguments = call.args if _TAKES_A_MODULE.search(last_name(call.func)) else ()
     return [f"&{each.value!s}" for each in arguments if isinstance(each, ast.Constant)]
 
 
 def _namespaces(name: str, stem: str) -> list[str]:
-    own = [f"&{stem}"] if name in _OWN_NAMESPACE else []
+    own = [f"&{stem}"] if name in OWN_NAMESPACE else []
     return [*own, *(mention for mention, names in ANY_NAMESPACE.items() if name in names)]
 
 

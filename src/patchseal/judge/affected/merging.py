@@ -19,6 +19,7 @@ class Part(Struct, frozen=True):
     expected: frozenset[str]
     """The known tests that must run, outside the files that run whole."""
     whole_files: frozenset[str]
+    relisted: frozenset[str]
 
     @classmethod
     def of(cls, choice: Choice, earlier: Run, wanted: Selection, present: Collection[str]) -> "Part":
@@ -30,7 +31,13 @@ class Part(Struct, frozen=True):
             if wanted.extent != "tests" or test in wanted.tests
         }
         expected = frozenset(test for test in known if test in choice.tests)
-        files = {*whole, *(known[test] for test in expected), *filter(wanted.includes, choice.to_collect)}
+        relisted = frozenset(filter(wanted.includes, choice.relisted))
+        files = {
+            *whole,
+            *relisted,
+            *(known[test] for test in expected),
+            *filter(wanted.includes, choice.to_collect),
+        }
         if choice.to_load and not files:
             files = set(wanted.files)
         return cls(
@@ -38,10 +45,22 @@ class Part(Struct, frozen=True):
             frozenset(known.keys() - expected),
             expected,
             whole,
+            relisted,
         )
 
+    def as_found_by(self, fresh: Run, earlier: Run) -> "Part":
+        """With the tests that the relisted files turn out to have."""
+        if not self.relisted:
+            return self
+        known = {test for test, case in earlier.cases.items() if case.path in self.relisted}
+        ran = {test for test, case in fresh.cases.items() if case.path in self.relisted}
+        gone = known - fresh.left_out.keys()
+        return replace(self, reused=self.reused - gone, expected=(self.expected - known) | ran)
 
-def surprise(part: Part, earlier: Footprints, fresh: Run, to_load: Collection[str]) -> str | None:
+
+def surprise(
+    part: Part, earlier: Footprints, fresh: Run, to_load: Collection[str], *, is_whole_suite: bool
+) -> str | None:
     """Why the new run cannot stand for the affected tests, if it did not go as foreseen."""
     if fresh.incomplete:
         return "the run of the affected tests did not end well"
@@ -52,7 +71,12 @@ def surprise(part: Part, earlier: Footprints, fresh: Run, to_load: Collection[st
     loaded = footprints.seen({marks.LOADED + path for path in to_load})
     if missing := [path for path in to_load if marks.LOADED + path not in loaded]:
         return f"{min(missing)} did not load in the run of the affected tests"
-    then, now = (each.among(fresh.cases, marks.PROCESS_STATE) for each in (earlier, footprints))
+    # Those that are gone count too.
+    replaced = (earlier.tests.keys() - part.reused) if is_whole_suite else fresh.cases
+    then, now = (
+        earlier.among(replaced, marks.PROCESS_STATE),
+        footprints.among(fresh.cases, marks.PROCESS_STATE),
+    )
     if then != now:
         return f"an affected test leaves {min(then ^ now).rpartition('=')[0]} otherwise than before"
     return None
@@ -71,8 +95,13 @@ def merged(earlier: Run, part: Part, fresh: Run, wanted: Selection, removed: Col
         return path not in replaced and (wanted.includes(path) or not path.endswith(".py"))
 
     reused = {test: case for test, case in earlier.cases.items() if test in part.reused}
+    moved = {
+        test: line for test, line in fresh.left_out.items() if test in reused and reused[test].line != line
+    }
+    reused |= {test: replace(reused[test], line=line) for test, line in moved.items()}
     return replace(
         fresh,
+        left_out={},
         cases=reused | fresh.cases,
         reused=frozenset(reused),
         unloadable={path: error for path, error in earlier.unloadable.items() if stays(path)}

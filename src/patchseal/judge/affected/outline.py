@@ -8,9 +8,10 @@ import warnings
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from typing import Literal
 
 from patchseal.execution.probe.footprints.state import blocks_of, kept_by, local_names, own_statements
-from patchseal.judge.affected.mentions import mentions
+from patchseal.judge.affected.mentions import ANY_NAMESPACE, OWN_NAMESPACE, mentions
 from patchseal.languages.python.long_data import without_long_data
 from patchseal.languages.python.syntax import MAX_SOURCE_BYTES, Function
 
@@ -41,7 +42,7 @@ _PLAIN_CALLS = frozenset(
     | {"range", "set", "sorted", "str", "sum", "tuple", "zip", "enumerate", "type", "getattr", "hasattr"}
     | {"compile", "escape", "getLogger", "namedtuple", "NamedTuple", "TypeVar", "ParamSpec", "NewType"}
     | {"Decimal", "Fraction", "timedelta", "date", "Path", "dirname", "abspath", "resolve", "partial"}
-    | {"defaultdict", "OrderedDict", "MappingProxyType", "Lock", "RLock", "getenv", "cast"}
+    | {"defaultdict", "OrderedDict", "MappingProxyType", "Lock", "RLock", "getenv", "cast", "files"}
     | {"join", "split", "format", "lower", "upper", "strip", "items", "keys", "values", "union", "maketrans"}
 )
 PLAIN_BASES = frozenset(
@@ -73,6 +74,11 @@ class Statement:
     source: str | None = None
     """For `from source import name`."""
     guards: Sequence[ast.AST] = field(default=())
+    decorators: Sequence[ast.expr] = ()
+    """The unknown ones, where nothing else about it may have effects."""
+    about: str = ""
+    """The qualified name of the function or class that it is part of."""
+    part: Literal["", "head", "annotations", "signature", "docstring", "member"] = ""
 
     @functools.cached_property
     def key(self) -> tuple[str, ...]:
@@ -86,10 +92,10 @@ class Statement:
 class Outline:
     """Raises ValueError for a text that cannot be parsed."""
 
-    def __init__(self, path: str, source: bytes) -> None:
+    def __init__(self, path: str, source: bytes, module: ast.Module | None = None) -> None:
         self.path = path
         self.stem = stem_of(path)
-        self.module = _parse(source)
+        self.module = module or _parse(source)
         self._lines = source.splitlines()
         self.functions: dict[str, list[Function]] = defaultdict(list)
         """By qualified name. A property's getter and setter have one name, as do overloads."""
@@ -121,9 +127,32 @@ class Outline:
             for node in self.functions[name]:
                 inner = [each for each in ast.walk(node) if isinstance(each, ast.Global)]
                 own = local_names(node) - {variable for each in inner for variable in each.names}
-                hidden = {*own, *(f"&{variable}" for variable in own)}
-                found |= mentions(node.body, self.stem, self._aliases) - hidden
+                found |= mentions(node.body, self.stem, self._aliases, own) - own
         return self._mentions[name]
+
+    def spellings_of(self, word: str) -> list[str]:
+        """One of these is in the text of any code here that mentions the word."""
+        if word in ANY_NAMESPACE or not word.startswith("&"):
+            return [*ANY_NAMESPACE.get(word, [word])]
+        aliases = (alias for alias, name in self._aliases.items() if name == word[1:])
+        return [word[1:], *aliases, *(OWN_NAMESPACE if word[1:] == self.stem else ())]
+
+    def uses(self, variable: str) -> bool:
+        functions = (name for name in self.functions if variable.encode() in self.text_of(name))
+        return any(variable in self.mentions_of(name) for name in functions) or any(
+            variable in self.mentions_in(each) for each in self.statements
+        )
+
+    def variables_in(self, function: str) -> set[str]:
+        """Those of the module that the function names, and whose values it could change in place."""
+        assigned = {
+            name
+            for each in self.statements
+            if not each.is_definition and not each.imports
+            if not isinstance(getattr(next(iter(each.nodes), None), "value", None), ast.Constant)
+            for name in each.binds
+        }
+        return assigned & self.mentions_of(function) if function in self.functions else set()
 
     def kept_by(self, name: str) -> set[str]:
         """Where the function, or one inside it, may leave a value for later."""
@@ -138,7 +167,7 @@ class Outline:
             elif blocks_of(node):
                 yield from self._compound(node, owner)
             elif owner:
-                yield replace(owner, nodes=[node], members=_stored(node) or ("__doc__",))
+                yield _member(node, owner)
             elif isinstance(node, ast.Import | ast.ImportFrom):
                 yield from self._imports(node)
             else:
@@ -147,30 +176,41 @@ class Outline:
     def _function(self, node: Function, owner: Statement | None) -> Iterator[Statement]:
         name = f"{owner.functions if owner else ''}{node.name}"
         self.functions[name].append(node)
-        is_opaque = _are_opaque(node.decorator_list)
-        whole = owner or Statement(name, (), binds=(node.name,), functions=name)
+        opaque = [each for each in node.decorator_list if _are_opaque([each])]
+        is_opaque, excused = bool(opaque), () if owner and owner.has_effects else opaque
+        whole = replace(owner or Statement(name, (), binds=(node.name,), functions=name), about=name)
         yield replace(
             whole,
+            part="head",
             label=f"{type(node).__name__} {name}",
             nodes=node.decorator_list,
             members=(node.name,) if owner else (),
             has_effects=is_opaque or whole.has_effects,
+            decorators=excused,
         )
         # Nobody names `__eq__` to call it, so such a method stands for its class.
         if owner and not node.name.endswith("__"):
-            whole = Statement(name, (), members=(node.name,), functions=name)
+            whole = Statement(name, (), members=(node.name,), functions=name, about=name)
         signature = [node.args, *filter(None, [node.returns])]
         if not is_opaque:
             typed = (getattr(each, "annotation", None) for each in ast.walk(node.args))
             if annotations := list(filter(None, (*typed, node.returns))):
-                yield Statement(f"annotations {name}", annotations, members=("__annotations__",))
+                yield Statement(f"annotations {name}", annotations, about=name, part="annotations")
             signature = [_without_annotations(node.args)]
-        yield replace(whole, label=f"signature {name}", nodes=signature, has_effects=is_opaque)
+        yield replace(
+            whole,
+            label=f"signature {name}",
+            part="signature",
+            nodes=signature,
+            has_effects=is_opaque,
+            decorators=opaque,
+        )
         if docstring := _split_docstring(node.body)[0]:
             # `@cli.command()` makes the docstring part of the help of `cli`.
             holders = [root for each in node.decorator_list if (root := _holder(each))]
             binds = (*whole.binds, *(root for root in holders if root not in self._modules))
-            yield replace(whole, label=f"docstring {name}", nodes=docstring, binds=binds, has_effects=False)
+            text = replace(whole, label=f"docstring {name}", part="docstring", nodes=docstring)
+            yield replace(text, binds=binds, has_effects=False)
 
     def _class(self, node: ast.ClassDef, owner: Statement | None) -> Iterator[Statement]:
         name = f"{owner.functions if owner else ''}{node.name}"
@@ -183,6 +223,8 @@ class Outline:
             functions=f"{name}.",
             has_effects=_are_opaque(node.decorator_list) or bool(owner and owner.has_effects),
             bases=(*bases_of(node), *(owner.bases if owner else ())),
+            about=name,
+            part="head",
         )
         yield whole
         yield from self._block(node.body, whole)
@@ -203,7 +245,7 @@ class Outline:
                 has_effects = (inner.has_effects or not is_plain) and not (is_script and not index)
                 label = f"{type(node).__name__} {index} {inner.label}"
                 guards = (*heads, *tried, *inner.guards)
-                yield replace(inner, label=label, guards=guards, has_effects=has_effects)
+                yield replace(inner, label=label, guards=guards, has_effects=has_effects, decorators=())
 
     def _imports(self, node: ast.Import | ast.ImportFrom) -> Iterator[Statement]:
         for alias in node.names:
@@ -237,6 +279,28 @@ def delegates(nodes: Iterable[Function]) -> bool:
     return any(isinstance(each, ast.YieldFrom) for node in nodes for each in ast.walk(node))
 
 
+def only_wraps(decorator: Function, *, is_called: bool) -> bool:
+    """Whether it does no more than define a function and return it. If `is_called`, so must that function."""
+    statements = list(own_statements(_split_docstring(decorator.body)[1]))
+    inner = [each for each in statements if isinstance(each, Function)]
+
+    def is_plain(node: ast.stmt) -> bool:
+        if isinstance(node, Function):
+            return not _are_opaque(node.decorator_list) and not _calls_out(node.args)
+        if isinstance(node, ast.Assign):
+            holders = (each.value if isinstance(each, ast.Attribute) else each for each in node.targets)
+            is_own = all(isinstance(each, ast.Name) and each.id in local_names(decorator) for each in holders)
+            return is_own and not _calls_out(node)
+        return isinstance(node, ast.Return) and not _calls_out(node)
+
+    is_factory = bool(inner) and all(only_wraps(each, is_called=False) for each in inner if is_called)
+    return is_factory and not decorator.decorator_list and all(map(is_plain, statements))
+
+
+def yields(nodes: Iterable[Function]) -> bool:
+    return any(isinstance(each, ast.Yield | ast.YieldFrom) for node in nodes for each in ast.walk(node))
+
+
 def _parse(source: bytes) -> ast.Module:
     if len(source) > MAX_SOURCE_BYTES:
         raise ValueError("too large")
@@ -258,12 +322,24 @@ def _simple(node: ast.stmt) -> Iterator[Statement]:
             yield Statement(f"export {name}", (), (name,))
         return
     if isinstance(node, ast.Pass) or (isinstance(node, ast.Expr) and isinstance(value, ast.Constant)):
-        yield Statement("docstring ", [node], members=("__doc__",))
+        yield Statement("docstring ", [node], members=("__doc__",), part="docstring")
         return
+    assigns = isinstance(node, ast.Assign | ast.AnnAssign | ast.Delete) and _stores_to_names(node)
+    yield Statement("", [node], binds, has_effects=not assigns or _calls_out(node))
+
+
+def _member(node: ast.stmt, owner: Statement) -> Statement:
+    """A statement in the body of a class."""
+    if isinstance(node, ast.Pass) or (isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)):
+        return replace(owner, nodes=[node], members=("__doc__",), part="docstring")
+    is_for_its_effect = isinstance(node, ast.Expr) or not _stores_to_names(node)
+    member = replace(owner, nodes=[node], members=_stored(node))
+    return replace(member, has_effects=True, part="member") if is_for_its_effect else member
+
+
+def _stores_to_names(node: ast.stmt) -> bool:
     targets = [*getattr(node, "targets", ()), *filter(None, [getattr(node, "target", None)])]
-    to_names = not any(isinstance(n, ast.Attribute | ast.Subscript) for t in targets for n in ast.walk(t))
-    is_plain = isinstance(node, ast.Assign | ast.AnnAssign | ast.Delete) and to_names and not _calls_out(node)
-    yield Statement("", [node], binds, has_effects=not is_plain)
+    return not any(isinstance(n, ast.Attribute | ast.Subscript) for t in targets for n in ast.walk(t))
 
 
 def _kept(node: Function | ast.ClassDef, outer: frozenset[str]) -> Iterator[str]:

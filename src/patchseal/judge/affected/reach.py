@@ -5,6 +5,7 @@ spread through the statements that run at import, from module to module, until n
 """
 
 import ast
+import enum
 import functools
 import re
 from collections import Counter, defaultdict
@@ -12,14 +13,34 @@ from collections.abc import Callable, Collection, Iterable, Mapping
 
 from patchseal.execution.probe.footprints import marks
 from patchseal.judge.affected.mentions import ANY_MODULE_LATER, ANY_NAMESPACE
-from patchseal.judge.affected.outline import PLAIN_BASES, Outline, Statement, bases_of, delegates, stem_of
-from patchseal.languages.python.syntax import Function
+from patchseal.judge.affected.outline import (
+    PLAIN_BASES,
+    Outline,
+    Statement,
+    bases_of,
+    delegates,
+    only_wraps,
+    stem_of,
+    yields,
+)
+from patchseal.judge.affected.own_tests import concerned_by, concerned_by_function
+from patchseal.languages.python.syntax import Function, parse
+from patchseal.model.footprints import Footprints
 
 # What follows a name that is a value, and not the start of `name.attribute` or the end of an import.
 _AS_A_VALUE = (
     rb"""(?:\.__|\s*[,;)\]}:#'"]|\s+(?:if|else|or|and|for)\b|(?<!import NAME)(?<!as NAME)\s*(?:\n|$))"""
 )
 _READS_DOCSTRINGS = ("__doc__", "getdoc", "doctest", "pydoc")
+_READS_SIGNATURES = ("signature", "getfullargspec", "__defaults__", "__kwdefaults__")
+
+
+class Depth(enum.IntEnum):
+    """The most that has changed of anything with some name."""
+
+    DOCSTRING = 1
+    SIGNATURE = 2
+    VALUE = 3
 
 
 class ReachesEverything(Exception):
@@ -27,19 +48,23 @@ class ReachesEverything(Exception):
 
 
 class Reach:
-    """`files` is the tree as it is now, and `loaded` has those of its files that ran or held tests.
-
-    Libraries may read any variable of the modules in `handed_on`, as Django reads its settings.
-    """
+    """`files` is the tree as it is now, and `loaded` has those of its files that ran or held tests."""
 
     def __init__(
         self,
         files: Mapping[str, bytes],
+        footprints: Footprints,
         loaded: Collection[str],
         is_test: Callable[[str], bool],
-        handed_on: Collection[str],
+        has_examples: Callable[[str], bool],
     ):
-        self._handed_on = handed_on
+        self._footprints = footprints
+        self._has_examples = has_examples
+        # Libraries may read any variable of these, as Django reads its settings.
+        self._handed_on = set(footprints.starting(marks.HANDED_ON))
+        self._ran: dict[str, set[str]] = defaultdict(set)
+        for path, _, name in (each.rpartition(":") for each in footprints.starting(marks.FUNCTION)):
+            self._ran[path].add(name)
         self._files = files
         self._loaded = sorted(path for path in loaded if path in files)
         self._is_test = is_test
@@ -47,8 +72,14 @@ class Reach:
         """Each mark that may mean something else now, with the reason."""
         self.through_state: dict[str, str] = {}
         """The same for functions that read what changed code leaves behind, which no import can have seen."""
+        self.inspecting: dict[str, str] = {}
+        """The same for functions that may look at a changed docstring or signature, and do as before."""
         self.test_files: dict[str, str] = {}
         """Files that may yield other tests than before."""
+        self.named_tests: dict[str, dict[str, str]] = defaultdict(dict)
+        """Files that may do so only under these names of tests and classes."""
+        self.to_compile: set[str] = set()
+        """Modules that still load if they compile."""
         self.to_load: set[str] = set()
         """Modules whose import may fail now."""
         self.to_load_everywhere: set[str] = set()
@@ -56,10 +87,13 @@ class Reach:
         self._variables: dict[str, dict[str, str]] = defaultdict(dict)
         self._everywhere: dict[str, str] = {}
         self._kept: set[str] = set()
+        self._inspected: set[str] = set()
         self._done: set[Statement] = set()
         self._unsearched: dict[str, str] = {}
         self._source = functools.cache(files.__getitem__)
         self._outlines: dict[str, Outline] = {}
+        self._earlier: dict[str, Outline] = {}
+        self._depths: dict[str, Depth] = {}
 
     def outline(self, path: str) -> Outline:
         if path not in self._outlines:
@@ -67,11 +101,17 @@ class Reach:
         return self._outlines[path]
 
     def add_edit(self, path: str, before: bytes) -> None:
-        old, new = _outline(path, before), self.outline(path)
+        old, new = (_outline(path, side, is_edited=True) for side in (before, self._source(path)))
+        self._earlier[path], self._outlines[path] = old, new
+        self.to_compile.add(path)
         for name in sorted({*old.functions, *new.functions}):
             if old.text_of(name) != new.text_of(name) and old.body_key(name) != new.body_key(name):
                 why = f"{name} changed in {path}"
-                self.to_load.add(path)
+                # A decorator may treat a generator otherwise.
+                if yields(old.functions.get(name, ())) != yields(new.functions.get(name, ())):
+                    self.to_load.add(path)
+                if self._is_test(path):
+                    self._test_function_changed(old, new, name, why)
                 self._function_changed(new, name, why)
                 self.add_state(old.kept_by(name), why)
                 if delegates(old.functions.get(name, ())):
@@ -93,21 +133,12 @@ class Reach:
         outline = self.outline(path)
         self.test_files.setdefault(path, why)
         for statement in outline.statements:
-            if (
-                statement.has_effects
-                and not statement.imports
-                and not statement.label.startswith("docstring")
-            ):
+            if statement.has_effects and not statement.imports and statement.part != "docstring":
                 self._statement_changed(outline, statement, why, is_edited=False)
 
     def add_state(self, names: Iterable[str], why: str) -> None:
         """Tests may find other values than before in variables or attributes of these names."""
-        for name in sorted(set(names) - self._kept - {""}):
-            self._kept.add(name)
-            for path in self._holding([name]):
-                self._reach_whole_file(path, why, self.through_state)
-                for function in self._functions_mentioning(path, [name], {name, f".{name}"}):
-                    self.through_state.setdefault(f"{marks.FUNCTION}{path}:{function}", why)
+        self._add_readers(names, why, self.through_state, self._kept)
 
     def spread(self) -> None:
         """Follows the changed names to the code that mentions them."""
@@ -129,12 +160,21 @@ class Reach:
         while pending:
             stem = pending.pop()
             for path in () if stem in seen else self._by_stem.get(stem, ()):
-                statements = self.outline(path).statements
-                if any(self._has_effects(each) and each.source != "__future__" for each in statements):
+                statements = (outline := self.outline(path)).statements
+                if any(
+                    self._has_effects(outline, each) and each.source != "__future__" for each in statements
+                ):
                     return True
                 pending += [name for each in statements for name in each.imports]
             seen.add(stem)
         return False
+
+    def _test_function_changed(self, old: Outline, new: Outline, name: str, why: str) -> None:
+        """It may now change, in ways that no rule follows, a value that the file's other tests share."""
+        self.named_tests[new.path].setdefault(concerned_by_function(name, (old, new)), why)
+        shared = old.variables_in(name) | new.variables_in(name)
+        for function in self._functions_mentioning(new.path, shared, shared):
+            self.through_state.setdefault(f"{marks.FUNCTION}{new.path}:{function}", why)
 
     def _refuse_call_at_import(self, function: str, why: str) -> None:
         """A generator that is made at import is shared by all tests."""
@@ -167,23 +207,36 @@ class Reach:
         changed = {**self._everywhere, **self._variables[path]}
         at_import = changed.keys() - {ANY_MODULE_LATER}
         for statement in outline.statements:
-            if statement.source is None and (met := outline.mentions_in(statement) & at_import):
+            if (statement.source is None or statement.guards) and (
+                met := outline.mentions_in(statement) & at_import
+            ):
                 self._statement_changed(outline, statement, changed[min(met)], is_edited=False)
         for name, met in self._functions_mentioning(path, words, changed.keys()).items():
             if met == {ANY_MODULE_LATER}:
                 self.through_state.setdefault(f"{marks.FUNCTION}{path}:{name}", changed[ANY_MODULE_LATER])
+            elif self._only_calls_reworded(outline.mentions_of(name), met):
+                self.inspecting.setdefault(f"{marks.FUNCTION}{path}:{name}", changed[min(met)])
             else:
                 self._function_changed(outline, name, changed[min(met)])
 
+    def _only_calls_reworded(self, mentions: set[str], met: set[str]) -> bool:
+        names = {each.removeprefix(".") for each in met}
+        inspects = not mentions.isdisjoint((".__doc__", *(f"&{name}" for name in names)))
+        return not inspects and all(self._depths.get(name) == Depth.DOCSTRING for name in names)
+
     def _spread_through_import(self, outline: Outline, statement: Statement) -> None:
         """`from source import name` takes a changed name only from a module in which something changed."""
-        if f"&{statement.source}" not in self._everywhere:
+        sources = [
+            path for path in self._by_stem.get(statement.source or "", ()) if self._variables.get(path)
+        ]
+        if not sources:
             return
         if statement.binds == ("*",):
-            sources = [path for path in self._variables if stem_of(path) == statement.source]
             for name, why in [item for path in sources for item in self._variables[path].items()]:
                 self._variable_changed(outline, name, why)
         elif (name := f".{statement.imports[-1]}") in self._everywhere:
+            if self._depths.get(name[1:], Depth.VALUE) > self._depths.get(statement.binds[0], Depth.VALUE):
+                self._done.discard(statement)  # It was followed when less was known to have changed.
             self._statement_changed(outline, statement, self._everywhere[name], is_edited=False)
 
     def _statement_changed(
@@ -198,33 +251,78 @@ class Reach:
             [path] if statement.guards or (is_edited and statement.imports) else ()
         )
         if self._is_test(path):
-            self.test_files.setdefault(path, why)
-            # Decorators and values in a test module are taken to concern its own tests alone.
-            if is_edited and statement.has_effects and not (statement.binds or statement.members):
-                raise ReachesEverything(f"{why}, which runs at import")
-        elif self._has_effects(statement) or (is_edited and statement.binds == ("*",)):
+            self._statement_of_tests_changed(outline, statement, why, is_edited=is_edited)
+        elif self._has_effects(outline, statement) or (is_edited and statement.binds == ("*",)):
             raise ReachesEverything(f"{why}, and {path} may do anything with that at import")
-        is_annotation = "annotations " in statement.label
-        if not self._is_test(path) and ("docstring " in statement.label or "__doc__" in statement.members):
-            self.add_state(_READS_DOCSTRINGS, why)
-        if not self._is_test(path) and is_annotation and is_edited:
-            self.add_state(("__annotations__", "get_type_hints", "signature"), why)
-        if not is_annotation:
-            self._bindings_changed(outline, statement, why)
+        elif statement.part == "docstring":
+            self._docstring_changed(path, why)
+        elif statement.part == "annotations" and is_edited:
+            self._add_inspectors(("__annotations__", "get_type_hints", "signature"), why)
+        elif statement.part == "signature" and is_edited:
+            self._add_inspectors(_READS_SIGNATURES, why)
+        if statement.part != "annotations":
+            self._bindings_changed(outline, statement, why, self._depth_of(statement, is_edited=is_edited))
 
-    def _bindings_changed(self, outline: Outline, statement: Statement, why: str) -> None:
+    def _statement_of_tests_changed(
+        self, outline: Outline, statement: Statement, why: str, *, is_edited: bool
+    ) -> None:
+        # Decorators and values in a test module are taken to concern its own tests alone.
+        if is_edited and statement.has_effects and not (statement.binds or statement.members):
+            raise ReachesEverything(f"{why}, which runs at import")
+        sides = filter(None, (outline, self._earlier.get(outline.path)))
+        names = concerned_by(statement, sides, has_effects=self._has_effects(outline, statement))
+        if names is None:
+            self.test_files.setdefault(outline.path, why)
+        for name in names or ():
+            self.named_tests[outline.path].setdefault(name, why)
+
+    def _docstring_changed(self, path: str, why: str) -> None:
+        self._add_inspectors(_READS_DOCSTRINGS, why)
+        # A decorator may have put the text aside.
+        for mark in sorted(self._footprints.of_scope(marks.MODULE + path) & self.inspecting.keys()):
+            holder, _, name = mark[2:].rpartition(":")
+            if mark.startswith(marks.FUNCTION) and holder in self._files:
+                kept = self.outline(holder).kept_by(name)
+                self._add_inspectors((each for each in kept if not each.startswith("__")), why)
+
+    def _add_inspectors(self, names: Iterable[str], why: str) -> None:
+        self._add_readers(names, why, self.inspecting, self._inspected)
+
+    def _add_readers(self, names: Iterable[str], why: str, into: dict[str, str], done: set[str]) -> None:
+        for name in sorted(set(names) - done - {""}):
+            done.add(name)
+            for path in self._holding([name]):
+                self._reach_whole_file(path, why, into)
+                for function in self._functions_mentioning(path, [name], {name, f".{name}"}):
+                    into.setdefault(f"{marks.FUNCTION}{path}:{function}", why)
+
+    def _bindings_changed(self, outline: Outline, statement: Statement, why: str, depth: Depth) -> None:
         path = outline.path
+        for name in {*statement.binds, *statement.members} - {"__doc__"}:
+            # Nobody calls a class to run one of its special methods.
+            is_own = depth != Depth.SIGNATURE or not statement.about or statement.about.endswith(name)
+            if (found := depth if is_own else Depth.VALUE) > self._depths.get(name, 0):
+                self._depths[name] = found
+                self._unsearched.setdefault(name, why)
         for name in statement.binds:
             self._variable_changed(outline, name, why, is_definition=statement.is_definition)
         # Other modules may count on `import package.module` to have loaded it.
         for name in self._by_stem.keys() & statement.imports if statement.source is None else ():
+            self._depths[name] = Depth.VALUE
             self._name_changed(f".{name}", why)
         for name in set(statement.members) - {"__doc__"}:
             self._name_changed(f".{name}", why)
-        for name in _covered(outline.functions, statement.functions):
-            self.changed.setdefault(f"{marks.FUNCTION}{path}:{name}", why)
+        is_a_test = self._is_test(path) and statement.about.rpartition(".")[2].startswith("test")
+        reached = self.inspecting if depth == Depth.DOCSTRING else self.changed
+        for name in _covered(outline.functions, statement.about if is_a_test else statement.functions):
+            reached.setdefault(f"{marks.FUNCTION}{path}:{name}", why)
         if statement.bases:
             self._name_changed(".__subclasses__", why)
+
+    def _depth_of(self, statement: Statement, *, is_edited: bool) -> Depth:
+        if statement.source is not None and not is_edited and not statement.guards:
+            return self._depths.get(statement.imports[-1], Depth.VALUE)
+        return {"docstring": Depth.DOCSTRING, "signature": Depth.SIGNATURE}.get(statement.part, Depth.VALUE)
 
     def _function_changed(self, outline: Outline, name: str, why: str) -> None:
         self.changed.setdefault(f"{marks.FUNCTION}{outline.path}:{name}", why)
@@ -235,16 +333,15 @@ class Reach:
     ) -> None:
         if outline.path in self._handed_on and not is_definition and not self._is_test(outline.path):
             raise ReachesEverything(f"{why}, and a library may read the variables of {outline.path}")
+        self._name_changed(f".{name}", why)
+        # Whoever finds a function without naming it must call or inspect it, and is reached by that.
+        if self._depths.get(name, Depth.VALUE) == Depth.VALUE:
+            for mention in (f"&{outline.stem}", *(() if self._is_test(outline.path) else ANY_NAMESPACE)):
+                self._name_changed(mention, why)
         if name in self._variables[outline.path]:
             return
         self._variables[outline.path][name] = why
         self.to_load.add(outline.path)
-        for mention in (
-            f".{name}",
-            f"&{outline.stem}",
-            *(() if self._is_test(outline.path) else ANY_NAMESPACE),
-        ):
-            self._name_changed(mention, why)
         # The name may have been searched for already, before this module was known to pass it on.
         self._unsearched.setdefault(name, why)
         self._unsearched.setdefault(f"&from {outline.stem}", why)
@@ -259,11 +356,29 @@ class Reach:
     def _reach_whole_file(self, path: str, why: str, into: dict[str, str]) -> None:
         """For code that leaves no marks of its own: a script, or the examples in a text."""
         into.setdefault(marks.SCRIPT + path, why)
-        if not path.endswith(".py") or b">>>" in self._source(path):
+        if not path.endswith(".py") or self._has_examples(path):
             self.test_files.setdefault(path, why)
 
-    def _has_effects(self, statement: Statement) -> bool:
-        return statement.has_effects or any(self._may_register(base, ()) for base in statement.bases)
+    def _has_effects(self, outline: Outline, statement: Statement) -> bool:
+        wraps = statement.decorators and all(self._only_wraps(outline, each) for each in statement.decorators)
+        if statement.has_effects and not wraps:
+            return True
+        return any(self._may_register(base, ()) for base in statement.bases)
+
+    def _only_wraps(self, outline: Outline, decorator: ast.expr) -> bool:
+        """For one that the module defines, or imports from the project's module that does."""
+        named = decorator.func if isinstance(decorator, ast.Call) else decorator
+        if not isinstance(named, ast.Name):
+            return False
+        homes = [outline]
+        if imports := [each for each in outline.statements if each.imports and named.id in each.binds]:
+            paths = self._by_stem.get(imports[0].source or "", ()) if len(imports) == 1 else ()
+            homes = [self.outline(path) for path in paths if imports[0].imports[-1] == named.id]
+        found = [home.functions.get(named.id, ()) for home in homes]
+        is_called = named is not decorator
+        return bool(found) and all(
+            len(each) == 1 and only_wraps(each[0], is_called=is_called) for each in found
+        )
 
     def _may_register(self, name: str, below: tuple[str, ...]) -> bool:
         """Whether a class of this name may keep track of its subclasses. One from a library may."""
@@ -282,15 +397,16 @@ class Reach:
     def _functions_mentioning(
         self, path: str, words: Collection[str], changed: Collection[str]
     ) -> dict[str, set[str]]:
-        if not path.endswith(".py"):
+        """Only those that ran count. Another can begin to only below one that is reached."""
+        if not self._ran.get(path):
             return {}
         outline = self.outline(path)
-        is_by_alias = any(word.startswith("&") for word in words)
-        named = [word.encode() for word in words]
+        named = [spelling.encode() for word in words for spelling in outline.spellings_of(word)]
         return {
             name: met
             for name in outline.functions
-            if is_by_alias or any(map(outline.text_of(name).__contains__, named))
+            if name in self._ran[path]
+            if any(map(outline.text_of(name).__contains__, named))
             if (met := outline.mentions_of(name).intersection(changed))
         }
 
@@ -322,9 +438,11 @@ class Reach:
         return found
 
 
-def _outline(path: str, source: bytes) -> Outline:
+@functools.lru_cache(maxsize=128)
+def _outline(path: str, source: bytes, *, is_edited: bool = False) -> Outline:
+    """The cells share most files, and the rules parse the edited ones too."""
     try:
-        return Outline(path, source)
+        return Outline(path, source, parse(source) if is_edited else None)
     except ValueError:
         raise ReachesEverything(f"{path} cannot be parsed") from None
 

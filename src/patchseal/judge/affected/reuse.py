@@ -6,6 +6,7 @@ from collections.abc import Callable, Collection
 
 from msgspec.structs import replace
 
+from patchseal.execution.interpreter import compiles
 from patchseal.execution.probe.footprints import marks
 from patchseal.execution.recording import Watched
 from patchseal.execution.records import Record, Records, signatures_of
@@ -16,13 +17,14 @@ from patchseal.judge.affected.imports.graph import Graph
 from patchseal.judge.affected.merging import Part, merged, merged_footprints, newly_left_in, surprise
 from patchseal.judge.affected.reach import ReachesEverything
 from patchseal.judge.case import Case
-from patchseal.judge.results import passed_in
+from patchseal.judge.results import failures_in, files_of, passed_in
 from patchseal.model.digests import sha256
 from patchseal.model.errors import InputError
 from patchseal.model.footprints import Footprints
 from patchseal.model.outcomes import Run, Selection
 from patchseal.model.snapshot import Changes, Snapshot
 from patchseal.model.text import counted
+from patchseal.project.command import only_starts_a_runner
 from patchseal.runners.runner import RunRequest
 from patchseal.runners.suite import log
 from patchseal.tree.signatures import Signature, is_settled
@@ -30,6 +32,7 @@ from patchseal.tree.signatures import Signature, is_settled
 Start = Callable[[Snapshot, RunRequest], Run]
 
 _CODE = (".py", ".so", ".pyd", ".dylib")
+_WEIGHTS = {"docs": 0.01, "test": 0.5}
 _NEVER_THE_SAME = (0, 0, 0, 0, 0)
 
 
@@ -57,6 +60,11 @@ class Reuse:
             log.debug("%s: no result is reused, since %s", request.label, why)
         return self.run_all(tree, request)
 
+    def finish(self) -> None:
+        """The next patch will be more like this one than like the trees of its other cells."""
+        if self._records:
+            self._records.renew(self._case.request.current)
+
     def just_passed(self, tree: Snapshot) -> Collection[str]:
         """The tests that have been seen to pass on that tree during this verdict."""
         return self._passed_in_part.get(tree.digest, ())
@@ -70,8 +78,9 @@ class Reuse:
         changes = tree.changes_since(old_tree)
         difference = self._difference(tree, old_tree, record, changes)
         part, fresh = self._run_chosen(tree, request, record, difference)
-        if left_in := newly_left_in(record.footprints, fresh):
-            wider = replace(difference, left_in=left_in)
+        failing = files_of(failures_in(fresh)) & part.relisted if self._is_the_patch(tree) else frozenset()
+        if (left_in := newly_left_in(record.footprints, fresh)) or failing:
+            wider = replace(difference, left_in=left_in, run_whole=failing)
             part, fresh = self._run_chosen(tree, request, record, wider, done=(part, fresh))
         run = merged(record.run, part, fresh, wanted, changes.removed)
         if not self._by_imports:  # There, a file's tests always run together, and apart from other files'.
@@ -100,21 +109,21 @@ class Reuse:
         except InputError:
             raise ReachesEverything("the files of the earlier run are no longer stored") from None
         part = Part.of(choice, record.run, wanted, tree.entries)
-        if done and done[0] == part:
+        if done and done[0] == part.as_found_by(done[1], record.run):
             return done
         _log_reasons(request.label, choice, part)
         fresh = Run()
         # A command of the project's own may check more than its tests do.
-        may_do_more = config.command and difference.changes.paths and not difference.is_of_documents
+        may_do_more = difference.is_wrapped and difference.changes.paths and not difference.is_of_documents
         if part.files or (wanted.is_everything and (choice.to_load or may_do_more)):
             fresh = self._start(tree, self._request_for(part, self._recording(tree, request)))
             if fresh.footprints is None and not (self._by_imports or fresh.incomplete):
                 raise ReachesEverything("the run of the affected tests left no footprints")
-        to_load = choice.to_load - part.whole_files
+        part, to_load = part.as_found_by(fresh, record.run), choice.to_load - part.whole_files
         if not wanted.is_everything:
             # A part of the suite need not import them all.
             to_load = to_load.intersection((fresh.footprints or Footprints()).starting(marks.MODULE))
-        if problem := surprise(part, record.footprints, fresh, to_load):
+        if problem := surprise(part, record.footprints, fresh, to_load, is_whole_suite=wanted.is_everything):
             raise ReachesEverything(problem)
         return part, fresh
 
@@ -123,6 +132,8 @@ class Reuse:
         if case.suite.config.build and changes.paths:
             raise ReachesEverything("the build may read any file")
         for path in changes.paths:
+            if path in case.command_files:
+                raise ReachesEverything(f"{path} changed, which the test command runs")
             entries = (tree.entries.get(path), old_tree.entries.get(path))
             if any(entry and entry.kind in ("link", "submodule") for entry in entries):
                 raise ReachesEverything(f"{path} is a link or a submodule")
@@ -134,7 +145,17 @@ class Reuse:
         lines = coverage.changed_code(case.patch).values() if self._is_the_patch(tree) else ()
         unmeasured = {line.scope for each in lines for line in each if line.mark not in record.watched}
         before, after = map(case.resources.store.contents, (old_tree, tree))
-        return Difference(changes, before, after, case.role_of, sorted(others), sorted(unmeasured))
+        python, version = case.setup.project.python, record.run.versions.get("python")
+        return Difference(
+            changes,
+            before,
+            after,
+            case.role_of,
+            sorted(others),
+            sorted(unmeasured),
+            is_wrapped=not only_starts_a_runner(case.suite.config.command),
+            compiles=lambda source: bool(python and version and compiles(source, python, version)),
+        )
 
     def _recording(self, tree: Snapshot, request: RunRequest) -> RunRequest:
         return request if self._by_imports else replace(request, watched=self._watched(tree))
@@ -146,6 +167,7 @@ class Reuse:
             request,
             selection=replace(wanted, files=part.files) if wanted.extent == "tests" else selection,
             left_out=frozenset(test for test in part.reused if test.partition("::")[0] in part.files),
+            relisted=part.relisted,
             label=f"{request.label} that are affected",
         )
 
@@ -207,7 +229,8 @@ class Reuse:
         return Records(folder / name / self._environment.key) if folder else None
 
     def _weight_of(self, path: str) -> float:
-        return 0.01 if self._case.role_of(path) == "docs" else 1
+        """How many tests an edit to the file is likely to reach, beside one to the source."""
+        return _WEIGHTS.get(self._case.role_of(path), 1)
 
     def _ignored(self) -> dict[str, str]:
         return {path: entry.digest for path, entry in self._case.setup.ignored_files.items()}
@@ -234,5 +257,7 @@ def _log_reasons(label: str, choice: Choice, part: Part) -> None:
     log.debug("%s: %s reused", label, counted(len(part.reused), "result"))
     for path in sorted(part.whole_files & part.files):
         log.debug("  the tests of %s run: %s", path, choice.whole_files[path])
+    for path in sorted(part.relisted):
+        log.debug("  any new tests of %s run", path)
     for test in sorted(part.expected):
         log.debug("  %s runs: %s", test, choice.tests[test])

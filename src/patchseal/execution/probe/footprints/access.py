@@ -22,6 +22,9 @@ _WRITES = os.O_WRONLY | os.O_RDWR
 _REPLACES = os.O_WRONLY | os.O_TRUNC | os.O_EXCL
 _NEVER_INPUT = ("/proc/", "/sys/", "/dev/")
 _CACHES = frozenset({"__pycache__", ".pytest_cache", ".hypothesis", ".coverage"})
+_TEXT_TOOLS = ("grep", "egrep", "fgrep", "rg", "cat", "head", "tail", "wc", "diff", "cmp")
+_SHELL_SYNTAX = frozenset("|;&$`<>\n")
+_SETTINGS = (".toml", ".cfg", ".ini")
 _MOST_PATHS_REMEMBERED = 100_000
 _MOST_STEPS = 1000
 _IMPORT_SYSTEM = (
@@ -78,6 +81,8 @@ class Access:
     def opened(self, file: Any, _: Any, flags: int) -> None:
         paths = self.paths_of(file)
         if not paths or _is_loading_a_module():
+            return
+        if paths[0].endswith(_SETTINGS) and self.recorder.is_between_tests() and _is_finding_settings():
             return
         if flags & _WRITES:
             self.written.update(paths)
@@ -146,6 +151,11 @@ class Access:
             return  # `subprocess` has told of it already.
         if _fsdecode(program).rpartition("/")[2].startswith(("python", "pypy")):
             self.tell(children.EXPECTED)
+        elif arguments := _given_to_a_text_tool([_fsdecode(word) for word in words]):
+            if self.recorder.asker() != marks.LIBRARY and self.counts():
+                self.recorder.note(marks.TEXT_TOOL)
+                for word in (word for word in arguments if _access(word, os.R_OK)):
+                    self.note(marks.READ, self.paths_of(word))
         else:
             self.started_by_shell(words)
             # Outside the probe's reach, a command that the project installs looks like any other program.
@@ -167,7 +177,7 @@ class Access:
 
     def counts(self) -> bool:
         """Between tests the runner walks the tree and reads sources for itself, which is nobody's input."""
-        return not self.recorder.is_between_tests() or self.recorder.is_asked_by_project()
+        return not self.recorder.is_between_tests() or self.recorder.is_asked_by_a_hook_of_the_project()
 
     def note(self, kind: str, paths: tuple[str, ...]) -> None:
         for path in paths:
@@ -239,6 +249,12 @@ class _Watched:
         return str(self.__name__)
 
 
+def _given_to_a_text_tool(words: list[str]) -> list[str]:
+    if words[:2] == ["/bin/sh", "-c"] and len(words) == 3 and _SHELL_SYNTAX.isdisjoint(words[2]):
+        words = words[2].split()
+    return words[1:] if words and words[0].rpartition("/")[2] in _TEXT_TOOLS else []
+
+
 def _is_beside_python(program: str) -> bool:
     return _access(f"{sys.executable.rpartition('/')[0]}/{program.rpartition('/')[2]}", os.X_OK)
 
@@ -249,6 +265,11 @@ def _caller(depth: int) -> str:
         return str(sys._getframe(depth).f_globals.get("__name__"))
     except ValueError:
         return ""
+
+
+def _is_finding_settings() -> bool:
+    """pytest takes only its own section from such a file, and the choice of tests compares that itself."""
+    return "_pytest.config.findpaths" in map(_caller, range(4, 9))
 
 
 def _is_loading_a_module() -> bool:

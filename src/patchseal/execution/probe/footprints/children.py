@@ -14,7 +14,7 @@ VARIABLE = "PATCHSEAL_FOOTPRINTS"
 EXPECTED, BEGAN, OTHER_PROGRAM, MENTIONS_PYTHON = "+", "=", "!", "?"
 
 # Held from before any test runs, since tests replace these.
-_open, _read, _write, _close, _stat = os.open, os.pread, os.write, os.close, os.stat
+_open, _read, _write, _close, _stat = os.open, os.pread, os.write, os.close, os.fstat
 _kill, _getpid = os.kill, os.getpid
 
 
@@ -76,7 +76,7 @@ class Children:
 
     def _reported(self) -> list[tuple[int, str]]:
         try:
-            size = _stat(self.file).st_size
+            size = _stat(self._descriptor).st_size
             if size == self._offset:
                 return []
             data = _read(self._descriptor, size - self._offset, self._offset).rpartition(b"\0")[0]

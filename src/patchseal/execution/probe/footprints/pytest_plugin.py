@@ -4,15 +4,16 @@ from __future__ import annotations
 
 import contextlib
 import inspect
-import os
 from collections.abc import Callable, Generator
+from types import CodeType
 from typing import Any
 
 import pytest
 from _pytest.assertion import rewrite
 
 from . import marks
-from .recorder import Recorder, mark_tree
+from .loading import instrumented
+from .recorder import Recorder
 
 Wrapper = Generator[None, Any, None]
 
@@ -64,8 +65,9 @@ class FootprintPlugin:
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_teardown(self, item: Any) -> None:
         # Only the request knows of fixtures that were asked for by name while the test ran.
-        requests = (getattr(item, "_request", None), getattr(item, "fixture_request", None), item)
-        self.requested = [name for each in requests for name in getattr(each, "fixturenames", ())]
+        if self.shared:
+            requests = (getattr(item, "_request", None), getattr(item, "fixture_request", None), item)
+            self.requested = [name for each in requests for name in getattr(each, "fixturenames", ())]
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_runtest_protocol(self, item: pytest.Item) -> Wrapper:
@@ -88,29 +90,23 @@ class FootprintPlugin:
 
 
 def _instrument_rewritten_modules(recorder: Recorder, module: Any) -> None:
-    """pytest compiles test modules itself, and keeps their bytecode in files of its own."""
-    rewrite_asserts, read, write = module.rewrite_asserts, module._read_pyc, module._write_pyc
+    """pytest compiles test modules itself. For those of the project, our cache takes the place of its own."""
+    compile_plainly, rewrite_asserts = module._rewrite_test, module.rewrite_asserts
+    read, write = module._read_pyc, module._write_pyc
 
-    def rewriting(tree: Any, source: bytes, file: Any = None, *more: Any, **options: Any) -> None:
-        # First, since each assertion becomes many statements.
-        with contextlib.suppress(RecursionError):
-            mark_tree(tree, source, file or "<")
-        rewrite_asserts(tree, source, file, *more, **options)
+    def compiling(file: Any, config: pytest.Config) -> Any:
+        def rewrite(tree: Any, source: bytes) -> None:
+            rewrite_asserts(tree, source, str(file), config)
 
-    def own_cache(cache: Any) -> Any:
-        """None for a file with watched lines, whose bytecode serves this run alone."""
-        folder = cache.parent.parent if cache.parent.name == "__pycache__" else None
-        path = folder and recorder.source_path(f"{folder}{os.sep}{cache.name.partition('.')[0]}.py")
-        if folder and not path:
-            return cache
-        return (
-            None if not path or recorder.watched(path) else cache.with_suffix(f".{recorder.bytecode_tag}.pyc")
-        )
+        path = recorder.source_path(str(file))
+        rewriter = (pytest.__version__, config.getini("enable_assertion_pass_hook"))
+        code = instrumented(recorder, str(file), path, rewrite, rewriter) if path else None
+        return (None, code) if code else compile_plainly(file, config)
 
-    def reading(source: Any, cache: Any, *more: Any) -> Any:
-        return read(source, own, *more) if (own := own_cache(cache)) else None
+    def reading(file: Any, *more: Any) -> Any:
+        return None if recorder.source_path(str(file)) else read(file, *more)
 
-    def writing(*arguments: Any) -> Any:
-        return write(*arguments[:-1], own) if (own := own_cache(arguments[-1])) else False
+    def writing(state: Any, code: CodeType, *more: Any) -> Any:
+        return False if recorder.source_path(code.co_filename) else write(state, code, *more)
 
-    module.rewrite_asserts, module._read_pyc, module._write_pyc = rewriting, reading, writing
+    module._rewrite_test, module._read_pyc, module._write_pyc = compiling, reading, writing

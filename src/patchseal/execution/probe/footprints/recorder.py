@@ -59,6 +59,7 @@ class Recorder:
     def __init__(self, settings: dict[str, Any]) -> None:
         self.root: str = settings["root"]
         self.folder: str = settings["folder"]
+        self.bytecode: str = settings["bytecode"]
         self.bytecode_tag: str = settings["tag"]
         self._watched: dict[str, dict[int, str]] = settings["watched"]
         own = [sys.prefix, sys.base_prefix, *(f"{self.root}/{path}" for path in settings["linked"])]
@@ -94,6 +95,8 @@ class Recorder:
     def lead(self) -> None:
         if self._children is None:
             self._scopes[marks.SESSION].update(self._hits)
+            # Some were imported before anybody watched.
+            self._scopes[marks.SESSION].update(marks.IMPORT + name for name in sys.modules if "." not in name)
             self._use(defaultdict(type(None)))
             self._children = children.Children(f"{self.folder}/{os.urandom(8).hex()}.children")
             os.environ[children.VARIABLE] = self._children.file
@@ -231,6 +234,15 @@ class Recorder:
 
     def is_asked_by_project(self) -> bool:
         return self.asker() not in (marks.LIBRARY, marks.RUNNER)
+
+    def is_asked_by_a_hook_of_the_project(self) -> bool:
+        """Quicker between tests, where the stack above the nearest hook is the runner's own."""
+        frame: Any = sys._getframe(1)
+        while frame is not None and frame.f_code.co_name != "_multicall":
+            if self.source_path(frame.f_code.co_filename):
+                return self.is_asked_by_project()
+            frame = frame.f_back
+        return False
 
     def is_asked_through_a_library(self) -> bool:
         """Whether code that may keep what it reads, such as a template loader, acts for the project."""

@@ -19,7 +19,7 @@ _MUTATORS = frozenset(
     | {"pop", "remove", "discard", "clear", "sort", "reverse", "store", "save", "push", "remember"}
 )
 _NO_HOLDERS = ("os", "dict", "list", "set")
-_CONSTRUCTORS = ("__init__", "__post_init__", "__setstate__")
+_CONSTRUCTORS = ("__new__", "__init__", "__post_init__", "__setstate__")
 # The runner's plugin makes each of these a scope, for just the tests that it serves.
 _SHARED_SET_UP = ("setup_class", "setUpClass", "setUpTestData")
 
