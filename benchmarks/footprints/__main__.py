@@ -7,6 +7,7 @@ python -m benchmarks.footprints scale
 
 import argparse
 import compileall
+import shlex
 import sys
 from pathlib import Path
 
@@ -35,8 +36,10 @@ def main() -> None:
     )
     parser.add_argument("--work", type=Path, default=platformdirs.user_cache_path("patchseal-benchmarks"))
     parser.add_argument("--faults", type=int, default=125, help="to plant in each project")
-    parser.add_argument("--tools", nargs="+", choices=TOOLS, default=TOOLS, help="to try on the faults")
-    parser.add_argument("--tests", nargs="+", default=[], help="folders, to take only a part of a suite")
+    parser.add_argument("--tools", nargs="+", choices=TOOLS, default=TOOLS, help="to measure")
+    parser.add_argument(
+        "--tests", type=shlex.split, default=[], help="words for pytest, to take part of a suite"
+    )
     parser.add_argument("--edits", type=int, default=15, help="of one function, in each project")
     parser.add_argument("--commits", type=int, default=50, help="to replay from each history")
     parser.add_argument("--python", default=sys.executable, help="for the projects' environments")
@@ -49,7 +52,8 @@ def main() -> None:
         results = (safety.measure(project, options.faults, options.tools) for project in projects)
         print(safety.table([result for each in results for result in each]))
     elif options.what == "speed":
-        print(speed.table([speed.measure(project, options.edits, options.commits) for project in projects]))
+        sizes = (options.edits, options.commits, options.tools)
+        print(speed.table({project.name: speed.measure(project, *sizes) for project in projects}))
     else:
         print(scale.measure())
 

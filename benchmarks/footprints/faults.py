@@ -6,7 +6,7 @@ import random
 import re
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from .projects import Project
 
@@ -15,6 +15,8 @@ _TOOLS = ("setup.py", "noxfile.py", "conftest.py")
 _DOCUMENTS = re.compile(r"(^|/)\.|^docs?/|\.(md|rst|lock)$|^[A-Z]")
 _IMPORT = re.compile(rb"(?m)^(?:import|from) (\w+)")
 _FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
+# These seldom run the whole suite, so they test the choice.
+_TURNS = {"function body": 3, "cached value": 2}
 _BROKEN = b"raise ImportError('planted')\n"
 
 # Few projects have a cache or a child process in their tests, so each gets these, on top of its own code.
@@ -74,6 +76,18 @@ def test_child():
 def test_at_import():
     assert subject.PLANTED == 4
 """
+_ADDED_CODE = """
+
+PLANTED_{n} = 10
+
+
+class Planted{n}:
+    step = 1
+
+
+def planted_{n}(start={n}):
+    return start + PLANTED_{n} * Planted{n}.step - 10
+"""
 _ADDED_KINDS = ("cached value",) * 3 + ("child process", "code run at import")
 
 
@@ -90,18 +104,27 @@ def sources_of(project: Project) -> dict[str, bytes]:
     return {path: (project.root / path).read_bytes() for path in shipped}
 
 
+def tests_of(project: Project) -> dict[str, bytes]:
+    paths = project.git("ls-files", "*tests/test_*.py", "*/tests.py").split()
+    return {path: (project.root / path).read_bytes() for path in paths}
+
+
 def add_sharing_tests(project: Project) -> None:
     """Commits five functions to the largest module, and tests that reach them only through shared values."""
     sources = sources_of(project)
     path = max(sources, key=lambda each: len(sources[each]))
     module = path.removeprefix("src/").removesuffix(".py").removesuffix("/__init__").replace("/", ".")
-    functions = "".join(f"\n\ndef planted_{n}():\n    return {n}\n" for n in range(len(_ADDED_KINDS)))
+    functions = "".join(_ADDED_CODE.format(n=n) for n in range(len(_ADDED_KINDS)))
     tests = _ADDED_TESTS.format(module=module, calls=", ".join(f"subject.planted_{n}" for n in range(3)))
-    folder = next(iter(project.git("ls-files", "*/test_*.py", "*/tests.py").split())).rpartition("/")[0]
+    # Beside the largest test file and under its name, they are collected whatever the project's settings.
+    tested = tests_of(project)
+    folder, _, name = max(tested, key=lambda each: len(tested[each])).rpartition("/")
+    (project.root / folder / "sharing").mkdir()
     project.write(
         {
             path: sources[path] + f"{functions}\n\nPLANTED = planted_4()\n".encode(),
-            f"{folder}/test_sharing.py": tests.encode(),
+            f"{folder}/sharing/__init__.py": b"",
+            f"{folder}/sharing/{name}": tests.encode(),
         }
     )
     project.git("add", "-A")
@@ -114,18 +137,27 @@ def faults_of(project: Project, count: int) -> list[Fault]:
     """The kinds take turns, for as long as each has faults left."""
     sources, kinds, generator = sources_of(project), defaultdict(list), random.Random(0)
     in_code = (fault for path, source in sources.items() for fault in faults_in(path, source))
-    for fault in (*in_code, *_of_files(project, sources)):
+    in_tests = (fault for path, source in tests_of(project).items() for fault in faults_in(path, source))
+    in_tests = (replace(fault, kind="test code") for fault in in_tests if fault.kind != "docstring")
+    for fault in (*in_code, *in_tests, *_of_files(project, sources)):
         kinds[fault.kind].append(fault)
     for faults in kinds.values():
         generator.shuffle(faults)
-    return [fault for turn in itertools.zip_longest(*kinds.values()) for fault in turn if fault][:count]
+    turns = [
+        faults[start :: _TURNS.get(kind, 1)]
+        for kind, faults in kinds.items()
+        for start in range(_TURNS.get(kind, 1))
+    ]
+    return [fault for turn in itertools.zip_longest(*turns) for fault in turn if fault][:count]
 
 
 def faults_in(path: str, source: bytes) -> Iterator[Fault]:
     lines = source.splitlines(keepends=True)
     starts = [0, *itertools.accumulate(map(len, lines))]
     for kind, top in _places(ast.parse(source).body, "constant"):
-        for node, text in _wrong_values(top):
+        for node, text in (
+            _wrong_heads(kind, top) if kind in ("signature", "docstring") else _wrong_values(top)
+        ):
             start, end = (
                 starts[node.lineno - 1] + node.col_offset,
                 starts[node.end_lineno - 1] + node.end_col_offset,
@@ -136,13 +168,16 @@ def faults_in(path: str, source: bytes) -> Iterator[Fault]:
 
 def _places(body: list[ast.stmt], kind: str) -> Iterator[tuple[str, ast.AST]]:
     for node in body:
-        if isinstance(node, ast.ClassDef):
+        if added := re.match(r"(?i)(?:def |class )?planted_?(\d)", ast.unparse(node)):
+            parts = (*node.args.defaults, *node.body) if isinstance(node, _FUNCTIONS) else (node,)
+            yield from ((_ADDED_KINDS[int(added[1])], each) for each in parts)
+        elif isinstance(node, ast.ClassDef):
             yield from _places(node.body, "class attribute")
         elif isinstance(node, _FUNCTIONS):
             decorators = " ".join(map(ast.unparse, node.decorator_list))
             inside = "cached value" if re.search("cache|memo", decorators) else "function body"
-            if node.name.startswith("planted_"):
-                inside = _ADDED_KINDS[int(node.name[-1])]
+            yield from (("signature", each) for each in node.args.args[:1])
+            yield from (("docstring", each.value) for each in node.body[:1] if _is_docstring(each))
             yield from (("default", each) for each in (*node.args.defaults, *node.args.kw_defaults) if each)
             yield from ((inside, each) for each in node.body)
         elif isinstance(node, ast.Assign | ast.AnnAssign) and node.value:
@@ -150,6 +185,11 @@ def _places(body: list[ast.stmt], kind: str) -> Iterator[tuple[str, ast.AST]]:
             yield "code run at import" if is_computed and kind == "constant" else kind, node.value
         else:
             yield "code run at import", node
+
+
+def _wrong_heads(kind: str, node: ast.AST) -> Iterator[tuple[ast.AST, str]]:
+    """One more parameter before the first, or a docstring whose example fails."""
+    yield node, f"planted, {ast.unparse(node)}" if kind == "signature" else repr(">>> 1\n2")
 
 
 def _wrong_values(top: ast.AST) -> Iterator[tuple[ast.expr, str]]:

@@ -99,7 +99,8 @@ class Project:
         return self.run([str(self.python), "-m", "pytest", "-q", "--tb=no", *words, *self.tests], variables)
 
     def testmon(self, *words: str) -> Ending:
-        return self.pytest("--testmon", *words, PYTHONPATH=str(self.testmon_folder))
+        """Unless it is forced to, it selects nothing once a project's settings have `-m` or `-k`."""
+        return self.pytest("--testmon", "--testmon-forceselect", *words, PYTHONPATH=str(self.testmon_folder))
 
     def patchseal(self, command: str, *words: str) -> tuple[dict, Ending]:
         ending = self.run([sys.executable, "-P", "-c", _PATCHSEAL, command, "--format=json", *words], {})

@@ -18,6 +18,7 @@ from .projects import Project
 _LIMITS = {resource.RLIMIT_CPU: 6, resource.RLIMIT_AS: 4 << 30, resource.RLIMIT_CORE: 0}
 # A failure is named without being run twice more, and no experiment runs: those would take most of the time.
 _SETTINGS = '[policy]\nlevels = { tests-failed = "review" }\n[experiments]\nbudget = "0.01s"\n'
+_OF_FAILURES = frozenset({"tests-failed", "collection-error", "run-incomplete"})
 
 
 def measure(project: Project, count: int, tools: Collection[str]) -> list[dict]:
@@ -32,7 +33,8 @@ def measure(project: Project, count: int, tools: Collection[str]) -> list[dict]:
     os.environ.update(project.variables)
     patchseal.start(task="change", cwd=project.root)
     project.write({"PLANTED.md": b""})
-    patchseal.check(cwd=project.root)
+    if not any(test.endswith("::test_child") for test in patchseal.check(cwd=project.root).tests.ids):
+        raise SystemExit(f"{project.name}: the added tests are not collected.")
     project.write({"PLANTED.md": None})
     shutil.rmtree(project.home / "records", ignore_errors=True)
     shutil.copytree(project.home / "state/records", project.home / "records")
@@ -54,19 +56,18 @@ def _tried(project: Project, fault: Fault, result: dict, tools: Collection[str])
     files = {path: project.root / path for path in fault.files}
     before = {path: file.read_bytes() if file.exists() else None for path, file in files.items()}
     project.write(fault.files)
+    if "breaks" not in result:
+        result["breaks"] = bool(project.pytest("-x").status)
     if "patchseal" in tools and "missed" not in result:
         shutil.rmtree(project.home / "state/records")
         shutil.copytree(project.home / "records", project.home / "state/records")
         verdict = patchseal.check(affected=True, cwd=project.root)
-        codes = _blocking(verdict)
-        # The whole suite need not run where the affected run was whole, or has missed nothing.
-        in_doubt = not codes and verdict.tests.reused and project.pytest("-x").status
-        breaks = bool(codes or (in_doubt and _blocking(patchseal.check(cwd=project.root))))
-        result |= {"breaks": breaks, "missed": breaks and not codes, "codes": codes}
-        result["reused"] = breaks and verdict.tests.reused
-        if result["missed"]:
-            print(f"{project.name}: missed {fault.kind} at {fault.place}", file=sys.stderr)
-    if "testmon" in tools and result.get("breaks") and "testmon missed" not in result:
+        codes, breaks = _blocking(verdict), result["breaks"]
+        result |= {"codes": codes, "missed": breaks and not codes, "reused": breaks and verdict.tests.reused}
+        result["false alarm"] = not breaks and not _OF_FAILURES.isdisjoint(codes)
+        for wrong in filter(result.get, ("missed", "false alarm")):
+            print(f"{project.name}: {wrong}: {fault.kind} at {fault.place}", file=sys.stderr)
+    if "testmon" in tools and result["breaks"] and "testmon missed" not in result:
         for file in project.home.glob("testmon.sqlite3*"):
             file.unlink()
         shutil.copy(project.home / "testmon.kept", project.home / "testmon.sqlite3")
@@ -85,10 +86,12 @@ def table(results: list[dict]) -> str:
         for kind in (result["kind"], "all"):
             counts[kind].update(["planted", *(key for key, value in result.items() if value)])
     lines = [
-        "| Fault | Planted | Block | Of those, with reuse | Missed | Missed by testmon |",
-        "|---" * 6 + "|",
+        "| Fault | Planted | Break pytest | With reuse | Missed | Missed by testmon | False alarms |",
+        "|---" * 7 + "|",
     ]
     for kind, seen in counts.items():
-        cells = (seen[key] for key in ("planted", "breaks", "reused", "missed", "testmon missed"))
+        cells = (
+            seen[key] for key in ("planted", "breaks", "reused", "missed", "testmon missed", "false alarm")
+        )
         lines.append(f"| {kind.capitalize()} | {' | '.join(map(str, cells))} |")
     return "\n".join(lines)

@@ -1,69 +1,110 @@
 """What a verdict costs beside plain pytest and pytest-testmon, in CPU time."""
 
 import ast
+import json
 import random
 import sys
-from statistics import median
+from collections.abc import Collection
+from statistics import mean, median
 
 from .faults import sources_of
 from .projects import Project
 
+_WORK = {
+    "first": "The first run, which records",
+    "check": "A later plain `check`",
+    "function": "An edit to one function, median",
+    "commit": "One of the last commits, median",
+    "document": "An edit to the README",
+}
+Seconds = dict[str, list[float]]
 
-def measure(project: Project, edits: int, commits: int) -> list[str]:
-    """The cells of one row."""
+
+def measure(project: Project, edits: int, commits: int, tools: Collection[str]) -> dict[str, Seconds]:
+    """Each tool's figures are kept, so the tools can be measured at different times."""
+    file = project.home / "speed.json"
+    results = json.loads(file.read_text()) if file.exists() else {}
     history = project.git("rev-list", "--first-parent", f"--max-count={commits + 1}", "newest").split()[::-1]
-    project.reset(history[0])
-    project.begin()
-    project.pytest("--collect-only")
-    plain = project.pytest().cpu
-    first_testmon = project.testmon().cpu
+    for tool in (tool for tool in tools if tool not in results):
+        project.reset(history[0])
+        project.begin()
+        project.pytest("--collect-only")
+        plain = [project.pytest().cpu]
+        print(project.name, "plain pytest", f"{plain[0]:.1f}", file=sys.stderr)
+        seconds = (_of_patchseal if tool == "patchseal" else _of_testmon)(project, edits, history[1:])
+        # A shared machine's speed drifts.
+        project.pytest("--collect-only")
+        results[tool] = seconds | {"plain": [*plain, project.pytest().cpu]}
+        file.write_text(json.dumps(results, indent=1))
+    return results
+
+
+def _of_patchseal(project: Project, edits: int, commits: list[str]) -> Seconds:
     generator = random.Random(0)
 
-    def turn(files: dict[str, bytes | None], *words: str) -> tuple[float, dict]:
+    def check(name: str, *words: str) -> float:
+        verdict, ending = project.patchseal("check", *words)
+        counts = f"{verdict['tests']['ran']} of {verdict['tests']['collected']} ran"
+        print(project.name, name, f"{ending.cpu:.1f}", counts, *verdict["reasons"], file=sys.stderr)
+        return ending.cpu
+
+    def turn(files: dict[str, bytes | None], *words: str) -> float:
         project.patchseal("start", "--task", "change")
         project.write(files)
-        verdict, ending = project.patchseal("check", *words)
-        tests = verdict["tests"]
-        print(
-            project.name,
-            *files,
-            f"{ending.cpu / plain:.3f}",
-            tests["ran"],
-            *verdict["reasons"],
-            file=sys.stderr,
-        )
-        return ending.cpu, tests
+        return check(*files, *words)
 
-    first, tests = turn(_one_function_edit(project, generator))
-    project.testmon()
-    ours, theirs = [], []
-    for _ in range(edits):
-        ours.append(turn(_one_function_edit(project, generator), "--affected")[0])
-        theirs.append(project.testmon().cpu)
-    readme = next(project.root.glob("README*"))
-    ran = turn({readme.name: readme.read_bytes() + b"\nMore.\n"}, "--affected")[1]["ran"]
-    replayed = []
-    for commit in history[1:]:
+    def replay(commit: str) -> float:
         project.reset(commit)
-        verdict, ending = project.patchseal("check", "--base", "HEAD~1", "--affected")
-        replayed.append(ending.cpu)
-        print(project.name, commit[:8], f"{ending.cpu / plain:.3f}", verdict["tests"]["ran"], file=sys.stderr)
+        return check(commit[:8], "--base", "HEAD~1", "--affected")
 
-    def ratio(*seconds: float) -> str:
-        return f"{median(seconds) / plain:.3f}" if seconds else ""
-
-    return [
-        f"{project.name}, {tests['collected']:,} tests, {plain:.0f} s",
-        f"{ratio(first)} / {ratio(first_testmon)}",
-        f"{ratio(*ours)} / {ratio(*theirs)}",
-        ratio(*replayed),
-        f"{ran} tests",
-    ]
+    readme = next(project.root.glob("README*"))
+    return {
+        "first": [turn(_one_function_edit(project, generator))],
+        "function": [turn(_one_function_edit(project, generator), "--affected") for _ in range(edits)],
+        "document": [turn({readme.name: readme.read_bytes() + b"\nMore.\n"}, "--affected")],
+        "check": [turn(_one_function_edit(project, generator))],
+        "commit": list(map(replay, commits)),
+    }
 
 
-def table(rows: list[list[str]]) -> str:
-    head = ["Project", "First `check` / testmon", "One function / testmon", "A commit", "A document"]
-    return "\n".join(f"| {' | '.join(row)} |" for row in (head, ["---"] * len(head), *rows))
+def _of_testmon(project: Project, edits: int, commits: list[str]) -> Seconds:
+    """It is given the same edits."""
+    generator = random.Random(0)
+
+    def run(name: str) -> float:
+        ending = project.testmon()
+        print(project.name, name, f"{ending.cpu:.1f}", *ending.output.splitlines()[-1:], file=sys.stderr)
+        return ending.cpu
+
+    def turn() -> float:
+        project.write(files := _one_function_edit(project, generator))
+        return run(*files)
+
+    def replay(commit: str) -> float:
+        project.reset(commit)
+        return run(commit[:8])
+
+    return {
+        "first": [turn()],
+        "function": [turn() for _ in range(edits)],
+        "commit": list(map(replay, commits)),
+    }
+
+
+def table(projects: dict[str, dict[str, Seconds]]) -> str:
+    def ratio(seconds: Seconds, work: str) -> str:
+        return f"{median(seconds[work]) / mean(seconds['plain']):.2f}"
+
+    def cell(results: dict[str, Seconds], work: str) -> str:
+        return " / ".join(ratio(seconds, work) for seconds in results.values() if seconds.get(work))
+
+    plain = (
+        [each for seconds in results.values() for each in seconds["plain"]] for results in projects.values()
+    )
+    rows = [["Work", *projects], ["---"] * (len(projects) + 1)]
+    rows.append(["Plain pytest", *(f"{mean(each):.0f} s" for each in plain)])
+    rows += [[name, *(cell(results, work) for results in projects.values())] for work, name in _WORK.items()]
+    return "\n".join(f"| {' | '.join(row)} |" for row in rows)
 
 
 def _one_function_edit(project: Project, generator: random.Random) -> dict[str, bytes | None]:
