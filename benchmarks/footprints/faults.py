@@ -119,7 +119,7 @@ def add_sharing_tests(project: Project) -> None:
     # Beside the largest test file and under its name, they are collected whatever the project's settings.
     tested = tests_of(project)
     folder, _, name = max(tested, key=lambda each: len(tested[each])).rpartition("/")
-    (project.root / folder / "sharing").mkdir()
+    (project.root / folder / "sharing").mkdir(exist_ok=True)
     project.write(
         {
             path: sources[path] + f"{functions}\n\nPLANTED = planted_4()\n".encode(),

@@ -4,7 +4,7 @@ import ast
 import json
 import random
 import sys
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from statistics import mean, median
 
 from .faults import sources_of
@@ -21,31 +21,28 @@ Seconds = dict[str, list[float]]
 
 
 def measure(project: Project, edits: int, commits: int, tools: Collection[str]) -> dict[str, Seconds]:
-    """Each tool's figures are kept, so the tools can be measured at different times."""
+    """Each figure is kept as it comes, so the tools can be measured at different times."""
     file = project.home / "speed.json"
     results = json.loads(file.read_text()) if file.exists() else {}
     history = project.git("rev-list", "--first-parent", f"--max-count={commits + 1}", "newest").split()[::-1]
-    for tool in (tool for tool in tools if tool not in results):
+    for tool in tools:
         project.reset(history[0])
         project.begin()
         project.pytest("--collect-only")
-        plain = [project.pytest().cpu]
-        print(project.name, "plain pytest", f"{plain[0]:.1f}", file=sys.stderr)
-        seconds = (_of_patchseal if tool == "patchseal" else _of_testmon)(project, edits, history[1:])
-        # A shared machine's speed drifts.
-        project.pytest("--collect-only")
-        results[tool] = seconds | {"plain": [*plain, project.pytest().cpu]}
-        file.write_text(json.dumps(results, indent=1))
+        seconds = results[tool] = {"plain": [project.pytest().cpu]}
+        for work, cpu in (_of_patchseal if tool == "patchseal" else _of_testmon)(project, edits, history[1:]):
+            seconds.setdefault(work, []).append(cpu)
+            file.write_text(json.dumps(results, indent=1))
     return results
 
 
-def _of_patchseal(project: Project, edits: int, commits: list[str]) -> Seconds:
+def _of_patchseal(project: Project, edits: int, commits: list[str]) -> Iterator[tuple[str, float]]:
     generator = random.Random(0)
 
     def check(name: str, *words: str) -> float:
         verdict, ending = project.patchseal("check", *words)
         counts = f"{verdict['tests']['ran']} of {verdict['tests']['collected']} ran"
-        print(project.name, name, f"{ending.cpu:.1f}", counts, *verdict["reasons"], file=sys.stderr)
+        print(project.name, name, f"{ending.cpu:.1f} s", counts, *verdict["reasons"], file=sys.stderr)
         return ending.cpu
 
     def turn(files: dict[str, bytes | None], *words: str) -> float:
@@ -53,42 +50,33 @@ def _of_patchseal(project: Project, edits: int, commits: list[str]) -> Seconds:
         project.write(files)
         return check(*files, *words)
 
-    def replay(commit: str) -> float:
-        project.reset(commit)
-        return check(commit[:8], "--base", "HEAD~1", "--affected")
-
+    yield "first", turn(_one_function_edit(project, generator))
+    for _ in range(edits):
+        yield "function", turn(_one_function_edit(project, generator), "--affected")
     readme = next(project.root.glob("README*"))
-    return {
-        "first": [turn(_one_function_edit(project, generator))],
-        "function": [turn(_one_function_edit(project, generator), "--affected") for _ in range(edits)],
-        "document": [turn({readme.name: readme.read_bytes() + b"\nMore.\n"}, "--affected")],
-        "check": [turn(_one_function_edit(project, generator))],
-        "commit": list(map(replay, commits)),
-    }
+    yield "document", turn({readme.name: readme.read_bytes() + b"\nMore.\n"}, "--affected")
+    yield "check", turn(_one_function_edit(project, generator))
+    yield "plain", project.pytest().cpu  # Once more, since a shared machine's speed drifts.
+    for commit in commits:
+        project.reset(commit)
+        yield "commit", check(commit[:8], "--base", "HEAD~1", "--affected")
 
 
-def _of_testmon(project: Project, edits: int, commits: list[str]) -> Seconds:
+def _of_testmon(project: Project, edits: int, commits: list[str]) -> Iterator[tuple[str, float]]:
     """It is given the same edits."""
     generator = random.Random(0)
 
     def run(name: str) -> float:
         ending = project.testmon()
-        print(project.name, name, f"{ending.cpu:.1f}", *ending.output.splitlines()[-1:], file=sys.stderr)
+        print(project.name, name, f"{ending.cpu:.1f} s", *ending.output.splitlines()[-1:], file=sys.stderr)
         return ending.cpu
 
-    def turn() -> float:
+    for work in ("first", *["function"] * edits):
         project.write(files := _one_function_edit(project, generator))
-        return run(*files)
-
-    def replay(commit: str) -> float:
+        yield work, run(*files)
+    for commit in commits:
         project.reset(commit)
-        return run(commit[:8])
-
-    return {
-        "first": [turn()],
-        "function": [turn() for _ in range(edits)],
-        "commit": list(map(replay, commits)),
-    }
+        yield "commit", run(commit[:8])
 
 
 def table(projects: dict[str, dict[str, Seconds]]) -> str:

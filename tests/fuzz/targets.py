@@ -42,7 +42,7 @@ from patchseal.judge import coverage
 from patchseal.judge.affected.choice import Difference, Wishes, choose
 from patchseal.judge.affected.imports.go import GoGraph
 from patchseal.judge.affected.imports.scripts import ScriptGraph
-from patchseal.judge.affected.reach import ReachesEverything
+from patchseal.judge.affected.sources import ReachesEverything
 from patchseal.judge.experiments.mutants import chosen_mutations
 from patchseal.judge.experiments.recording import Recording
 from patchseal.judge.experiments.replay import replay

@@ -43,7 +43,7 @@ def _tree_language(grammar: str) -> "TreeLanguage":
 def function_of(test: str) -> str:
     """A pytest id without its parameters, or a Go id without its subtest."""
     path, separator, name = test.partition("::")
-    if go_test := re.match(r"(Test\w*)/\S*$", name):
+    if "/" in name and (go_test := re.match(r"(Test\w*)/\S*$", name)):
         return path + separator + go_test[1]
     return path + separator + name.partition("[")[0] if path.endswith(".py") else test
 

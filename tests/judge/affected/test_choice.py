@@ -6,7 +6,7 @@ import pytest
 
 from patchseal.execution.records import Records
 from patchseal.judge.affected.choice import Difference, Wishes, choose
-from patchseal.judge.affected.reach import ReachesEverything
+from patchseal.judge.affected.sources import ReachesEverything
 from patchseal.model.outcomes import EVERYTHING
 from patchseal.model.snapshot import Changes, Snapshot
 from patchseal.project.roles import classifier

@@ -11,7 +11,8 @@ from msgspec import Struct
 from patchseal.execution.probe.footprints import marks
 from patchseal.judge.affected.outline import stem_of
 from patchseal.judge.affected.own_tests import is_named
-from patchseal.judge.affected.reach import Reach, ReachesEverything
+from patchseal.judge.affected.reach import Reach
+from patchseal.judge.affected.sources import ReachesEverything, Sources
 from patchseal.model.footprints import Footprints
 from patchseal.model.outcomes import Run
 from patchseal.model.patch import Role
@@ -116,9 +117,8 @@ class _Chooser:
         self.tests_in: dict[str, list[str]] = defaultdict(list)
         for test, case in run.cases.items():
             self.tests_in[case.path or ""].append(test)
-        self.reach = Reach(
-            difference.after, footprints, loaded, self.is_test, functools.cache(self.has_examples)
-        )
+        self.sources = Sources(difference.after, loaded)
+        self.reach = Reach(self.sources, footprints, self.is_test, functools.cache(self.has_examples))
         self.unmarked = set(run.imported.values()) - loaded
 
     def is_test(self, path: str) -> bool:
@@ -277,7 +277,7 @@ class _Chooser:
         if marks.READ + path in self.known or path in self.collected:
             return
         name = posixpath.basename(path)
-        if (marks.NATIVE in self.known and name not in SPLIT_FILES) or self.reach.is_named_anywhere(name):
+        if (marks.NATIVE in self.known and name not in SPLIT_FILES) or self.sources.holding([name]):
             raise ReachesEverything(f"{why}, and compiled code may read it unseen")
 
     def had_files(self, init: str) -> bool:
@@ -311,7 +311,7 @@ class _Chooser:
         return any(path.startswith(folder) for path in self.difference.before)
 
     def refuse_removal(self, path: str) -> None:
-        if path in self.modules and (not self.is_test(path) or self.reach.is_named_anywhere(stem_of(path))):
+        if path in self.modules and (not self.is_test(path) or self.sources.holding([stem_of(path)])):
             raise ReachesEverything(f"{path} is gone, and was imported")
 
     def settled(self) -> dict[str, str]:
@@ -353,7 +353,7 @@ class _Chooser:
         else:
             reach.through_state.setdefault(scope, why)
             if scope.startswith(marks.FUNCTION) and path in self.difference.after:
-                reach.add_state(kept := reach.outline(path).kept_by(name), why)
+                reach.add_state(kept := self.sources.outline(path).kept_by(name), why)
                 # An import may have found a value in its cache, without running what computed that.
                 reach.changed |= {scope: why} if name in kept else {}
 

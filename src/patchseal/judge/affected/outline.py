@@ -1,7 +1,6 @@
 """A module as the functions that tests run, and the statements that run when it is imported."""
 
 import ast
-import builtins
 import functools
 import posixpath
 import warnings
@@ -45,12 +44,6 @@ _PLAIN_CALLS = frozenset(
     | {"defaultdict", "OrderedDict", "MappingProxyType", "Lock", "RLock", "getenv", "cast", "files"}
     | {"join", "split", "format", "lower", "upper", "strip", "items", "keys", "values", "union", "maketrans"}
 )
-PLAIN_BASES = frozenset(
-    {*dir(builtins), "Enum", "IntEnum", "StrEnum", "Flag", "IntFlag", "NamedTuple", "TypedDict", "Protocol"}
-    | {"Generic", "ABC", "ABCMeta", "TestCase", "Iterable", "Iterator", "Sequence", "MutableSequence", "Set"}
-    | {"Mapping", "MutableMapping", "MutableSet", "Hashable", "Sized", "OrderedDict", "UserDict", "UserList"}
-) - {"type"}
-"""Classes that keep no register of their subclasses."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -107,7 +100,7 @@ class Outline:
 
     def body_key(self, name: str) -> list[str]:
         nodes = self.functions.get(name, ())
-        return [ast.dump(each) for node in nodes for each in (ast.Pass(), *_split_docstring(node.body)[1])]
+        return [ast.dump(each) for node in nodes for each in (ast.Pass(), *split_docstring(node.body)[1])]
 
     def text_of(self, name: str) -> bytes:
         nodes = self.functions.get(name, ())
@@ -176,7 +169,7 @@ class Outline:
     def _function(self, node: Function, owner: Statement | None) -> Iterator[Statement]:
         name = f"{owner.functions if owner else ''}{node.name}"
         self.functions[name].append(node)
-        opaque = [each for each in node.decorator_list if _are_opaque([each])]
+        opaque = [each for each in node.decorator_list if are_opaque([each])]
         is_opaque, excused = bool(opaque), () if owner and owner.has_effects else opaque
         whole = replace(owner or Statement(name, (), binds=(node.name,), functions=name), about=name)
         yield replace(
@@ -205,7 +198,7 @@ class Outline:
             has_effects=is_opaque,
             decorators=opaque,
         )
-        if docstring := _split_docstring(node.body)[0]:
+        if docstring := split_docstring(node.body)[0]:
             # `@cli.command()` makes the docstring part of the help of `cli`.
             holders = [root for each in node.decorator_list if (root := _holder(each))]
             binds = (*whole.binds, *(root for root in holders if root not in self._modules))
@@ -221,7 +214,7 @@ class Outline:
             binds=owner.binds if owner else (node.name,),
             members=(node.name,) if owner else (),
             functions=f"{name}.",
-            has_effects=_are_opaque(node.decorator_list) or bool(owner and owner.has_effects),
+            has_effects=are_opaque(node.decorator_list) or bool(owner and owner.has_effects),
             bases=(*bases_of(node), *(owner.bases if owner else ())),
             about=name,
             part="head",
@@ -237,7 +230,7 @@ class Outline:
             *(handler.type for handler in getattr(node, "handlers", ()) if handler.type),
         ]
         is_script = isinstance(node, ast.If) and ast.unparse(node.test) == "__name__ == '__main__'"
-        is_plain = isinstance(node, ast.If | ast.Try) and not any(map(_calls_out, heads))
+        is_plain = isinstance(node, ast.If | ast.Try) and not any(map(calls_out, heads))
         for index, block in enumerate(blocks_of(node)):
             # Whether a handler runs depends on all of the `try`.
             tried = node.body if isinstance(node, ast.Try) and index else []
@@ -279,24 +272,6 @@ def delegates(nodes: Iterable[Function]) -> bool:
     return any(isinstance(each, ast.YieldFrom) for node in nodes for each in ast.walk(node))
 
 
-def only_wraps(decorator: Function, *, is_called: bool) -> bool:
-    """Whether it does no more than define a function and return it. If `is_called`, so must that function."""
-    statements = list(own_statements(_split_docstring(decorator.body)[1]))
-    inner = [each for each in statements if isinstance(each, Function)]
-
-    def is_plain(node: ast.stmt) -> bool:
-        if isinstance(node, Function):
-            return not _are_opaque(node.decorator_list) and not _calls_out(node.args)
-        if isinstance(node, ast.Assign):
-            holders = (each.value if isinstance(each, ast.Attribute) else each for each in node.targets)
-            is_own = all(isinstance(each, ast.Name) and each.id in local_names(decorator) for each in holders)
-            return is_own and not _calls_out(node)
-        return isinstance(node, ast.Return) and not _calls_out(node)
-
-    is_factory = bool(inner) and all(only_wraps(each, is_called=False) for each in inner if is_called)
-    return is_factory and not decorator.decorator_list and all(map(is_plain, statements))
-
-
 def yields(nodes: Iterable[Function]) -> bool:
     return any(isinstance(each, ast.Yield | ast.YieldFrom) for node in nodes for each in ast.walk(node))
 
@@ -325,7 +300,7 @@ def _simple(node: ast.stmt) -> Iterator[Statement]:
         yield Statement("docstring ", [node], members=("__doc__",), part="docstring")
         return
     assigns = isinstance(node, ast.Assign | ast.AnnAssign | ast.Delete) and _stores_to_names(node)
-    yield Statement("", [node], binds, has_effects=not assigns or _calls_out(node))
+    yield Statement("", [node], binds, has_effects=not assigns or calls_out(node))
 
 
 def _member(node: ast.stmt, owner: Statement) -> Statement:
@@ -357,15 +332,15 @@ def _stored(node: ast.stmt) -> tuple[str, ...]:
     return tuple(each.id for target in targets for each in ast.walk(target) if isinstance(each, ast.Name))
 
 
-def _calls_out(node: ast.AST) -> bool:
+def calls_out(node: ast.AST) -> bool:
     return any(isinstance(each, ast.Call) and _last_name(each) not in _PLAIN_CALLS for each in ast.walk(node))
 
 
-def _are_opaque(decorators: Iterable[ast.expr]) -> bool:
+def are_opaque(decorators: Iterable[ast.expr]) -> bool:
     return any(_last_name(each) not in _PLAIN_DECORATORS for each in decorators)
 
 
-def _split_docstring(body: list[ast.stmt]) -> tuple[list[ast.stmt], list[ast.stmt]]:
+def split_docstring(body: list[ast.stmt]) -> tuple[list[ast.stmt], list[ast.stmt]]:
     count = int(isinstance(body[0], ast.Expr) and isinstance(body[0].value, ast.Constant))
     return body[:count], body[count:]
 

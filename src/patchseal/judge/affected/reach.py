@@ -6,31 +6,23 @@ spread through the statements that run at import, from module to module, until n
 
 import ast
 import enum
-import functools
-import re
 from collections import Counter, defaultdict
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable
 
 from patchseal.execution.probe.footprints import marks
+from patchseal.judge.affected.effects import has_effects, has_effects_on_import
 from patchseal.judge.affected.mentions import ANY_MODULE_LATER, ANY_NAMESPACE
 from patchseal.judge.affected.outline import (
-    PLAIN_BASES,
     Outline,
     Statement,
-    bases_of,
     delegates,
-    only_wraps,
     stem_of,
     yields,
 )
 from patchseal.judge.affected.own_tests import concerned_by, concerned_by_function
-from patchseal.languages.python.syntax import Function, parse
+from patchseal.judge.affected.sources import ReachesEverything, Sources
 from patchseal.model.footprints import Footprints
 
-# What follows a name that is a value, and not the start of `name.attribute` or the end of an import.
-_AS_A_VALUE = (
-    rb"""(?:\.__|\s*[,;)\]}:#'"]|\s+(?:if|else|or|and|for)\b|(?<!import NAME)(?<!as NAME)\s*(?:\n|$))"""
-)
 _READS_DOCSTRINGS = ("__doc__", "getdoc", "doctest", "pydoc")
 _READS_SIGNATURES = ("signature", "getfullargspec", "__defaults__", "__kwdefaults__")
 
@@ -43,21 +35,15 @@ class Depth(enum.IntEnum):
     VALUE = 3
 
 
-class ReachesEverything(Exception):
-    """Nothing can be reused. The message says why."""
-
-
 class Reach:
-    """`files` is the tree as it is now, and `loaded` has those of its files that ran or held tests."""
-
     def __init__(
         self,
-        files: Mapping[str, bytes],
+        sources: Sources,
         footprints: Footprints,
-        loaded: Collection[str],
         is_test: Callable[[str], bool],
         has_examples: Callable[[str], bool],
     ):
+        self._sources = sources
         self._footprints = footprints
         self._has_examples = has_examples
         # Libraries may read any variable of these, as Django reads its settings.
@@ -65,8 +51,6 @@ class Reach:
         self._ran: dict[str, set[str]] = defaultdict(set)
         for path, _, name in (each.rpartition(":") for each in footprints.starting(marks.FUNCTION)):
             self._ran[path].add(name)
-        self._files = files
-        self._loaded = sorted(path for path in loaded if path in files)
         self._is_test = is_test
         self.changed: dict[str, str] = {}
         """Each mark that may mean something else now, with the reason."""
@@ -90,19 +74,12 @@ class Reach:
         self._inspected: set[str] = set()
         self._done: set[Statement] = set()
         self._unsearched: dict[str, str] = {}
-        self._source = functools.cache(files.__getitem__)
-        self._outlines: dict[str, Outline] = {}
         self._earlier: dict[str, Outline] = {}
         self._depths: dict[str, Depth] = {}
 
-    def outline(self, path: str) -> Outline:
-        if path not in self._outlines:
-            self._outlines[path] = _outline(path, self._source(path))
-        return self._outlines[path]
-
     def add_edit(self, path: str, before: bytes) -> None:
-        old, new = (_outline(path, side, is_edited=True) for side in (before, self._source(path)))
-        self._earlier[path], self._outlines[path] = old, new
+        old, new = self._sources.outlines_of_edit(path, before)
+        self._earlier[path] = old
         self.to_compile.add(path)
         for name in sorted({*old.functions, *new.functions}):
             if old.text_of(name) != new.text_of(name) and old.body_key(name) != new.body_key(name):
@@ -125,12 +102,12 @@ class Reach:
 
     def add_state_of(self, path: str, why: str) -> None:
         """For a file whose every function is new."""
-        outline = self.outline(path)
+        outline = self._sources.outline(path)
         self.add_state((name for function in outline.functions for name in outline.kept_by(function)), why)
 
     def add_module(self, path: str, why: str) -> None:
         """Any value that the module computes at import may differ."""
-        outline = self.outline(path)
+        outline = self._sources.outline(path)
         self.test_files.setdefault(path, why)
         for statement in outline.statements:
             if statement.has_effects and not statement.imports and statement.part != "docstring":
@@ -144,30 +121,14 @@ class Reach:
         """Follows the changed names to the code that mentions them."""
         while self._unsearched:
             words, self._unsearched = self._unsearched, {}
-            for path in self._holding(words):
-                named = [word for word in words if not word.startswith("&") and self._holds(path, [word])]
+            for path in self._sources.holding(words):
+                named = [
+                    word for word in words if not word.startswith("&") and self._sources.holds(path, [word])
+                ]
                 if named:
                     self._reach_whole_file(path, words[named[0]], self.changed)
                 if path.endswith(".py"):
-                    self._spread_in(self.outline(path), words)
-
-    def is_named_anywhere(self, word: str) -> bool:
-        return bool(self._holding([word]))
-
-    def has_effects_on_import(self, stems: Iterable[str]) -> bool:
-        """Whether to load the project's modules of these names may do more than define things."""
-        pending, seen = list(stems), set()
-        while pending:
-            stem = pending.pop()
-            for path in () if stem in seen else self._by_stem.get(stem, ()):
-                statements = (outline := self.outline(path)).statements
-                if any(
-                    self._has_effects(outline, each) and each.source != "__future__" for each in statements
-                ):
-                    return True
-                pending += [name for each in statements for name in each.imports]
-            seen.add(stem)
-        return False
+                    self._spread_in(self._sources.outline(path), words)
 
     def _test_function_changed(self, old: Outline, new: Outline, name: str, why: str) -> None:
         """It may now change, in ways that no rule follows, a value that the file's other tests share."""
@@ -179,7 +140,9 @@ class Reach:
     def _refuse_call_at_import(self, function: str, why: str) -> None:
         """A generator that is made at import is shared by all tests."""
         name = function.rpartition(".")[2]
-        for outline in (self.outline(path) for path in self._holding([name]) if path.endswith(".py")):
+        for outline in (
+            self._sources.outline(path) for path in self._sources.holding([name]) if path.endswith(".py")
+        ):
             calls = (each for each in outline.statements if each.has_effects and not each.is_definition)
             if any(not outline.mentions_in(each).isdisjoint((name, f".{name}")) for each in calls):
                 raise ReachesEverything(f"{why}, and {outline.path} may call it at import")
@@ -194,8 +157,8 @@ class Reach:
         imported = [{name for each in side.statements for name in each.imports} for side in (old, new)]
         others = imported[0] ^ imported[1]
         if self._is_test(new.path):
-            others -= {stem_of(path) for path in self._loaded if stem_of(path) in imported[1]}
-        if self.has_effects_on_import(others):
+            others -= {stem_of(path) for path in self._sources.loaded if stem_of(path) in imported[1]}
+        if has_effects_on_import(self._sources, others):
             raise ReachesEverything(f"{new.path} imports other modules, which do more than define names")
         return edited + moved
 
@@ -226,13 +189,11 @@ class Reach:
 
     def _spread_through_import(self, outline: Outline, statement: Statement) -> None:
         """`from source import name` takes a changed name only from a module in which something changed."""
-        sources = [
-            path for path in self._by_stem.get(statement.source or "", ()) if self._variables.get(path)
-        ]
-        if not sources:
+        homes = list(filter(self._variables.get, self._sources.by_stem.get(statement.source or "", ())))
+        if not homes:
             return
         if statement.binds == ("*",):
-            for name, why in [item for path in sources for item in self._variables[path].items()]:
+            for name, why in [item for path in homes for item in self._variables[path].items()]:
                 self._variable_changed(outline, name, why)
         elif (name := f".{statement.imports[-1]}") in self._everywhere:
             if self._depths.get(name[1:], Depth.VALUE) > self._depths.get(statement.binds[0], Depth.VALUE):
@@ -252,7 +213,7 @@ class Reach:
         )
         if self._is_test(path):
             self._statement_of_tests_changed(outline, statement, why, is_edited=is_edited)
-        elif self._has_effects(outline, statement) or (is_edited and statement.binds == ("*",)):
+        elif has_effects(self._sources, outline, statement) or (is_edited and statement.binds == ("*",)):
             raise ReachesEverything(f"{why}, and {path} may do anything with that at import")
         elif statement.part == "docstring":
             self._docstring_changed(path, why)
@@ -270,7 +231,7 @@ class Reach:
         if is_edited and statement.has_effects and not (statement.binds or statement.members):
             raise ReachesEverything(f"{why}, which runs at import")
         sides = filter(None, (outline, self._earlier.get(outline.path)))
-        names = concerned_by(statement, sides, has_effects=self._has_effects(outline, statement))
+        names = concerned_by(statement, sides, has_effects=has_effects(self._sources, outline, statement))
         if names is None:
             self.test_files.setdefault(outline.path, why)
         for name in names or ():
@@ -281,8 +242,8 @@ class Reach:
         # A decorator may have put the text aside.
         for mark in sorted(self._footprints.of_scope(marks.MODULE + path) & self.inspecting.keys()):
             holder, _, name = mark[2:].rpartition(":")
-            if mark.startswith(marks.FUNCTION) and holder in self._files:
-                kept = self.outline(holder).kept_by(name)
+            if mark.startswith(marks.FUNCTION) and holder in self._sources.files:
+                kept = self._sources.outline(holder).kept_by(name)
                 self._add_inspectors((each for each in kept if not each.startswith("__")), why)
 
     def _add_inspectors(self, names: Iterable[str], why: str) -> None:
@@ -291,7 +252,7 @@ class Reach:
     def _add_readers(self, names: Iterable[str], why: str, into: dict[str, str], done: set[str]) -> None:
         for name in sorted(set(names) - done - {""}):
             done.add(name)
-            for path in self._holding([name]):
+            for path in self._sources.holding([name]):
                 self._reach_whole_file(path, why, into)
                 for function in self._functions_mentioning(path, [name], {name, f".{name}"}):
                     into.setdefault(f"{marks.FUNCTION}{path}:{function}", why)
@@ -307,7 +268,7 @@ class Reach:
         for name in statement.binds:
             self._variable_changed(outline, name, why, is_definition=statement.is_definition)
         # Other modules may count on `import package.module` to have loaded it.
-        for name in self._by_stem.keys() & statement.imports if statement.source is None else ():
+        for name in self._sources.by_stem.keys() & statement.imports if statement.source is None else ():
             self._depths[name] = Depth.VALUE
             self._name_changed(f".{name}", why)
         for name in set(statement.members) - {"__doc__"}:
@@ -359,48 +320,13 @@ class Reach:
         if not path.endswith(".py") or self._has_examples(path):
             self.test_files.setdefault(path, why)
 
-    def _has_effects(self, outline: Outline, statement: Statement) -> bool:
-        wraps = statement.decorators and all(self._only_wraps(outline, each) for each in statement.decorators)
-        if statement.has_effects and not wraps:
-            return True
-        return any(self._may_register(base, ()) for base in statement.bases)
-
-    def _only_wraps(self, outline: Outline, decorator: ast.expr) -> bool:
-        """For one that the module defines, or imports from the project's module that does."""
-        named = decorator.func if isinstance(decorator, ast.Call) else decorator
-        if not isinstance(named, ast.Name):
-            return False
-        homes = [outline]
-        if imports := [each for each in outline.statements if each.imports and named.id in each.binds]:
-            paths = self._by_stem.get(imports[0].source or "", ()) if len(imports) == 1 else ()
-            homes = [self.outline(path) for path in paths if imports[0].imports[-1] == named.id]
-        found = [home.functions.get(named.id, ()) for home in homes]
-        is_called = named is not decorator
-        return bool(found) and all(
-            len(each) == 1 and only_wraps(each[0], is_called=is_called) for each in found
-        )
-
-    def _may_register(self, name: str, below: tuple[str, ...]) -> bool:
-        """Whether a class of this name may keep track of its subclasses. One from a library may."""
-        if name in below:
-            return False
-        defining = [path for path in self._holding([f"class {name}"]) if path.endswith(".py")]
-        found = [node for path in defining if (node := self.outline(path).classes.get(name))]
-        if not found:
-            return name not in PLAIN_BASES
-        return any(
-            any(isinstance(each, Function) and each.name == "__init_subclass__" for each in node.body)
-            or any(self._may_register(base, (*below, name)) for base in bases_of(node))
-            for node in found
-        )
-
     def _functions_mentioning(
         self, path: str, words: Collection[str], changed: Collection[str]
     ) -> dict[str, set[str]]:
         """Only those that ran count. Another can begin to only below one that is reached."""
         if not self._ran.get(path):
             return {}
-        outline = self.outline(path)
+        outline = self._sources.outline(path)
         named = [spelling.encode() for word in words for spelling in outline.spellings_of(word)]
         return {
             name: met
@@ -410,67 +336,8 @@ class Reach:
             if (met := outline.mentions_of(name).intersection(changed))
         }
 
-    def _holding(self, words: Collection[str]) -> list[str]:
-        """The files that may mention one of these. Most do not, and need not be parsed."""
-        return [path for path in self._loaded if self._holds(path, words)]
-
-    def _holds(self, path: str, words: Iterable[str]) -> bool:
-        source = self._source(path)
-        for word in words:
-            if word in ANY_NAMESPACE:
-                found = any(_has_word(source, each) for each in ANY_NAMESPACE[word])
-            elif word.startswith("&from "):
-                found = _has_word(source, word[6:], rb"[\s\\]+import[\s\\]*\*") or b". import *" in source
-            elif word.startswith("&"):
-                found = stem_of(path) == word[1:] or _hands_on(source, word[1:])
-            else:
-                found = _has_word(source, word)
-            if found:
-                return True
-        return False
-
-    @functools.cached_property
-    def _by_stem(self) -> dict[str, list[str]]:
-        found = defaultdict(list)
-        for path in self._files:
-            if path.endswith(".py"):
-                found[stem_of(path)].append(path)
-        return found
-
-
-@functools.lru_cache(maxsize=128)
-def _outline(path: str, source: bytes, *, is_edited: bool = False) -> Outline:
-    """The cells share most files, and the rules parse the edited ones too."""
-    try:
-        return Outline(path, source, parse(source) if is_edited else None)
-    except ValueError:
-        raise ReachesEverything(f"{path} cannot be parsed") from None
-
 
 def _covered(functions: Iterable[str], name: str | None) -> list[str]:
     return [
         each for each in functions if name and (each == name or (name[-1] == "." and each.startswith(name)))
     ]
-
-
-def _has_word(source: bytes, word: str, then: bytes = b"") -> bool:
-    text = word.encode(errors="replace")
-    if not text.isascii():
-        return True  # The file may spell it in another encoding or normal form.
-    # With the word first, the search skips ahead by its letters.
-    return text in source and bool(
-        re.search(rb"%b\b(?<!\w%b)%b" % (re.escape(text), re.escape(text), then), source)
-    )
-
-
-def _hands_on(source: bytes, stem: str) -> bool:
-    """Whether the module, under its own name or another, may be used as a value."""
-    if not _has_word(source, stem):
-        return False
-    aliases = re.findall(rb"%b\s+as\s+(\w+)" % _pattern(stem), source)
-    names = {stem, *(alias.decode() for alias in aliases)}
-    return any(_has_word(source, name, _AS_A_VALUE.replace(b"NAME", _pattern(name))) for name in names)
-
-
-def _pattern(word: str) -> bytes:
-    return re.escape(word.encode(errors="replace"))

@@ -15,7 +15,7 @@ from patchseal.judge.affected.choice import Choice, Difference, Wishes, choose
 from patchseal.judge.affected.environment import Environment
 from patchseal.judge.affected.imports.graph import Graph
 from patchseal.judge.affected.merging import Part, merged, merged_footprints, newly_left_in, surprise
-from patchseal.judge.affected.reach import ReachesEverything
+from patchseal.judge.affected.sources import ReachesEverything
 from patchseal.judge.case import Case
 from patchseal.judge.results import failures_in, files_of, passed_in
 from patchseal.model.digests import sha256

@@ -48,7 +48,9 @@ class TableRow(Struct, frozen=True):
 
     @property
     def is_fixed(self) -> bool:
-        return not self.hollow and not {"fixed", "proves-the-fix"}.isdisjoint(readings_of(self.outcomes))
+        if self.hollow or not (is_red(self.a) or self.b == "fail"):
+            return False
+        return not {"fixed", "proves-the-fix"}.isdisjoint(readings_of(self.outcomes))
 
     @property
     def outcomes(self) -> CellRow:
@@ -87,11 +89,10 @@ def _row(ids: _Ids, cells: Cells, patch: Patch) -> TableRow:
     def outcome(cell: Cell, file: str | None) -> Outcome | None:
         seen, name = cells[cell], ids.get(cell)
         # An id that another row has taken says nothing of this one.
-        stand_in = next((test for test in ids.values() if test not in seen.run.cases), "")
-        return seen.outcome(name or stand_in, file)
+        return seen.outcome(name or next((t for t in ids.values() if t not in seen.run.cases), ""), file)
 
     a, b, c, d = outcome("A", frozen_path), outcome("B", path), outcome("C", frozen_path), outcome("D", path)
-    if d == "pass" and "D" in ids:
+    if d == "pass" and "D" in ids and {a, c} & {"fail", "skip"}:
         a, c = _without_markers(ids, cells, a, c)
     inline = path is not None and patch.role_of(path) not in TEST_SIDE
     if path and path.endswith((".rs", *JAVASCRIPT)):
@@ -138,10 +139,14 @@ def _rows_for_unloadable_files(cells: Cells, known: set[str | None], patch: Patc
 
 def _aligned(cases: Mapping[Cell, list[str]], cells: Cells, old_length: int, new_length: int) -> list[_Ids]:
     """The cases of one function, matched across the cells."""
-    rows: list[_Ids] = [{"A": test} for test in cases["A"]]
-    lengths = {"A": old_length, "C": old_length, "B": new_length, "D": new_length}
-    for cell in ("C", "D"):
-        _attach(rows, cell, cases[cell], cells, lambda each, test: test[lengths[each] :])
+    seen: list[Cell] = [cell for cell in cases if cell != "B" and cases[cell]]
+    if seen and all(cases[cell] == cases[seen[0]] for cell in seen):
+        rows = [dict.fromkeys(seen, test) for test in cases[seen[0]]]
+    else:
+        rows = [{"A": test} for test in cases["A"]]
+        lengths = {"A": old_length, "C": old_length, "B": new_length, "D": new_length}
+        for cell in ("C", "D"):
+            _attach(rows, cell, cases[cell], cells, lambda each, test: test[lengths[each] :])
     in_b = set(cases["B"])
     for ids in rows:
         if ids.get("D") in in_b:

@@ -7,7 +7,7 @@ import pytest
 from patchseal.judge.affected.choice import Difference, Wishes
 from patchseal.judge.affected.imports.go import GoGraph
 from patchseal.judge.affected.imports.scripts import ScriptGraph
-from patchseal.judge.affected.reach import ReachesEverything
+from patchseal.judge.affected.sources import ReachesEverything
 from patchseal.model.outcomes import CaseResult, Run
 from patchseal.model.snapshot import Changes
 from patchseal.project.roles import classifier

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Mapping
 from msgspec import Struct
 
 from patchseal.judge.affected.choice import Choice, Difference, Wishes, wished
-from patchseal.judge.affected.reach import ReachesEverything
+from patchseal.judge.affected.sources import ReachesEverything
 from patchseal.model.outcomes import Run
 from patchseal.model.paths import prefix_of, upwards
 
