@@ -9,7 +9,7 @@ from __future__ import annotations
 import os
 import sys
 
-from .channel import peek_settings
+from .channel import SETTINGS_VARIABLE, peek_settings
 
 _OF_THE_RUNNER = ("pytest", "_pytest", "pluggy", "iniconfig", "unittest", "doctest", __package__)
 
@@ -30,6 +30,7 @@ def let_in(runner: str) -> None:
     )
     paths = os.environ.get("PYTHONPATH", "").split(os.pathsep)[1:]
     variables = {**os.environ, "PYTHONPATH": os.pathsep.join(paths)}
+    del variables[SETTINGS_VARIABLE]
     start = subprocess.run([sys.executable, "-c", script], env=variables, stdout=subprocess.PIPE, text=True)
     if start.returncode:
         sys.exit(
