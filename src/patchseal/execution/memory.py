@@ -1,18 +1,17 @@
 """What earlier checks saw of a tree, kept for as long as nothing that the runs depended on has changed."""
 
 import contextlib
-import os
 import time
-from collections.abc import Iterable
 from pathlib import Path
 
 import msgspec
 from msgspec import Struct
 
+from patchseal.execution.records import are_settled, signatures_of
 from patchseal.model.outcomes import Observation
 from patchseal.model.snapshot import Snapshot
 from patchseal.tree.files import write_atomically
-from patchseal.tree.signatures import Signature, is_settled, signature_of
+from patchseal.tree.signatures import Signature
 
 
 class _Entry(Struct, frozen=True):
@@ -31,24 +30,15 @@ class Memory:
         if self._folder:
             with contextlib.suppress(OSError, msgspec.DecodeError):
                 entry = msgspec.json.decode((self._folder / tree.digest).read_bytes(), type=_Entry)
-                if entry.libraries == _signatures(entry.libraries):
+                if entry.libraries == signatures_of(entry.libraries):
                     return entry.seen
         return Observation()
 
     def remember(self, tree: Snapshot, seen: Observation) -> None:
         if not self._folder:
             return
-        libraries = _signatures(seen.run.libraries)
-        # Of a library that was edited meanwhile, nobody knows which version ran.
-        if all(is_settled(signature, self._began) for signature in libraries.values() if signature):
+        libraries = signatures_of(seen.run.libraries)
+        if are_settled(libraries, self._began):
             self._folder.mkdir(parents=True, exist_ok=True)
             with contextlib.suppress(UnicodeError):  # JSON cannot hold a file name that is not UTF-8.
                 write_atomically(self._folder / tree.digest, [msgspec.json.encode(_Entry(seen, libraries))])
-
-
-def _signatures(files: Iterable[str]) -> dict[str, Signature | None]:
-    found: dict[str, Signature | None] = dict.fromkeys(files)
-    for file in found:
-        with contextlib.suppress(OSError):
-            found[file] = signature_of(os.stat(file))
-    return found

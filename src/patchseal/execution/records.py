@@ -17,7 +17,7 @@ from patchseal.model.footprints import Footprints
 from patchseal.model.outcomes import Run, Selection
 from patchseal.model.snapshot import Snapshot
 from patchseal.tree.files import remove, write_atomically
-from patchseal.tree.signatures import Signature, signature_of
+from patchseal.tree.signatures import Signature, is_settled, signature_of
 
 MAX_BYTES = 1 << 30
 """Of one record, unpacked."""
@@ -106,13 +106,18 @@ class Records:
         return record if record.format == 1 and record.footprints.is_whole else None
 
 
-def signatures_of(files: Iterable[str], root: Path) -> dict[str, Signature | None]:
+def signatures_of(files: Iterable[str], root: Path = Path()) -> dict[str, Signature | None]:
     """Paths are absolute, or from `root`."""
     found: dict[str, Signature | None] = dict.fromkeys(files)
     for file in found:
         with contextlib.suppress(OSError, ValueError):
             found[file] = signature_of(os.stat(os.path.join(root, file)))
     return found
+
+
+def are_settled(libraries: dict[str, Signature | None], began: int) -> bool:
+    """Of a library that was edited after a run began, nobody knows which version ran."""
+    return all(is_settled(signature, began) for signature in libraries.values() if signature)
 
 
 def _extent(selection: Selection) -> str:

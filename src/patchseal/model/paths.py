@@ -28,3 +28,8 @@ def as_typed(name: str) -> str:
 
 def leaves_the_tree(path: str) -> bool:
     return not {"", ".", "..", ".git"}.isdisjoint(path.lower().split("/"))
+
+
+def stem_of(path: str) -> str:
+    """The last name of the Python module in that file."""
+    return path.removesuffix(".py").removesuffix("/__init__").rpartition("/")[2]

@@ -9,18 +9,18 @@ from collections.abc import Callable, Collection, Iterable, Mapping
 from msgspec import Struct
 
 from patchseal.execution.probe.footprints import marks
-from patchseal.judge.affected.outline import stem_of
 from patchseal.judge.affected.own_tests import is_named
 from patchseal.judge.affected.reach import Reach
 from patchseal.judge.affected.sources import ReachesEverything, Sources
 from patchseal.model.footprints import Footprints
 from patchseal.model.outcomes import Run
 from patchseal.model.patch import Role
-from patchseal.model.paths import folders_above, prefix_of
+from patchseal.model.paths import folders_above, prefix_of, stem_of
 from patchseal.model.snapshot import Changes
 from patchseal.project.roles import RUNNER_SETTINGS, SPLIT_FILES, TASK_FILES
 from patchseal.project.sections import sections
 
+_NEARLY_ALL = 0.9
 _FEW_TESTS = 50
 """An edited file with no more runs whole, since starting the runner costs about as much."""
 _UNKNOWN = {
@@ -335,9 +335,17 @@ class _Chooser:
                     reached |= footprints.holding(others, {scope: footprints.scopes[scope]})
             if reached.keys() <= done:
                 return reasons
+            self.refuse_nearly_all(reasons)
             for scope in sorted(reached.keys() - done):
                 self.add_scope(scope, reasons[reached[scope]])
             done |= reached.keys()
+
+    def refuse_nearly_all(self, reasons: Mapping[str, str]) -> None:
+        """To follow the change further would take longer than to run the few tests that are left."""
+        tests = self.footprints.tests
+        found = self.footprints.holding(reasons.keys() - _UNKNOWN.keys(), tests)
+        if len(found) > max(_FEW_TESTS, _NEARLY_ALL * len(tests)):
+            raise ReachesEverything(f"nearly all tests are affected: {reasons[min(found.values())]}")
 
     def is_for_some_tests(self, scope: str) -> bool:
         is_test_module = scope.startswith(marks.MODULE) and self.is_test(scope[2:])

@@ -13,6 +13,7 @@ from patchseal.execution.probe.footprints.state import blocks_of, kept_by, local
 from patchseal.judge.affected.mentions import ANY_NAMESPACE, OWN_NAMESPACE, mentions
 from patchseal.languages.python.long_data import without_long_data
 from patchseal.languages.python.syntax import MAX_SOURCE_BYTES, Function
+from patchseal.model.paths import stem_of
 
 # Decorators that put what they are given nowhere but in their result.
 _PLAIN_DECORATORS = frozenset(
@@ -256,11 +257,6 @@ class Outline:
             imports = (source, last) if node.module else (last,)
             is_future = source == "__future__"
             yield Statement(label, named, (bound,), imports=imports, source=source, has_effects=is_future)
-
-
-def stem_of(path: str) -> str:
-    """The last name of the module in that file."""
-    return posixpath.basename(path.removesuffix(".py").removesuffix("/__init__"))
 
 
 def bases_of(node: ast.ClassDef) -> list[str]:

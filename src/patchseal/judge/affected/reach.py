@@ -16,12 +16,12 @@ from patchseal.judge.affected.outline import (
     Outline,
     Statement,
     delegates,
-    stem_of,
     yields,
 )
 from patchseal.judge.affected.own_tests import concerned_by, concerned_by_function
 from patchseal.judge.affected.sources import ReachesEverything, Sources
 from patchseal.model.footprints import Footprints
+from patchseal.model.paths import stem_of
 
 _READS_DOCSTRINGS = ("__doc__", "getdoc", "doctest", "pydoc")
 _READS_SIGNATURES = ("signature", "getfullargspec", "__defaults__", "__kwdefaults__")

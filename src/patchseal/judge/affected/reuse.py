@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from patchseal.execution.interpreter import compiles
 from patchseal.execution.probe.footprints import marks
 from patchseal.execution.recording import Watched
-from patchseal.execution.records import Record, Records, signatures_of
+from patchseal.execution.records import Record, Records, are_settled, signatures_of
 from patchseal.judge import coverage
 from patchseal.judge.affected.choice import Choice, Difference, Wishes, choose
 from patchseal.judge.affected.environment import Environment
@@ -198,8 +198,7 @@ class Reuse:
         if not self._records or footprints is None or run.incomplete or run.forged or run.unrun_files:
             return
         libraries = signatures_of(run.libraries, environment.root)
-        # Of a library that was edited meanwhile, nobody knows which version ran.
-        if not all(is_settled(signature, self._began) for signature in libraries.values() if signature):
+        if not are_settled(libraries, self._began):
             return
         read = signatures_of(environment.other_files(footprints), environment.root)
         others = {

@@ -6,8 +6,9 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping
 
 from patchseal.judge.affected.mentions import ANY_NAMESPACE
-from patchseal.judge.affected.outline import Outline, stem_of
+from patchseal.judge.affected.outline import Outline
 from patchseal.languages.python.syntax import parse
+from patchseal.model.paths import stem_of
 
 # What follows a name that is a value, and not the start of `name.attribute` or the end of an import.
 _AS_A_VALUE = (

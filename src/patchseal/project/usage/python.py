@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 from patchseal.languages.definitions import language_of
 from patchseal.model.patch import Role
+from patchseal.model.paths import stem_of
 from patchseal.project.django_settings import runners_named_in
 from patchseal.project.usage.base import Usage, is_subject_of, named_for_tests
 from patchseal.project.usage.checking import checks_for
@@ -18,7 +19,7 @@ _MAY_CHECK = re.compile(rb"assert|raise |\.fail")
 
 class Python(Usage):
     def part_in_tests(self, path: str) -> Role | None:
-        source, name = self.files[path], _name_of(path)
+        source, name = self.files[path], stem_of(path)
         if b"Runner" in source and self._is_djangos_runner(path):
             return "harness"
         has_tests = b"TestCase" in source and any("::test" in t for t in language_of(path).tests(source))
@@ -49,11 +50,11 @@ class Python(Usage):
         importers = self._importers(path)
         if not beside_source:
             package = posixpath.basename(posixpath.dirname(path))
-            importers = (each for each in importers if self._imports_from(each, package, _name_of(path)))
+            importers = (each for each in importers if self._imports_from(each, package, stem_of(path)))
         return self.is_imported_from(folder, importers)
 
     def _importers(self, path: str) -> Iterator[str]:
-        name = _name_of(path).encode(errors="replace")
+        name = stem_of(path).encode(errors="replace")
         mention = re.compile(rb"(?m)^\s*(from|import)\b.*\b%s\b" % re.escape(name))
         modules = (other for other in self.files if other.endswith(".py") and other != path)
         return (other for other in modules if name in self.files[other] and mention.search(self.files[other]))
@@ -68,10 +69,6 @@ class Python(Usage):
         settings = (self.files[other] for other in self.files if other.endswith(".py"))
         named = (name.rpartition(".")[0] for source in settings for name in runners_named_in(source))
         return any(module.endswith(f".{each}") for each in named)
-
-
-def _name_of(path: str) -> str:
-    return posixpath.basename(path.removesuffix(".py").removesuffix("/__init__"))
 
 
 USAGE = Python
