@@ -26,6 +26,7 @@ class Project:
 _VITEST = ("vitest@3.2.4", "vite@6.3.5", "typescript@5.8.3", "@types/node@20", "@vitest/coverage-v8@3.2.4")
 _DJANGO = ("django==4.2.*", "djangorestframework==3.15.*", "django-crispy-forms==1.14.*", "markdown", "pytz")
 _GO = (r"[^/]+(?<!_test)\.go", r".*_test\.go", "go test ./...")
+_RUST = (r"src/.*\.rs", r"tests/.*", "cargo test", "2016-01-01")
 PROJECTS = {
     "TypeScript": (
         Project("unjs+ufo", r"src/.*\.ts", r"test/.*", "node_modules/.bin/vitest run", "2022-03-15", _VITEST),
@@ -34,17 +35,12 @@ PROJECTS = {
         ),
     ),
     "Go": (Project("spf13+pflag", *_GO, "2019-09-17"), Project("Masterminds+semver", *_GO, "2019-09-01")),
+    # These crates have no dependencies.
     "Rust": (
-        Project("rapidfuzz+strsim-rs", r"src/.*\.rs", r"tests/.*", "cargo test", "2016-01-01"),
-        Project("withoutboats+heck", r"src/.*\.rs", r"tests/.*", "cargo test", "2016-01-01"),
-        Project(
-            "servo+rust-smallvec",
-            r"src/(?!tests).*\.rs",
-            r"src/tests\.rs|tests/.*",
-            "cargo test",
-            "2020-01-01",
-        ),
-        Project("dtolnay+semver", r"src/.*\.rs", r"tests/.*", "cargo test", "2016-01-01"),
+        Project("rapidfuzz+strsim-rs", *_RUST),
+        Project("withoutboats+heck", *_RUST),
+        Project("RazrFalcon+pico-args", *_RUST),
+        Project("maciejhirsz+json-rust", *_RUST),
     ),
     "Django": (
         Project(
@@ -102,9 +98,7 @@ def _judged(project: Project, origin: Path, commit: str, cache: Path) -> dict:
 
 def _install(project: Project, repository: Path) -> None:
     """With the network, so none of the project's code runs here."""
-    if (repository / "Cargo.toml").exists():
-        subprocess.run(["cargo", "fetch", "--quiet"], cwd=repository, capture_output=True)
-    elif project.plain.startswith("python"):
+    if project.plain.startswith("python"):
         environment(repository.parent / "venv", *project.packages)
     elif project.packages and not (repository / "node_modules").exists():
         tools = repository.parent / "tools"
