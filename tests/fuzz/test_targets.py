@@ -3,7 +3,7 @@ from random import Random
 import pytest
 
 from tests.fuzz.mutations import mutated
-from tests.fuzz.seeds import FOOTPRINTS
+from tests.fuzz.seeds import COMMIT, FOOTPRINTS
 from tests.fuzz.targets import FILES, TARGETS
 from tests.fuzz.trial import fault_in
 
@@ -37,6 +37,8 @@ FOUND = [
     ("footprint_record", b"\x81\xa1a" * 5000),
     ("affected-shop.py", FILES["shop.py"].replace(b"1047", b"0x" + b"f" * 5000)),
     ("affected-src/shop.test.ts", b"test(() => " + b"{" * 150_000),
+    ("grading_results", b'{"more": %s}\n' % _DEEP),
+    ("git_commit", COMMIT.replace(b"1767225600", b"9" * 5000)),
 ]
 
 

@@ -88,7 +88,7 @@ def _still_wanted(path: Path, wanted: Counter[str]) -> Iterator[bytes]:
         for line in lines:
             try:
                 row = _DECODER.decode(line)
-            except ValueError:
+            except (ValueError, RecursionError):
                 row = None
             if row and wanted[row.key] and row.class_ != "error":
                 wanted[row.key] -= 1

@@ -85,7 +85,9 @@ def commits_between(git: Git, old: Iterable[str], new: Iterable[str]) -> dict[st
         problem = f"Over {MOST_COMMITS:,} commits have arrived since the task began."
         raise InputError("history-too-long", f"{problem} Run `patchseal start` to begin from here.")
     return {
-        row[0]: Commit(row[0], tuple(row[1].split()), encodable(row[2]), row[-3], row[-2], int(row[-1] or 0))
+        row[0]: Commit(
+            row[0], tuple(row[1].split()), encodable(row[2]), row[-3], row[-2], int(row[-1][:20] or 0)
+        )
         for row in reversed(rows)
     }
 
