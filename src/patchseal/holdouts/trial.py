@@ -11,12 +11,12 @@ from msgspec.structs import replace
 from patchseal.execution.probe.channel import NO_PREDICATE
 from patchseal.execution.variables import for_tools
 from patchseal.holdouts.attribution import completed, statuses_in
-from patchseal.holdouts.bench import Bench
 from patchseal.holdouts.holdouts import Holdouts
 from patchseal.holdouts.obstacles import Setting, awaits_a_name, is_assertion, obstacle_to
 from patchseal.holdouts.overlay import mirror_root
 from patchseal.holdouts.properties import run_properties
 from patchseal.holdouts.results import Obstacle, Result, Trial
+from patchseal.holdouts.sealed_copy import SealedCopy
 from patchseal.judge.case import Case
 from patchseal.model.cohort import SealedTestResult
 from patchseal.model.config import seconds
@@ -70,7 +70,8 @@ def trials(holdouts: Holdouts, case: Case, *, is_shown: bool = False) -> Iterato
     with_properties = name_of(_for_properties(case)) if holdouts.properties else None
     with case.resources.state.scratch() as folder:
         benches = {
-            name: Bench(holdouts, root, it, folder / str(n)) for n, (name, it) in enumerate(cases.items())
+            name: SealedCopy(holdouts, root, it, folder / str(n))
+            for n, (name, it) in enumerate(cases.items())
         }
         yield Trials(
             [_InSuite(it, paths[name], name == with_properties, is_shown) for name, it in benches.items()]
@@ -87,30 +88,30 @@ def _for_properties(case: Case) -> Case:
 class _InSuite(Struct, frozen=True):
     """The hold-outs that one suite runs."""
 
-    bench: Bench
+    copy: SealedCopy
     paths: list[str]
     has_properties: bool
     is_shown: bool
 
     def on(self, tree: Snapshot, label: str) -> Trial:
-        holdouts = self.bench.holdouts
+        holdouts = self.copy.holdouts
         tests = self._tests(tree, label) if self.paths else Trial()
         rows = Trial()
         if self.has_properties:
-            with self.bench.stage(tree) as stage:
-                rows = run_properties(holdouts, self.bench.case.setup, tree, stage)
+            with self.copy.stage(tree) as stage:
+                rows = run_properties(holdouts, self.copy.case.setup, tree, stage)
             rows = self._with_obstacles(rows, tree, frozenset(stage.unanswered_ports))
         return Trial.joined([rows, tests])
 
     def diagnosed(self, trial: Trial, tree: Snapshot, *, is_trusted: bool) -> Trial:
-        own = [*self.paths, self.bench.holdouts.predicates if self.has_properties else None]
+        own = [*self.paths, self.copy.holdouts.predicates if self.has_properties else None]
         doubtful = [result for result in trial.counted if result.path in own and _is_unexplained(result)]
         if not doubtful:
             return trial
-        case, files = self.bench.case, self._visible_files(tree, doubtful[0].path)
+        case, files = self.copy.case, self._visible_files(tree, doubtful[0].path)
         timeout, why = seconds(case.setup.config.timeout), "a hold-out may have met an obstacle"
         request = RunRequest(timeout, Selection.of_files(files), "visible tests in the sandbox", why)
-        inside = self.bench.run_unsealed(tree, request)
+        inside = self.copy.run_unsealed(tree, request)
         shared = _errors_of(inside) & {result.detail for result in doubtful}
         if not shared and not inside.incomplete:
             return trial
@@ -133,16 +134,16 @@ class _InSuite(Struct, frozen=True):
         return replace(trial, results=tuple(explained(r) if r in doubtful else r for r in trial.results))
 
     def _visible_files(self, tree: Snapshot, near: str) -> list[str]:
-        case = self.bench.case
+        case = self.copy.case
         own = (path for path in tree.entries if governs(case.suite.folder, path))
         tests = sorted(path for path in own if case.role_of(path) == "test")
         tests.sort(key=lambda path: -len({*folders_above(path)} & {*folders_above(near)}))
         return tests[:_MOST_VISIBLE_FILES]
 
     def _tests(self, tree: Snapshot, label: str) -> Trial:
-        bench = self.bench
-        holdouts, config = bench.holdouts, bench.case.setup.config
-        sources = {path: holdouts.files[path.removeprefix(prefix_of(bench.root))] for path in self.paths}
+        copy = self.copy
+        holdouts, config = copy.holdouts, copy.case.setup.config
+        sources = {path: holdouts.files[path.removeprefix(prefix_of(copy.root))] for path in self.paths}
         request = RunRequest(
             timeout=seconds(config.timeout) + 2 * config.holdout_seconds,
             selection=Selection.of_files(sources),
@@ -152,19 +153,19 @@ class _InSuite(Struct, frozen=True):
             seconds_each=config.holdout_seconds,
             is_shown=self.is_shown,
         )
-        ran = bench.run(tree, request)
+        ran = copy.run(tree, request)
         run = ran.run
         by_file = {path: statuses_in(run, path) for path in sources}
-        if "selection" not in bench.case.runner.capabilities and not run.incomplete:
+        if "selection" not in copy.case.runner.capabilities and not run.incomplete:
             by_file = completed(
-                by_file, run, sources, tree.entries, lambda: bench.run(tree, request, laid_over=False).run
+                by_file, run, sources, tree.entries, lambda: copy.run(tree, request, laid_over=False).run
             )
         results = (each for path in sources for each in _results(path, sources[path], by_file[path], run))
         trial = Trial(tuple(results), output=ran.output.decode(errors="replace"))
         return trial if run.forged else self._with_obstacles(trial, tree, ran.unanswered_ports)
 
     def _with_obstacles(self, trial: Trial, tree: Snapshot, unanswered_ports: frozenset[int]) -> Trial:
-        setup = self.bench.case.setup
+        setup = self.copy.case.setup
         variables = setup.project.variables
         withheld = variables.keys() - for_tools(variables, setup.config.holdout_variables).keys()
         setting = Setting(
@@ -172,7 +173,7 @@ class _InSuite(Struct, frozen=True):
             setup.project.layout.homes,
             withheld,
             unanswered_ports,
-            self.bench.hides,
+            self.copy.hides,
         )
         return replace(
             trial, results=tuple(replace(r, obstacle=obstacle_to(r, setting)) for r in trial.results)

@@ -37,7 +37,7 @@ class Ran(Struct, frozen=True):
     unanswered_ports: frozenset[int] = frozenset()
 
 
-class Bench:
+class SealedCopy:
     """`root` is the folder of the tree that the hold-outs mirror."""
 
     def __init__(self, holdouts: Holdouts, root: str, case: Case, folder: Path) -> None:
