@@ -69,12 +69,12 @@ def trials(holdouts: Holdouts, case: Case, *, is_shown: bool = False) -> Iterato
         paths[name_of(case.for_tests([path]))].append(path)
     with_properties = name_of(_for_properties(case)) if holdouts.properties else None
     with case.resources.state.scratch() as folder:
-        benches = {
+        copies = {
             name: SealedCopy(holdouts, root, it, folder / str(n))
             for n, (name, it) in enumerate(cases.items())
         }
         yield Trials(
-            [_InSuite(it, paths[name], name == with_properties, is_shown) for name, it in benches.items()]
+            [_InSuite(it, paths[name], name == with_properties, is_shown) for name, it in copies.items()]
         )
 
 
