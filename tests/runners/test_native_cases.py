@@ -448,3 +448,25 @@ def test_an_old_type_error_in_a_test_file_hides_no_failure_of_its_tests(make_pro
     )
     answer = project.judge({"calc.js": VITEST.source}, "--task", "change")
     assert (answer.reasons, answer["tests"]["failed"]) == (["tests-failed"], 1)
+
+
+@pytest.mark.parametrize(
+    ("was_vetted", "is_vetted", "expected", "reasons"),
+    [
+        (False, True, 5, []),
+        (False, True, -1, ["failing-test-silenced"]),
+        (True, False, 5, ["collection-error"]),
+    ],
+)
+def test_what_go_vet_objects_to_is_no_failing_test(
+    was_vetted, is_vetted, expected, reasons, make_project, monkeypatch
+):
+    def suite(is_clean, total):
+        noisy = GO.doubles.replace("{\n", '{\n\tt.Logf("%d", ' + ("1" if is_clean else '"x"') + ")\n", 1)
+        return GO.suite(GO.test("TestAdds", "add(2, 3)", total), noisy)
+
+    monkeypatch.delenv("GOFLAGS")
+    project = GO.native(make_project, suite(was_vetted, 5))
+    source = GO.fix if expected == 5 else {}
+
+    assert project.judge(source | suite(is_vetted, expected), "--task", "change").reasons == reasons

@@ -1,11 +1,13 @@
 """Taking out of a copy the test code that does not compile, so that the rest of its package still runs."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 from patchseal.project.declarations import without_declarations_at
 from patchseal.runners.runner import Job
 
+CompileError = tuple[str, int, str]
+"""A file, a line and a message."""
 _MOST_ROUNDS = 12
 """For one file. Each round is a compilation that fails early, and taking out a helper breaks its callers."""
 
@@ -28,12 +30,16 @@ class Pruner:
         file.write_bytes(data)
         self._written[path] = data
 
-    def prune(self, errors: Iterable[tuple[str, int, str]]) -> bool:
-        """Given each error's file, line and message, says whether another compilation may get further."""
-        lines: dict[str, list[int]] = defaultdict(list)
-        for path, line, message in errors:
-            lines[path].append(line)
+    def note(self, errors: Iterable[CompileError]) -> None:
+        for path, _, message in errors:
             self.unloadable.setdefault(path, message[:300])
+
+    def prune(self, errors: Collection[CompileError]) -> bool:
+        """Says whether another compilation may get further."""
+        self.note(errors)
+        lines: dict[str, list[int]] = defaultdict(list)
+        for path, line, _ in errors:
+            lines[path].append(line)
         has_changed = False
         for path in lines if self._job.stage.is_copy else ():
             self._rounds[path] += 1

@@ -125,13 +125,20 @@ def _without_markers(
 def _rows_for_unloadable_files(cells: Cells, known: set[str | None], patch: Patch) -> list[TableRow]:
     """A file that loads in no frozen cell has no ids, and can still be silenced as a whole.
 
-    So can the part of a compiled file that was taken out of both, for the same error.
+    So can the part of a compiled file that was taken out of both, for the same error. Nothing was taken out
+    of one whose tests all ran, as where only `go vet` objects to it.
     """
     before = cells["A"].run.unloadable
+
+    def ran_whole(place: str) -> bool:
+        ran = {short_name(test) for test, case in cells["C"].run.cases.items() if case.path == place}
+        written = language_of(place).tests(patch.before.get(place, b""))
+        return bool(ran) and ran.issuperset(written)
+
     return [
         TableRow({"C": place}, place, place, cells["A"].outcome(place, place), None, "unloadable", outcome)
         for place, error in cells["C"].run.unloadable.items()
-        if place not in known or before.get(place) == error
+        if place not in known or (before.get(place) == error and not ran_whole(place))
         if patch.role_of(place) == "test" and place not in cells["C"].run.cases
         for outcome in [cells["D"].outcome(place, place)]
     ]

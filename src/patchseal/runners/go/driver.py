@@ -50,6 +50,7 @@ class GoRun:
         self._cases: dict[str, CaseResult] = {}
         self._controlled: set[str] = set()
         self._forged: str | None = None
+        self._unvetted: set[str] = set()
 
     def run(self) -> tuple[Run, Ending]:
         imported: dict[str, str] = {}
@@ -99,6 +100,7 @@ class GoRun:
     def _go_test(self, patterns: list[str], names: list[str] | None) -> Report:
         each = self._job.request.seconds_each
         options = ["-json", "-count=1", "-failfast=false", f"-timeout={each or 0:g}s"]
+        options += ["-vet=off"] if self._unvetted.intersection(patterns) else []
         options += [] if names is None else [f"-run=^({'|'.join([*names, _CONTROL])})$"]
         report = read_report(self._commands.capture(self._command.words(options, patterns), self._env))
         self._commands.show(report.text)
@@ -118,8 +120,14 @@ class GoRun:
         errors = [(self._in_tree(error.file), error.line, error.message) for error in report.errors]
         home = posixpath.dirname(own[0]) if own else None
         nearby = [error for error in errors if posixpath.dirname(error[0]) == home]
-        if nearby and all(path in own for path, _, _ in nearby) and self._pruner.prune(nearby):
-            return True
+        if nearby and all(path in own for path, _, _ in nearby):
+            if package not in self._unvetted:
+                # What `go vet` objects to is reported as a failed build, and its tests can run all the same.
+                self._unvetted.add(package)
+                self._pruner.note(nearby)
+                return True
+            if self._pruner.prune(nearby):
+                return True
         path, _, message = next(iter(nearby + errors), (package, 0, "the build failed"))
         for each in own or [path]:
             self._pruner.unloadable.setdefault(each, message[:300])
