@@ -21,10 +21,19 @@ class Project:
     since: str
     """Older commits need tools that are gone."""
     packages: tuple[str, ...] = ()
+    until: str = "now"
 
 
 _VITEST = ("vitest@3.2.4", "vite@6.3.5", "typescript@5.8.3", "@types/node@20", "@vitest/coverage-v8@3.2.4")
 _DJANGO = ("django==4.2.*", "djangorestframework==3.15.*", "django-crispy-forms==1.14.*", "markdown", "pytz")
+_OLD_DJANGO = ("django==3.2.*", "djangorestframework==3.12.*", "django-crispy-forms==1.11.*", "markdown")
+_FILTER = ("carltongibson+django-filter", r"django_filters/.*\.py", r"tests/.*\.py", "python runtests.py")
+_TAGGIT = (
+    "jazzband+django-taggit",
+    r"taggit/.*\.py",
+    r"tests/.*\.py",
+    "python -m django test --settings=tests.settings",
+)
 _GO = (r"[^/]+(?<!_test)\.go", r".*_test\.go", "go test ./...")
 _RUST = (r"src/.*\.rs", r"tests/.*", "cargo test", "2016-01-01")
 PROJECTS = {
@@ -43,22 +52,10 @@ PROJECTS = {
         Project("maciejhirsz+json-rust", *_RUST),
     ),
     "Django": (
-        Project(
-            "carltongibson+django-filter",
-            r"django_filters/.*\.py",
-            r"tests/.*\.py",
-            "python runtests.py",
-            "2019-01-01",
-            _DJANGO,
-        ),
-        Project(
-            "jazzband+django-taggit",
-            r"taggit/.*\.py",
-            r"tests/.*\.py",
-            "python -m django test --settings=tests.settings",
-            "2019-01-01",
-            (*_DJANGO, "unidecode"),
-        ),
+        Project(*_FILTER, "2021-08-27", _DJANGO),
+        Project(*_TAGGIT, "2024-10-01", (*_DJANGO, "unidecode")),
+        Project(*_FILTER, "2019-01-01", _OLD_DJANGO, until="2021-08-27"),
+        Project(*_TAGGIT, "2019-01-01", _DJANGO, until="2024-10-01"),
     ),
 }
 
@@ -71,7 +68,8 @@ def trials(kind: str, clones: Path, cache: Path) -> Iterator[tuple[str, Callable
 
 
 def commits_of(project: Project, origin: Path) -> Iterator[str]:
-    log = ("log", "--no-merges", "--min-parents=1", f"--since={project.since}", "--format=%x00%H")
+    dates = (f"--since={project.since}", f"--until={project.until}")
+    log = ("log", "--no-merges", "--min-parents=1", *dates, "--format=%x00%H")
     with_inline_tests = git(origin, *log, r"-G#\[test\]|assert_eq!", "--", "*.rs")
     for entry in git(origin, *log, "--name-only").split("\0")[1:]:
         commit, *paths = entry.split()
