@@ -243,6 +243,15 @@ def test_go_goes_on_after_a_panic_or_an_exit(make_project):
     assert answer["tests"]["outcomes"] == {GO.prefix + name: outcome for name, outcome in expected.items()}
 
 
+def test_gos_control_test_is_not_shown_as_a_failure(make_project):
+    project = GO.native(make_project)
+    project.ok("start")
+
+    shown = project.text("rerun").out
+
+    assert (shown.count("--- FAIL"), f"--- FAIL: {GO.prefix}TestAdds" in shown) == (1, True)
+
+
 def rust_with(*tests, source=RUST.source):
     return {"src/lib.rs": f"{source}\n#[cfg(test)]\nmod tests {{\nuse super::*;\n{''.join(tests)}}}\n"}
 

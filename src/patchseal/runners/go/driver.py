@@ -11,11 +11,11 @@ from patchseal.model.traces import Trace, trace_in
 from patchseal.runners.commands import Commands, OutOfTime
 from patchseal.runners.go.command import Command
 from patchseal.runners.go.module import Module, is_built, unconstrained_package
-from patchseal.runners.go.report import Package, Report, read_report
+from patchseal.runners.go.report import MUST_FAIL, Package, Report, read_report
 from patchseal.runners.pruning import Pruner
 from patchseal.runners.runner import Job
 
-_CONTROL_FILE, _CONTROL, _MUST_FAIL = "patchseal_control_test.go", "TestPatchsealControl", "PatchsealMustFail"
+_CONTROL_FILE, _CONTROL = "patchseal_control_test.go", "TestPatchsealControl"
 # The failing test runs apart from the package's own, so that it leaves the exit status to them.
 _CONTROL_SOURCE = """package %s
 
@@ -156,7 +156,7 @@ class GoRun:
 
     def _record(self, name: str, package: Package, *, is_last_word: bool) -> None:
         """With `is_last_word`, a test that began and did not finish has failed."""
-        own = {test: seen for test, seen in package.tests.items() if test not in (_CONTROL, _MUST_FAIL)}
+        own = {test: seen for test, seen in package.tests.items() if test not in (_CONTROL, MUST_FAIL)}
         for test, seen in own.items():
             if seen.outcome or is_last_word:
                 detail = next(iter(seen.said), package.crash) if seen.outcome else package.crash
@@ -166,7 +166,7 @@ class GoRun:
                 self._cases[f"{name}::{test}"] = CaseResult(
                     outcome, path, line, detail[:300] * (outcome != "pass"), self._trace_of(seen.said)
                 )
-        control = package.tests.get(_MUST_FAIL)
+        control = package.tests.get(MUST_FAIL)
         claims_success = package.ran_to_its_end or not package.has_failed
         has_passes = any(seen.outcome == "pass" for seen in own.values())
         if (

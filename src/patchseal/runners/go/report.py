@@ -12,6 +12,8 @@ _ERROR = re.compile(r"^[ \t]*+(?:vet: )?((\S+\.go):(\d{1,9})(:\d+)?: .*)", re.MU
 _FRAMING = re.compile(r"\s*(=== |--- (PASS|FAIL|SKIP)|$)")
 _CRASH = ("panic: ", "fatal error: ", "exit status ", "signal: ")
 _MOST_LINES_KEPT = 20
+MUST_FAIL = "PatchsealMustFail"
+"""Our control test, whose failure is no news."""
 
 
 class _Event(Struct, rename="pascal"):
@@ -107,5 +109,6 @@ def _add_output(package: Package, test: str, output: str) -> None:
 
 def _shown(name: str, package: Package) -> list[str]:
     failed = {key: test for key, test in package.tests.items() if test.outcome in ("fail", None)}
+    failed.pop(MUST_FAIL, None)
     lines = [line for key, test in failed.items() for line in (f"--- FAIL: {name}::{key}", *test.said)]
     return lines + package.said
