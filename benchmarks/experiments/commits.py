@@ -6,6 +6,7 @@ refactorings:  commits whose subject says so and that change only source, judged
                mutant of the changed lines that the tests miss is planted in turn, and judged again.
                One that is not found gets a second try with a larger budget.
 modules:       the same for a collection of modules that stand alone, each with its doctests.
+tidied:        the same for that collection's commits that replace or remove something, or follow a linter.
 
 Each result is a line of JSON in --out, so a run can be taken up again. Suites run under this interpreter.
 """
@@ -44,6 +45,11 @@ REFACTORING = re.compile(
     r"clean.?up|tidy|rewrite|redundant|needless|unnecessary|readab|performance)",
     re.IGNORECASE,
 )
+TIDYING = re.compile(
+    r"^(?!.*\b(?:fix|revert|add)).*(?:pythonic|ruff|flake8|pylint|complexity|comprehension|walrus|reduc|"
+    r"concise|shorte|use |replace|remove)",
+    re.IGNORECASE,
+)
 MOST_PLANTS = 3
 THOROUGH = "4s"
 DOCTESTS = "[pytest]\naddopts = --doctest-modules\n"
@@ -76,17 +82,22 @@ def commits(origin, row):
         roles = set(map(role_of, python))
         if row in ("merged", "read") and {"source", "test"} <= roles:
             yield commit, subject
-        elif row == "modules" and (len(python) != 1 or not has_doctests(origin, commit, subject, python[0])):
+        elif row in ("merged", "read") or roles != {"source"} or not is_called_so(subject, row):
             continue
-        elif row in ("refactorings", "modules") and roles == {"source"} and REFACTORING.search(subject):
+        elif row == "refactorings" or (len(python) == 1 and has_doctests(origin, commit, python[0])):
             sides = [{path: file_at(origin, at, path) for path in python} for at in (f"{commit}^", commit)]
             changes = changes_in(patch_of(*sides))
             if changes.old and changes.new:
                 yield commit, subject
 
 
-def has_doctests(origin, commit, subject, path):
-    source = file_at(origin, commit, path) if REFACTORING.search(subject) else b""
+def is_called_so(subject, row):
+    is_refactoring = REFACTORING.search(subject)
+    return TIDYING.search(subject) and not is_refactoring if row == "tidied" else is_refactoring
+
+
+def has_doctests(origin, commit, path):
+    source = file_at(origin, commit, path)
     imported = re.findall(rb"(?m)^(?:import|from) (\w*)", source)
     return b">>>" in source and all(name.decode() in sys.stdlib_module_names for name in imported)
 
@@ -226,7 +237,7 @@ def report(results):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("row", choices=["merged", "read", "refactorings", "modules"])
+    parser.add_argument("row", choices=["merged", "read", "refactorings", "modules", "tidied"])
     parser.add_argument("origins", nargs="*", type=Path)
     parser.add_argument("--out", type=Path, required=True)
     parser.add_argument("--commits", type=int, default=10, help="the most to try of each library")
@@ -250,7 +261,8 @@ def main():
                         result = read(clone, commit)
                     else:
                         result = judged(
-                            checked_out(clone, commit, is_alone=options.row == "modules"), options.row
+                            checked_out(clone, commit, is_alone=options.row in ("modules", "tidied")),
+                            options.row,
                         )
                     about = {
                         "commit": commit,
