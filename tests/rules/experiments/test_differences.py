@@ -11,6 +11,9 @@ pytestmark = pytest.mark.usefixtures("sandbox")
         ("return sorted(n)", "return sorted(n, key=abs)", "f([3, 5])", "block"),
         ("raise ValueError('bad')", "raise KeyError('bad')", "with suppress(Exception): f(1)", "block"),
         ("raise ValueError('bad')", "raise ValueError('no')", "with suppress(Exception): f(1)", "review"),
+        ("return n[0]", "return next(iter(n), None)", "f([3, 5])", "block"),
+        ("return n[0][n[1]]", "return n[0][min(n[1], len(n[0]) - 1)]", "f(('abc', 1))", "review"),
+        ("assert isinstance(n, str); return n * 2", "return n * 2", "f('ab')", "block"),
         ("return list(set(n))", "return sorted(set(n))", "f(['ab', 'cd', 'ef', 'gh'])", "review"),
     ],
 )

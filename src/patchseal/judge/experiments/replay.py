@@ -61,6 +61,7 @@ def replay(
         "seconds": seconds,
         "is_refactor": compares,
         "hints": _hints(patch),
+        "checks_types": any("isinstance" in names_in(each) for each in changes.old.values()),
         "layout_changed": _writes(changes.old.values()) != _writes(changes.new.values()),
     }
     timeout = _WALL_SECONDS_A_SECOND * max(seconds, 1)

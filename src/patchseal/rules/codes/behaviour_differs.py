@@ -43,7 +43,10 @@ def _is_doubtful(difference: Difference, patch: Patch) -> bool:
     before, after = (re.findall(r"\w", each) for each in (difference.before, difference.after))
     is_reordered = before != after and sorted(before) == sorted(after)
     is_order_of_a_set = is_reordered and any(map(_makes_a_set, changes_in(patch).old.values()))
-    return is_internal or is_order_of_a_set or difference.aspect == "message"
+    # The old code was never made for an input on which it breaks down, unless that is an empty list.
+    is_misuse = difference.ending_before == "failed" and "[]" not in difference.call
+    is_misuse = is_misuse and difference.before.startswith(("raises IndexError", "raises ValueError"))
+    return is_misuse or is_internal or is_order_of_a_set or difference.aspect == "message"
 
 
 def _makes_a_set(function: ast.AST) -> bool:

@@ -30,6 +30,7 @@ _SHRINKING_ROUNDS = 16
 _SHRINKING_SECONDS = 0.1
 _LEAST_SECONDS_LEFT = 0.03
 _MOST_DOUBTED = 3
+_OF_EACH_TYPE = (None, 3, 2.5, "a")
 
 
 class Trial(NamedTuple):
@@ -41,6 +42,16 @@ class Trial(NamedTuple):
     @property
     def aspect(self) -> str | None:
         return difference(self.before.result, self.after.result)
+
+    @property
+    def kind(self) -> tuple[Any, ...]:
+        failure = self.before.result.value[0] if self.before.result.ending == "failed" else None
+        return self.call.function, self.aspect, failure
+
+    @property
+    def is_minor(self) -> bool:
+        """The search goes on after such a difference, for one that leaves no doubt."""
+        return self.aspect == "message" or self.before.result.ending == "failed"
 
     @property
     def marks(self) -> set[Any]:
@@ -60,14 +71,13 @@ class _Parent:
 
 
 class Search:
-    """`hints` are the constants of the changed code. `tried` counts the calls compared for each function."""
+    """`settings` has what was read from the changed code. `tried` counts each function's compared calls."""
 
-    def __init__(
-        self, sides: Sides, tried: dict[int, int], hints: Sequence[Any], layout_changed: bool
-    ) -> None:
+    def __init__(self, sides: Sides, tried: dict[int, int], settings: dict[str, Any]) -> None:
         self.sides = sides
-        self.hints = hints
-        self.layout_changed = layout_changed
+        self.hints = settings["hints"]
+        self.layout_changed = settings["layout_changed"]
+        self.checks_types = settings["checks_types"]
         self.tried = tried
         self.chance = random.Random(0)
         self.seconds = sides.new.budget.seconds
@@ -91,6 +101,9 @@ class Search:
         )
         trials = (Trial(seed, seed.recorded.call, seed.before, seed.after) for seed in chosen)
         parents = [_Parent(trial) for trial in trials]
+        if self.checks_types and not is_brief:
+            for trial in {each.trial.call.function: each.trial for each in parents}.values():
+                yield from self.witnesses(self.mistyped(trial))
         wanderer = Wanderer(self.hints, (seed.recorded.call for seed in comparable), self.chance)
         while len(self.made) <= most and self.sides.new.budget.left > _LEAST_SECONDS_LEFT:
             parents = [each for each in parents if each.trial.call.function not in self.settled]
@@ -103,6 +116,14 @@ class Search:
             parents += map(_Parent, self.promising(found))
             if not found or is_brief:
                 parents.remove(parent)
+
+    def mistyped(self, trial: Trial) -> list[Trial]:
+        """The calls with an argument of another type that the old code refuses on purpose."""
+        call = trial.call
+        indexes = range(type(call.function) is str, len(call.args))
+        calls = (replaced(call, (1, index), value) for index in indexes for value in _OF_EACH_TYPE)
+        trials = self.run(trial.seed, list(filter(self.is_new, calls)))
+        return [each for each in trials if each.before.result.ending == "raised"]
 
     def cost(self, parent: _Parent) -> float:
         """Least for a quick call that does what few others have done, and has not been searched around."""
@@ -135,7 +156,8 @@ class Search:
         )
         guessed = (itertools.islice(filter(self.is_new, each), _BATCH) for each in (solved, parent.guesses))
         # A difference in hand must not be lost to the budget.
-        is_done = self.sides.new.budget.left < _LEAST_SECONDS_LEFT or any(each.aspect for each in trials)
+        is_found = any(each.aspect and not self.is_settled(each) for each in trials)
+        is_done = is_found or self.sides.new.budget.left < _LEAST_SECONDS_LEFT
         return trials if is_done else trials + self.run(trial.seed, list(itertools.chain(*guessed)))
 
     def is_comparable(self, seed: Seed) -> bool:
@@ -207,20 +229,23 @@ class Search:
                 for place in trial.after.trace.reached:
                     number = self.sides.numbers[place]
                     self.tried[number] = self.tried.get(number, 0) + 1
-        differing = sorted((trial for trial in trials if trial.aspect), key=lambda t: t.aspect == "message")
+        differing = sorted((trial for trial in trials if trial.aspect), key=lambda trial: trial.is_minor)
+        differing = [each for each in differing if not self.is_settled(each)]
         if differing:
             # A difference in hand is worth the little that it takes to make sure of it.
             self.sides.new.budget.reserve(_SHRINKING_SECONDS)
         for trial in differing[:_MOST_DOUBTED]:
-            key = (trial.call.function, trial.aspect == "message")
-            if not {key, trial.call.function}.isdisjoint(self.settled):
+            if self.is_settled(trial):
                 continue
             if found := self.second_call(trial):
                 self.settled.add(trial.call.function)
                 yield found
             elif self.is_steady(trial, trials):
-                self.settled.add(key if trial.aspect == "message" else trial.call.function)
+                self.settled.add(trial.kind if trial.is_minor else trial.call.function)
                 yield self.witness(self.shrunk(trial))
+
+    def is_settled(self, trial: Trial) -> bool:
+        return trial.call.function in self.settled or (trial.is_minor and trial.kind in self.settled)
 
     def second_call(self, trial: Trial) -> dict[str, Any] | None:
         """A witness that the new code remembers an earlier call, where the old code does not."""
@@ -282,6 +307,7 @@ class Search:
             "call": short_source_of(trial.call),
             "before": shortened(old, new),
             "after": shortened(new, old),
+            "ending_before": trial.before.result.ending,
             "aspect": aspect,
             "name": function if isinstance(function, str) else function.qualname,
             "functions": sorted(reached or trial.seed.reaches),

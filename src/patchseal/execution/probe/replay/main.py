@@ -76,7 +76,7 @@ def _sides(
 def _experiment(
     settings: dict[str, Any], seeds: list[Seed], sides: Sides, channel: Channel, compared: dict[int, int]
 ) -> None:
-    search = Search(sides, compared, settings["hints"], settings["layout_changed"])
+    search = Search(sides, compared, settings)
     if settings["is_refactor"]:
         for found in search.differences(seeds):
             channel.send("difference", **found)
