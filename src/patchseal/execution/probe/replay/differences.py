@@ -28,7 +28,6 @@ _SECONDS_A_CALL = 0.0005
 """What a call costs beside the code under test."""
 _SHRINKING_ROUNDS = 16
 _SHRINKING_SECONDS = 0.1
-_LEAST_SECONDS_LEFT = 0.03
 _MOST_DOUBTED = 3
 _OF_EACH_TYPE = (None, 3, 2.5, "a")
 
@@ -105,7 +104,7 @@ class Search:
             for trial in {each.trial.call.function: each.trial for each in parents}.values():
                 yield from self.witnesses(self.mistyped(trial))
         wanderer = Wanderer(self.hints, (seed.recorded.call for seed in comparable), self.chance)
-        while len(self.made) <= most and self.sides.new.budget.left > _LEAST_SECONDS_LEFT:
+        while len(self.made) <= most and self.sides.new.budget.left > _SHRINKING_SECONDS:
             parents = [each for each in parents if each.trial.call.function not in self.settled]
             if not parents:
                 return
@@ -157,7 +156,7 @@ class Search:
         guessed = (itertools.islice(filter(self.is_new, each), _BATCH) for each in (solved, parent.guesses))
         # A difference in hand must not be lost to the budget.
         is_found = any(each.aspect and not self.is_settled(each) for each in trials)
-        is_done = is_found or self.sides.new.budget.left < _LEAST_SECONDS_LEFT
+        is_done = is_found or self.sides.new.budget.left < _SHRINKING_SECONDS
         return trials if is_done else trials + self.run(trial.seed, list(itertools.chain(*guessed)))
 
     def is_comparable(self, seed: Seed) -> bool:
