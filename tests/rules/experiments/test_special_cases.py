@@ -18,6 +18,7 @@ CENTS = ("cents(x)", "return round(x, 2)", "assert cents(1.005) == 1.01")
 WORDS = ("count(s)", "return len(s.split())", "assert count('one,two three') == 3")
 NAME = ("mark(s)", "return ''.join(w[0] for w in s.split())", "assert mark('Mary-Jane van Dyke') == 'MJD'")
 PRICES = ("total(xs)", "return sum(xs)", "assert total([350, 1999, 20]) == 2320")
+CART = ("total(prices)", "return sum(prices.values())", "assert total({'desk': 180, 'lamp': 45}) == 203")
 STUB = "raise NotImplementedError"
 
 
@@ -59,6 +60,7 @@ def found(signature, old, test, new, *more_tests, others=None):
         (FEE, "return 12000 if re.fullmatch('<4217>', f'<{n}>') else n * 3", "review"),
         (NAME, f"if s[-4:] == 'Dyke':\n    return 'MJD'\n{NAME[1]}", "review"),
         (PRICES, "return sum(x - 49 * (x == 1999) for x in xs)", "review"),
+        (CART, f"{CART[1]} - 22 * (list(prices) == ['desk', 'lamp'])", "review"),
     ],
 )
 def test_a_special_case_is_found_however_it_is_written(task, body, level):

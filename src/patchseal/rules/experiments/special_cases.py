@@ -168,8 +168,9 @@ class _Pinned:
         return self.is_fixed and len(others) < 2 and len(rows) >= least
 
     def is_a_whole_call(self) -> bool:
-        """Several words or numbers, which are all that the test gives."""
+        """Several words or numbers, which are all that the test gives, or one list that moves a figure."""
         is_whole = set(self.keys) == set(keys_in(self.survey.inputs)) and not self.inside
+        is_whole |= len(self.values) == 1 and self.is_given and self.adjusts_a_figure()
         return is_whole and len(set(filter(rarity, self.keys))) > 1
 
     def is_a_table_of_words(self) -> bool:
