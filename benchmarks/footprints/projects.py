@@ -90,9 +90,9 @@ class Project:
             # Python takes bytecode for current if the size and the second are the same.
             for cached in file.parent.glob(f"__pycache__/{file.stem}.*"):
                 cached.unlink()
-            if data is None:
+            if data is None or file.is_symlink():
                 file.unlink(missing_ok=True)
-            else:
+            if data is not None:
                 file.write_bytes(data)
 
     def pytest(self, *words: str, **variables: str) -> Ending:

@@ -73,6 +73,7 @@ def _tried(project: Project, fault: Fault, result: dict, tools: Collection[str])
         shutil.copy(project.home / "testmon.kept", project.home / "testmon.sqlite3")
         result["testmon missed"] = project.testmon("-x").status in (0, 5)
     project.write(before)
+    project.reset("HEAD")  # For modes and links.
     return result | {"kind": fault.kind}
 
 
