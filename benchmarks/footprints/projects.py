@@ -79,6 +79,7 @@ class Project:
     def begin(self, settings: str = "") -> None:
         """Both tools forget what they have recorded."""
         command = f"command = {json.dumps(['python', '-m', 'pytest', *self.tests])}\n" if self.tests else ""
+        command += 'runner = "pytest"\n'
         (self.home / "operator.toml").write_text(f'{settings}[tests]\ntimeout = "2h"\n{command}')
         shutil.rmtree(self.home / "state", ignore_errors=True)
         for file in self.home.glob("testmon.sqlite3*"):

@@ -209,6 +209,16 @@ FILES = {
             return _table["value"]
 
 
+        def behind_many_calls():
+            return 7
+
+
+        def slot(number, filled={}):
+            if number not in filled:
+                filled[number] = behind_many_calls() if number == 1500 else 0
+            return filled[number]
+
+
         def choose(value):
             global _chosen
             _chosen = value
@@ -292,6 +302,8 @@ FILES = {
 
         def test_starting(): memory.start_worker(), memory.ask(1)
         def test_worker(): assert memory.ask(1) == 2
+        def test_filling(): list(map(memory.slot, range(2000)))
+        def test_slot(): assert memory.slot(1500) == 7
         """,
     "tests/test_files.py": """\
         from shop import files

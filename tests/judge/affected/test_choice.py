@@ -118,6 +118,7 @@ def test_an_edit_reaches_the_tests_that_can_see_it_and_no_others(record, path, o
         ('["apple"]', '["pear"]', "basket"),
         ("yield 6", "yield 0", "stream"),
         ("job + 1", "job + 2", "worker"),
+        ("return 7", "return 0", "slot"),
     ],
 )
 def test_a_value_that_one_test_leaves_reaches_the_next(record, old, new, test):

@@ -26,6 +26,7 @@ if TYPE_CHECKING:
 _TEST = "t:"
 # What happens inside one of these is not passed on to the scopes around it.
 _CLOSED = (_TEST, marks.MODULE, marks.COLLECTED)
+_MOST_ENTRIES = 1000
 _IMPORTING = ("importlib", "_frozen_importlib", "pkgutil", "patchseal_probe")
 _RUNNERS = ("_pytest", "pluggy")
 _BUILTINS = vars(builtins)
@@ -69,6 +70,9 @@ class Recorder:
         self._around_calls: Any = self._hits
         self._in_calls: dict[str, Any] = defaultdict(lambda: defaultdict(type(None)))
         self._calls: list[tuple[str, Any]] = []
+        self._entries: dict[str, int] = defaultdict(int)
+        self._busy: set[str] = set()
+        """Functions that threads call too often to follow. Each gets every mark until the next test."""
         self._children: children.Children | None = None
         self._scopes: dict[str, set[str]] = {marks.SESSION: set()}
         self._open: list[str] = []  # The innermost is first.
@@ -132,8 +136,13 @@ class Recorder:
 
     def call(self, scope: str) -> None:
         """A quicker `enter`, for a function that may run millions of times. Its marks are sorted later."""
-        if _other_threads() or self._children is None:
+        if scope in self._busy:
+            self._hits[scope]
+        elif _other_threads() or self._children is None:
             self.enter(scope)
+            self._entries[scope] += 1
+            if self._entries[scope] > _MOST_ENTRIES:
+                self._busy.add(scope)
         else:
             self._hits[scope]
             self._calls.append((scope, self._hits))
@@ -142,12 +151,14 @@ class Recorder:
     def returned(self, scope: str) -> None:
         if self._calls and self._calls[-1][0] == scope:
             self._hits = _BUILTINS[marks.HITS] = self._calls.pop()[1]
-        else:
+        elif scope in self._open:
             self.leave(scope)
 
     def begin_test(self) -> None:
         if self._hits or not self._tests:
             self._flush(_TEST)
+        self._entries.clear()
+        self._busy.clear()
         self._scopes[_TEST] = set()
         self._open.insert(0, _TEST)
         self.leftovers.begin()
@@ -286,6 +297,8 @@ class Recorder:
         if not scope.startswith(marks.FUNCTION):
             used, filled = self._caches.take()
             found += (*used, *(self._children.take() if self._children else ()))
+        for name in list(self._busy):
+            self._scopes.setdefault(name, set()).update(found)
         for name in self._open[:]:
             self._scopes[name].update(found)
             if name.startswith(_CLOSED):
