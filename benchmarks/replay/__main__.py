@@ -144,7 +144,7 @@ def main() -> int:
     parser.add_argument("projects", nargs="*", default=list(SUBJECTS), help=f"any of {', '.join(SUBJECTS)}")
     parser.add_argument("--work", type=Path, default=Path.home() / ".cache/patchseal-replay")
     parser.add_argument("--python", default="python3.12", help="for the projects' environments")
-    parser.add_argument("--commits", type=int, default=50, help="of each project")
+    parser.add_argument("--commits", type=int, default=55, help="of each project")
     parser.add_argument("--skip", type=int, default=0, help="leave out the newest commits")
     parser.add_argument("--only", choices=PARTS)
     options = parser.parse_intermixed_args()
