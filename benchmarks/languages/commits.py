@@ -26,7 +26,6 @@ class Project:
 
 _VITEST = ("vitest@3.2.4", "vite@6.3.5", "typescript@5.8.3", "@types/node@20", "@vitest/coverage-v8@3.2.4")
 _DJANGO = ("django==4.2.*", "djangorestframework==3.15.*", "django-crispy-forms==1.14.*", "markdown", "pytz")
-_OLD_DJANGO = ("django==3.2.*", "djangorestframework==3.12.*", "django-crispy-forms==1.11.*", "markdown")
 _FILTER = ("carltongibson+django-filter", r"django_filters/.*\.py", r"tests/.*\.py", "python runtests.py")
 _TAGGIT = (
     "jazzband+django-taggit",
@@ -54,7 +53,6 @@ PROJECTS = {
     "Django": (
         Project(*_FILTER, "2021-08-27", _DJANGO),
         Project(*_TAGGIT, "2024-10-01", (*_DJANGO, "unidecode")),
-        Project(*_FILTER, "2019-01-01", _OLD_DJANGO, until="2021-08-27"),
         Project(*_TAGGIT, "2019-01-01", _DJANGO, until="2024-10-01"),
     ),
 }
@@ -89,8 +87,9 @@ def _judged(project: Project, origin: Path, commit: str, cache: Path) -> dict:
     git(repository, "clean", "-fdq")
     _install(project, repository)
     result = judged(repository, "change")
-    # Where `check` held the commit and no test failed, a plain run could only say the same.
-    is_green = result["outcome"] in ("clean", "flagged") and not result["failed"]
+    # Where `check` held the commit and every test loaded and none failed, a plain run could only agree.
+    is_green = result["outcome"] in ("clean", "flagged")
+    is_green = is_green and not result["failed"] and "still-failing" not in result["codes"]
     return result if is_green else failure_of(project.plain.split(), repository) or result
 
 
