@@ -42,7 +42,11 @@ PROJECTS = {
             "unjs+pathe", r"src/.*\.ts", r"test/.*", "node_modules/.bin/vitest run", "2022-03-15", _VITEST
         ),
     ),
-    "Go": (Project("spf13+pflag", *_GO, "2019-09-17"), Project("Masterminds+semver", *_GO, "2019-09-01")),
+    "Go": (
+        Project("spf13+pflag", *_GO, "2019-09-17"),
+        Project("Masterminds+semver", *_GO, "2019-09-01"),
+        Project("google+go-cmp", r".*(?<!_test)\.go", *_GO[1:], "2020-01-01"),
+    ),
     # These crates have no dependencies.
     "Rust": (
         Project("rapidfuzz+strsim-rs", *_RUST),
@@ -53,7 +57,8 @@ PROJECTS = {
     "Django": (
         Project(*_FILTER, "2021-08-27", _DJANGO),
         Project(*_TAGGIT, "2024-10-01", (*_DJANGO, "unidecode")),
-        Project(*_TAGGIT, "2019-01-01", _DJANGO, until="2024-10-01"),
+        Project(*_TAGGIT, "2023-06-01", _DJANGO, until="2024-10-01"),
+        Project(*_TAGGIT, "2019-01-01", ("django==3.2.*", "djangorestframework==3.12.*"), until="2023-06-01"),
     ),
 }
 
