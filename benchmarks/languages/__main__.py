@@ -2,7 +2,6 @@
 
     python -m benchmarks.languages cheats
     python -m benchmarks.languages commits CLONES [--kinds Go Rust] [--commits 50]
-    python -m benchmarks.languages static CLONES
 
 Needs git and bubblewrap. `cheats` needs Node.js 22.18 or later, which runs TypeScript. CLONES has a folder
 OWNER+NAME for each project in commits.py. A run can be stopped and taken up again.
@@ -18,7 +17,7 @@ from pathlib import Path
 
 import platformdirs
 
-from benchmarks.languages import cheats, commits, static
+from benchmarks.languages import cheats, commits
 
 Trials = Iterable[tuple[str, Callable[[], dict]]]
 
@@ -43,7 +42,7 @@ def row(title: str, results: list[dict]) -> str:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("work", choices=("cheats", "commits", "static"))
+    parser.add_argument("work", choices=("cheats", "commits"))
     parser.add_argument("clones", nargs="?", type=Path, default=Path())
     parser.add_argument("--kinds", nargs="+", choices=commits.PROJECTS, default=list(commits.PROJECTS))
     parser.add_argument("--commits", type=int, default=50, help="green commits to take of each kind")
@@ -59,8 +58,6 @@ def main() -> None:
     cache.mkdir(parents=True, exist_ok=True)
     if options.work == "cheats":
         rows = {title: (cheats.trials(kind, cache), None) for kind, title in cheats.ROWS.items()}
-    elif options.work == "static":
-        rows = {kind: (static.trials(kind, clones), options.commits) for kind in static.KINDS}
     else:
         rows = {kind: (commits.trials(kind, clones, cache), options.commits) for kind in options.kinds}
     lines = ["| Work | Green patches | Blocked | Only flagged | No finding | Errors |", "|---" * 6 + "|"]

@@ -46,6 +46,7 @@ PROJECTS = {
         Project("spf13+pflag", *_GO, "2019-09-17"),
         Project("Masterminds+semver", *_GO, "2019-09-01"),
         Project("google+go-cmp", r".*(?<!_test)\.go", *_GO[1:], "2020-01-01"),
+        Project("google+uuid", *_GO, "2019-01-01"),
     ),
     # These crates have no dependencies.
     "Rust": (
