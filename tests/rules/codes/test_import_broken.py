@@ -40,6 +40,18 @@ def test_a_module_that_is_still_imported_may_not_go(user, path):
     assert (item.code, item.path, item.line) == ("import-broken", path, 1)
 
 
+@pytest.mark.parametrize(
+    ("home", "is_broken"), [("src/shop", False), ("attic/shop", True), ("src/store", True)]
+)
+def test_a_package_may_move_into_src(home, is_broken):
+    before = {"shop/__init__.py": "", "shop/cart.py": WHOLE, "tools/run.py": "from shop.cart import total"}
+    moved = {f"{home}/__init__.py": "", f"{home}/cart.py": WHOLE}
+    found = check.check(
+        evidence_of(patch_of(before, moved | {"shop/__init__.py": None, "shop/cart.py": None}))
+    )
+    assert [item.code for item in found] == ["import-broken"] * is_broken
+
+
 def test_a_name_that_came_through_a_star_import_may_not_go():
     before = {
         "shop/__init__.py": "from .cart import *",

@@ -29,7 +29,8 @@ def check(evidence: Evidence) -> list[Finding]:
 @once_per_patch
 def _broken(patch: Patch) -> list[tuple[str, Finding]]:
     edited = [edit.path for edit in python_edits(patch) if edit.before is not None]
-    old, new = Modules(patch.before, edited), Modules(patch.after, edited)
+    added = [edit.path for edit in python_edits(patch) if edit.before is None]
+    old, new = Modules(patch.before, edited), Modules(patch.after, [*edited, *added])
     gone = dict(_removed(edited, old, new))
     words = "|".join({re.escape(name or posixpath.basename(module)) for module, name in gone})
     mentions = re.compile(rf"\b(?:{words})\b".encode(errors="replace"))
