@@ -133,7 +133,7 @@ def _towards_the_crate(path: str, files: Mapping[str, bytes]) -> Iterator[tuple[
         seen.add(path)
         source = files.get(path, b"")
         inner = parse(path, source).named_children if b"#![cfg" in source else ()
-        is_marked = any(map(_is_for_tests, inner))
+        is_marked = any(_is_for_tests(node) for node in inner if node.type == "inner_attribute_item")
         parent, item = _declaration_of(path, files)
         yield path, is_marked or bool(item and item.is_for_tests)
         path = parent
