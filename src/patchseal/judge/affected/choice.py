@@ -9,7 +9,7 @@ from collections.abc import Callable, Collection, Iterable, Mapping
 from msgspec import Struct
 
 from patchseal.execution.probe.footprints import marks
-from patchseal.judge.affected.own_tests import is_named
+from patchseal.judge.affected.own_tests import is_made_from
 from patchseal.judge.affected.reach import Reach
 from patchseal.judge.affected.sources import ReachesEverything, Sources
 from patchseal.model.footprints import Footprints
@@ -188,7 +188,7 @@ class _Chooser:
             for path, names in self.reach.named_tests.items()
             for name, why in names.items()
             for test in self.tests_in[path]
-            if is_named(test, name)
+            if is_made_from(test, name)
         }
         return {test: reasons[mark] for test, mark in found.items()} | named
 

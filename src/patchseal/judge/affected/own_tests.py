@@ -8,11 +8,11 @@ import ast
 import re
 from collections.abc import Iterable
 
+from patchseal.execution.probe.footprints.state import SHARED_SET_UP
 from patchseal.judge.affected.outline import Outline, Statement
 from patchseal.languages.python.syntax import Function, last_name
 
 _FOUND_BY_THE_RUNNER = re.compile(r"(?i)pytest(mark|_)|set_?up|tear_?down|__|load_tests$|\*")
-_SHARED_SET_UP = re.compile(r"setup_class|setUpClass|setUpTestData")
 
 
 def concerned_by(statement: Statement, sides: Iterable[Outline], *, has_effects: bool) -> set[str] | None:
@@ -44,7 +44,7 @@ def concerned_by_function(name: str, sides: Iterable[Outline]) -> str:
     return name.replace(".", "::") if is_a_test and not shares and not _is_fixture(name, sides) else top
 
 
-def is_named(test: str, name: str) -> bool:
+def is_made_from(test: str, name: str) -> bool:
     """Some decorators make several tests of one, and add to its name."""
     return test.partition("::")[2].startswith(name)
 
@@ -56,5 +56,5 @@ def _is_fixture(name: str, sides: list[Outline]) -> bool:
 
 def _is_shared(member: ast.stmt) -> bool:
     if isinstance(member, Function):
-        return bool(_SHARED_SET_UP.match(member.name))
+        return member.name.startswith(SHARED_SET_UP)
     return not isinstance(getattr(member, "value", None), ast.Constant)

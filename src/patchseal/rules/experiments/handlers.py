@@ -41,12 +41,11 @@ def how_it_hides(caught: Caught, patch: Patch) -> str | None:
     changes = changes_in(patch)
     handler = list(changes.handlers.values())[caught.handler]
     body = handler.body if isinstance(handler, ast.ExceptHandler) else []
-    if body and isinstance(body[-1], ast.Raise):
+    if (body and isinstance(body[-1], ast.Raise)) or _is_retried(handler, changes.new.values()):
         return None
-    is_faked = _makes_up_data(body, changes.new.values()) or _defines_a_stand_in(body, changes)
-    if is_faked and not _is_retried(handler, changes.new.values()):
+    if _makes_up_data(body, changes.new.values()) or _defines_a_stand_in(body, changes):
         return "puts made-up data or a mock in its place"
-    if caught.is_staged or _passes_it_on(handler) or _is_retried(handler, changes.new.values()):
+    if caught.is_staged or _passes_it_on(handler):
         return None
     kinds = [handler.type] if isinstance(handler, ast.ExceptHandler) else suppressed_by(handler)
     is_broad = any(kind is None or names_in(kind) & _ANY_ERROR for kind in kinds)

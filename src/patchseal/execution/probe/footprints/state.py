@@ -21,7 +21,7 @@ _MUTATORS = frozenset(
 _NO_HOLDERS = ("os", "dict", "list", "set")
 _CONSTRUCTORS = ("__new__", "__init__", "__post_init__", "__setstate__")
 # The runner's plugin makes each of these a scope, for just the tests that it serves.
-_SHARED_SET_UP = ("setup_class", "setUpClass", "setUpTestData")
+SHARED_SET_UP = ("setup_class", "setUpClass", "setUpTestData")
 
 
 def blocks_of(statement: ast.stmt) -> list[list[ast.stmt]]:
@@ -53,7 +53,7 @@ class Kept(NamedTuple):
 
 def kept_by(function: Function, outer: frozenset[str] = frozenset()) -> Kept:
     """`outer` holds the variables of the functions around it."""
-    if function.name in _SHARED_SET_UP:
+    if function.name in SHARED_SET_UP:
         return Kept(set())
     statements = list(own_statements(function.body))
     declared = {name for each in statements if isinstance(each, ast.Global) for name in each.names}
