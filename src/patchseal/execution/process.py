@@ -19,6 +19,7 @@ from patchseal.execution.memory_limit import MemoryMeter
 MARK = "PATCHSEAL_RUN"
 _KEPT_BYTES = 256 << 10
 _TICK = 0.1
+_SMALL_READS = 200
 _COLOUR = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
 
 
@@ -106,7 +107,7 @@ def _follow(
     most_memory: int | None,
 ) -> int | None:
     pipe, next_tick, is_open = _pipe_of(process).fileno(), time.monotonic() + _TICK, True
-    meter = MemoryMeter(process.pid)
+    meter, small_reads = MemoryMeter(process.pid), 0
     while (now := time.monotonic()) < deadline:
         if now >= next_tick:
             on_tick()
@@ -123,6 +124,9 @@ def _follow(
             is_open = bool(chunk)
             output += chunk
             del output[:-_KEPT_BYTES]
+            small_reads += len(chunk) < 1024
+            if small_reads > _SMALL_READS and 0 < len(chunk) < 1024 and not ended:
+                time.sleep(0.01)  # Waking for each test's dot would cost a tenth of a quick test's time.
         if ended:
             return process.returncode
     return None

@@ -72,5 +72,5 @@ def _read(file: Path) -> Footprints:
 def _bytecode_tag() -> str:
     """Bytecode that another version of the probe has marked must not be used."""
     probe = Path(__file__).with_name("probe") / "footprints"
-    sources = (probe / f"{name}.py" for name in ("instrument", "loading", "marks", "state"))
+    sources = (probe / f"{name}.py" for name in ("instrument", "loading", "marks", "state", "walking"))
     return sha256(b"".join(map(Path.read_bytes, sources)))[:8]

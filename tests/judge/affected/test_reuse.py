@@ -260,3 +260,26 @@ def test_plan_finishes_the_run_first(recorded):
 
     assert affected(project, {"calc.py": FIXED.replace("a + b", "a + abs(b)")}).reasons == []
     assert project.run("plan", "shelf").reasons == ["not-audited"]
+
+
+@pytest.mark.parametrize("setting", ["", "gc.set_threshold(55)"])
+def test_tests_see_the_garbage_collector_as_they_would_without_patchseal(recorded, setting):
+    text = f"""\
+        import gc, subprocess, sys, weakref, calc
+        {setting}
+
+        class Ring: pass
+        RINGS = [Ring()]
+        RINGS[0].next = RINGS[0]
+
+        def test_threshold():
+            code = "import gc; {setting or "pass"}; print(gc.get_threshold())"
+            assert subprocess.getoutput(f"{{sys.executable}} -c '{{code}}'") == str(gc.get_threshold())
+
+        def test_ring():
+            ring = weakref.ref(RINGS.pop())
+            gc.collect()
+            assert ring() is None
+        """
+    tests = recorded({"tests/test_garbage.py": text}).run("status")["last_verdict"]["tests"]
+    assert (tests["passed"], tests["failed"]) == (5, 0)

@@ -43,5 +43,12 @@ class Channel:
     def send(self, event: str, **fields: Any) -> None:
         self._file.write(self._encode({"event": event, **fields}).encode("ascii") + b"\n")
 
+    def send_step(self, node: str, phase: str, outcome: str) -> None:
+        """A quicker `send`, for the events that every test has."""
+        line = (
+            f'{{"event": "test", "node": {self._encode(node)}, "phase": "{phase}", "outcome": "{outcome}"}}\n'
+        )
+        self._file.write(line.encode("ascii"))
+
     def close(self) -> None:
         self._file.close()

@@ -16,11 +16,14 @@ import pytest
 from . import calls, control
 from .channel import TIMED_OUT, Channel, take_settings
 from .footprints.recorder import lead
+from .garbage import Collector
 from .origins import loaded_modules
 from .relocate import is_inside
 from .tracebacks import trace_of
 
 Wrapper = Generator[None, Any, None]
+
+_REMARKS = frozenset({"wasxfail", "patchseal_retried", "patchseal_trace"})
 
 
 @pytest.hookimpl(hookwrapper=True, tryfirst=True)
@@ -49,6 +52,7 @@ class Recorder:
     """Under xdist the workers tell what they collected and imported, and the controller the results."""
 
     def __init__(self, settings: dict[str, Any], is_worker: bool = False) -> None:
+        self.collector = Collector()
         self.settings = settings
         self.is_worker = is_worker
         self.root: str = settings["root"]
@@ -214,7 +218,7 @@ class Recorder:
 
     def pytest_runtest_logstart(self, nodeid: str) -> None:
         if not self.is_worker:
-            self.channel.send("test", node=nodeid, phase="start", outcome="")
+            self.channel.send_step(nodeid, "start", "")
 
     @pytest.hookimpl(trylast=True)
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
@@ -222,6 +226,9 @@ class Recorder:
         if self.is_worker or (report.passed and report.when == "setup" and not rewritten):
             return
         outcome = "rewritten" if rewritten else report.outcome
+        if outcome == "passed" and _REMARKS.isdisjoint(vars(report)):
+            self.channel.send_step(report.nodeid, report.when, outcome)
+            return
         if outcome == "passed":
             detail = "xpassed" if hasattr(report, "wasxfail") else ""
         else:
@@ -233,6 +240,7 @@ class Recorder:
 
     @pytest.hookimpl(hookwrapper=True, trylast=True)
     def pytest_runtestloop(self, session: pytest.Session) -> Wrapper:
+        self.collector.before_tests()
         self.loop_began = time.monotonic()
         if not self.settings["is_shown"]:
             # A JUnit report has only the printed traceback to say where a test failed.
@@ -257,6 +265,7 @@ class Recorder:
 
     def pytest_unconfigure(self) -> None:
         self.channel.close()
+        self.collector.after_tests()
 
     def tell_imports(self, config: pytest.Config) -> None:
         """Where the project's modules came from, and which files beyond the tree were loaded."""

@@ -96,6 +96,9 @@ def _instrument_rewritten_modules(recorder: Recorder, module: Any) -> None:
 
     def compiling(file: Any, config: pytest.Config) -> Any:
         def rewrite(tree: Any, source: bytes) -> None:
+            from .placing import speed_up
+
+            speed_up(module)
             rewrite_asserts(tree, source, str(file), config)
 
         path = recorder.source_path(str(file))
