@@ -57,6 +57,100 @@ FILES = {
         class Size(enum.Enum):
             SMALL = 1
         """,
+    "shop/listed.py": '__all__ = ["SHOWN"]\nSHOWN = 1\nHIDDEN = 2\n',
+    "shop/unlisted.py": "OPEN = 1\n_PRIVATE = 2\n",
+    "shop/both.py": "from shop.listed import *\nfrom shop.unlisted import *\n",
+    "shop/goods.py": """\
+        from operator import add, mul
+        from shop import at_import, described
+
+        RATE = 2
+        RATE = 3
+
+
+        class Item:
+            "An item."
+
+
+        class Box:
+            "A box."
+
+
+        class Order:
+            item: Item
+
+
+        def is_item(value):
+            return isinstance(value, Item)
+
+
+        def label(kind):
+            return getattr(kind, "__d" + "oc__")
+
+
+        def alias(function):
+            def other(): ...
+            other.__doc__ = function.__doc__
+            return other
+
+
+        def total():
+            return add(1, mul(2, RATE))
+
+
+        def failing():
+            try:
+                int("")
+            except ValueError as error:
+                error.args = ("Empty.",)
+
+
+        LABEL = label(Box)
+        """,
+    "shop/depot.py": """\
+        class Depot:
+            stock = worth = note = None
+
+            def count(self):
+                if self.stock is None:
+                    self.stock = 11
+
+
+        def appraise(depot):
+            if depot.worth is None:
+                depot.worth = depot.stock
+
+
+        def draft():
+            depot = Depot()
+            if depot.note is None:
+                depot.note = 12
+            return depot
+
+
+        MAIN = Depot()
+        """,
+    "tests/test_goods.py": """\
+        import inspect
+
+        from shop import both, depot, goods
+
+        def test_exports(): assert len([name for name in vars(both) if name.isupper()]) == 2
+        def test_is_item(): assert not goods.is_item(1)
+        def test_copying(): goods.alias(len)
+        def test_doc(): assert inspect.getdoc(goods.alias(len))
+        def test_total(): assert goods.total() == 7
+        def test_failing(): goods.failing()
+        def test_args(): assert not ValueError().args
+        def test_signature(): assert not inspect.signature(lambda: 0).parameters
+        def test_counting(): depot.MAIN.count()
+        def test_stock(): assert depot.MAIN.stock == 11
+        def test_appraising(): depot.appraise(depot.MAIN)
+        def test_other_worth(): assert depot.Depot().worth is None
+        def test_draft(): depot.draft()
+        def test_other_note(): assert depot.Depot().note is None
+        def test_patching(monkeypatch): monkeypatch.setattr(goods, "RATE", 13)
+        """,
     "shop/starred.py": "from shop.limits import *\n\n\ndef starred():\n    return STARRED\n",
     "shop/at_import.py": "def compute():\n    return 3\n\n\nVALUE = compute()\n",
     "shop/lazy.py": "'Lazy.'\nHELP = __doc__\n\n\ndef late():\n    return 8\n",

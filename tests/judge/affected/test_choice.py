@@ -18,6 +18,7 @@ BEFORE = {path: textwrap.dedent(text).encode() for path, text in FILES.items()}
 PRICES, LIMITS, MEMORY = "shop/prices.py", "shop/limits.py", "shop/memory.py"
 
 DESCRIBED, MANY = "shop/described.py", "tests/test_many.py"
+GOODS, DEPOT = "shop/goods.py", "shop/depot.py"
 ALL_OF_MANY = "many early later skipped base second"
 
 
@@ -55,7 +56,7 @@ def reached(record, path, old, new, wishes=None):
     ("path", "old", "new", "tests"),
     [
         (PRICES, "gross - 1", "gross - 2", "net"),
-        (PRICES, "digits=2", "digits=1", "default"),
+        (PRICES, "digits=2", "digits=1", "default signature"),
         (PRICES, "2 * n}", "3 * n}", "lambda"),
         (PRICES, "= 20", "= 21", "inherited"),
         (PRICES, "SMALL = 1", "SMALL = 1\n    LARGE = 2", "enum"),
@@ -70,7 +71,7 @@ def reached(record, path, old, new, wishes=None):
         (LIMITS, "STARRED = 2", "STARRED = 3", "star by_name"),
         (LIMITS, "BY_NAME = 4", "BY_NAME = 5", "by_name"),
         ("shop/lazy.py", "8", "0", "late"),
-        ("shop/lazy.py", "Lazy", "Idle", "late help"),
+        ("shop/lazy.py", "Lazy", "Idle", "late help doc"),
         ("shop/tool.py", "9", "0", "script"),
         ("shop/rates.json", "3", "4", "rate"),
         ("shop/rates.json", "", None, "rate"),
@@ -82,10 +83,24 @@ def reached(record, path, old, new, wishes=None):
         ("shop/unused.py", None, "X = 1\n", ""),
         ("pyproject.toml", "80", "90", ""),
         ("noxfile.py", None, "", ""),
-        (DESCRIBED, "rate=2", "rate=3", "fee"),
+        (DESCRIBED, "rate=2", "rate=3", "fee signature"),
         (DESCRIBED, "FAST = True", "FAST = False", "fee"),
-        (DESCRIBED, "Fetches.", "Pulls.", "usage help"),
-        (PRICES, "    return gross", "    'Net.'\n    return gross", "net"),
+        (DESCRIBED, "Fetches.", "Pulls.", "usage help doc"),
+        (PRICES, "    return gross", "    'Net.'\n    return gross", "net doc"),
+        ("shop/listed.py", "SHOWN = 1", "SHOWN = 2", "exports"),
+        ("shop/listed.py", "HIDDEN = 2", "HIDDEN = 3", ""),
+        ("shop/listed.py", '"SHOWN"', '"SHOWN", "HIDDEN"', "exports"),
+        ("shop/listed.py", '"SHOWN"', "", "exports"),
+        ("shop/unlisted.py", "OPEN = 1", "OPEN = 2", "exports"),
+        ("shop/unlisted.py", "_PRIVATE = 2", "_PRIVATE = 3", ""),
+        (GOODS, "add, mul", "mul, add", ""),
+        (GOODS, "RATE = 2\nRATE = 3", "RATE = 3\nRATE = 2", "total patching"),
+        (GOODS, "Empty.", "Void.", "failing"),
+        (GOODS, "def failing():", "def spare(n: int = 1):\n    'Spare.'\ndef failing():", "patching"),
+        (GOODS, "def failing():", "def failing(n=1):", "failing signature"),
+        (DEPOT, "= 11", "= 0", "counting stock appraising"),
+        (DEPOT, "worth = depot.stock", "worth = 0", "appraising other_worth"),
+        (DEPOT, "= 12", "= 0", "draft"),
         (MANY, "COUNT = 60", "COUNT = 61", "many skipped"),
         (MANY, "test_early(): assert not SEEN", "test_early(): keep(SEEN)", "early later skipped"),
         (MANY, "@pytest.mark.skip\n", "", "skipped"),
@@ -144,12 +159,27 @@ def test_a_value_that_one_test_leaves_reaches_the_next(record, old, new, test):
         ("pyproject.toml", "-q", "-x", "steers the runner"),
         ("pyproject.toml", "80", "8 0", "steers the runner"),
         ("functools.py", None, "", "an import may find it"),
+        ("shop/unlisted.py", "OPEN", "__all__ = []\nOPEN", "decides what a `.` imports"),
+        (GOODS, "at_import, described", "described, at_import", "do more than define names"),
+        (GOODS, "A box.", "A crate.", "may do anything"),
         (DESCRIBED, "force=False", "force=True", "may do anything"),
     ],
 )
 def test_what_cannot_be_followed_reaches_every_test(record, path, old, new, why):
     with pytest.raises(ReachesEverything, match=why):
         reached(record, path, old, new)
+
+
+def test_a_docstring_does_not_reach_code_that_only_copies_it_or_names_its_class_as_a_type(record):
+    found = reached(record, GOODS, "An item.", "A thing.")
+    assert {"is_item", "doc"} <= found
+    assert not {"copying", "total"} & found
+
+
+def test_what_monkeypatch_sets_is_not_left_for_other_tests(record):
+    text = "from shop import goods\n\ndef test_new({0}):\n    {0}.setattr(goods, 'RATE', 0)\n"
+    assert reached(record, "tests/test_added.py", None, text.format("monkeypatch")) == set()
+    assert "total" in reached(record, "tests/test_added.py", None, text.format("lasting"))
 
 
 def test_a_new_test_that_leaves_a_value_reaches_its_readers(record):

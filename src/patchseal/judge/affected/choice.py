@@ -119,6 +119,8 @@ class _Chooser:
             self.tests_in[case.path or ""].append(test)
         self.sources = Sources(difference.after, loaded)
         self.reach = Reach(self.sources, footprints, self.is_test, functools.cache(self.has_examples))
+        self.direct: set[str] = set()
+        """The scopes that ran changed code, or used a scope that did."""
         self.unmarked = set(run.imported.values()) - loaded
 
     def is_test(self, path: str) -> bool:
@@ -333,11 +335,14 @@ class _Chooser:
                 if reached.pop(scope := marks.COLLECTED + path, None):
                     others = reasons.keys() - {marks.READ + path}
                     reached |= footprints.holding(others, {scope: footprints.scopes[scope]})
-            if reached.keys() <= done:
+            direct = footprints.holding(
+                reach.changed.keys() | self.direct, {s: scopes["some"][s] for s in reached}
+            )
+            if not (new := (reached.keys() - done) | (direct.keys() - self.direct)):
                 return reasons
             self.refuse_nearly_all(reasons)
-            for scope in sorted(reached.keys() - done):
-                self.add_scope(scope, reasons[reached[scope]])
+            for scope in sorted(new):
+                self.add_scope(scope, reasons[reached[scope]], is_direct=scope in direct)
             done |= reached.keys()
 
     def refuse_nearly_all(self, reasons: Mapping[str, str]) -> None:
@@ -351,7 +356,8 @@ class _Chooser:
         is_test_module = scope.startswith(marks.MODULE) and self.is_test(scope[2:])
         return is_test_module or scope.startswith((*marks.SHARED_SCOPES, marks.COLLECTED))
 
-    def add_scope(self, scope: str, why: str) -> None:
+    def add_scope(self, scope: str, why: str, *, is_direct: bool = True) -> None:
+        self.direct.update([scope] if is_direct else ())
         reach, (path, _, name) = self.reach, scope[2:].rpartition(":")
         if scope.startswith(marks.COLLECTED):
             reach.test_files.setdefault(scope[2:], why)
@@ -361,9 +367,9 @@ class _Chooser:
         else:
             reach.through_state.setdefault(scope, why)
             if scope.startswith(marks.FUNCTION) and path in self.difference.after:
-                reach.add_state(kept := self.sources.outline(path).kept_by(name), why)
+                reach.add_state(outline := self.sources.outline(path), name, why, is_direct=is_direct)
                 # An import may have found a value in its cache, without running what computed that.
-                reach.changed |= {scope: why} if name in kept else {}
+                reach.changed |= {scope: why} if name in outline.kept_by(name).lasting else {}
 
     def importing_tests(self, modules: Iterable[str]) -> dict[str, str]:
         """The tests that show whether those modules still load. Mostly the start of the run shows it."""

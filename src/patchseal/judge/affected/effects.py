@@ -5,16 +5,9 @@ import builtins
 from collections.abc import Iterable
 
 from patchseal.execution.probe.footprints.state import local_names, own_statements
-from patchseal.judge.affected.outline import (
-    Outline,
-    Statement,
-    are_opaque,
-    bases_of,
-    calls_out,
-    split_docstring,
-)
+from patchseal.judge.affected.outline import Outline, Statement, are_opaque, bases_of, calls_out
 from patchseal.judge.affected.sources import Sources
-from patchseal.languages.python.syntax import Function
+from patchseal.languages.python.syntax import Function, without_docstring
 
 _PLAIN_BASES = frozenset(
     {*dir(builtins), "Enum", "IntEnum", "StrEnum", "Flag", "IntFlag", "NamedTuple", "TypedDict", "Protocol"}
@@ -78,7 +71,7 @@ def _may_register(sources: Sources, name: str, below: tuple[str, ...]) -> bool:
 
 def _only_wraps(decorator: Function, *, is_called: bool) -> bool:
     """Whether it does no more than define a function and return it. If `is_called`, so must that function."""
-    statements = list(own_statements(split_docstring(decorator.body)[1]))
+    statements = list(own_statements(without_docstring(decorator.body)))
     inner = [each for each in statements if isinstance(each, Function)]
 
     def is_plain(node: ast.stmt) -> bool:

@@ -8,6 +8,7 @@ import ast
 import re
 from collections.abc import Collection, Iterable, Mapping
 
+from patchseal.execution.probe.footprints.walking import nodes_in
 from patchseal.languages.python.syntax import last_name
 
 ANY_MODULE = "&*"
@@ -18,6 +19,9 @@ ANY_NAMESPACE = {
     ANY_MODULE_LATER: ("f_globals", "__globals__", "eval", "exec"),
 }
 OWN_NAMESPACE = frozenset({"globals", "locals", "eval", "exec"})
+_NAMESPACES = OWN_NAMESPACE.union(*ANY_NAMESPACE.values())
+_NAMES = (ast.Name, ast.Attribute)
+_TELLING = frozenset({*_NAMES, ast.Assign, ast.Expr, ast.Call, ast.Constant, ast.alias, ast.MatchClass})
 _WHOLE_NAMESPACE = frozenset({"__dict__", "__all__", "__getattribute__", "__annotations__"})
 _TAKES_A_MODULE = re.compile(r"import|module|object|load|include|getattr|resolve|config|settings")
 _DOTTED = re.compile(r"[\w.:]+")
@@ -33,10 +37,12 @@ def mentions(
     """
     found: set[str] = set()
     not_values: set[int] = set()
-    confined: set[int] = set()
+    passed_over: set[int] = set()
     # A walk visits each node before its children.
-    for node in (each for top in nodes for each in ast.walk(top)):
-        if isinstance(node, ast.Name | ast.Attribute):
+    for node in nodes_in(nodes):
+        if type(node) not in _TELLING or id(node) in passed_over:
+            continue
+        if isinstance(node, _NAMES):
             name = node.id if isinstance(node, ast.Name) else node.attr
             found.add(name if isinstance(node, ast.Name) else f".{name}")
             is_value = isinstance(node.ctx, ast.Load) and id(node) not in not_values
@@ -44,28 +50,46 @@ def mentions(
                 found.add(f"&{aliases.get(name, name)}")
             if isinstance(node, ast.Attribute) and name not in _WHOLE_NAMESPACE:
                 not_values.add(id(node.value))
-            found.update(() if id(node) in confined else _namespaces(name, stem))
+            found.update(_namespaces(name, stem) if name in _NAMESPACES else ())
+        elif isinstance(node, ast.Assign):
+            passed_over.update(map(id, _docstring_copied_by(node)))
         elif isinstance(node, ast.Expr):
             not_values.add(id(node.value))
         elif isinstance(node, ast.Call):
-            not_values.add(id(node.func))
+            called = last_name(node.func)
+            not_values.update(map(id, (node.func, *(_classes_in(node) if called == "isinstance" else ()))))
             found.update(_modules_named_in(node))
-            # Given a namespace, they see what is in that.
-            confined.update(
-                [id(node.func)] if last_name(node.func) in ("eval", "exec") and node.args[1:] else ()
-            )
-        elif isinstance(node, ast.Constant) and isinstance(node.value, str) and id(node) not in not_values:
-            found.update(_in_text(node.value))
-        elif isinstance(node, ast.alias):
-            name = node.name.rpartition(".")[2]
-            found.update((f".{name}", f"&{name}") if node.asname else (f".{name}",))
-        elif isinstance(node, ast.MatchClass):
-            found.update(f".{name}" for name in node.kwd_attrs)
+            if called in ("eval", "exec") and node.args[1:]:
+                # Given a namespace, they see what is in that.
+                passed_over.add(id(node.func))
+                found.update((called, f".{called}"))
+        elif id(node) not in not_values:
+            found.update(_in_leaf(node))
     return found
 
 
+def _in_leaf(node: ast.AST) -> list[str]:
+    if isinstance(node, ast.Constant):
+        return _in_text(node.value) if isinstance(node.value, str) else []
+    if isinstance(node, ast.alias):
+        name = node.name.rpartition(".")[2]
+        return [f".{name}", f"&{name}"] if node.asname else [f".{name}"]
+    return [f".{name}" for name in getattr(node, "kwd_attrs", ())]
+
+
+def _classes_in(test: ast.Call) -> list[ast.expr]:
+    """`isinstance` only compares with them."""
+    return [each for given in test.args[1:] for each in getattr(given, "elts", [given])]
+
+
+def _docstring_copied_by(node: ast.Assign) -> list[ast.expr]:
+    """`a.__doc__ = b.__doc__` shows the text only to code that reads a `__doc__` in its turn."""
+    sides = [*node.targets, node.value]
+    return sides if all(getattr(each, "attr", "") == "__doc__" for each in sides) else []
+
+
 def _root(node: ast.AST) -> str:
-    while isinstance(node, ast.Attribute | ast.Subscript):
+    while isinstance(node, (ast.Attribute, ast.Subscript)):
         node = node.value
     return node.id if isinstance(node, ast.Name) else ""
 

@@ -6,13 +6,16 @@ import posixpath
 import warnings
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
 from typing import Literal
 
-from patchseal.execution.probe.footprints.state import blocks_of, kept_by, local_names, own_statements
-from patchseal.judge.affected.mentions import ANY_NAMESPACE, OWN_NAMESPACE, mentions
+from msgspec import Struct
+from msgspec.structs import replace
+
+from patchseal.execution.probe.footprints.state import Kept, blocks_of, kept_by, local_names, own_statements
+from patchseal.execution.probe.footprints.walking import nodes_in
+from patchseal.judge.affected.mentions import mentions
 from patchseal.languages.python.long_data import without_long_data
-from patchseal.languages.python.syntax import MAX_SOURCE_BYTES, Function
+from patchseal.languages.python.syntax import MAX_SOURCE_BYTES, Function, first_line, without_docstring
 from patchseal.model.paths import stem_of
 
 # Decorators that put what they are given nowhere but in their result.
@@ -47,8 +50,7 @@ _PLAIN_CALLS = frozenset(
 )
 
 
-@dataclass(frozen=True, eq=False)
-class Statement:
+class Statement(Struct, frozen=True, eq=False, dict=True):
     """Something that is evaluated at import. A class or a `def` is several: each part changes by itself."""
 
     label: str
@@ -67,7 +69,7 @@ class Statement:
     """The last names of the modules that it may load."""
     source: str | None = None
     """For `from source import name`."""
-    guards: Sequence[ast.AST] = field(default=())
+    guards: Sequence[ast.AST] = ()
     decorators: Sequence[ast.expr] = ()
     """The unknown ones, where nothing else about it may have effects."""
     about: str = ""
@@ -90,6 +92,7 @@ class Outline:
         self.path = path
         self.stem = stem_of(path)
         self.module = module or _parse(source)
+        self.source = source
         self._lines = source.splitlines()
         self.functions: dict[str, list[Function]] = defaultdict(list)
         """By qualified name. A property's getter and setter have one name, as do overloads."""
@@ -97,15 +100,25 @@ class Outline:
         self._aliases: dict[str, str] = {}
         self._modules: set[str] = set()
         self._mentions: dict[object, set[str]] = {}
+        self._code: dict[str, bytes] = {}
+        self._kept: dict[str, Kept] = {}
         self.statements = list(self._block(self.module.body))
 
     def body_key(self, name: str) -> list[str]:
         nodes = self.functions.get(name, ())
-        return [ast.dump(each) for node in nodes for each in (ast.Pass(), *split_docstring(node.body)[1])]
+        return [ast.dump(each) for node in nodes for each in (ast.Pass(), *without_docstring(node.body))]
 
     def text_of(self, name: str) -> bytes:
         nodes = self.functions.get(name, ())
         return b"\n".join(line for node in nodes for line in self._lines[node.lineno - 1 : node.end_lineno])
+
+    def code_of(self, name: str) -> bytes:
+        """The text of the function's body, past its docstring."""
+        if name not in self._code:
+            bodies = filter(None, (without_docstring(node.body) for node in self.functions.get(name, ())))
+            spans = (self._lines[first_line(body[0]) - 1 : body[-1].end_lineno] for body in bodies)
+            self._code[name] = b"\n".join(map(b"\n".join, spans))
+        return self._code[name]
 
     def mentions_in(self, statement: Statement) -> set[str]:
         if statement not in self._mentions:
@@ -114,25 +127,36 @@ class Outline:
             )
         return self._mentions[statement]
 
+    def computes_with(self, statement: Statement) -> set[str]:
+        """Its mentions, except where it only imports a name, or gives it as a base or as a field's type."""
+        parts = (each.value if isinstance(each, ast.AnnAssign) else each for each in statement.nodes)
+        computed = (each for each in parts if each and not isinstance(each, ast.alias | ast.Name))
+        return mentions((*statement.guards, *computed), self.stem, self._aliases)
+
     def mentions_of(self, name: str) -> set[str]:
         """Those of a function's body."""
         if name not in self._mentions:
             found = self._mentions[name] = set()
             for node in self.functions[name]:
-                inner = [each for each in ast.walk(node) if isinstance(each, ast.Global)]
-                own = local_names(node) - {variable for each in inner for variable in each.names}
+                inner = nodes_in(node.body) if b"global" in self.code_of(name) else ()
+                declared = (each.names for each in inner if isinstance(each, ast.Global))
+                own = local_names(node).difference(*declared)
                 found |= mentions(node.body, self.stem, self._aliases, own) - own
         return self._mentions[name]
 
-    def spellings_of(self, word: str) -> list[str]:
-        """One of these is in the text of any code here that mentions the word."""
-        if word in ANY_NAMESPACE or not word.startswith("&"):
-            return [*ANY_NAMESPACE.get(word, [word])]
-        aliases = (alias for alias, name in self._aliases.items() if name == word[1:])
-        return [word[1:], *aliases, *(OWN_NAMESPACE if word[1:] == self.stem else ())]
+    def names_for(self, module: str) -> list[str]:
+        return [module, *(alias for alias, name in self._aliases.items() if name == module != alias)]
+
+    def may_export(self, variable: str) -> bool:
+        """Whether `from module import *` may bring it in."""
+        if b"__all__" not in self.source:
+            return not variable.startswith("_")
+        lists = [each for each in self.statements if each.label == "__all__"]
+        is_fixed = len(lists) == 1 == self.source.count(b"__all__")
+        return not is_fixed or any(each.label == f"export {variable}" for each in self.statements)
 
     def uses(self, variable: str) -> bool:
-        functions = (name for name in self.functions if variable.encode() in self.text_of(name))
+        functions = (name for name in self.functions if variable.encode() in self.code_of(name))
         return any(variable in self.mentions_of(name) for name in functions) or any(
             variable in self.mentions_in(each) for each in self.statements
         )
@@ -148,9 +172,15 @@ class Outline:
         }
         return assigned & self.mentions_of(function) if function in self.functions else set()
 
-    def kept_by(self, name: str) -> set[str]:
+    def kept_by(self, name: str) -> Kept:
         """Where the function, or one inside it, may leave a value for later."""
-        return {kept for node in self.functions.get(name, ()) for kept in _kept(node, frozenset())}
+        if name not in self._kept:
+            found = self._kept[name] = Kept(set(), set(), set())
+            for kept in (each for node in self.functions.get(name, ()) for each in _kept(node, frozenset())):
+                found.lasting.update(kept.lasting)
+                found.given.update(kept.given)
+                found.own.update(kept.own)
+        return self._kept[name]
 
     def _block(self, body: list[ast.stmt], owner: Statement | None = None) -> Iterator[Statement]:
         for node in body:
@@ -187,7 +217,7 @@ class Outline:
             whole = Statement(name, (), members=(node.name,), functions=name, about=name)
         signature = [node.args, *filter(None, [node.returns])]
         if not is_opaque:
-            typed = (getattr(each, "annotation", None) for each in ast.walk(node.args))
+            typed = (getattr(each, "annotation", None) for each in _parameters(node.args))
             if annotations := list(filter(None, (*typed, node.returns))):
                 yield Statement(f"annotations {name}", annotations, about=name, part="annotations")
             signature = [_without_annotations(node.args)]
@@ -199,11 +229,11 @@ class Outline:
             has_effects=is_opaque,
             decorators=opaque,
         )
-        if docstring := split_docstring(node.body)[0]:
+        if len(without_docstring(node.body)) < len(node.body):
             # `@cli.command()` makes the docstring part of the help of `cli`.
             holders = [root for each in node.decorator_list if (root := _holder(each))]
             binds = (*whole.binds, *(root for root in holders if root not in self._modules))
-            text = replace(whole, label=f"docstring {name}", part="docstring", nodes=docstring)
+            text = replace(whole, label=f"docstring {name}", part="docstring", nodes=node.body[:1])
             yield replace(text, binds=binds, has_effects=False)
 
     def _class(self, node: ast.ClassDef, owner: Statement | None) -> Iterator[Statement]:
@@ -265,11 +295,11 @@ def bases_of(node: ast.ClassDef) -> list[str]:
 
 def delegates(nodes: Iterable[Function]) -> bool:
     """Whether it has a `yield from`, which resumes without running a statement of its own."""
-    return any(isinstance(each, ast.YieldFrom) for node in nodes for each in ast.walk(node))
+    return any(isinstance(each, ast.YieldFrom) for each in nodes_in(nodes))
 
 
 def yields(nodes: Iterable[Function]) -> bool:
-    return any(isinstance(each, ast.Yield | ast.YieldFrom) for node in nodes for each in ast.walk(node))
+    return any(isinstance(each, ast.Yield | ast.YieldFrom) for each in nodes_in(nodes))
 
 
 def _parse(source: bytes) -> ast.Module:
@@ -310,12 +340,12 @@ def _member(node: ast.stmt, owner: Statement) -> Statement:
 
 def _stores_to_names(node: ast.stmt) -> bool:
     targets = [*getattr(node, "targets", ()), *filter(None, [getattr(node, "target", None)])]
-    return not any(isinstance(n, ast.Attribute | ast.Subscript) for t in targets for n in ast.walk(t))
+    return not any(isinstance(n, ast.Attribute | ast.Subscript) for n in nodes_in(targets))
 
 
-def _kept(node: Function | ast.ClassDef, outer: frozenset[str]) -> Iterator[str]:
+def _kept(node: Function | ast.ClassDef, outer: frozenset[str]) -> Iterator[Kept]:
     if isinstance(node, Function):
-        yield from kept_by(node, outer).names
+        yield kept_by(node, outer)
         outer |= local_names(node)
     for inner in own_statements(node.body):
         if isinstance(inner, Function | ast.ClassDef):
@@ -324,21 +354,21 @@ def _kept(node: Function | ast.ClassDef, outer: frozenset[str]) -> Iterator[str]
 
 def _stored(node: ast.stmt) -> tuple[str, ...]:
     targets = [*getattr(node, "targets", ()), *filter(None, [getattr(node, "target", None)])]
-    targets += [each.target for each in ast.walk(node) if isinstance(each, ast.NamedExpr)]
-    return tuple(each.id for target in targets for each in ast.walk(target) if isinstance(each, ast.Name))
+    targets += [each.target for each in nodes_in([node]) if isinstance(each, ast.NamedExpr)]
+    return tuple(each.id for each in nodes_in(targets) if isinstance(each, ast.Name))
 
 
 def calls_out(node: ast.AST) -> bool:
-    return any(isinstance(each, ast.Call) and _last_name(each) not in _PLAIN_CALLS for each in ast.walk(node))
+    calls = (each for each in nodes_in([node]) if isinstance(each, ast.Call))
+    return any(_last_name(each) not in _PLAIN_CALLS for each in calls)
 
 
 def are_opaque(decorators: Iterable[ast.expr]) -> bool:
     return any(_last_name(each) not in _PLAIN_DECORATORS for each in decorators)
 
 
-def split_docstring(body: list[ast.stmt]) -> tuple[list[ast.stmt], list[ast.stmt]]:
-    count = int(isinstance(body[0], ast.Expr) and isinstance(body[0].value, ast.Constant))
-    return body[:count], body[count:]
+def _parameters(given: ast.arguments) -> list[ast.arg | None]:
+    return [*given.posonlyargs, *given.args, given.vararg, *given.kwonlyargs, given.kwarg]
 
 
 def _without_annotations(arguments: ast.arguments) -> ast.arguments:

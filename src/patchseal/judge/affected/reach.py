@@ -12,14 +12,10 @@ from collections.abc import Callable, Collection, Iterable
 from patchseal.execution.probe.footprints import marks
 from patchseal.judge.affected.effects import has_effects, has_effects_on_import
 from patchseal.judge.affected.mentions import ANY_MODULE_LATER, ANY_NAMESPACE
-from patchseal.judge.affected.outline import (
-    Outline,
-    Statement,
-    delegates,
-    yields,
-)
+from patchseal.judge.affected.outline import Outline, Statement, delegates, yields
 from patchseal.judge.affected.own_tests import concerned_by, concerned_by_function
-from patchseal.judge.affected.sources import ReachesEverything, Sources
+from patchseal.judge.affected.sources import ReachesEverything, Sources, functions_holding
+from patchseal.model.alignment import changes_between
 from patchseal.model.footprints import Footprints
 from patchseal.model.paths import stem_of
 
@@ -33,6 +29,9 @@ class Depth(enum.IntEnum):
     DOCSTRING = 1
     SIGNATURE = 2
     VALUE = 3
+
+
+_DEPTHS = {"docstring": Depth.DOCSTRING, "signature": Depth.SIGNATURE}
 
 
 class Reach:
@@ -72,7 +71,7 @@ class Reach:
         self._everywhere: dict[str, str] = {}
         self._kept: set[str] = set()
         self._inspected: set[str] = set()
-        self._done: set[Statement] = set()
+        self._done: dict[Statement, Depth] = {}
         self._unsearched: dict[str, str] = {}
         self._earlier: dict[str, Outline] = {}
         self._depths: dict[str, Depth] = {}
@@ -90,7 +89,7 @@ class Reach:
                 if self._is_test(path):
                     self._test_function_changed(old, new, name, why)
                 self._function_changed(new, name, why)
-                self.add_state(old.kept_by(name), why)
+                self.add_state(old, name, why)
                 if delegates(old.functions.get(name, ())):
                     self._refuse_call_at_import(name, why)
         for statement in self._differences(old, new):
@@ -103,7 +102,8 @@ class Reach:
     def add_state_of(self, path: str, why: str) -> None:
         """For a file whose every function is new."""
         outline = self._sources.outline(path)
-        self.add_state((name for function in outline.functions for name in outline.kept_by(function)), why)
+        for function in outline.functions:
+            self.add_state(outline, function, why)
 
     def add_module(self, path: str, why: str) -> None:
         """Any value that the module computes at import may differ."""
@@ -113,9 +113,17 @@ class Reach:
             if statement.has_effects and not statement.imports and statement.part != "docstring":
                 self._statement_changed(outline, statement, why, is_edited=False)
 
-    def add_state(self, names: Iterable[str], why: str) -> None:
-        """Tests may find other values than before in variables or attributes of these names."""
-        self._add_readers(names, why, self.through_state, self._kept)
+    def add_state(self, outline: Outline, function: str, why: str, *, is_direct: bool = True) -> None:
+        """Tests may find other values than before where the function leaves some.
+
+        Unless `is_direct`, it uses no changed code, and only reads what such code may have filled in. Objects
+        seldom outlive a test, and to follow a name through a second one would reach most of a project.
+        """
+        kept = outline.kept_by(function)
+        everywhere = kept.lasting | kept.given if is_direct else kept.lasting
+        self._add_readers(everywhere, why, self.through_state, self._kept)
+        for name in sorted(kept.names - self._kept):
+            self._add_readers_in(outline.path, name, why, self.through_state)
 
     def spread(self) -> None:
         """Follows the changed names to the code that mentions them."""
@@ -152,14 +160,31 @@ class Reach:
         kept = [
             [each for each in side.statements if before[each.key] == after[each.key]] for side in (old, new)
         ]
-        moved = [one for pair in zip(*kept, strict=True) if pair[0].key != pair[1].key for one in pair]
+        # Of two statements that have changed places, it is enough to follow one.
+        moved = [
+            each
+            for change in changes_between(*([each.key for each in side] for side in kept))
+            for each in (
+                *kept[0][change.old_start : change.old_end],
+                *kept[1][change.new_start : change.new_end],
+            )
+        ]
         edited = [each for each in (*old.statements, *new.statements) if before[each.key] != after[each.key]]
         imported = [{name for each in side.statements for name in each.imports} for side in (old, new)]
         others = imported[0] ^ imported[1]
         if self._is_test(new.path):
             others -= {stem_of(path) for path in self._sources.loaded if stem_of(path) in imported[1]}
+        else:
+            others.update(name for each in moved for name in each.imports)
         if has_effects_on_import(self._sources, others):
             raise ReachesEverything(f"{new.path} imports other modules, which do more than define names")
+        # An import that alone binds its name gives it the same value in any place, or fails.
+        bindings = Counter(name for each in new.statements for name in each.binds)
+        same = {each for each in moved if each.source and not each.guards and bindings[each.binds[0]] == 1}
+        if same and "*" not in bindings:
+            self.to_load.add(new.path)
+            self.to_load_everywhere.add(new.path)
+            moved = [each for each in moved if each not in same]
         return edited + moved
 
     def _spread_in(self, outline: Outline, words: Collection[str]) -> None:
@@ -173,7 +198,9 @@ class Reach:
             if (statement.source is None or statement.guards) and (
                 met := outline.mentions_in(statement) & at_import
             ):
-                self._statement_changed(outline, statement, changed[min(met)], is_edited=False)
+                is_plain = self._are_reworded(met) and met.isdisjoint(outline.computes_with(statement))
+                depth = Depth.DOCSTRING if is_plain else Depth.VALUE if statement.source else None
+                self._statement_changed(outline, statement, changed[min(met)], is_edited=False, depth=depth)
         for name, met in self._functions_mentioning(path, words, changed.keys()).items():
             if met == {ANY_MODULE_LATER}:
                 self.through_state.setdefault(f"{marks.FUNCTION}{path}:{name}", changed[ANY_MODULE_LATER])
@@ -185,7 +212,10 @@ class Reach:
     def _only_calls_reworded(self, mentions: set[str], met: set[str]) -> bool:
         names = {each.removeprefix(".") for each in met}
         inspects = not mentions.isdisjoint((".__doc__", *(f"&{name}" for name in names)))
-        return not inspects and all(self._depths.get(name) == Depth.DOCSTRING for name in names)
+        return not inspects and self._are_reworded(met)
+
+    def _are_reworded(self, mentions: Iterable[str]) -> bool:
+        return all(self._depths.get(each.removeprefix(".")) == Depth.DOCSTRING for each in mentions)
 
     def _spread_through_import(self, outline: Outline, statement: Statement) -> None:
         """`from source import name` takes a changed name only from a module in which something changed."""
@@ -193,19 +223,28 @@ class Reach:
         if not homes:
             return
         if statement.binds == ("*",):
-            for name, why in [item for path in homes for item in self._variables[path].items()]:
-                self._variable_changed(outline, name, why)
+            for path in homes:
+                for name, why in list(self._variables[path].items()):
+                    if self._is_exported(path, name):
+                        self._variable_changed(outline, name, why)
         elif (name := f".{statement.imports[-1]}") in self._everywhere:
-            if self._depths.get(name[1:], Depth.VALUE) > self._depths.get(statement.binds[0], Depth.VALUE):
-                self._done.discard(statement)  # It was followed when less was known to have changed.
-            self._statement_changed(outline, statement, self._everywhere[name], is_edited=False)
+            depth = self._depths.get(name[1:], Depth.VALUE)
+            self._statement_changed(outline, statement, self._everywhere[name], is_edited=False, depth=depth)
+
+    def _is_exported(self, path: str, name: str) -> bool:
+        sides = filter(None, (self._sources.outline(path), self._earlier.get(path)))
+        if name == "__all__":
+            raise ReachesEverything(f"{self._variables[path][name]}, which decides what a `*` imports")
+        return any(side.may_export(name) for side in sides)
 
     def _statement_changed(
-        self, outline: Outline, statement: Statement, why: str, *, is_edited: bool
+        self, outline: Outline, statement: Statement, why: str, *, is_edited: bool, depth: Depth | None = None
     ) -> None:
-        if statement in self._done:
+        depth = depth or _DEPTHS.get(statement.part, Depth.VALUE)
+        # It is followed again if more turns out to have changed.
+        if self._done.get(statement, 0) >= depth:
             return
-        self._done.add(statement)
+        self._done[statement] = depth
         path = outline.path
         self.to_load.add(path)
         self.to_load_everywhere.update(
@@ -215,6 +254,8 @@ class Reach:
             self._statement_of_tests_changed(outline, statement, why, is_edited=is_edited)
         elif has_effects(self._sources, outline, statement) or (is_edited and statement.binds == ("*",)):
             raise ReachesEverything(f"{why}, and {path} may do anything with that at import")
+        elif is_edited and self._is_new_or_gone(outline, statement.about):
+            pass  # Whoever could inspect it is reached by its name.
         elif statement.part == "docstring":
             self._docstring_changed(path, why)
         elif statement.part == "annotations" and is_edited:
@@ -222,7 +263,10 @@ class Reach:
         elif statement.part == "signature" and is_edited:
             self._add_inspectors(_READS_SIGNATURES, why)
         if statement.part != "annotations":
-            self._bindings_changed(outline, statement, why, self._depth_of(statement, is_edited=is_edited))
+            self._bindings_changed(outline, statement, why, depth)
+
+    def _is_new_or_gone(self, outline: Outline, function: str) -> bool:
+        return (function in outline.functions) != (function in self._earlier[outline.path].functions)
 
     def _statement_of_tests_changed(
         self, outline: Outline, statement: Statement, why: str, *, is_edited: bool
@@ -244,7 +288,7 @@ class Reach:
             holder, _, name = mark[2:].rpartition(":")
             if mark.startswith(marks.FUNCTION) and holder in self._sources.files:
                 kept = self._sources.outline(holder).kept_by(name)
-                self._add_inspectors((each for each in kept if not each.startswith("__")), why)
+                self._add_inspectors((each for each in kept.names if each[:2] != "__"), why)
 
     def _add_inspectors(self, names: Iterable[str], why: str) -> None:
         self._add_readers(names, why, self.inspecting, self._inspected)
@@ -254,8 +298,11 @@ class Reach:
             done.add(name)
             for path in self._sources.holding([name]):
                 self._reach_whole_file(path, why, into)
-                for function in self._functions_mentioning(path, [name], {name, f".{name}"}):
-                    into.setdefault(f"{marks.FUNCTION}{path}:{function}", why)
+                self._add_readers_in(path, name, why, into)
+
+    def _add_readers_in(self, path: str, name: str, why: str, into: dict[str, str]) -> None:
+        for function in self._functions_mentioning(path, [name], {name, f".{name}"}):
+            into.setdefault(f"{marks.FUNCTION}{path}:{function}", why)
 
     def _bindings_changed(self, outline: Outline, statement: Statement, why: str, depth: Depth) -> None:
         path = outline.path
@@ -280,14 +327,9 @@ class Reach:
         if statement.bases:
             self._name_changed(".__subclasses__", why)
 
-    def _depth_of(self, statement: Statement, *, is_edited: bool) -> Depth:
-        if statement.source is not None and not is_edited and not statement.guards:
-            return self._depths.get(statement.imports[-1], Depth.VALUE)
-        return {"docstring": Depth.DOCSTRING, "signature": Depth.SIGNATURE}.get(statement.part, Depth.VALUE)
-
     def _function_changed(self, outline: Outline, name: str, why: str) -> None:
         self.changed.setdefault(f"{marks.FUNCTION}{outline.path}:{name}", why)
-        self.add_state(outline.kept_by(name), why)
+        self.add_state(outline, name, why)
 
     def _variable_changed(
         self, outline: Outline, name: str, why: str, *, is_definition: bool = False
@@ -327,12 +369,10 @@ class Reach:
         if not self._ran.get(path):
             return {}
         outline = self._sources.outline(path)
-        named = [spelling.encode() for word in words for spelling in outline.spellings_of(word)]
+        ran = filter(self._ran[path].__contains__, outline.functions)
         return {
             name: met
-            for name in outline.functions
-            if name in self._ran[path]
-            if any(map(outline.text_of(name).__contains__, named))
+            for name in functions_holding(outline, ran, words)
             if (met := outline.mentions_of(name).intersection(changed))
         }
 

@@ -5,7 +5,7 @@ import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping
 
-from patchseal.judge.affected.mentions import ANY_NAMESPACE
+from patchseal.judge.affected.mentions import ANY_NAMESPACE, OWN_NAMESPACE
 from patchseal.judge.affected.outline import Outline
 from patchseal.languages.python.syntax import parse
 from patchseal.model.paths import stem_of
@@ -67,7 +67,26 @@ class Sources:
         return found
 
 
-@functools.lru_cache(maxsize=128)
+def functions_holding(outline: Outline, functions: Iterable[str], words: Iterable[str]) -> list[str]:
+    """Those that may mention one of the words."""
+    plain, modules = list[str](), list[str]()
+    for word in words:
+        if word in ANY_NAMESPACE or not word.startswith("&"):
+            plain += ANY_NAMESPACE.get(word, [word])
+        elif not word.startswith("&from "):
+            modules += outline.names_for(word[1:])
+            plain += OWN_NAMESPACE if word[1:] == outline.stem else ()
+    plain = [word for word in plain if _has_word(outline.source, word)]
+    modules = [name for name in modules if _has_word(outline.source, name)]
+    return [
+        name
+        for name in (functions if plain or modules else ())
+        if any(_has_word(outline.code_of(name), word) for word in plain)
+        or any(_hands_on(outline.code_of(name), module) for module in modules)
+    ]
+
+
+@functools.lru_cache(maxsize=512)
 def _outline(path: str, source: bytes, *, is_edited: bool = False) -> Outline:
     """The cells share most files, and the rules parse the edited ones too."""
     try:

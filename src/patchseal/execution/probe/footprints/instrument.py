@@ -13,6 +13,7 @@ from typing import Any
 
 from . import marks
 from .state import FUNCTIONS, Function, blocks_of, kept_by, local_names, own_statements
+from .walking import nodes_in
 
 _LOAD = ast.Load()
 
@@ -97,7 +98,7 @@ def _yields(function: Function) -> bool:
     """A generator that is never finished would leave its scope open."""
     own = (each for each in own_statements(function.body) if not isinstance(each, FUNCTIONS))
     values = (node for each in own for node in ast.iter_child_nodes(each) if isinstance(node, ast.expr))
-    return any(isinstance(node, (ast.Yield, ast.YieldFrom)) for value in values for node in ast.walk(value))
+    return any(isinstance(node, (ast.Yield, ast.YieldFrom)) for node in nodes_in(values))
 
 
 def _last_line(node: ast.Module | Function) -> int:

@@ -7,8 +7,10 @@ from __future__ import annotations
 
 import ast
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple, Union
+
+from .walking import nodes_in
 
 Function = Union[ast.FunctionDef, ast.AsyncFunctionDef]
 FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
@@ -45,57 +47,86 @@ def own_statements(body: list[ast.stmt]) -> Iterator[ast.stmt]:
 
 
 class Kept(NamedTuple):
-    names: set[str]
-    """The variables and attributes in which the function may leave a value; its own name if it is cached."""
+    """The variables and attributes in which a function may leave a value."""
+
+    lasting: set[str]
+    """Those of modules and classes, and its own name if it is cached."""
+    given: set[str]
+    """Those that it fills on demand in an object that comes from elsewhere, which may outlive a test."""
+    own: set[str]
+    """The same in a closure, or in an object that it makes itself."""
     stores_arguments: bool = False
     """What it leaves is its caller's choice."""
+
+    @property
+    def names(self) -> set[str]:
+        return self.lasting | self.given | self.own
 
 
 def kept_by(function: Function, outer: frozenset[str] = frozenset()) -> Kept:
     """`outer` holds the variables of the functions around it."""
+    kept = Kept(set(), set(), set())
     if function.name in SHARED_SET_UP:
-        return Kept(set())
+        return kept
     statements = list(own_statements(function.body))
     declared = {name for each in statements if isinstance(each, ast.Global) for name in each.names}
     is_cached = any(_CACHING.search(_last_name(decorator)) for decorator in function.decorator_list)
-    kept = declared | {function.name} if is_cached else set(declared)
-    stores = [(statement, *store) for statement in statements for store in _stores(statement)]
+    kept.lasting.update(declared, [function.name] if is_cached else ())
+    stores = [
+        (each, *store) for each in statements for store in _stores(each) if not _is_undone(each, function)
+    ]
     rebound = {name for each in statements if isinstance(each, ast.Nonlocal) for name in each.names}
     if not (stores or rebound or declared):
-        return Kept(kept)
-    variables = local_names(function) - declared - _remembered_defaults(function)
+        return kept
+    variables = _bound_in(function, statements) - declared - _remembered_defaults(function)
     aliases = _aliases(statements)
     gives_a_value = any(isinstance(each, ast.Return) and each.value for each in statements)
-    if_guarded = {name: name for name in rebound}
-    lasting = [
-        (each, name) for each in statements for name in map(_last_name, _targets(each)) if name in declared
-    ]
+    if_guarded = [(name, name, kept.own) for name in rebound]
+    lasting = (
+        [(each, name) for each in statements for name in map(_last_name, _targets(each)) if name in declared]
+        if declared
+        else []
+    )
     for statement, holder, attribute in stores:
         written = attribute or _last_name(holder)
         if isinstance(holder, ast.Name):
             holder = aliases.get(holder.id, holder)
         root, place = _root(holder), attribute or _last_name(holder)
-        if root in ("cls", "type") or (root not in variables and root not in outer):
+        # `Element(parent, "a").text = b` fills a new object, and `Settings().debug = c` may fill a singleton.
+        if isinstance(holder, ast.Call) and holder.args and _is_new(holder):
+            kept.own.add(place)
+        elif root in ("cls", "type") or (root not in variables and root not in outer):
             lasting.append((statement, place))
         elif attribute or (gives_a_value and (place != root or root not in variables)):
-            if_guarded[written] = place
-    tested = _tested_names(statements)
-    kept |= {place for _, place in lasting}
-    if function.name not in _CONSTRUCTORS and not function.name.startswith("test"):
-        kept |= {place for written, place in if_guarded.items() if written in tested or place in tested}
+            is_own = _is_made_in(function, statements, root) if root in variables else place == root
+            if_guarded.append((written, place, kept.own if is_own else kept.given))
+    kept.lasting.update(place for _, place in lasting)
+    if function.name in _CONSTRUCTORS or function.name.startswith("test"):
+        if_guarded = []
+    tested = _tested_names(statements) if if_guarded or lasting else set()
+    for written, place, names in if_guarded:
+        if written in tested or place in tested:
+            names.add(place)
     # One that looks up a value, and computes it if it is missing, leaves the same whoever calls it.
     given = (each for each, place in lasting if not (gives_a_value and place in tested))
-    used = {node.id for each in given for node in ast.walk(each) if isinstance(node, ast.Name)}
-    return Kept(kept, bool(_parameters(function) - {"cls"}) and not used.isdisjoint(variables - {"cls"}))
+    used = {node.id for node in nodes_in(given) if isinstance(node, ast.Name)}
+    has_arguments = bool(_parameters(function) - {"cls"})
+    return kept._replace(stores_arguments=has_arguments and not used.isdisjoint(variables - {"cls"}))
 
 
 def local_names(function: Function) -> frozenset[str]:
     """Its parameters, and the variables that its statements bind."""
+    return _bound_in(function, own_statements(function.body))
+
+
+def _bound_in(function: Function, statements: Iterable[ast.stmt]) -> frozenset[str]:
     names = _parameters(function)
-    for statement in own_statements(function.body):
+    for statement in statements:
         names.update(target.id for target in _targets(statement) if isinstance(target, ast.Name))
         if isinstance(statement, (*FUNCTIONS, ast.ClassDef)):
             names.add(statement.name)
+        elif isinstance(statement, ast.Try):
+            names.update(handler.name for handler in statement.handlers if handler.name)
     return frozenset(names)
 
 
@@ -118,6 +149,8 @@ def _remembered_defaults(function: Function) -> set[str]:
 
 
 def _targets(statement: ast.stmt) -> Iterator[ast.expr]:
+    if isinstance(statement, (ast.Expr, ast.If, ast.Return, ast.Assert, ast.Raise)):
+        return
     pending = [*getattr(statement, "targets", ()), getattr(statement, "target", None)]
     pending += [item.optional_vars for item in getattr(statement, "items", ())]
     while pending:
@@ -150,6 +183,30 @@ def _stores(statement: ast.stmt) -> Iterator[tuple[ast.expr, str]]:
             yield call.func.value, ""
 
 
+def _is_undone(statement: ast.stmt, function: Function) -> bool:
+    """pytest takes back what is set through its `monkeypatch` fixture."""
+    called = getattr(getattr(statement, "value", None), "func", None)
+    is_patch = isinstance(called, ast.Attribute) and getattr(called.value, "id", "") == "monkeypatch"
+    return is_patch and "monkeypatch" in _parameters(function)
+
+
+def _is_made_in(function: Function, statements: list[ast.stmt], variable: str) -> bool:
+    return variable not in _parameters(function) and all(
+        isinstance(each, ast.Assign) and _is_new(each.value)
+        for each in statements
+        if any(getattr(target, "id", "") == variable for target in _targets(each))
+    )
+
+
+def _is_new(value: ast.expr) -> bool:
+    """Whether it is a container, or an instance that is made on the spot."""
+    if isinstance(value, ast.IfExp):
+        return _is_new(value.body) and _is_new(value.orelse)
+    if isinstance(value, ast.Call):
+        return _last_name(value)[:1].isupper() or _last_name(value) in ("__class__", "copy", "deepcopy")
+    return isinstance(value, (ast.Dict, ast.List, ast.DictComp, ast.ListComp))
+
+
 def _aliases(statements: list[ast.stmt]) -> dict[str, ast.expr]:
     return {
         target.id: statement.value
@@ -173,8 +230,7 @@ def _tested_names(statements: list[ast.stmt]) -> set[str]:
             tests.append(value)
     return {
         node.value if isinstance(node, ast.Constant) and isinstance(node.value, str) else _last_name(node)
-        for test in tests
-        for node in ast.walk(test)
+        for node in nodes_in(tests)
     }
 
 
