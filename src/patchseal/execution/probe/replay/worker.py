@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import contextlib
 import dis
+import functools
 import io
 import os
 import pickle
@@ -24,6 +25,7 @@ from ..rewrite import on_import
 from ..waiting import answers_in_time
 from .decisions import Trace, Tracer
 from .results import Describer, Result
+from .rewriter import instrument
 from .values import Maker, Missing
 
 CALL_SECONDS = 0.02
@@ -135,7 +137,8 @@ class _Server:
         self.tracer = Tracer({tuple(place) for place in side["functions"]}, side.get("given", ()))
         self.maker = Maker(side["former_modules"])
         self.waited = 0.0
-        on_import(root, {*side["files"], *(path for path, _ in side["functions"])}, self.tracer.instrument)
+        paths = {*side["files"], *(path for path, _ in side["functions"])}
+        on_import(root, paths, functools.partial(instrument, self.tracer))
         time.sleep = self.sleep
         signal.setitimer(signal.ITIMER_PROF, max(seconds, 0.001))
         if side["django"]:
