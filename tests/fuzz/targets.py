@@ -392,7 +392,7 @@ def watched_code(path, data):
     """What footprints, experiments and mutants make of a changed file before any test runs."""
     patch = patch_of(FILES, {path: data})
     affected_by(patch, footprints_in(seeds.FOOTPRINTS))
-    Recording(patch, follows_constants=True)
+    Recording(patch, is_refactor=True)
     chosen = {each.key: each.change for _, each in chosen_mutations(patch)}
     if path.endswith(".py") and compiles(data):
         instrument(marked := ast.parse(data), path, dict.fromkeys(range(20), "l:"))

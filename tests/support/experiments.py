@@ -44,7 +44,7 @@ def measure(patch, *, compares=False, seconds=5.0, python=sys.executable):
             Workspace(root, root / ".git"), "", layout, python, (), frozenset(), (), dict(os.environ)
         )
         installation = Installation(python, (sys.prefix, sys.base_prefix), "")
-        recording = Recording(patch, follows_constants=compares)
+        recording = Recording(patch, is_refactor=compares)
         with recording.during(first):
             stage = Stage(project, root, first, "bubblewrap", installation)
             ending = stage.run([python, "-c", _RUNNER], 60, settings={})

@@ -93,6 +93,8 @@ class Difference(Outcome, frozen=True, kw_only=True):
     functions: tuple[int, ...]
     test: str
     is_entry: bool
+    is_guessed: bool = False
+    """Neither a test nor the source says which types the function takes."""
 
 
 class Caught(Struct, frozen=True):

@@ -150,3 +150,23 @@ def test_a_neighbour_that_never_ends_is_given_up():
     witnesses, counts, _ = compared(old, old.replace("n != 0", "n"), "f(3)")
     assert witnesses == []
     assert counts[0] > 1
+
+
+def test_a_function_with_a_new_name_is_compared_with_the_old_one():
+    old = "def is_large(n):\n    return n > 750\n"
+    patch = shop(old, "def f(n):\n    return n >= 750\n", "f(10)")
+    (found,) = measure(patch, compares=True, seconds=1)[0].differences
+    assert (found.call, found.before, found.after) == ("f(750)", "False", "True")
+    unrelated = compared(old, "def f(n):\n    return n < 750\n", "f(10)")
+    assert unrelated == ([], {}, "the old code cannot be called in the same way")
+
+
+def test_a_method_with_a_new_name_is_compared_with_the_old_one():
+    new = CART.replace("total", "due").replace("sum(self.prices)", "sum(self.prices[:3])")
+    ((call, _, _),), _, _ = compared(CART, new, "cart = Cart(); cart.add(5); cart.due()")
+    assert call.endswith("it.due()")
+
+
+def test_a_call_from_within_serves_where_the_tests_call_has_nothing_to_vary():
+    old = "def f(n):\n    return n > 750\ndef demo():\n    return f(10)\n"
+    assert compared(old, old.replace(">", ">="), "demo()")[0] == [("f(750)", "False", "True")]

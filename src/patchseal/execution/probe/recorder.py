@@ -8,11 +8,13 @@ from __future__ import annotations
 import ast
 import binascii
 import builtins
+import contextlib
 import dis
 import functools
 import os
 import pickle
 import sys
+from collections import Counter
 from collections.abc import Iterator
 from types import CodeType, FrameType, FunctionType
 from typing import Any, Union
@@ -32,6 +34,7 @@ _PARTS_A_CALL = 20
 """What a call counts for beside its arguments."""
 _MOST_STEPS = 30
 _MOST_OBJECTS = 500
+_RECEIVERS_A_CLASS = 30
 _MUTATORS = ("add", "append", "extend", "insert", "update")
 _VARARGS, _VARKEYWORDS, _IS_FUNCTION = 4, 8, 1
 
@@ -62,6 +65,10 @@ class Recorder:
         self.sent: set[Any] = set()
         self.histories: dict[int, tuple[type, Built]] = {}
         self.assigned: set[str] = set()
+        self.wants_receivers = plan["wants_receivers"]
+        self.kin: dict[int, int] = {}
+        """For each method, the first changed one of its class."""
+        self.receivers: Counter[int] = Counter()
         self.known: dict[CodeType, Found | None] = {}
         self.path: list[str] = []
         vars(builtins).update(
@@ -79,7 +86,7 @@ class Recorder:
 
     def instrument(self, path: str, tree: ast.Module) -> None:
         nodes = list(ast.walk(tree))
-        methods = {id(each) for node in nodes if isinstance(node, ast.ClassDef) for each in node.body}
+        methods = {id(each): node for node in nodes if isinstance(node, ast.ClassDef) for each in node.body}
         spans = [
             (node.lineno, node.end_lineno or 0, self.functions[path, node.lineno])
             for node in nodes
@@ -95,6 +102,7 @@ class Recorder:
                 first = 0 if ast.get_docstring(node, clean=False) is None else 1
                 if number is not None and node.body[first:]:
                     node.body.insert(first, _statement(_PROLOGUE.format(number), node.body[first]))
+                    self.note_class(number, path, methods.get(id(node)))
             elif isinstance(node, ast.ExceptHandler) and (path, node.lineno) in self.handlers:
                 report = _REPORT.format(self.handlers[path, node.lineno])
                 node.body.insert(0, _statement(report, node.body[0]))
@@ -103,6 +111,11 @@ class Recorder:
                 report = _REPORT.format(self.handlers[path, node.lineno])
                 watched.handlers[0].body.insert(0, _statement(report, node.body[0]))
                 watched.body, node.body = node.body, [watched]
+
+    def note_class(self, site: int, path: str, owner: ast.ClassDef | None) -> None:
+        places = ((path, each.lineno) for each in (owner.body if owner and self.wants_receivers else ()))
+        if changed := [self.functions[place] for place in places if place in self.functions]:
+            self.kin[site] = changed[0]
 
     def on_handler(self, number: int) -> None:
         _, error, trace = _exception()
@@ -148,6 +161,8 @@ class Recorder:
             if caller:
                 self.note_outcome(site, frame)
                 self.note_step(frame)
+            if site in self.kin and self.hits[site] == 1 and (caller or frame.f_code.co_name != "__init__"):
+                self.note_receiver(self.kin[site], frame)
         finally:
             self.is_busy = False
 
@@ -183,6 +198,14 @@ class Recorder:
         if self.armed[changed] and self.spent[changed] <= _PARTS_A_FUNCTION and self.history(receiver):
             self.send_call(changed, frame, is_entry=True)
 
+    def note_receiver(self, changed: int, frame: FrameType) -> None:
+        """A changed method that no test calls can still be tried on the objects that the tests make."""
+        self.receivers[changed] += 1
+        if self.receivers[changed] <= _RECEIVERS_A_CLASS and "self" in frame.f_locals:
+            with contextlib.suppress(Exception):
+                copied = Copier(self.is_ours, self.history, self.assigned).copy(frame.f_locals["self"])
+                self.send_copy("receiver", changed, _dumps(copied))
+
     def send_call(self, site: int, frame: FrameType, is_entry: bool) -> None:
         copier = Copier(self.is_ours, self.history, self.assigned)
         try:
@@ -195,6 +218,9 @@ class Recorder:
                 self.channel.send("uncopied", function=site, reason=reason)
             return
         self.spent[site] += _PARTS_A_CALL + len(data) // 20
+        self.send_copy("call", site, data, is_entry=is_entry)
+
+    def send_copy(self, event: str, site: int, data: bytes, **fields: Any) -> None:
         if self.path != sys.path:
             self.path = list(sys.path)
             folders = [os.path.abspath(each) for each in self.path if isinstance(each, str)]
@@ -202,7 +228,7 @@ class Recorder:
         if (key := (site, self.test, hash(data))) not in self.sent:
             self.sent.add(key)
             encoded = binascii.b2a_base64(data, newline=False).decode()
-            self.channel.send("call", function=site, test=self.test, is_entry=is_entry, data=encoded)
+            self.channel.send(event, function=site, test=self.test, data=encoded, **fields)
 
     def note_step(self, frame: FrameType) -> None:
         """Keeps how a test makes an object, so that the other side of the patch can make it in its way."""

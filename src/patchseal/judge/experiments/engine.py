@@ -26,7 +26,7 @@ class Experiments:
     def __init__(self, case: Case) -> None:
         self._case = case
         self._is_refactor = case.request.task.kind == "refactor"
-        self.recording = Recording(case.patch, follows_constants=self._is_refactor)
+        self.recording = Recording(case.patch, is_refactor=self._is_refactor)
 
     def recall(self, run: Run) -> None:
         """Adds what was recorded when the tests that `run` reuses last ran."""
@@ -58,7 +58,7 @@ class Experiments:
         replayed = Replayed()
         if calls and not has_sandbox(case):
             replayed = Replayed(problems=dict.fromkeys((each.function for each in calls), NO_SANDBOX))
-        elif calls:
+        elif calls or (self._is_refactor and recording.functions and has_sandbox(case)):
             case.resources.progress("Trying the changed code on more inputs")
             configured = case.request.config.experiments.budget
             budget = (

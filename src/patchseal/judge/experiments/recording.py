@@ -36,6 +36,11 @@ class RecordedCall(Struct, frozen=True):
     data: str
 
 
+class _Receiver(Struct, frozen=True):
+    function: int
+    data: str
+
+
 class _Reached(Struct, frozen=True):
     function: int
     test: str
@@ -53,12 +58,13 @@ class _Python(Struct, frozen=True):
 
 
 class Recording:
-    """With `follows_constants`, functions in other files that name a changed constant are watched too."""
+    """A refactoring also needs the functions that name a changed constant, and objects of changed classes."""
 
-    def __init__(self, patch: Patch, *, follows_constants: bool = False) -> None:
+    def __init__(self, patch: Patch, *, is_refactor: bool = False) -> None:
         self._patch = patch
+        self._is_refactor = is_refactor
         changes = changes_in(patch)
-        self.users = _users_of_constants(patch) if follows_constants else {}
+        self.users = _users_of_constants(patch) if is_refactor else {}
         self.functions = list(changes.new | self.users)
         self.handlers = list(changes.handlers)
         self._watched = [
@@ -78,6 +84,7 @@ class Recording:
         plan = {
             "functions": self._watched,
             "handlers": [(place.path, place.line) for place in self.handlers],
+            "wants_receivers": self._is_refactor,
             "test_files": [p for p in patch.after if p.endswith(".py") and patch.role_of(p) in TEST_SIDE],
         }
         (scratch / PLAN_FILE).write_text(json.dumps(plan))
@@ -124,6 +131,16 @@ class Recording:
                 counts[group] = counts.get(group, 0) + 1
                 ranked[each.data] = ((each.test not in first, not each.test, counts[group]), each)
         return [each for _, each in sorted(ranked.values(), key=lambda pair: pair[0])[:_MOST_CALLS]]
+
+    def receivers(self, method: Place) -> list[str]:
+        """A few objects of its class: the one with the most behind it, one with little, and one between."""
+        owner = (method.path, method.name.rpartition(".")[0])
+        kin = {
+            at for at, each in enumerate(self.functions) if (each.path, each.name.rpartition(".")[0]) == owner
+        }
+        seen = {each.data for each in decoded(self._events, "receiver", _Receiver) if each.function in kin}
+        found = sorted(seen, key=lambda data: (len(data), data))
+        return list(dict.fromkeys([found[-1], found[0], found[len(found) // 2]])) if found else []
 
     @property
     def executable(self) -> str | None:

@@ -8,11 +8,13 @@ from msgspec import Struct
 from patchseal.execution.stage import Stage
 from patchseal.judge.experiments.hints import hints_for
 from patchseal.judge.experiments.recording import RecordedCall, Recording, decoded, events_in
+from patchseal.judge.experiments.renames import former_names
 from patchseal.languages.python.changes import changes_in, module_name, python_edits
 from patchseal.model.measurements import Difference, Survey
 from patchseal.model.patch import Patch
 
 OUT_OF_TIME = "the time budget ran out"
+_MOST_TARGETS = 100
 # The probe counts processor time, and gives up on code that waits. This only guards against its own failure.
 _WALL_SECONDS_A_SECOND = 120
 
@@ -42,15 +44,25 @@ def replay(
     changes = changes_in(patch)
     old = [(place.path, place.line) for place in (*changes.old, *recording.users)]
     former = [module_name(edit.path, patch.before) for edit in python_edits(patch) if edit.before]
+    renames = former_names(patch) if compares else {}
     settings = {
         "calls": [{name: getattr(each, name) for name in each.__struct_fields__} for each in calls],
-        "old": {"files": _files(patch, "before", stage.scratch), "functions": old, "former_modules": former},
+        "old": {
+            "files": _files(patch, "before", stage.scratch),
+            "functions": old,
+            "former_modules": former,
+            "former_names": renames,
+        },
         "new": {
             "files": _files(patch, "after", stage.scratch),
             "functions": [(place.path, place.line) for place in recording.functions],
             "former_modules": [],
+            "former_names": {},
         },
         "import_folders": recording.import_folders,
+        "package_folders": sorted({_package_folder(place.path, patch) for place in recording.functions}),
+        "targets": _targets(patch, recording) if compares else [],
+        "renamed": [at for at, place in enumerate(recording.functions) if place.name in renames],
         "django": recording.django_settings,
         "seconds": seconds,
         "is_refactor": compares,
@@ -72,6 +84,22 @@ def replay(
         {each.function: cause for each in calls} | ended.problems,
         ended.calls,
     )
+
+
+def _targets(patch: Patch, recording: Recording) -> list[tuple[int, str, str, list[str]]]:
+    """The functions that both sides have. Where no test calls one, the probe invents calls."""
+    known = {place.name for place in (*changes_in(patch).old, *recording.users)}
+    places = [(number, place) for number, place in enumerate(recording.functions) if place.name in known]
+    return [
+        (number, module_name(place.path, patch.after), place.name, recording.receivers(place))
+        for number, place in places[:_MOST_TARGETS]
+    ]
+
+
+def _package_folder(path: str, patch: Patch) -> str:
+    """The folder from which the file's module can be imported."""
+    depth = module_name(path, patch.after).count(".") + path.endswith("__init__.py")
+    return "/".join(path.split("/")[: -1 - depth])
 
 
 def _files(patch: Patch, side: str, scratch: Path) -> dict[str, str | None]:

@@ -46,7 +46,8 @@ def _is_doubtful(difference: Difference, patch: Patch) -> bool:
     # The old code was never made for an input on which it breaks down, unless that is an empty list.
     is_misuse = difference.ending_before == "failed" and "[]" not in difference.call
     is_misuse = is_misuse and difference.before.startswith(("raises IndexError", "raises ValueError"))
-    return is_misuse or is_internal or is_order_of_a_set or difference.aspect == "message"
+    is_wording = difference.aspect == "message"
+    return is_misuse or is_internal or is_order_of_a_set or is_wording or difference.is_guessed
 
 
 def _makes_a_set(function: ast.AST) -> bool:

@@ -29,6 +29,7 @@ _SECONDS_A_CALL = 0.0005
 _SHRINKING_ROUNDS = 16
 _SHRINKING_SECONDS = 0.1
 _MOST_DOUBTED = 3
+_NO_OLD_CODE = "the old code cannot be called in the same way"
 _OF_EACH_TYPE = (None, 3, 2.5, "a")
 
 
@@ -40,7 +41,13 @@ class Trial(NamedTuple):
 
     @property
     def aspect(self) -> str | None:
-        return difference(self.before.result, self.after.result)
+        # Code that takes a guessed type by chance need not go on taking it.
+        is_unfit = self.seed.recorded.origin == "guessed" and "failed" in self.endings
+        return None if is_unfit else difference(self.before.result, self.after.result)
+
+    @property
+    def endings(self) -> tuple[str, str]:
+        return self.before.result.ending, self.after.result.ending
 
     @property
     def kind(self) -> tuple[Any, ...]:
@@ -77,6 +84,7 @@ class Search:
         self.hints = settings["hints"]
         self.layout_changed = settings["layout_changed"]
         self.checks_types = settings["checks_types"]
+        self.renamed = settings["renamed"]
         self.tried = tried
         self.chance = random.Random(0)
         self.seconds = sides.new.budget.seconds
@@ -87,8 +95,17 @@ class Search:
         self.settled: set[Any] = set()
         """What the tests call, where a difference is found or none can be believed."""
 
-    def differences(self, seeds: Sequence[Seed], *, is_brief: bool = False) -> Iterator[dict[str, Any]]:
-        comparable = [seed for seed in seeds if self.is_comparable(seed)]
+    def comparable(self, seeds: Sequence[Seed]) -> list[Seed]:
+        """A function with a new name is taken for the old one only if each test's call gives the same."""
+        unlike = {
+            seed.recorded.function
+            for seed in seeds
+            if seed.recorded.function in self.renamed and difference(seed.before.result, seed.after.result)
+        }
+        self.sides.problems.update(dict.fromkeys(unlike, _NO_OLD_CODE))
+        return [seed for seed in seeds if seed.recorded.function not in unlike and self.is_comparable(seed)]
+
+    def differences(self, comparable: Sequence[Seed], *, is_brief: bool = False) -> Iterator[dict[str, Any]]:
         first = [Trial(seed, seed.recorded.call, seed.before, seed.after) for seed in comparable]
         yield from self.witnesses(first)
         self.made.update(source_of(trial.call) for trial in first)
@@ -168,7 +185,7 @@ class Search:
             problem = "its calls take too long"
         elif not before.has_ended or (before.ending == "failed" and not agree(before, seed.after.result)):
             is_answered = before.has_ended and difference(before, seed.after.result) and not holds_state
-            problem = "" if is_answered else "the old code cannot be called in the same way"
+            problem = "" if is_answered else _NO_OLD_CODE
         elif holds_state and self.layout_changed:
             problem = "its arguments cannot be copied, since the patch changes what objects hold"
         elif not seed.recorded.is_entry and difference(before, seed.after.result):
@@ -176,8 +193,12 @@ class Search:
         else:
             problem = ""
         if problem:
-            self.sides.problems.update(dict.fromkeys(seed.reaches, problem))
+            self.give_up(seed, problem)
         return not problem
+
+    def give_up(self, seed: Seed, problem: str) -> None:
+        if seed.recorded.origin == "test":
+            self.sides.problems.update(dict.fromkeys(seed.reaches, problem))
 
     def with_options(self, parent: Trial) -> Iterator[tuple[Path, Call]]:
         """The call without its last argument or a named one, and with one that the test left out."""
@@ -224,7 +245,9 @@ class Search:
 
     def witnesses(self, trials: Sequence[Trial]) -> Iterator[dict[str, Any]]:
         for trial in trials:
-            if trial.before.result.has_ended and trial.after.result.has_ended:
+            # An invented call may show a difference, but that it shows none clears nothing.
+            is_real = trial.seed.recorded.origin == "test"
+            if is_real and trial.before.result.has_ended and trial.after.result.has_ended:
                 for place in trial.after.trace.reached:
                     number = self.sides.numbers[place]
                     self.tried[number] = self.tried.get(number, 0) + 1
@@ -272,15 +295,13 @@ class Search:
             for one, other in answers
         ):
             self.settled.add(trial.call.function)
-            for number in trial.seed.reaches:
-                self.sides.problems[number] = NOT_DETERMINISTIC
+            self.give_up(trial.seed, NOT_DETERMINISTIC)
             return False
         return all(each.aspect == trial.aspect for each in runs)
 
     def shrunk(self, trial: Trial) -> Trial:
         def is_alike(other: Trial) -> bool:
-            endings = ([answer.result.ending for answer in each[2:]] for each in (other, trial))
-            return other.aspect == trial.aspect and next(endings) == next(endings)
+            return (other.aspect, other.endings) == (trial.aspect, trial.endings)
 
         smallest = trial
         try:
@@ -312,6 +333,7 @@ class Search:
             "functions": sorted(reached or trial.seed.reaches),
             "test": trial.seed.recorded.test,
             "is_entry": trial.seed.recorded.is_entry,
+            "is_guessed": trial.seed.recorded.origin == "guessed",
         }
 
 

@@ -12,13 +12,13 @@ from collections.abc import Iterator
 from typing import Any
 
 from .. import frameworks
-from ..arguments import Name
 from ..channel import Channel, take_settings
 from .differences import Search
+from .invented import Target, invented_seeds
 from .neighbours import telling_inputs
 from .seeds import NOT_DETERMINISTIC, Recorded, Seed, Sides, agree, usable_seeds
 from .survey import survey
-from .values import parts_of
+from .values import names_in
 from .worker import Budget, OutOfTime, Worker
 
 _LEAST_SECONDS = 0.25
@@ -30,7 +30,8 @@ def main() -> None:
     assert settings is not None
     channel = Channel(settings["channel"])
     sys.dont_write_bytecode = True
-    sys.path[:] = settings["import_folders"]
+    sys.path[:] = settings["import_folders"] or [os.getcwd(), *sys.path]
+    sys.path += (os.path.join(settings["root"], folder) for folder in settings["package_folders"])
     warnings.simplefilter("ignore")
     recorded = [_recorded(**each) for each in settings["calls"]]
     compared: dict[int, int] = {}
@@ -47,15 +48,19 @@ def main() -> None:
 
 
 def _recorded(data: str, function: int, test: str, is_entry: bool) -> Recorded:
-    call, defaults = pickle.loads(binascii.a2b_base64(data))
+    call, defaults = _opened(data)
     return Recorded(call, defaults, function, test, is_entry)
+
+
+def _opened(data: str) -> Any:
+    return pickle.loads(binascii.a2b_base64(data))
 
 
 @contextlib.contextmanager
 def _sides(
     settings: dict[str, Any], recorded: list[Recorded], budget: Budget, problems: dict[int, str]
 ) -> Iterator[Sides]:
-    names = dict.fromkeys(part for each in recorded for part in parts_of(each.call) if type(part) is Name)
+    names = dict.fromkeys(name for each in recorded for name in names_in(each.call))
     if settings["django"]:
         frameworks.preload_django()
     if not settings["is_refactor"]:
@@ -78,7 +83,14 @@ def _experiment(
 ) -> None:
     search = Search(sides, compared, settings)
     if settings["is_refactor"]:
-        for found in search.differences(seeds):
+        seeds = search.comparable(seeds)
+        reached = {number for seed in seeds for number in seed.reaches}
+        targets = [
+            Target(number, module, qualname, list(map(_opened, receivers)))
+            for number, module, qualname, receivers in settings["targets"]
+            if number not in reached and sides.problems.get(number) != NOT_DETERMINISTIC
+        ]
+        for found in search.differences([*seeds, *search.comparable(invented_seeds(targets, sides))]):
             channel.send("difference", **found)
         return
     changed = [seed for seed in seeds if not agree(seed.before.result, seed.after.result)]
@@ -89,7 +101,7 @@ def _experiment(
             compared[number] = compared.get(number, 0) + 1
     # Where no test shows what the patch changed, a call near one of theirs may.
     quiet = [seed for seed in seeds if seed.reaches.isdisjoint(shown)]
-    for found in search.differences(quiet, is_brief=True):
+    for found in search.differences(search.comparable(quiet), is_brief=True):
         channel.send("difference", **found)
     for number in {number for seed in seeds for number in seed.reaches}:
         compared.setdefault(number, 1)

@@ -6,10 +6,11 @@ from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 from ..arguments import Call
+from .neighbours import places
 from .results import Result, same
 from .worker import CALL_SECONDS, Answer, Job, Worker
 
-_FIRST_CALL_SECONDS = 0.25
+FIRST_CALL_SECONDS = 0.25
 _SLOWER_NEIGHBOUR = 5
 _PROBLEMS = {
     "slow": "its calls take too long",
@@ -27,6 +28,8 @@ class Recorded(NamedTuple):
     test: str
     is_entry: bool
     """The test made this call itself."""
+    origin: str = "test"
+    """Or the arguments are invented, with types that are `declared` in the source or `guessed`."""
 
 
 class Seed(NamedTuple):
@@ -51,10 +54,11 @@ class Sides(NamedTuple):
 
 
 def usable_seeds(recorded: Sequence[Recorded], sides: Sides, *, is_detailed: bool) -> list[Seed]:
-    """The tests' own calls. A call from within the project serves only a function that none of those runs."""
-    seeds = _tried([each for each in recorded if each.is_entry], sides, is_detailed)
-    reached = {number for seed in seeds for number in seed.reaches}
-    return seeds + _tried(
+    """The tests' own calls. One from within the project serves where none of those has a value to vary."""
+    seeds = tried([each for each in recorded if each.is_entry], sides, is_detailed)
+    open_seeds = (seed for seed in seeds if any(places(seed.recorded.call, into_state=True)))
+    reached = {number for seed in open_seeds for number in seed.reaches}
+    return seeds + tried(
         [each for each in recorded if not each.is_entry and each.function not in reached], sides, is_detailed
     )
 
@@ -76,8 +80,8 @@ def varied(seeds: Iterable[Seed], count: int) -> list[Seed]:
     return [*first, *rest][:count]
 
 
-def _tried(recorded: Sequence[Recorded], sides: Sides, is_detailed: bool) -> list[Seed]:
-    jobs = [Job(each.call, _FIRST_CALL_SECONDS, is_detailed=is_detailed) for each in recorded]
+def tried(recorded: Sequence[Recorded], sides: Sides, is_detailed: bool) -> list[Seed]:
+    jobs = [Job(each.call, FIRST_CALL_SECONDS, is_detailed=is_detailed) for each in recorded]
     answers = sides.new.run(jobs, share=0.2)
     ended = []
     for each, job, answer in zip(recorded, jobs, answers):

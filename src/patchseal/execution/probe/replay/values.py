@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import builtins
 import importlib
+import itertools
 import marshal
 import pickle
 import types
@@ -20,16 +21,18 @@ class Missing(Exception):
 
 
 class Maker:
-    """`former_modules` are searched for a name that is not where the patch has put it."""
+    """What is not where the patch has put it is looked for in `former_modules`, and by `former_names`."""
 
-    def __init__(self, former_modules: Sequence[str]) -> None:
+    def __init__(self, former_modules: Sequence[str], former_names: dict[str, str]) -> None:
         self.former_modules = former_modules
+        self.former_names = former_names
 
     def find(self, name: Name) -> Any:
-        for module in (name.module, *self.former_modules):
+        names = dict.fromkeys((name.qualname, self.former_names.get(name.qualname, name.qualname)))
+        for qualname, module in itertools.product(names, (name.module, *self.former_modules)):
             try:
                 found = importlib.import_module(module)
-                for part in filter(None, name.qualname.split(".")):
+                for part in filter(None, qualname.split(".")):
                     found = getattr(found, part)
             except (ImportError, AttributeError):
                 continue
@@ -66,7 +69,9 @@ class Maker:
             if not hasattr(args[0], function[:-1]):
                 raise Missing(function)
             return setattr(args[0], function[:-1], args[1])
-        member = getattr(args[0] if isinstance(args[0], type) else type(args[0]), function, None)
+        kind = args[0] if isinstance(args[0], type) else type(args[0])
+        function = self.former_names.get(f"{kind.__qualname__}.{function}", function).rpartition(".")[2]
+        member = getattr(kind, function, None)
         if member is None:
             raise Missing(function)
         found = getattr(args[0], function)
@@ -103,6 +108,10 @@ def parts_of(value: Any) -> Iterator[Any]:
     if isinstance(value, (*CONTAINERS, dict)) and type(value) is not Name:
         for part in (*value, *value.values()) if type(value) is dict else value:
             yield from parts_of(part)
+
+
+def names_in(call: Call) -> list[Name]:
+    return [part for part in parts_of(call) if type(part) is Name]
 
 
 def short_source_of(call: Call) -> str:

@@ -26,7 +26,7 @@ from ..waiting import answers_in_time
 from .decisions import Trace, Tracer
 from .results import Describer, Result
 from .rewriter import instrument
-from .values import Maker, Missing
+from .values import Maker, Missing, names_in
 
 CALL_SECONDS = 0.02
 """Of processor time, unless the recorded call itself needs more."""
@@ -135,7 +135,7 @@ class _Server:
     def __init__(self, root: str, side: dict[str, Any], names: Collection[Name], seconds: float) -> None:
         self.root = root
         self.tracer = Tracer({tuple(place) for place in side["functions"]}, side.get("given", ()))
-        self.maker = Maker(side["former_modules"])
+        self.maker = Maker(side["former_modules"], side["former_names"])
         self.waited = 0.0
         paths = {*side["files"], *(path for path, _ in side["functions"])}
         on_import(root, paths, functools.partial(instrument, self.tracer))
@@ -144,10 +144,13 @@ class _Server:
         if side["django"]:
             with contextlib.suppress(BaseException):
                 frameworks.set_up_django(side["django"])
+        self.load(names)
+        signal.setitimer(signal.ITIMER_PROF, 0)
+
+    def load(self, names: Collection[Name]) -> None:
         for name in names:
             with contextlib.suppress(BaseException):
                 self.maker.find(name)
-        signal.setitimer(signal.ITIMER_PROF, 0)
 
     @staticmethod
     def sleep(_: Any) -> None:
@@ -203,6 +206,9 @@ class _Server:
             most = int(sizes.read().split()[0]) * resource.getpagesize() + _MEMORY_BYTES
         with contextlib.suppress(ValueError):
             resource.setrlimit(resource.RLIMIT_AS, (most, most))
+        # An invented call may need a module that no test loads, and that is not the call's own time.
+        signal.setitimer(signal.ITIMER_PROF, seconds)
+        self.load(names_in(jobs[0].call))
         for job in jobs:
             began = time.thread_time()
             if began > seconds:
