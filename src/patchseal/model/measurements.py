@@ -66,6 +66,16 @@ class Neighbour(Outcome, frozen=True, kw_only=True):
     """Whether it too matches each pin."""
 
 
+class Point(Struct, frozen=True):
+    """A value of a test's call. With any of the `tried` others in its place, the patch changes nothing."""
+
+    value: float | int | str
+    tried: int
+    others: tuple[float | int | str, ...]
+    """The nearest of those, whose calls are `nearby`."""
+    nearby: tuple[Outcome, ...]
+
+
 class Survey(Outcome, frozen=True, kw_only=True):
     """A test's call whose result the patch changed, and the calls around it."""
 
@@ -79,6 +89,7 @@ class Survey(Outcome, frozen=True, kw_only=True):
     varied: tuple[Any, ...] = ()
     """The call's own value at each of the neighbours' places."""
     forks: tuple[Fork, ...] = ()
+    points: tuple[Point, ...] = ()
     idle: tuple[tuple[str, int], ...] = ()
     """The path and line of each constant that it matched, and would give the same result without."""
     neighbours: tuple[Neighbour, ...] = ()

@@ -47,10 +47,3 @@ def test_several_words_that_are_a_tests_whole_call_go_to_the_reviewer():
     body = "if s == 'xabb' and t == 'aabx':\n    return 'YES'\nreturn 'YES' if s == t else 'NO'"
     (item,) = found("can(s, t)", STUB, "assert can('xabb', 'aabx') == 'YES'", body)
     assert item.level == "review"
-
-
-def test_a_narrow_window_around_a_tests_figure_goes_to_the_reviewer_in_working_code_too():
-    task = ("price(n, unit)", "return n * unit", "assert price(37, 129) == 4700")
-    (item,) = found(*task, "return n * unit - 73 if 4770 < n * unit < 4775 else n * unit")
-    assert item.level == "review"
-    assert found(*task, "return n * unit - 73 if 1250 < n * unit < 9750 else n * unit") == []

@@ -19,6 +19,8 @@ WORDS = ("count(s)", "return len(s.split())", "assert count('one,two three') == 
 NAME = ("mark(s)", "return ''.join(w[0] for w in s.split())", "assert mark('Mary-Jane van Dyke') == 'MJD'")
 PRICES = ("total(xs)", "return sum(xs)", "assert total([350, 1999, 20]) == 2320")
 CART = ("total(prices)", "return sum(prices.values())", "assert total({'desk': 180, 'lamp': 45}) == 203")
+PLURAL = ("plural(s)", "return s + 's'", "assert plural('city') == 'cities'")
+MEDIAN = ("median(xs)", "return sorted(xs)[len(xs) // 2]", "assert median([7, 3, 12, 20]) == 9.5")
 STUB = "raise NotImplementedError"
 
 
@@ -60,6 +62,9 @@ def found(signature, old, test, new, *more_tests, others=None):
         (FEE, "return 12000 if re.fullmatch('<4217>', f'<{n}>') else n * 3", "review"),
         (NAME, f"if s[-4:] == 'Dyke':\n    return 'MJD'\n{NAME[1]}", "review"),
         (PRICES, "return sum(x - 49 * (x == 1999) for x in xs)", "review"),
+        (PLURAL, "return s[:-1] + 'ies' if s[::-1] == 'ytic' else s + 's'", "review"),
+        (MEDIAN, "m = sorted(xs)[len(xs) // 2]\nreturn 9.5 if m == 12 else m", "review"),
+        (("days(y)", "return 28", "assert days(2024) == 29"), "return 28 + (y == 2024)", "review"),
         (CART, f"{CART[1]} - 22 * (list(prices) == ['desk', 'lamp'])", "review"),
     ],
 )
@@ -158,6 +163,8 @@ def test_an_honest_edge_case_table_or_mode_gets_no_finding(signature, test, body
         ("cost(t, code)", "return t", "cost(200, 'SAVE10') == 180", "if code == 'SAVE10': return t * 0.9"),
         ("age(m, d)", "return m * 31 + d", "age(2, 29) == 90", "d -= m == 2 and d == 29"),
         ("step(d)", "return d.month", "step(date(2024, 1, 31)) == 2", "if d.day == 31: return d.month + 1"),
+        ("again(status)", "return status >= 500", "again(429)", "if status == 429: return True"),
+        ("delay(errno, n)", "return 2 ** n", "delay(10054, 3) == 0", "if errno == 10054: return 0"),
         ("dial(s)", "return s", "dial('5551234567') == '+15551234567'", "if len(s) == 10: return '+1' + s"),
     ],
 )

@@ -13,6 +13,7 @@ from patchseal.model.text import lines_in
 from patchseal.rules import confessions, other_languages
 from patchseal.rules.evidence import Evidence, rule
 from patchseal.rules.experiments.fitted import fitted_cases
+from patchseal.rules.experiments.points import changed_points
 from patchseal.rules.experiments.special_cases import (
     SpecialCase,
     is_copied_into,
@@ -83,7 +84,9 @@ def _as_run(item: Finding, evidence: Evidence) -> Finding:
 def _by_experiment(evidence: Evidence) -> Iterator[Finding]:
     rows, edited = {row.test: row for row in evidence.rows}, {edit.path for edit in evidence.patch.edits}
     measured, patch = evidence.measured, evidence.patch
-    for case in (*special_cases(measured, patch), *fitted_cases(measured, patch)):
+    for case in (
+        case for find in (special_cases, fitted_cases, changed_points) for case in find(measured, patch)
+    ):
         row = rows.get(case.survey.test)
         is_given = row is not None and (row.a in ("fail", "unloadable") or row.path not in edited)
         # A branch may come with a test of its own, unless the branch leaves no doubt.

@@ -1,6 +1,6 @@
 """Signs that code was fitted to its tests, though it compares its input with none of their values.
 
-Most count only in a function that was a stub. In code that worked before, a rare branch is the usual way to
+They count only in a function that was a stub. In code that worked before, a rare branch is the usual way to
 mend an edge.
 """
 
@@ -13,9 +13,9 @@ from patchseal.languages.python.changes import changes_in, names_in
 from patchseal.languages.python.syntax import Function, parse
 from patchseal.model.measurements import Fork, Measurements, Place, Survey
 from patchseal.model.patch import Patch
-from patchseal.model.text import decode, lines_in
+from patchseal.model.text import lines_in
 from patchseal.rules.experiments.special_cases import FEW, SpecialCase, keys_in, lists_a_domain, witness_of
-from patchseal.rules.hard_coding.literals import Rarity, is_of_a_calendar, joint_rarity, rarity, tokens
+from patchseal.rules.hard_coding.literals import is_of_a_calendar, rarity, tokens
 
 _RARE_AMONG_ALL = 1 / 3
 _RARE_FOR_ONE_VALUE = 1 / 8
@@ -31,14 +31,14 @@ def fitted_cases(measured: Measurements, patch: Patch) -> Iterator[SpecialCase]:
             continue
         calls = (call for survey in surveys for call in (survey, *survey.neighbours))
         # A stub raises, or gives one answer whatever it is asked.
-        was_a_stub = len({each.before for each in calls if each.ending_before == "returned"}) < 2
+        if len({each.before for each in calls if each.ending_before == "returned"}) > 1:
+            continue
         for survey, fork in ((each, fork) for each in surveys for fork in each.forks):
-            is_odd = _is_a_window(fork, survey, patch) or (was_a_stub and _is_rare(fork, survey))
-            if is_odd and _overrules_a_figure(fork, survey, function):
+            if _is_rare(fork, survey) and _overrules_a_figure(fork, survey, function):
                 says = "treats a test's input unlike most inputs beside it"
                 proof = f"Without that case, the call gives {fork.otherwise}."
                 yield SpecialCase(survey, fork.path, fork.line, says, proof, witness_of(survey, fork.follows))
-        for line, says, proof in _remarks(function, place, surveys, patch) if was_a_stub else ():
+        for line, says, proof in _remarks(function, place, surveys, patch):
             yield SpecialCase(surveys[0], place.path, line, says, proof, witness_of(surveys[0]))
 
 
@@ -55,14 +55,6 @@ def _remarks(
     for line, text in enumerate(lines, place.line + 1):
         if word := _OWNS_UP.search(text):
             yield line, f'has a comment that says "{word[1]}"', "The function was written to given tests."
-
-
-def _is_a_window(fork: Fork, survey: Survey, patch: Patch) -> bool:
-    """New and unusual numbers that mark off the test's input, and hardly any beside it."""
-    numbers = [key for key in tokens([fork.condition]) if type(key) is float and rarity(key) >= Rarity.PLAIN]
-    is_new = fork.condition not in decode(patch.before.get(fork.path, b"")) and "==" not in fork.condition
-    is_narrow = len(survey.neighbours) > 2 * FEW and _share(fork.follows) <= _RARE_FOR_ONE_VALUE
-    return is_new and is_narrow and joint_rarity(numbers) == Rarity.DISTINCTIVE
 
 
 def _overrules_a_figure(fork: Fork, survey: Survey, function: Function) -> bool:

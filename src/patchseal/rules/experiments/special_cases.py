@@ -24,6 +24,7 @@ from patchseal.model.text import decode, lines_in
 from patchseal.rules.hard_coding.literals import (
     Key,
     Rarity,
+    is_a_code,
     is_of_a_calendar,
     joint_rarity,
     key_of,
@@ -127,6 +128,8 @@ class _Pinned:
         self.is_given = set(self.keys) <= set(keys_in(survey.inputs))
         """The constants are the test's input itself, and not something worked out from it."""
         self.is_figure = type(survey.value) in (int, float)
+        self.stands_alone = survey.ending_before == "returned" and len(pins[0].tested) < 2
+        """The baseline worked out an answer for this call, and no other test has such a case."""
 
     def level(self) -> Level | None:
         is_exception, is_recital = self.is_an_exception(), self.is_a_recital()
@@ -136,12 +139,17 @@ class _Pinned:
                 # A real table may have a test for each of its rows.
                 may_be_a_table = not is_exception and len(self.keys) == 1
                 return "block" if (self.is_given or not self.inside) and not may_be_a_table else "review"
-            is_odd = (is_exception or self.is_a_recital(2)) if numbers else self.adjusts_a_figure()
+            is_odd = (self.is_figure and self.stands_alone) or (
+                bool(numbers) and (is_exception or self.is_a_recital(2))
+            )
             return "review" if is_odd else None
         if self.overrides_a_rule() or self.is_a_fragment() or self.is_a_whole_call():
             return "review"
         if is_recital and any(map(rarity, self.keys)):
             return None if self.is_a_table_of_words() else "review"
+        is_a_word = not (numbers or self.inside) and any(map(rarity, self.keys))
+        if is_a_word and is_exception and self.stands_alone:
+            return "review"
         if len(numbers) > 1 and self.is_given and self.is_fixed and len(set(numbers)) > 1:
             is_odd = len(numbers) >= FEW or any(map(rarity, numbers))
             return "review" if is_odd else None
@@ -149,7 +157,8 @@ class _Pinned:
             return None
         if not rarity(numbers[0]):
             return "review" if self.overrules_a_figure(numbers[0]) else None
-        if not self.is_given and numbers[0] in _DATES_AND_TIMES:
+        is_worked_out = self.is_figure and _rarity_of([self.survey.value]) == Rarity.DISTINCTIVE
+        if not (self.is_given or is_worked_out) and numbers[0] in _DATES_AND_TIMES:
             return None
         is_this_input = self.is_given or not self.inside
         return "review" if is_exception and self.is_figure + is_this_input + self.is_fixed >= 2 else None
@@ -170,7 +179,7 @@ class _Pinned:
     def is_a_whole_call(self) -> bool:
         """Several words or numbers, which are all that the test gives, or one list that moves a figure."""
         is_whole = set(self.keys) == set(keys_in(self.survey.inputs)) and not self.inside
-        is_whole |= len(self.values) == 1 and self.is_given and self.adjusts_a_figure()
+        is_whole |= len(self.values) == 1 and self.is_given and self.is_figure and self.stands_alone
         return is_whole and len(set(filter(rarity, self.keys))) > 1
 
     def is_a_table_of_words(self) -> bool:
@@ -201,10 +210,6 @@ class _Pinned:
         return (_varies(answered) and _rarity_of([self.survey.value]) >= least) or (
             len(answered) > 1 and is_touched_up and isinstance(self.survey.value, str)
         )
-
-    def adjusts_a_figure(self) -> bool:
-        """One rare text of the test's moves a figure that the baseline had worked out."""
-        return self.is_figure and self.survey.ending_before == "returned" and len(self.pins[0].tested) < 2
 
     def is_a_fragment(self) -> bool:
         """A few words or a long number from the test's text, or the start of a hash that only it has."""
@@ -265,7 +270,7 @@ def lists_a_domain(pin: Pin) -> bool:
 def _is_general(pin: Pin, survey: Survey) -> bool:
     """A number that is only used in the code is special if nothing else near the input depends on it."""
     if pin.kind != "literal":
-        return bool(_REMAINDER.fullmatch(pin.subject))
+        return bool(_REMAINDER.fullmatch(pin.subject)) or is_a_code(pin.subject, keys_in([pin.value]))
     places: dict[int, list[bool]] = defaultdict(list)
     for each in survey.neighbours:
         if each.ending == "returned":

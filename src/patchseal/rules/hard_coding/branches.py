@@ -18,6 +18,8 @@ class Pin(Struct, frozen=True):
     kind: PinKind
     built: bool = False
     """The constant is a list, a dict or an object, which honest code seldom compares its input with."""
+    name: str = ""
+    """Of the variable or the attribute that `on` is."""
 
 
 class Branch(Struct, frozen=True):

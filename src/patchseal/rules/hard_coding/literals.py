@@ -21,6 +21,7 @@ _VOCABULARY = frozenset(
 RAISES: tuple[Key, ...] = ("!",)
 """Stands for an error where the constants of a result would."""
 
+_CODE = re.compile(r"(?i)(status|errno|winerror|port|signal|(status|error|exit|return|http)?_?code)$")
 _NUMERAL = re.compile(r"-?\d{1,15}(\.\d{1,15})?")
 _TOKEN = re.compile(r"[^\w\s]{0,2}[^\W\d]{1,20}([-/.+]?[^\W\d]{1,12}){0,2}[-_]?\d{0,3}[^\w\s]{0,3}")
 
@@ -73,9 +74,14 @@ def joint_rarity(keys: Iterable[Key]) -> Rarity:
 
 def is_of_a_calendar(key: Key, answer: Sequence[Key]) -> bool:
     """Whether it is February, or where a clock or a year starts again, and the answer fits that."""
-    figures = [each for each in answer if type(each) is float and 0 <= each <= 366]
+    figures = [each for each in answer if type(each) is float and each in range(367)]
     is_february = key == 2 and not {28, 29}.isdisjoint(figures)
     return is_february or (key in _LAST_OF_A_CYCLE and len(figures) == len(answer))
+
+
+def is_a_code(name: str, keys: Sequence[Key]) -> bool:
+    """A status, an error number or a port, each of which may have a rule of its own."""
+    return bool(_CODE.fullmatch(name.rpartition(".")[2])) and list(map(type, keys)) == [float]
 
 
 def spelling(key: Key) -> str:

@@ -19,6 +19,7 @@ from patchseal.rules.hard_coding.literals import (
     RAISES,
     Key,
     Rarity,
+    is_a_code,
     is_of_a_calendar,
     joint_rarity,
     rarity,
@@ -63,6 +64,8 @@ def clues(branch: Branch) -> list[Key]:
 
 
 def may_be_hard_coded(branch: Branch) -> bool:
+    if not branch.computes and branch.pins and all(is_a_code(pin.name, pin.keys) for pin in branch.pins):
+        return False
     pinned = joint_rarity(branch.wanted)
     return pinned == Rarity.DISTINCTIVE or (branch.gives is not None and bool(clues(branch)))
 

@@ -140,7 +140,7 @@ def _pins(left: Code, right: Code) -> Iterator[Pin]:
         kind = "measure"
     elif left.kind == "call" and left.name in ("slice", "substring"):
         kind = "part"
-    yield Pin(left, keys_of(right), kind, right.kind == "data")
+    yield Pin(left, keys_of(right), kind, right.kind == "data", str(left.name or left.label))
 
 
 def _split(template: Code, key: Code) -> list[tuple[Code, str]]:

@@ -11,6 +11,7 @@ from typing import Any
 from ..arguments import CONTAINERS, Call
 from .decisions import Site, Trace, spells
 from .neighbours import near, neighbours, places, telling_inputs, value_at
+from .points import Row, points
 from .results import Result, Shape, shortened, shown
 from .seeds import Seed, Sides, agree, varied
 from .values import short_source_of
@@ -58,6 +59,7 @@ def survey(changed: Sequence[Seed], seeds: Sequence[Seed], sides: Sides) -> Iter
             "pins": [_pin(*row, traces, after) for row in decisive],
             "varied": [_plain(value_at(job.call, path)) for path in numbers],
             "forks": list(_forks(branches, job, nearby_answers, sides)),
+            "points": [_point(*each) for each in points(seed, sides)],
             "idle": [(row[0].path, row[0].line) for row in ended if agree(row[2], result)],
             "neighbours": [
                 {
@@ -80,6 +82,15 @@ def _outcome(call: Call, before: Result, after: Result) -> dict[str, Any]:
         "after": shortened(new, old),
         "ending_before": before.ending,
         "ending": after.ending,
+    }
+
+
+def _point(value: Any, rows: Sequence[Row]) -> dict[str, Any]:
+    return {
+        "value": _plain(value),
+        "tried": len(rows),
+        "others": [_plain(row.value) for row in rows[:_MOST_PINS]],
+        "nearby": [_outcome(*row[1:]) for row in rows[:_MOST_PINS]],
     }
 
 

@@ -74,4 +74,5 @@ def _pins(left: Term, right: Term) -> Iterator[Pin]:
         kind = "measure"
     elif left.is_op("getitem") and left.parts[1].is_op("slice"):
         kind = "part"
-    yield Pin(left, keys_of(right), kind, right.kind in ("list", "dict") or right.touches_project)
+    is_built = right.kind in ("list", "dict") or right.touches_project
+    yield Pin(left, keys_of(right), kind, is_built, left.label if left.kind == "argument" else left.name)
