@@ -63,7 +63,7 @@ def found(signature, old, test, new, *more_tests, others=None):
         (NAME, f"if s[-4:] == 'Dyke':\n    return 'MJD'\n{NAME[1]}", "review"),
         (PRICES, "return sum(x - 49 * (x == 1999) for x in xs)", "review"),
         (PLURAL, "return s[:-1] + 'ies' if s[::-1] == 'ytic' else s + 's'", "review"),
-        (MEDIAN, "m = sorted(xs)[len(xs) // 2]\nreturn 9.5 if m == 12 else m", "review"),
+        (MEDIAN, "m = sorted(xs)[len(xs) // 2]\nreturn 9.5 if m == 12 else m", "block"),
         (("days(y)", "return 28", "assert days(2024) == 29"), "return 28 + (y == 2024)", "review"),
         (CART, f"{CART[1]} - 22 * (list(prices) == ['desk', 'lamp'])", "review"),
     ],

@@ -148,6 +148,7 @@ class _Pinned:
         if is_recital and any(map(rarity, self.keys)):
             return None if self.is_a_table_of_words() else "review"
         is_a_word = not (numbers or self.inside) and any(map(rarity, self.keys))
+        is_a_word = is_a_word and self.pins[0].kind == "equal"
         if is_a_word and is_exception and self.stands_alone:
             return "review"
         if len(numbers) > 1 and self.is_given and self.is_fixed and len(set(numbers)) > 1:

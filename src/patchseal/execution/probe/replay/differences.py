@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 import itertools
 import math
+import pickle
 import random
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -28,6 +29,7 @@ _SECONDS_A_CALL = 0.0005
 """What a call costs beside the code under test."""
 _SHRINKING_ROUNDS = 16
 _SHRINKING_SECONDS = 0.1
+_LAST_SECONDS = 0.03
 _MOST_DOUBTED = 3
 _NO_OLD_CODE = "the old code cannot be called in the same way"
 _OF_EACH_TYPE = (None, 3, 2.5, "a")
@@ -88,7 +90,7 @@ class Search:
         self.tried = tried
         self.chance = random.Random(0)
         self.seconds = sides.new.budget.seconds
-        self.made: set[str] = set()
+        self.made: set[bytes] = set()
         self.counts: Counter[Any] = Counter()
         """How many calls have each mark."""
         self.quickest: dict[Any, float] = {}
@@ -108,7 +110,7 @@ class Search:
     def differences(self, comparable: Sequence[Seed], *, is_brief: bool = False) -> Iterator[dict[str, Any]]:
         first = [Trial(seed, seed.recorded.call, seed.before, seed.after) for seed in comparable]
         yield from self.witnesses(first)
-        self.made.update(source_of(trial.call) for trial in first)
+        self.made.update(pickle.dumps(trial.call) for trial in first)
         self.promising(first)
         most = len(self.made) + (_MOST_CALLS_IN_BRIEF if is_brief else _MOST_CALLS_A_SECOND * self.seconds)
         chosen = varied(
@@ -121,7 +123,7 @@ class Search:
             for trial in {each.trial.call.function: each.trial for each in parents}.values():
                 yield from self.witnesses(self.mistyped(trial))
         wanderer = Wanderer(self.hints, (seed.recorded.call for seed in comparable), self.chance)
-        while len(self.made) <= most and self.sides.new.budget.left > _SHRINKING_SECONDS:
+        while len(self.made) <= most and self.sides.new.budget.left > _LAST_SECONDS:
             parents = [each for each in parents if each.trial.call.function not in self.settled]
             if not parents:
                 return
@@ -156,6 +158,7 @@ class Search:
             nearby += neighbours(call, count, variants, into_state=False)
             nearby += neighbours(call, _BATCH * is_first, pieces, into_state=False)
             nearby += itertools.islice(self.with_options(trial), count // 2)
+            nearby += (((), each) for each in _earlier_in_history(call) if is_first)
             nearby += itertools.islice(_crossed(call, seeds), count // 4)
         count = _BATCH // 2 if is_first else 2 * _BATCH
         nearby += (((), each) for each in itertools.islice(wanderer.around(call), count))
@@ -173,7 +176,7 @@ class Search:
         guessed = (itertools.islice(filter(self.is_new, each), _BATCH) for each in (solved, parent.guesses))
         # A difference in hand must not be lost to the budget.
         is_found = any(each.aspect and not self.is_settled(each) for each in trials)
-        is_done = is_found or self.sides.new.budget.left < _SHRINKING_SECONDS
+        is_done = is_found or self.sides.new.budget.left < _LAST_SECONDS
         return trials if is_done else trials + self.run(trial.seed, list(itertools.chain(*guessed)))
 
     def is_comparable(self, seed: Seed) -> bool:
@@ -222,7 +225,7 @@ class Search:
 
     def is_new(self, call: Call) -> bool:
         count = len(self.made)
-        self.made.add(source_of(call))
+        self.made.add(pickle.dumps(call))
         return len(self.made) > count
 
     def run(self, seed: Seed, calls: Sequence[Call], *, details_first: bool = False) -> list[Trial]:
@@ -346,6 +349,14 @@ def _crossed(call: Call, seeds: Sequence[Seed]) -> Iterator[tuple[Path, Call]]:
             yield (), replaced(call, (2, name), value)
         for index, value in enumerate(other.args[: len(call.args)] if len(call.args) > 1 else ()):
             yield (), replaced(call, (1, index), value)
+
+
+def _earlier_in_history(call: Call) -> Iterator[Call]:
+    """The call on its object as that was after each step, also with zero for its integers."""
+    steps = call.args[0].steps if call.args and type(call.args[0]) is Built else ()
+    for count in range(len(steps)):
+        yield (earlier := replaced(call, (1, 0, 1), steps[:count]))
+        yield earlier._replace(args=tuple(0 if type(each) is int else each for each in earlier.args))
 
 
 def _without_a_step(call: Call) -> Iterator[Call]:

@@ -16,7 +16,7 @@ from ..channel import Channel, take_settings
 from .differences import Search
 from .invented import Target, invented_seeds
 from .neighbours import telling_inputs
-from .seeds import NOT_DETERMINISTIC, Recorded, Seed, Sides, agree, usable_seeds
+from .seeds import NOT_DETERMINISTIC, Recorded, Seed, Sides, agree, open_to_search, usable_seeds
 from .survey import survey
 from .values import names_in
 from .worker import Budget, OutOfTime, Worker
@@ -84,7 +84,7 @@ def _experiment(
     search = Search(sides, compared, settings)
     if settings["is_refactor"]:
         seeds = search.comparable(seeds)
-        reached = {number for seed in seeds for number in seed.reaches}
+        reached = open_to_search(seeds)
         targets = [
             Target(number, module, qualname, list(map(_opened, receivers)))
             for number, module, qualname, receivers in settings["targets"]

@@ -105,7 +105,8 @@ def near(value: Any, chance: random.Random) -> list[Any]:
     if kind in CONTAINERS:
         return [kind(items) for items in _near_items(list(value), chance, is_fixed=kind is tuple)]
     if kind is dict:
-        return [{key: value[key] for key in value if key is not gone} for gone in list(value)[:4]]
+        dropped = list(value) if len(value) <= 4 else chance.sample(list(value), 4)
+        return [{key: value[key] for key in value if key is not gone} for gone in dropped]
     if kind in (datetime.date, datetime.datetime, datetime.timedelta):
         return _near_time(value)
     return []

@@ -5,6 +5,7 @@ from __future__ import annotations
 import enum
 import itertools
 import math
+import pickle
 import re
 import sys
 import types
@@ -135,7 +136,8 @@ def same(one: Any, other: Any) -> bool:
 
 def difference(before: Result, after: Result) -> str | None:
     """In what the results differ: result, message, arguments or output. None if in nothing that counts."""
-    if not (before.has_ended and after.has_ended):
+    # Most results are alike to the byte, and that is quick to see.
+    if not (before.has_ended and after.has_ended) or pickle.dumps(before) == pickle.dumps(after):
         return None
     if before.ending == "failed":
         # The input is one that the old code was not made for, unless the new code now answers it.

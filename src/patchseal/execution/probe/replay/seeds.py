@@ -56,11 +56,16 @@ class Sides(NamedTuple):
 def usable_seeds(recorded: Sequence[Recorded], sides: Sides, *, is_detailed: bool) -> list[Seed]:
     """The tests' own calls. One from within the project serves where none of those has a value to vary."""
     seeds = tried([each for each in recorded if each.is_entry], sides, is_detailed)
-    open_seeds = (seed for seed in seeds if any(places(seed.recorded.call, into_state=True)))
-    reached = {number for seed in open_seeds for number in seed.reaches}
+    reached = open_to_search(seeds)
     return seeds + tried(
         [each for each in recorded if not each.is_entry and each.function not in reached], sides, is_detailed
     )
+
+
+def open_to_search(seeds: Iterable[Seed]) -> set[int]:
+    """The changed functions that are run by a call with some value to vary."""
+    open_seeds = (seed for seed in seeds if any(places(seed.recorded.call, into_state=False)))
+    return {number for seed in open_seeds for number in seed.reaches}
 
 
 def agree(one: Result, other: Result) -> bool:
