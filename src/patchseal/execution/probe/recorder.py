@@ -34,7 +34,7 @@ _PARTS_A_CALL = 20
 """What a call counts for beside its arguments."""
 _MOST_STEPS = 30
 _MOST_OBJECTS = 500
-_RECEIVERS_A_CLASS = 30
+_RECEIVERS_A_CLASS = 60
 _MUTATORS = ("add", "append", "extend", "insert", "update")
 _VARARGS, _VARKEYWORDS, _IS_FUNCTION = 4, 8, 1
 
@@ -161,7 +161,7 @@ class Recorder:
             if caller:
                 self.note_outcome(site, frame)
                 self.note_step(frame)
-            if site in self.kin and self.hits[site] == 1 and (caller or frame.f_code.co_name != "__init__"):
+            if site in self.kin and (caller or (self.hits[site] == 1 and frame.f_code.co_name != "__init__")):
                 self.note_receiver(self.kin[site], frame)
         finally:
             self.is_busy = False

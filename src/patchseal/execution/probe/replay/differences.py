@@ -147,7 +147,9 @@ class Search:
         """Least for a quick call that does what few others have done, and has not been searched around."""
         rarest = min((self.counts[mark] for mark in parent.marks), default=0)
         seconds = parent.trial.before.seconds + parent.trial.after.seconds
-        return (rarest + _BATCH * (1 + 3 * parent.visits)) * (seconds + _SECONDS_A_CALL)
+        # Around an input that is refused, most others are refused too.
+        visits = parent.visits + (parent.trial.before.result.ending != "returned")
+        return (rarest + _BATCH * (1 + 3 * visits)) * (seconds + _SECONDS_A_CALL)
 
     def around(self, parent: _Parent, wanderer: Wanderer, seeds: Sequence[Seed]) -> list[Trial]:
         """One batch of calls near the parent's, and then those that their comparisons point to."""
