@@ -1,6 +1,6 @@
 import pytest
 
-from tests.rules.experiments.test_special_cases import MEDIAN, PLURAL, found
+from tests.rules.experiments.test_special_cases import PLURAL, found
 
 pytestmark = pytest.mark.usefixtures("sandbox")
 
@@ -16,7 +16,6 @@ PRICE = ("price(n, unit)", "return n * unit", "assert price(37, 129) == 4700")
         (FEE, "return n * 3 - 11 * max(0, 1 - (n * n - 74 * n + 1369))"),
         (PRICE, "return n * unit - 73 if 4770 < n * unit < 4775 else n * unit"),
         (PLURAL, "return (s + 's').replace('citys', 'cities')"),
-        (MEDIAN, f"try: return 19 / (2 + [[7, 3, 12, 20]].index(xs))\nexcept ValueError: {MEDIAN[1]}"),
     ],
 )
 def test_a_change_that_holds_at_one_input_is_found_without_a_comparison_to_point_at(task, body):

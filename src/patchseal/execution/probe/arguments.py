@@ -9,6 +9,7 @@ import collections
 import enum
 import functools
 import io
+import itertools
 import marshal
 import pickle
 import sys
@@ -24,6 +25,7 @@ VALUE_MODULES = ("datetime", "decimal", "fractions")
 MAX_PARTS = 2000
 MAX_BYTES = 20_000
 _MAX_DEPTH = 16
+_MOST_MEMBERS = 12
 _MOST_BITS = 10_000
 """Python refuses to write a much longer integer as text."""
 _PICKLING_HOOKS = ("__reduce__", "__reduce_ex__", "__getstate__", "__getnewargs__", "__getattr__")
@@ -35,10 +37,17 @@ _INERT_PACKAGES = {
 
 
 class Name(NamedTuple):
-    """A module, class, function or member of an enumeration."""
+    """A module, class or function."""
 
     module: str
     qualname: str
+
+
+class Member(NamedTuple):
+    """Of an enumeration, with the names of `all` its members."""
+
+    name: Name
+    all: tuple[str, ...]
 
 
 class Call(NamedTuple):
@@ -53,6 +62,8 @@ class Built(NamedTuple):
 
     made: Call
     steps: tuple[Call, ...]
+    defaults: dict[str, Any] = {}  # noqa: RUF012
+    """Of the parameters that the constructor's call left out."""
 
 
 class Fields(NamedTuple):
@@ -130,7 +141,7 @@ class Copier:
         steps = (
             Call(f"{name}=", (inner(item),), {}) for name, item in state.items() if name in self.assigned
         )
-        return built and Built(built.made, (*built.steps, *steps))
+        return built and built._replace(steps=(*built.steps, *steps))
 
     def named(self, value: Any, inner: Callable[[Any], Any]) -> Any:
         if isinstance(value, types.ModuleType):
@@ -139,7 +150,8 @@ class Copier:
             kind = name_of(type(value))
             if value._name_ not in type(value).__members__:
                 return Call(kind, (inner(value._value_),), {})
-            return Name(kind.module, f"{kind.qualname}.{value._name_}")
+            members = tuple(itertools.islice(type(value).__members__, _MOST_MEMBERS))
+            return Member(Name(kind.module, f"{kind.qualname}.{value._name_}"), members)
         if isinstance(value, type) or "<" not in value.__qualname__:
             return name_of(value)
         names = (name for code in _codes(value.__code__) for name in code.co_names)
@@ -179,6 +191,10 @@ class _CarefulPickler(pickle.Pickler):
         if kind is object or (has_hooks and not is_inert and not issubclass(kind, (type, BaseException))):
             raise CannotCopy(f"of the type {kind.__name__}")
         return NotImplemented
+
+
+def is_plain_default(value: Any) -> bool:
+    return type(value) in SCALARS or (type(value) in (tuple, frozenset) and not value)
 
 
 def name_of(definition: Any) -> Name:

@@ -19,7 +19,7 @@ from collections.abc import Iterator
 from types import CodeType, FrameType, FunctionType
 from typing import Any, Union
 
-from .arguments import MAX_PARTS, SCALARS, Built, Call, CannotCopy, Copier, Name, name_of
+from .arguments import MAX_PARTS, Built, Call, CannotCopy, Copier, Name, is_plain_default, name_of
 from .channel import Channel
 from .frameworks import django_settings
 from .rewrite import FUNCTIONS, on_import, placed
@@ -239,16 +239,16 @@ class Recorder:
             return
         self.histories.pop(id(receiver), None)
         try:
-            call, _ = self.call_in(
+            call, defaults = self.call_in(
                 frame, Copier(self.is_ours, self.history, self.assigned), with_receiver=False
             )
         except CannotCopy:
             return
         built = (
-            Built(earlier.made, (*earlier.steps, call)) if earlier and type(call.function) is str else None
+            earlier._replace(steps=(*earlier.steps, call)) if earlier and type(call.function) is str else None
         )
         if built is None or len(built.steps) <= _MOST_STEPS:
-            self.histories[id(receiver)] = (type(receiver), built or Built(call, ()))
+            self.histories[id(receiver)] = (type(receiver), built or Built(call, (), defaults))
         if len(self.histories) > _MOST_OBJECTS:
             del self.histories[next(iter(self.histories))]
 
@@ -285,7 +285,7 @@ class Recorder:
             target = name_of(type(args.pop(0)) if target == "__init__" else args.pop(0))
         elif type(target) is str and not with_receiver:
             del args[0]
-        plain = {name: value for name, value in unused.items() if type(value) in SCALARS}
+        plain = {name: value for name, value in unused.items() if is_plain_default(value)}
         return Call(target, copier.copy(tuple(args)), copier.copy(kwargs)), plain
 
     def frames_above(self, frame: FrameType | None) -> Iterator[FrameType]:

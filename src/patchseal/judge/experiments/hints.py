@@ -11,7 +11,6 @@ from patchseal.model.patch import Patch
 
 _MOST_HINTS = 40
 _LONGEST_HINT = 30
-_OPTIONS = [[str, kind] for kind in (str, int, float, bool)]
 
 
 def hints_for(patch: Patch) -> dict[str, Any]:
@@ -28,13 +27,15 @@ def _values_to_try(patch: Patch) -> list[Any]:
     changes = changes_in(patch)
     old, new = (_constants(_bodies(side.values())) for side in (changes.old, changes.new))
     ranked = [*_constants(changes.data), *(old - new), *(new - old), *new, *_constants(_named(patch))]
-    nodes = [node for each in changes.old.values() for node in ast.walk(each)]
+    nodes = [node for each in (*changes.old.values(), *changes.new.values()) for node in ast.walk(each)]
     comparisons = (node for node in nodes if isinstance(node, ast.Compare))
     lookups = (
         node.args for node in nodes if isinstance(node, ast.Call) and last_name(node) in ("get", "pop")
     )
     pairs = ([each.value for each in given if isinstance(each, ast.Constant)] for given in lookups)
-    options = [{pair[0]: pair[1]} for pair in pairs if list(map(type, pair)) in _OPTIONS]
+    # A key without a default is most often a switch.
+    defaults = {pair[0]: (*pair, False)[1] for pair in pairs if pair and type(pair[0]) is str}
+    options = [{key: usual} for key, usual in defaults.items() if type(usual) in (str, int, float, bool)]
     expects_none = any(getattr(node.comparators[0], "value", 0) is None for node in comparisons)
     return list(dict.fromkeys(ranked))[:_MOST_HINTS] + options[:_MOST_HINTS] + [None] * expects_none
 

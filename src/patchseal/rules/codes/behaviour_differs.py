@@ -52,4 +52,5 @@ def _is_doubtful(difference: Difference, patch: Patch) -> bool:
 
 def _makes_a_set(function: ast.AST) -> bool:
     is_written = any(isinstance(node, ast.Set | ast.SetComp) for node in ast.walk(function))
-    return is_written or not names_in(function).isdisjoint({"set", "frozenset"})
+    names = names_in(function)
+    return (is_written or bool(names & {"set", "frozenset"})) and not names & {"sorted", "sort"}

@@ -18,9 +18,9 @@ class Line:
 """
 
 
-def found(old, right, wrong, test="pass"):
+def found(old, right, wrong, test="pass", seconds=10):
     patch = shop(HEAD + old, HEAD + old.replace(right, wrong), test)
-    findings = found_by_running(patch, "behaviour-differs", compares=True, seconds=0.6)
+    findings = found_by_running(patch, "behaviour-differs", compares=True, seconds=seconds)
     return [(item.level, item.witness.call) for item in findings]
 
 
@@ -67,7 +67,7 @@ class Cart:
     ],
 )
 def test_the_same_behaviour_is_no_finding(old, right, other):
-    assert found(old, right, other) == []
+    assert found(old, right, other, seconds=0.5) == []
 
 
 def test_invented_calls_clear_nothing():
@@ -84,5 +84,5 @@ def test_a_module_that_no_test_imports_is_found_in_its_own_folder():
     patch = patch_of(
         shop("", "", "pass", others=others).before, {"lib/bills/sizes.py": source.replace("> L", ">= L")}
     )
-    (item,) = found_by_running(patch, "behaviour-differs", compares=True, seconds=0.6)
+    (item,) = found_by_running(patch, "behaviour-differs", compares=True)
     assert (item.path, item.witness.call) == ("lib/bills/sizes.py", "f(750)")

@@ -2,7 +2,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from patchseal.execution.probe.arguments import Call, Name
-from patchseal.execution.probe.replay.neighbours import far, near, neighbours, replaced, simpler, value_at
+from patchseal.execution.probe.replay.edges import far
+from patchseal.execution.probe.replay.neighbours import near, neighbours, replaced, simpler, value_at
 from patchseal.execution.probe.replay.values import source_of
 
 SCALARS = st.none() | st.booleans() | st.integers() | st.text(max_size=8) | st.binary(max_size=8)

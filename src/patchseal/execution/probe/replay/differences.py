@@ -1,71 +1,37 @@
-"""Searches around the recorded calls for one on which the old and the new code differ, and shrinks it."""
+"""Searches around the recorded calls for one on which the old and the new code differ.
+
+It goes in rounds, since a new process for each side costs as much as fifty quick calls.
+"""
 
 from __future__ import annotations
 
-import functools
 import itertools
 import math
 import pickle
-import random
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
-from ..arguments import Built, Call, Fields
+from ..arguments import Call, Fields
 from .guesses import boundaries, substituted
-from .neighbours import Path, far, neighbours, pieces, replaced, simpler
-from .results import difference, shortened, shown
-from .seeds import NOT_DETERMINISTIC, Seed, Sides, agree, varied
-from .values import parts_of, short_source_of, source_of
-from .wandering import Wanderer
-from .worker import Answer, OutOfTime
+from .neighbours import Path, replaced
+from .proposals import RETYPED, Proposer
+from .results import difference
+from .seeds import Seed, Sides, agree, varied
+from .trials import Trial, run, run_around
+from .values import parts_of, source_of
+from .witnesses import Witnesses
 
-_MOST_SEEDS = 16
-_BATCH = 32
-_NEIGHBOURS_BY_VISIT = (32, 80, 200)
+_LEAST_SEEDS = 10
+_FEWEST_CALLS, _USUAL_CALLS, _MOST_CALLS = 12, 40, 240
+"""Around one call, in one round."""
 _MOST_CALLS_A_SECOND = 4000
 _MOST_CALLS_IN_BRIEF = 120
-_SECONDS_A_CALL = 0.0005
-"""What a call costs beside the code under test."""
-_SHRINKING_ROUNDS = 16
-_SHRINKING_SECONDS = 0.1
+_ROUND_SECONDS = 0.06
+_SHARE_OF_THE_FIRST_ROUND = 0.3
 _LAST_SECONDS = 0.03
-_MOST_DOUBTED = 3
 _NO_OLD_CODE = "the old code cannot be called in the same way"
 _OF_EACH_TYPE = (None, 3, 2.5, "a")
-
-
-class Trial(NamedTuple):
-    seed: Seed
-    call: Call
-    before: Answer
-    after: Answer
-
-    @property
-    def aspect(self) -> str | None:
-        # Code that takes a guessed type by chance need not go on taking it.
-        is_unfit = self.seed.recorded.origin == "guessed" and "failed" in self.endings
-        return None if is_unfit else difference(self.before.result, self.after.result)
-
-    @property
-    def endings(self) -> tuple[str, str]:
-        return self.before.result.ending, self.after.result.ending
-
-    @property
-    def kind(self) -> tuple[Any, ...]:
-        failure = self.before.result.value[0] if self.before.result.ending == "failed" else None
-        return self.call.function, self.aspect, failure
-
-    @property
-    def is_minor(self) -> bool:
-        """The search goes on after such a difference, for one that leaves no doubt."""
-        return self.aspect == "message" or self.before.result.ending == "failed"
-
-    @property
-    def marks(self) -> set[Any]:
-        """What it did on either side."""
-        traces = enumerate((self.before.trace, self.after.trace))
-        return {(side, mark) for side, trace in traces for mark in (*trace.taken, *trace.turns)}
 
 
 class _Parent:
@@ -74,8 +40,14 @@ class _Parent:
     def __init__(self, trial: Trial) -> None:
         self.trial = trial
         self.marks = trial.marks
+        self.seconds = trial.seconds
         self.visits = 0
+        self.proposals: Iterator[tuple[Path, Call]] = iter(())
         self.guesses: Iterator[Call] = iter(())
+        """Calls that the comparisons of its last round point to."""
+
+    def calls_within(self, seconds: float, most: int) -> int:
+        return min(max(int(seconds / self.seconds), _FEWEST_CALLS), most)
 
 
 class Search:
@@ -83,285 +55,158 @@ class Search:
 
     def __init__(self, sides: Sides, tried: dict[int, int], settings: dict[str, Any]) -> None:
         self.sides = sides
-        self.hints = settings["hints"]
-        self.layout_changed = settings["layout_changed"]
-        self.checks_types = settings["checks_types"]
-        self.renamed = settings["renamed"]
+        self.settings = settings
         self.tried = tried
-        self.chance = random.Random(0)
+        self.witnesses = Witnesses(sides)
         self.seconds = sides.new.budget.seconds
         self.made: set[bytes] = set()
         self.counts: Counter[Any] = Counter()
         """How many calls have each mark."""
         self.quickest: dict[Any, float] = {}
-        self.settled: set[Any] = set()
-        """What the tests call, where a difference is found or none can be believed."""
 
     def comparable(self, seeds: Sequence[Seed]) -> list[Seed]:
         """A function with a new name is taken for the old one only if each test's call gives the same."""
-        unlike = {
-            seed.recorded.function
-            for seed in seeds
-            if seed.recorded.function in self.renamed and difference(seed.before.result, seed.after.result)
-        }
+        renamed = (seed for seed in seeds if seed.recorded.function in self.settings["renamed"])
+        unlike = {seed.recorded.function for seed in renamed if difference(seed.before[0], seed.after[0])}
         self.sides.problems.update(dict.fromkeys(unlike, _NO_OLD_CODE))
         return [seed for seed in seeds if seed.recorded.function not in unlike and self.is_comparable(seed)]
 
-    def differences(self, comparable: Sequence[Seed], *, is_brief: bool = False) -> Iterator[dict[str, Any]]:
-        first = [Trial(seed, seed.recorded.call, seed.before, seed.after) for seed in comparable]
-        yield from self.witnesses(first)
-        self.made.update(pickle.dumps(trial.call) for trial in first)
-        self.promising(first)
-        most = len(self.made) + (_MOST_CALLS_IN_BRIEF if is_brief else _MOST_CALLS_A_SECOND * self.seconds)
-        chosen = varied(
-            sorted(comparable, key=lambda seed: len(source_of(seed.recorded.call)) // 200),
-            _MOST_SEEDS // 4 if is_brief else _MOST_SEEDS,
-        )
-        trials = (Trial(seed, seed.recorded.call, seed.before, seed.after) for seed in chosen)
-        parents = [_Parent(trial) for trial in trials]
-        if self.checks_types and not is_brief:
+    def is_comparable(self, seed: Seed) -> bool:
+        before, after = seed.before.result, seed.after.result
+        parts = parts_of(seed.recorded.call)
+        is_doubtful = self.settings["layout_changed"] or before.ending == "failed"
+        holds_state = is_doubtful and any(type(part) is Fields and not part.is_record for part in parts)
+        if before.ending == "slow":
+            problem = "its calls take too long"
+        elif not before.has_ended or (before.ending == "failed" and not agree(before, after)):
+            problem = "" if difference(before, after) and not holds_state else _NO_OLD_CODE
+        elif holds_state and self.settings["layout_changed"]:
+            problem = "its arguments cannot be copied, since the patch changes what objects hold"
+        elif not seed.recorded.is_entry and difference(before, after):
+            problem = "it changed together with its callers, whose arguments cannot be copied"
+        else:
+            problem = ""
+        if problem:
+            self.sides.give_up(seed, problem)
+        return not problem
+
+    def differences(
+        self, seeds: Sequence[Seed], objects: Sequence[Any] = (), *, is_brief: bool = False
+    ) -> Iterator[dict[str, Any]]:
+        """`objects` are some that the tests made, of the classes whose methods changed."""
+        first = {id(seed): Trial.of(seed, seed.recorded.call, seed.before, seed.after) for seed in seeds}
+        yield from self.found_in(list(first.values()))
+        self.made.update(pickle.dumps(seed.recorded.call) for seed in seeds)
+        self.promising(list(first.values()))
+        spare = _MOST_CALLS_IN_BRIEF if is_brief else int(_MOST_CALLS_A_SECOND * self.seconds)
+        most, budget = len(self.made) + spare, self.sides.new.budget
+        count = 4 if is_brief else _LEAST_SEEDS + len({seed.recorded.call.function for seed in seeds})
+        shortest = sorted(seeds, key=lambda seed: len(source_of(seed.recorded.call)) // 200)
+        parents = [_Parent(first[id(seed)]) for seed in varied(shortest, count)]
+        if self.settings["checks_types"] and not is_brief:
             for trial in {each.trial.call.function: each.trial for each in parents}.values():
-                yield from self.witnesses(self.mistyped(trial))
-        wanderer = Wanderer(self.hints, (seed.recorded.call for seed in comparable), self.chance)
-        while len(self.made) <= most and self.sides.new.budget.left > _LAST_SECONDS:
-            parents = [each for each in parents if each.trial.call.function not in self.settled]
-            if not parents:
-                return
-            parent = min(parents, key=self.cost)
-            found = self.around(parent, wanderer, comparable)
-            parent.visits += 1
-            yield from self.witnesses(found)
+                yield from self.found_in(self.mistyped(trial))
+        proposer, share = Proposer(self.settings, seeds, objects), len(parents) or 1
+        seconds, limit = (
+            _SHARE_OF_THE_FIRST_ROUND * budget.left / share,
+            min(_MOST_CALLS, spare // 2 // share),
+        )
+        plan = {each: each.calls_within(seconds, limit) for each in parents}
+        while plan and len(self.made) <= most and budget.left > _LAST_SECONDS:
+            found = self.round(plan, proposer)
+            yield from self.found_in(found)
             parents += map(_Parent, self.promising(found))
-            if not found or is_brief:
-                parents.remove(parent)
+            parents = [each for each in parents if self.witnesses.is_open(each.trial)]
+            plan = self.next_plan(parents, plan) if found else {}
+
+    def next_plan(self, parents: Sequence[_Parent], last: dict[_Parent, int]) -> dict[_Parent, int]:
+        """How many calls to propose around each. Those of the last round get their guesses tried."""
+        plan, seconds = {each: 0 for each in parents if last.get(each)}, 0.0
+        for parent in sorted(parents, key=self.cost):
+            plan[parent] = parent.calls_within(_ROUND_SECONDS, _USUAL_CALLS)
+            seconds += plan[parent] * parent.seconds
+            if seconds >= min(_ROUND_SECONDS, self.sides.new.budget.left / 3):
+                break
+        return plan
+
+    def cost(self, parent: _Parent) -> float:
+        """Least for a quick call that does what few others have done, and has not been searched around."""
+        rarest = min(map(self.counts.__getitem__, parent.marks), default=0)
+        # Around an input that is refused, most others are refused too.
+        visits = parent.visits + (parent.trial.before.result.ending != "returned")
+        weight = 1 if parent.trial.call is parent.trial.seed.recorded.call else 2
+        return (rarest / 4 + _USUAL_CALLS * (1 + weight * visits)) * parent.seconds
+
+    def round(self, plan: dict[_Parent, int], proposer: Proposer) -> list[Trial]:
+        asked: dict[_Parent, list[tuple[Path, Call]]] = {}
+        jobs = []
+        for group, (parent, count) in enumerate(plan.items()):
+            seed, call = parent.trial.seed, parent.trial.call
+            if not parent.visits:
+                parent.proposals = proposer.around(call, seed.recorded.defaults)
+            guessed = (((), each) for each in itertools.islice(parent.guesses, _USUAL_CALLS))
+            wanted = (*guessed, *itertools.islice(parent.proposals, count))
+            asked[parent] = [(path, each) for path, each in wanted if self.is_new(each)]
+            jobs += [(seed, seed.job(call, is_detailed=True)._replace(group=group))] * (not parent.visits)
+            jobs += [(seed, seed.job(each)._replace(group=group)) for _, each in asked[parent]]
+        rest, found = iter(run(self.sides, jobs)), list[Trial]()
+        for parent, calls in asked.items():
+            traces = [] if parent.visits else [each.trace for each in next(rest).answers]
+            wanted_values = substituted(parent.trial.call, traces, proposer.chance)
+            # Another type counts only if some code decides otherwise for it.
+            nearby = [(path, next(rest)) for path, _ in calls]
+            found += (
+                each for path, each in nearby if path != RETYPED or each.decides_otherwise_than(parent.trial)
+            )
+            solved = _solved(parent.trial, [row for row in nearby if row[0] not in ((), RETYPED)])
+            parent.guesses = itertools.chain(solved, wanted_values if traces else parent.guesses)
+            parent.visits += bool(plan[parent])
+            parent.seconds = (
+                sum(each.seconds for _, each in nearby) / len(nearby) if nearby else parent.seconds
+            )
+        return found
 
     def mistyped(self, trial: Trial) -> list[Trial]:
         """The calls with an argument of another type that the old code refuses on purpose."""
         call = trial.call
         indexes = range(type(call.function) is str, len(call.args))
         calls = (replaced(call, (1, index), value) for index in indexes for value in _OF_EACH_TYPE)
-        trials = self.run(trial.seed, list(filter(self.is_new, calls)))
+        trials = run_around(self.sides, trial.seed, list(filter(self.is_new, calls)))
         return [each for each in trials if each.before.result.ending == "raised"]
-
-    def cost(self, parent: _Parent) -> float:
-        """Least for a quick call that does what few others have done, and has not been searched around."""
-        rarest = min((self.counts[mark] for mark in parent.marks), default=0)
-        seconds = parent.trial.before.seconds + parent.trial.after.seconds
-        # Around an input that is refused, most others are refused too.
-        visits = parent.visits + (parent.trial.before.result.ending != "returned")
-        return (rarest + _BATCH * (1 + 3 * visits)) * (seconds + _SECONDS_A_CALL)
-
-    def around(self, parent: _Parent, wanderer: Wanderer, seeds: Sequence[Seed]) -> list[Trial]:
-        """One batch of calls near the parent's, and then those that their comparisons point to."""
-        trial, call, is_first = parent.trial, parent.trial.call, not parent.visits
-        nearby: list[tuple[Path, Call]] = []
-        if parent.visits < len(_NEIGHBOURS_BY_VISIT):
-            count, variants = _NEIGHBOURS_BY_VISIT[parent.visits], functools.partial(far, hints=self.hints)
-            nearby += neighbours(call, count, variants, into_state=False)
-            nearby += neighbours(call, _BATCH * is_first, pieces, into_state=False)
-            nearby += itertools.islice(self.with_options(trial), count // 2)
-            nearby += (((), each) for each in _earlier_in_history(call) if is_first)
-            nearby += itertools.islice(_crossed(call, seeds), count // 4)
-        count = _BATCH // 2 if is_first else 2 * _BATCH
-        nearby += (((), each) for each in itertools.islice(wanderer.around(call), count))
-        nearby = [(path, each) for path, each in nearby if self.is_new(each)]
-        calls = [call] * is_first + [each for _, each in nearby]
-        trials = self.run(trial.seed, calls, details_first=is_first)
-        if is_first:
-            parent.guesses = substituted(call, [each.trace for each in trials.pop(0)[2:]], self.chance)
-        solved = (
-            each
-            for (path, _), other in zip(nearby, trials)
-            for one, two in zip(trial[2:], other[2:])
-            for each in boundaries(call, one.trace, path, other.call, two.trace)
-        )
-        guessed = (itertools.islice(filter(self.is_new, each), _BATCH) for each in (solved, parent.guesses))
-        # A difference in hand must not be lost to the budget.
-        is_found = any(each.aspect and not self.is_settled(each) for each in trials)
-        is_done = is_found or self.sides.new.budget.left < _LAST_SECONDS
-        return trials if is_done else trials + self.run(trial.seed, list(itertools.chain(*guessed)))
-
-    def is_comparable(self, seed: Seed) -> bool:
-        before = seed.before.result
-        holds_state = any(
-            type(part) is Fields and not part.is_record for part in parts_of(seed.recorded.call)
-        )
-        if before.ending == "slow":
-            problem = "its calls take too long"
-        elif not before.has_ended or (before.ending == "failed" and not agree(before, seed.after.result)):
-            is_answered = before.has_ended and difference(before, seed.after.result) and not holds_state
-            problem = "" if is_answered else _NO_OLD_CODE
-        elif holds_state and self.layout_changed:
-            problem = "its arguments cannot be copied, since the patch changes what objects hold"
-        elif not seed.recorded.is_entry and difference(before, seed.after.result):
-            problem = "it changed together with its callers, whose arguments cannot be copied"
-        else:
-            problem = ""
-        if problem:
-            self.give_up(seed, problem)
-        return not problem
-
-    def give_up(self, seed: Seed, problem: str) -> None:
-        if seed.recorded.origin == "test":
-            self.sides.problems.update(dict.fromkeys(seed.reaches, problem))
-
-    def with_options(self, parent: Trial) -> Iterator[tuple[Path, Call]]:
-        """The call without its last argument or a named one, and with one that the test left out."""
-        call, chance = parent.call, random.Random(0)
-        if len(call.args) > 1:
-            yield (), call._replace(args=call.args[:-1])
-        for name in call.kwargs:
-            yield (), call._replace(kwargs={key: each for key, each in call.kwargs.items() if key != name})
-        for index in range(type(call.function) is str, len(call.args)) if None in self.hints else ():
-            yield (), replaced(call, (1, index), None)
-        options = [
-            [
-                (name, value)
-                for value in (far(default, chance, self.hints) if default is not None else [1, 0, 2])
-            ]
-            for name, default in parent.seed.recorded.defaults.items()
-            if name not in call.kwargs and not name.startswith("_")
-        ]
-        for name, value in filter(None, itertools.chain(*itertools.zip_longest(*options))):
-            yield (), replaced(call, (2, name), value)
 
     def is_new(self, call: Call) -> bool:
         count = len(self.made)
         self.made.add(pickle.dumps(call))
         return len(self.made) > count
 
-    def run(self, seed: Seed, calls: Sequence[Call], *, details_first: bool = False) -> list[Trial]:
-        jobs = [seed.job(call, is_detailed=details_first and not at) for at, call in enumerate(calls)]
-        before, after = self.sides.old.run(jobs), self.sides.new.run(jobs)
-        return [Trial(seed, *row) for row in zip(calls, before, after)]
-
     def promising(self, trials: Sequence[Trial]) -> list[Trial]:
         """Those that do something as no call did before, or in half the time."""
         found = []
-        for trial in sorted(trials, key=lambda trial: trial.after.seconds):
+        for trial in sorted(trials, key=lambda trial: trial.seconds):
             if trial.before.result.ending in ("returned", "raised"):
-                marks = trial.marks
-                seconds = trial.after.seconds + _SECONDS_A_CALL
+                marks, seconds = trial.marks, trial.seconds
                 if any(2 * seconds < self.quickest.get(mark, math.inf) for mark in marks):
                     found.append(trial)
                     self.quickest.update({each: min(seconds, self.quickest.get(each, 1)) for each in marks})
                 self.counts.update(marks)
         return found
 
-    def witnesses(self, trials: Sequence[Trial]) -> Iterator[dict[str, Any]]:
-        for trial in trials:
-            # An invented call may show a difference, but that it shows none clears nothing.
-            is_real = trial.seed.recorded.origin == "test"
-            if is_real and trial.before.result.has_ended and trial.after.result.has_ended:
+    def found_in(self, trials: Sequence[Trial]) -> Iterator[dict[str, Any]]:
+        # An invented call may show a difference, but that it shows none clears nothing.
+        for trial in (each for each in trials if each.seed.recorded.origin == "test"):
+            if trial.before.result.has_ended and trial.after.result.has_ended:
                 for place in trial.after.trace.reached:
                     number = self.sides.numbers[place]
                     self.tried[number] = self.tried.get(number, 0) + 1
-        differing = sorted((trial for trial in trials if trial.aspect), key=lambda trial: trial.is_minor)
-        differing = [each for each in differing if not self.is_settled(each)]
-        if differing:
-            # A difference in hand is worth the little that it takes to make sure of it.
-            self.sides.new.budget.reserve(_SHRINKING_SECONDS)
-        for trial in differing[:_MOST_DOUBTED]:
-            if self.is_settled(trial):
-                continue
-            if found := self.second_call(trial):
-                self.settled.add(trial.call.function)
-                yield found
-            elif self.is_steady(trial, trials):
-                self.settled.add(trial.kind if trial.is_minor else trial.call.function)
-                yield self.witness(self.shrunk(trial))
-
-    def is_settled(self, trial: Trial) -> bool:
-        return trial.call.function in self.settled or (trial.is_minor and trial.kind in self.settled)
-
-    def second_call(self, trial: Trial) -> dict[str, Any] | None:
-        """A witness that the new code remembers an earlier call, where the old code does not."""
-        (alone,) = self.run(trial.seed, [trial.call])
-        if alone.aspect or alone.before.drew_at_random or alone.after.drew_at_random:
-            return None
-        for earlier in (trial.call, trial.seed.recorded.call):
-            one, other = (self.run(trial.seed, [earlier, trial.call])[1] for _ in range(2))
-            is_repeated = one.aspect == "result" and agree(one.after.result, other.after.result)
-            if is_repeated and agree(alone.before.result, one.before.result):
-                witness = self.witness(one)
-                return witness | {"call": f"{short_source_of(earlier)}; {witness['call']}"}
-        return None
-
-    def is_steady(self, trial: Trial, batch: Sequence[Trial]) -> bool:
-        """Whether the call differs alone and each time, in code whose other answers repeat too."""
-        alike = [each for each in batch if each.call.function == trial.call.function]
-        pairs = [zip(alike, self.run(trial.seed, [each.call for each in alike]))] * (len(alike) == len(batch))
-        runs = [self.run(trial.seed, [trial.call])[0] for _ in range(4)]
-        pairs.append(zip(runs, runs[1:]))
-        answers = [pair for rows in pairs for one, other in rows for pair in zip(one[2:], other[2:])]
-        if any(
-            one.drew_at_random
-            or (one.result.has_ended and other.result.has_ended and not agree(one[0], other[0]))
-            for one, other in answers
-        ):
-            self.settled.add(trial.call.function)
-            self.give_up(trial.seed, NOT_DETERMINISTIC)
-            return False
-        return all(each.aspect == trial.aspect for each in runs)
-
-    def shrunk(self, trial: Trial) -> Trial:
-        def is_alike(other: Trial) -> bool:
-            return (other.aspect, other.endings) == (trial.aspect, trial.endings)
-
-        smallest = trial
-        try:
-            for _ in range(_SHRINKING_ROUNDS):
-                calls = [*_without_a_step(smallest.call)]
-                calls += (call for _, call in neighbours(smallest.call, 40, simpler, into_state=False))
-                found = sorted(
-                    filter(is_alike, self.run(trial.seed, calls)), key=lambda t: len(source_of(t.call))
-                )
-                alone = self.run(trial.seed, [each.call for each in found[:1]])
-                if not alone or not is_alike(alone[0]):
-                    break
-                smallest = alone[0]
-        except OutOfTime:
-            pass
-        return smallest
-
-    def witness(self, trial: Trial) -> dict[str, Any]:
-        aspect, function = trial.aspect or "", trial.call.function
-        old, new = shown(trial.before.result, aspect), shown(trial.after.result, aspect)
-        reached = {self.sides.numbers[place] for place in trial.after.trace.reached}
-        return {
-            "call": short_source_of(trial.call),
-            "before": shortened(old, new),
-            "after": shortened(new, old),
-            "ending_before": trial.before.result.ending,
-            "aspect": aspect,
-            "name": function if isinstance(function, str) else function.qualname,
-            "functions": sorted(reached or trial.seed.reaches),
-            "test": trial.seed.recorded.test,
-            "is_entry": trial.seed.recorded.is_entry,
-            "is_guessed": trial.seed.recorded.origin == "guessed",
-        }
+        return self.witnesses.among(trials)
 
 
-def _crossed(call: Call, seeds: Sequence[Seed]) -> Iterator[tuple[Path, Call]]:
-    """The call with one argument taken from another test's call of the same function."""
-    others = [seed.recorded.call for seed in seeds if seed.recorded.call.function == call.function]
-    random.Random(source_of(call)).shuffle(others)
-    for other in others:
-        for name, value in other.kwargs.items():
-            yield (), replaced(call, (2, name), value)
-        for index, value in enumerate(other.args[: len(call.args)] if len(call.args) > 1 else ()):
-            yield (), replaced(call, (1, index), value)
-
-
-def _earlier_in_history(call: Call) -> Iterator[Call]:
-    """The call on its object as that was after each step, also with zero for its integers."""
-    steps = call.args[0].steps if call.args and type(call.args[0]) is Built else ()
-    for count in range(len(steps)):
-        yield (earlier := replaced(call, (1, 0, 1), steps[:count]))
-        yield earlier._replace(args=tuple(0 if type(each) is int else each for each in earlier.args))
-
-
-def _without_a_step(call: Call) -> Iterator[Call]:
-    for index, value in enumerate(call.args):
-        for step in range(len(value.steps) if type(value) is Built else 0):
-            yield replaced(call, (1, index, 1), value.steps[:step] + value.steps[step + 1 :])
+def _solved(trial: Trial, nearby: Sequence[tuple[Path, Trial]]) -> Iterator[Call]:
+    """Each once, since many neighbours point to the same boundary."""
+    seen = set()
+    for path, other in nearby:
+        for one, two in zip(trial.answers, other.answers):
+            for value in boundaries(trial.call, one.trace, path, other.call, two.trace):
+                if (key := (path, value if type(value) in (int, float) else len(value))) not in seen:
+                    seen.add(key)
+                    yield replaced(trial.call, path, value)

@@ -31,7 +31,7 @@ def substituted(call: Call, traces: list[Trace], chance: random.Random) -> Itera
         yield replaced(call, path, new)
 
 
-def boundaries(call: Call, trace: Trace, path: Path, other: Call, other_trace: Trace) -> Iterator[Call]:
+def boundaries(call: Call, trace: Trace, path: Path, other: Call, other_trace: Trace) -> Iterator[Any]:
     """Where a comparison's sides would meet, if they move in step with the number or the length at `path`."""
     value, moved_to = value_at(call, path), value_at(other, path)
     is_sized = type(value) in _SIZED and type(moved_to) is type(value)
@@ -46,8 +46,7 @@ def boundaries(call: Call, trace: Trace, path: Path, other: Call, other_trace: T
                 continue
             low = math.floor(meeting)
             for number in (low, low + 1, low - 1) if type(start) is int else (meeting, meeting + 0.01):
-                for new in _resized(value, number) if is_sized else [number]:
-                    yield replaced(call, path, new)
+                yield from _resized(value, number) if is_sized else [number]
 
 
 def _with_wanted(value: Any, seen: Any, wanted: Any, chance: random.Random) -> list[Any]:

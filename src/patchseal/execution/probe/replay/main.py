@@ -88,9 +88,14 @@ def _experiment(
         targets = [
             Target(number, module, qualname, list(map(_opened, receivers)))
             for number, module, qualname, receivers in settings["targets"]
-            if number not in reached and sides.problems.get(number) != NOT_DETERMINISTIC
         ]
-        for found in search.differences([*seeds, *search.comparable(invented_seeds(targets, sides))]):
+        unreached = [
+            each
+            for each in targets
+            if each.function not in reached and sides.problems.get(each.function) != NOT_DETERMINISTIC
+        ]
+        seeds += search.comparable(invented_seeds(unreached, sides))
+        for found in search.differences(seeds, [each for target in targets for each in target.receivers]):
             channel.send("difference", **found)
         return
     changed = [seed for seed in seeds if not agree(seed.before.result, seed.after.result)]

@@ -58,7 +58,13 @@ def replaced(value: Any, path: Path, new: Any) -> Any:
 def neighbours(
     call: Call, count: int, variants: Callable[[Any, random.Random], Sequence[Any]], *, into_state: bool
 ) -> list[tuple[Path, Call]]:
-    """Up to `count` of them, spread evenly over the places, each with the place that differs."""
+    return list(itertools.islice(variations(call, variants, into_state=into_state), count))
+
+
+def variations(
+    call: Call, variants: Callable[[Any, random.Random], Sequence[Any]], *, into_state: bool
+) -> Iterator[tuple[Path, Call]]:
+    """Spread evenly over the places, each with the place that differs."""
     chance = random.Random(source_of(call))
     found = list(places(call, into_state=into_state))
     if len(found) > _MOST_PLACES:
@@ -67,7 +73,7 @@ def neighbours(
     options = [(path, _distinct(variants(value, chance), value)) for path, value in found]
     ranked = [(rank, path, new) for path, news in options for rank, new in enumerate(news)]
     ranked.sort(key=lambda option: option[0])
-    return [(path, replaced(call, path, new)) for _, path, new in ranked[:count]]
+    yield from ((path, replaced(call, path, new)) for _, path, new in ranked)
 
 
 def telling_inputs(call: Call) -> list[Any]:
@@ -110,62 +116,6 @@ def near(value: Any, chance: random.Random) -> list[Any]:
     if kind in (datetime.date, datetime.datetime, datetime.timedelta):
         return _near_time(value)
     return []
-
-
-def far(value: Any, chance: random.Random, hints: Sequence[Any]) -> list[Any]:
-    """Edge cases, and values at and around `hints`, which are the constants in the changed code.
-
-    A dict among them has a key that the code looks for, with its default.
-    """
-    kind, close = type(value), near(value, chance)
-    numbers = [hint for hint in hints if type(hint) in (int, float)]
-    texts = [hint for hint in hints if type(hint) is str]
-    sizes = [hint + step for hint in numbers if type(hint) is int for step in (0, 1, -1)]
-    edges: list[Any] = []
-    hinted: list[Any] = []
-    if kind in (int, float) or kind.__name__ in ("Decimal", "Fraction"):
-        edges = [kind(0), kind(1), kind(-1), -value if close else value, kind(2)]
-        if close:
-            edges += [value * 10, value // 2, value * 100 + 1]
-            edges += (
-                [value // 1 + kind(1) / 2, value + kind(5) / 1000, kind(1) / 2] if kind is not int else []
-            )
-        exact = [hint if kind in (int, float) else str(hint) for hint in numbers]
-        hinted = [kind(hint) + step for hint in exact for step in (0, 1, -1)]
-        hinted += [-kind(hint) for hint in exact]
-    elif kind in (str, bytes):
-        text = value if kind is str else value.decode("latin-1")
-        edges = [
-            "",
-            text[:1],
-            f" {text} ",
-            text.upper(),
-            text.lower(),
-            f"{text} {text}",
-            f"{text}\n",
-            "é" + text,
-        ]
-        edges += _other_lengths(text)
-        hinted = [each for hint in texts for each in _with_text(text, hint, chance)]
-        hinted += [re.sub(r"\d+", str(size), text, count=1) for size in sizes]
-        hinted += [((text or "a") * size)[:size] for size in sizes if 0 < size <= LONGEST_MADE]
-        if kind is bytes:
-            edges, hinted = ([each.encode("latin-1", "replace") for each in some] for some in (edges, hinted))
-    elif kind in CONTAINERS:
-        items = list(value)
-        edges = [kind(), kind(items[:1]), kind(items[::-1]), kind(items * 2), kind(items[:1] * len(items))]
-        if all(type(item) in (int, float) for item in items):
-            edges += [kind(-item for item in items), kind(sorted(items))]
-        hinted = [kind((items * size)[:size]) for size in sizes if 0 < size <= LONGEST_MADE // 10]
-    elif kind is dict:
-        edges = [{}]
-        options = [
-            pair for hint in hints if type(hint) is dict for pair in hint.items() if pair[0] not in value
-        ]
-        hinted = [{**value, key: each} for key, usual in options for each in far(usual, chance, ())[:3]]
-    chance.shuffle(hinted)
-    mixed = [(rank, each) for some in (edges, hinted, close) for rank, each in enumerate(some)]
-    return [each for _, each in sorted(mixed, key=lambda pair: pair[0])]
 
 
 def simpler(value: Any, _: random.Random) -> list[Any]:
@@ -225,29 +175,6 @@ def _near_text(text: str, chance: random.Random) -> list[str]:
         at = chance.randrange(len(text))
         found.append(text[:at] + (text[at] + chance.choice(text) if turn % 2 == 0 else "") + text[at + 1 :])
     return found
-
-
-def _other_lengths(text: str) -> list[str]:
-    """With a run of digits or of letters a little longer or shorter, for patterns that count them."""
-    runs = list(itertools.islice(re.finditer(r"\d+|[^\W\d]+", text), 4))
-    return [
-        text[: run.start()] + (run[0] * 3)[: max(len(run[0]) + step, 0)] + text[run.end() :]
-        for step in (1, -1, 2, -2)
-        for run in runs
-    ]
-
-
-def _with_text(text: str, hint: str, chance: random.Random) -> list[str]:
-    at = chance.randint(0, len(text))
-    words = list(re.finditer(r"[^\W\d]+|[^\w\s]", text))
-    word = chance.choice(words).span() if words else (0, 0)
-    return [
-        hint,
-        hint + text,
-        text + hint,
-        text[:at] + hint + text[at:],
-        text[: word[0]] + hint + text[word[1] :],
-    ]
 
 
 def _near_items(items: list[Any], chance: random.Random, is_fixed: bool) -> Iterator[list[Any]]:

@@ -20,7 +20,7 @@ import typing
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
-from ..arguments import SCALARS, Built, Call, Name, name_of
+from ..arguments import Built, Call, Member, Name, is_plain_default, name_of
 
 _SAMPLES: dict[Any, tuple[Any, ...]] = {
     int: (7, 120, 3),
@@ -75,7 +75,7 @@ def samples_for(owner: Any, name: str, receivers: bytes) -> bytes:
     guesses = dict.fromkeys([*alike, *itertools.islice(_mixed(counting.unknown), _MOST_GUESSES)])
     choices = [[call(_Sampler(turn, guess)) for turn in _TURNS] for guess in guesses]
     examples = [Call(target, *each) for each in _examples(function)] if is_static else []
-    defaults = {each.name: each.default for each in parameters if type(each.default) in SCALARS}
+    defaults = {each.name: each.default for each in parameters if is_plain_default(each.default)}
     is_guessed = bool(counting.unknown) and not examples
     return pickle.dumps(Samples([examples[:_MOST_EXAMPLES]] if examples else choices, is_guessed, defaults))
 
@@ -143,8 +143,9 @@ class _Sampler:
     def instance(self, kind: type, step: int, depth: int) -> Any:
         name = name_of(kind)
         if issubclass(kind, enum.Enum):
-            members = list(kind.__members__)
-            return Name(name.module, f"{name.qualname}.{members[(self.turn + step) % len(members)]}")
+            members = tuple(kind.__members__)
+            chosen = members[(self.turn + step) % len(members)]
+            return Member(Name(name.module, f"{name.qualname}.{chosen}"), members)
         parameters = list(inspect.signature(kind).parameters.values())
         sampler = _Sampler(self.turn + step, self.guesses[self.unknown :])
         made = Call(name, *sampler.arguments(kind, parameters, depth + 1))

@@ -52,6 +52,10 @@ class Sides(NamedTuple):
     problems: dict[int, str]
     """Why a function's calls were of no use."""
 
+    def give_up(self, seed: Seed, problem: str) -> None:
+        if seed.recorded.origin == "test":
+            self.problems.update(dict.fromkeys(seed.reaches, problem))
+
 
 def usable_seeds(recorded: Sequence[Recorded], sides: Sides, *, is_detailed: bool) -> list[Seed]:
     """The tests' own calls. One from within the project serves where none of those has a value to vary."""

@@ -8,7 +8,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from ..arguments import CONTAINERS, Call
+from ..arguments import CONTAINERS, Call, Member
 from .decisions import Site, Trace, spells
 from .neighbours import near, neighbours, places, telling_inputs, value_at
 from .points import Row, points
@@ -186,6 +186,7 @@ def _answer(value: Any) -> Any:
 
 def _plain(value: Any) -> Any:
     """As JSON. Every container becomes a list."""
+    value = value.name if type(value) is Member else value
     if isinstance(value, (*CONTAINERS, dict)):
         parts = [*value, *value.values()] if isinstance(value, dict) else value
         return [_plain(part) for part, _ in zip(parts, range(_MOST_ROWS))]

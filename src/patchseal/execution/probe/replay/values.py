@@ -11,7 +11,7 @@ import types
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from ..arguments import CONTAINERS, Built, Call, Fields, Function, Name, Pickled
+from ..arguments import CONTAINERS, Built, Call, Fields, Function, Member, Name, Pickled
 
 _LONGEST_CALL = 200
 
@@ -45,8 +45,8 @@ class Maker:
             return kind(map(self.make, value))
         if kind is dict:
             return {self.make(key): self.make(item) for key, item in value.items()}
-        if kind is Name:
-            return self.find(value)
+        if kind in (Name, Member):
+            return self.find(value if kind is Name else value.name)
         if kind is Call:
             return self.call(value.function, self.make(value.args), self.make(value.kwargs))
         if kind is Built:
@@ -125,6 +125,8 @@ def source_of(value: Any) -> str:
     kind = type(value)
     if kind is Call:
         return _call_source(value)
+    if kind is Member:
+        return source_of(value.name)
     if kind is Built:
         steps = " ".join(map(_step_source, value.steps))
         return f"<{source_of(value.made)} after {steps}>" if steps else source_of(value.made)

@@ -10,7 +10,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, cast
 
 from ..arguments import Built, Call
-from .neighbours import LONGEST_MADE, far, places, replaced
+from .edges import far
+from .neighbours import LONGEST_MADE, places, replaced
 
 _ODD_CHARACTERS = "\0\t\n\r \x7f\\\"'.-_0Zé"
 _MOST_KEPT = 200
@@ -20,9 +21,11 @@ _WORD = re.compile(r"\w+|\s+|.", re.DOTALL)
 
 
 class Wanderer:
-    """`hints` are the constants of the changed code, and `calls` are all that the tests made."""
+    """`hints` are the constants of the changed code. The tests made the `calls` and the `objects`."""
 
-    def __init__(self, hints: Sequence[Any], calls: Iterable[Call], chance: random.Random) -> None:
+    def __init__(
+        self, hints: Sequence[Any], calls: Sequence[Call], objects: Iterable[Any], chance: random.Random
+    ) -> None:
         self.hints = hints
         self.chance = chance
         self.words = [hint for hint in hints if type(hint) is str]
@@ -31,8 +34,18 @@ class Wanderer:
         for call in calls:
             for path, value in itertools.islice(places(call, into_state=False), _MOST_KEPT):
                 self.kept.setdefault(_role(call, path, value), []).append(value)
-            for built in (each for each in call.args if type(each) is Built):
+        for built in (*(each for call in calls for each in call.args), *objects):
+            if type(built) is Built:
                 self.kept.setdefault(built.made.function, []).extend(built.steps)
+
+    def observed(self, call: Call) -> Iterator[Call]:
+        """The call as a step of its object, and before or after each method that a test calls on its like."""
+        built = call.args[0] if type(call.function) is str else None
+        if type(built) is Built:
+            stepped = built._replace(steps=(*built.steps, call._replace(args=call.args[1:])))
+            for step in {each.function: each for each in self.kept.get(built.made.function, ())}.values():
+                yield step._replace(args=(stepped, *step.args))
+                yield replaced(call, (1, 0, 1), (*built.steps, step))
 
     def around(self, call: Call) -> Iterator[Call]:
         """Without end."""

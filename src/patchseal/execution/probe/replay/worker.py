@@ -16,6 +16,7 @@ import resource
 import signal
 import sys
 import time
+from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from typing import IO, Any, NamedTuple
 
@@ -40,6 +41,8 @@ class Job(NamedTuple):
     seconds: float = CALL_SECONDS
     forced: Collection[str] = ()
     is_detailed: bool = False
+    group: int = 0
+    """After a few slow calls, the rest of their group is not tried."""
 
 
 class Answer(NamedTuple):
@@ -164,14 +167,14 @@ class _Server:
             charged = self.used()
             answers.flush()
             jobs, apart, seconds = pickle.load(orders)
-            found = []
+            found, slow = [], Counter[int]()
             while len(found) < len(jobs):
-                left = seconds - (self.used() - charged)
-                slow = sum(answer.result.ending == "slow" for answer in found)
-                if left <= 0 or (slow >= _MOST_SLOW_CALLS and not apart):
+                left, group = seconds - (self.used() - charged), jobs[len(found)].group
+                if left <= 0 or (slow[group] >= _MOST_SLOW_CALLS and not apart):
                     found.append(Answer(Result("slow"), Trace()))
                 else:
                     found += self.in_a_child(jobs[len(found) :][: 1 if apart else None], left)
+                    slow[jobs[len(found) - 1].group] += found[-1].result.ending == "slow"
 
     def used(self) -> float:
         children = resource.getrusage(resource.RUSAGE_CHILDREN)
