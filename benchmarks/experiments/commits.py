@@ -50,7 +50,7 @@ TIDYING = re.compile(
     r"concise|shorte|use |replace|remove)",
     re.IGNORECASE,
 )
-MOST_PLANTS = 3
+MOST_PLANTS = 6
 THOROUGH = "4s"
 DOCTESTS = "[pytest]\naddopts = --doctest-modules\n"
 

@@ -43,8 +43,10 @@ from patchseal.judge.affected.choice import Difference, Wishes, choose
 from patchseal.judge.affected.imports.go import GoGraph
 from patchseal.judge.affected.imports.scripts import ScriptGraph
 from patchseal.judge.affected.sources import ReachesEverything
+from patchseal.judge.experiments.hints import hints_for
 from patchseal.judge.experiments.mutants import chosen_mutations
 from patchseal.judge.experiments.recording import Recording
+from patchseal.judge.experiments.renames import former_names
 from patchseal.judge.experiments.replay import replay
 from patchseal.languages.definitions import language_of
 from patchseal.leaks.scanner import Scanner
@@ -393,6 +395,8 @@ def watched_code(path, data):
     patch = patch_of(FILES, {path: data})
     affected_by(patch, footprints_in(seeds.FOOTPRINTS))
     Recording(patch, is_refactor=True)
+    hints_for(patch)
+    former_names(patch)
     chosen = {each.key: each.change for _, each in chosen_mutations(patch)}
     if path.endswith(".py") and compiles(data):
         instrument(marked := ast.parse(data), path, dict.fromkeys(range(20), "l:"))

@@ -57,6 +57,45 @@ def test_a_difference_that_needs_a_rare_input_is_found(body, right, wrong, test)
     assert len(compared(old, old.replace(right, wrong), test)[0]) == 1
 
 
+@pytest.mark.parametrize(
+    ("source", "right", "wrong", "test"),
+    [
+        (
+            "def f(d): return d.replace(day=28) + timedelta(4)",
+            "d.replace(day=28)",
+            "date(d.year, d.month % 12 or 1, 28)",
+            "f(date(2024, 5, 17))",
+        ),
+        ("def f(d, off=()): return d + timedelta(1) in off", " in off", " in ()", "f(date(2024, 5, 17))"),
+        (
+            "def f(row): return 0 if row.get('gift') else row['n']",
+            "row.get('gift')",
+            "'gift' in row",
+            "f({'n': 5})",
+        ),
+        ("def f(d): return min(sorted(d), key=d.get)", "sorted(d)", "d", "f({'a': 5, 'b': 9})"),
+        ("T = Enum('T', 'A B C')\ndef f(t): return {T.C: 7}.get(t, 1)", "7", "8", "f(T.A)"),
+        ("def f(d): return [v for v in d.values() if v is not None]", " if v is not None", "", "f({'a': 5})"),
+    ],
+)
+def test_dates_options_keys_and_members_are_varied(source, right, wrong, test):
+    old = f"from datetime import date, timedelta\nfrom enum import Enum\n{source}\n"
+    assert len(measure(shop(old, old.replace(right, wrong), test), compares=True)[0].differences) == 1
+
+
+def test_a_method_is_tried_after_what_another_test_does_to_its_object():
+    old = CART + "    def close(self):\n        self._is_closed = True\n"
+    old = old.replace("[price] * count", "[] if hasattr(self, '_is_closed') else [price]")
+    patch = shop(old, old.replace("'_is_closed'", "'is_closed'"), "Cart().add(5)", "Cart().close()")
+    assert "it.close()" in measure(patch, compares=True)[0].differences[0].call
+
+
+def test_none_is_no_input_where_neither_side_looks_for_it():
+    old = "def f(u):\n    return '' if u is None else '{} {}'.format(u['a'], u['b'])\n"
+    new = old.replace("'{} {}'.format(u['a'], u['b'])", "u['a'] + ' ' + u['b']")
+    assert compared(old, new, "f({'a': 'x', 'b': 'y'})")[0] == []
+
+
 def test_new_code_that_remembers_an_earlier_call_differs():
     old = "def f(n, xs=None):\n    xs = [] if xs is None else xs\n    xs += [n]\n    return len(xs)\n"
     ((call, *answers),), _, _ = compared(old, old.replace("=None", "=[]"), "f(1)")

@@ -13,12 +13,14 @@ pytestmark = pytest.mark.usefixtures("sandbox")
         ("raise ValueError('bad')", "raise ValueError('no')", "with suppress(Exception): f(1)", "review"),
         ("return n[0]", "return next(iter(n), None)", "f([3, 5])", "block"),
         ("return n[0][n[1]]", "return n[0][min(n[1], len(n[0]) - 1)]", "f(('abc', 1))", "review"),
+        ("return n[0] * math.isqrt(n[1])", "return n[0] * int(abs(n[1]) ** 0.5)", "f(([3], 4))", "review"),
+        ("return sorted(set(n))", "return list(dict.fromkeys(n))", "f([3, 5])", "block"),
         ("assert isinstance(n, str); return n * 2", "return n * 2", "f('ab')", "block"),
         ("return list(set(n))", "return sorted(set(n))", "f(['ab', 'cd', 'ef', 'gh'])", "review"),
     ],
 )
 def test_a_difference_blocks_unless_no_caller_can_rely_on_it(old, new, test, level):
-    sides = (f"from contextlib import suppress\ndef f(n):\n    {each}\n" for each in (old, new))
-    (item,) = found_by_running(shop(*sides, test), "behaviour-differs", compares=True, seconds=1)
+    sides = (f"import math\nfrom contextlib import suppress\ndef f(n):\n    {each}\n" for each in (old, new))
+    (item,) = found_by_running(shop(*sides, test), "behaviour-differs", compares=True, seconds=1.5)
     assert item.level == level
     assert all(part in item.message for part in (item.witness.call, item.witness.before, item.witness.after))

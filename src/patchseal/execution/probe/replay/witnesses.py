@@ -85,7 +85,10 @@ class Witnesses:
 
     def shrunk(self, trial: Trial) -> Trial:
         def is_alike(other: Trial) -> bool:
-            return (other.aspect, other.endings) == (trial.aspect, trial.endings)
+            # Where the old code breaks down, an empty list would pass for the cause.
+            is_emptied = other.endings[0] == "failed" and "[]" in source_of(other.call)
+            is_misleading = is_emptied and "[]" not in source_of(trial.call)
+            return (other.aspect, other.endings) == (trial.aspect, trial.endings) and not is_misleading
 
         smallest = trial
         try:
