@@ -90,9 +90,15 @@ class Evidence(Struct, frozen=True, dict=True):
         """Every list is empty after an incomplete run, from whose cells nothing can be read."""
         in_b, found = defaultdict(set), defaultdict(list)
         for row in self.rows:
-            in_b[function_of(row.frozen_test)].add(row.b)
+            if row.b:
+                in_b[function_of(row.frozen_test)].add(row.b)
+        known: dict[object, list[Reading]] = {}
         for row in () if self.run.incomplete else self.rows:
-            for reading in readings_of(row.outcomes, in_b[function_of(row.frozen_test)]):
+            key = (row.a, row.b, row.c, row.d)
+            # Cell B's other cases matter only to a test that failed before.
+            if key not in known or row.a == "fail":
+                known[key] = readings_of(row.outcomes, in_b[function_of(row.frozen_test)])
+            for reading in known[key]:
                 found[reading].append(row)
         return found
 

@@ -6,6 +6,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Mapping
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from patchseal.languages.definitions import definition_of, function_of, language_of, short_name
 from patchseal.model.outcomes import Cell, Observation, Outcome
@@ -66,10 +67,10 @@ def build_table(cells: Cells, patch: Patch) -> list[TableRow]:
     pairs += [
         (function, function) for function in grouped["D"] if function not in frozen and function not in taken
     ]
-    rows = []
+    rows, row_for = list[TableRow](), _quickly(cells, patch)
     for old, new in pairs:
         cases = {cell: grouped[cell].get(old if cell in "AC" else new, []) for cell in cells}
-        rows += [_row(ids, cells, patch) for ids in _aligned(cases, cells, len(old), len(new))]
+        rows += map(row_for, _aligned(cases, cells, len(old), len(new)))
     return rows + _rows_for_unloadable_files(cells, {row.frozen_path for row in rows}, patch)
 
 
@@ -79,6 +80,27 @@ def _by_function(seen: Observation) -> dict[str, list[str]]:
         if test not in seen.run.unloadable:
             grouped[function_of(test)].append(test)
     return grouped
+
+
+def _quickly(cells: Cells, patch: Patch) -> Callable[[_Ids], TableRow]:
+    """The tests of a Python file that simply pass in the same cells have rows that differ only in id."""
+    known: dict[object, TableRow] = {}
+    a, b, c = (cells[cell].run.deselected for cell in ("A", "B", "C"))
+
+    def row_for(ids: _Ids) -> TableRow:
+        test = ids.get("D")
+        case = cells["D"].run.cases.get(test or "")
+        if not case or test in a or test in b or test in c or not (case.path or "").endswith(".py"):
+            return _row(ids, cells, patch)
+        for cell, other in ids.items():
+            there = cells[cell].run.cases[other]
+            if other != test or there.outcome != "pass" or there.detail or there.path != case.path:
+                return _row(ids, cells, patch)
+        if (key := (case.path, *ids)) not in known:
+            known[key] = _row(ids, cells, patch)
+        return replace(known[key], ids=ids)
+
+    return row_for
 
 
 def _row(ids: _Ids, cells: Cells, patch: Patch) -> TableRow:

@@ -168,6 +168,8 @@ class Recorder:
         self._access.stop_tracing()
         self._note_other_threads()
         self.leave(_TEST)
+        if not self._calls:
+            self._in_calls.clear()  # Each flush looks at them all.
         footprint = self._scopes[_TEST]
         footprint.update(also, self.leftovers.end(also))
         if test in self._tests:
