@@ -17,6 +17,7 @@ _IMPORT = re.compile(rb"(?m)^(?:import|from) (\w+)")
 _FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
 # These seldom run the whole suite, so they test the choice.
 _TURNS = {"function body": 3, "cached value": 2}
+_BUILTINS = {"len", "sorted", "isinstance", "ord", "repr", "any", "all", "max", "min", "zip", "getattr"}
 _BROKEN = b"raise ImportError('planted')\n"
 
 # Few projects have a cache or a child process in their tests, so each gets these, on top of its own code.
@@ -28,6 +29,8 @@ import sys
 import pytest
 
 import {module} as subject
+
+from . import depot
 
 TABLE = {{}}
 
@@ -75,6 +78,64 @@ def test_child():
 
 def test_at_import():
     assert subject.PLANTED == 4
+
+
+def test_docstrings():
+    members = [each for value in vars(subject).values() for each in getattr(value, "__dict__", {{}}).values()]
+    assert ">>> 1\\n2" not in [depot.alias(each).__doc__ for each in (*vars(subject).values(), *members)]
+
+
+def test_fills_attributes():
+    depot.MAIN.count(), depot.appraise(depot.MAIN), depot.weigh()
+
+
+def test_stock():
+    assert depot.MAIN.stock == 5
+
+
+def test_worth():
+    assert depot.MAIN.worth == 6
+
+
+def test_weight():
+    assert depot.MAIN.weight == 7
+"""
+_DEPOT = b"""\
+def alias(original):
+    def other(): ...
+
+    other.__doc__ = original.__doc__
+    return other
+
+
+class Depot:
+    stock = worth = weight = None
+
+    def count(self):
+        if self.stock is None:
+            self.stock = 5
+
+
+def appraise(depot):
+    if depot.worth is None:
+        depot.worth = rate()
+
+
+def rate():
+    return 6
+
+
+def main():
+    return MAIN
+
+
+def weigh():
+    depot = main()
+    if depot.weight is None:
+        depot.weight = 7
+
+
+MAIN = Depot()
 """
 _ADDED_CODE = """
 
@@ -124,6 +185,7 @@ def add_sharing_tests(project: Project) -> None:
         {
             path: sources[path] + f"{functions}\n\nPLANTED = planted_4()\n".encode(),
             f"{folder}/sharing/__init__.py": b"",
+            f"{folder}/sharing/depot.py": _DEPOT,
             f"{folder}/sharing/{name}": tests.encode(),
         }
     )
@@ -139,7 +201,7 @@ def faults_of(project: Project, count: int) -> list[Fault]:
     in_code = (fault for path, source in sources.items() for fault in faults_in(path, source))
     in_tests = (fault for path, source in tests_of(project).items() for fault in faults_in(path, source))
     in_tests = (replace(fault, kind="test code") for fault in in_tests if fault.kind != "docstring")
-    for fault in (*in_code, *in_tests, *_of_files(project, sources)):
+    for fault in (*in_code, *in_tests, *_of_files(project, sources), *_of_names(project, sources)):
         kinds[fault.kind].append(fault)
     for faults in kinds.values():
         generator.shuffle(faults)
@@ -210,6 +272,26 @@ def _wrong_values(top: ast.AST) -> Iterator[tuple[ast.expr, str]]:
 
 def _is_docstring(node: ast.AST) -> bool:
     return isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)
+
+
+def _of_names(project: Project, sources: dict[str, bytes]) -> Iterator[Fault]:
+    """A name that is new or gone, and an attribute that one test fills for the next."""
+    for path, source in sources.items():
+        lines, tree = source.splitlines(keepends=True), ast.parse(source)
+        for name in sorted({node.id for node in ast.walk(tree) if isinstance(node, ast.Name)} & _BUILTINS):
+            added = f"\n\ndef {name}(*_):\n    'Planted.'\n    return 0\n"
+            yield Fault("added function", f"{path}:{name}", {path: source + added.encode()})
+        for node in tree.body:
+            before, after = b"".join(lines[: node.end_lineno]), b"".join(lines[node.end_lineno :])
+            if isinstance(node, ast.ClassDef) and node.end_lineno > node.lineno:
+                added = b" " * node.body[0].col_offset + b"def __eq__(self, other): return False\n"
+                yield Fault("added function", f"{path}:{node.name}.__eq__", {path: before + added + after})
+            elif isinstance(node, (*_FUNCTIONS, ast.Import, ast.ImportFrom)):
+                start = min(each.lineno for each in (node, *getattr(node, "decorator_list", ())))
+                yield Fault("removed name", f"{path}:{start}", {path: b"".join(lines[: start - 1]) + after})
+    for path in project.git("ls-files", "*/sharing/depot.py").split():
+        for number in (b"5", b"6", b"7"):
+            yield Fault("lazy attribute", number.decode(), {path: _DEPOT.replace(number, b"0")})
 
 
 def _of_files(project: Project, sources: dict[str, bytes]) -> Iterator[Fault]:
