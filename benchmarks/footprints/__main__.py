@@ -42,6 +42,7 @@ def main() -> None:
     )
     parser.add_argument("--edits", type=int, default=15, help="of one function, in each project")
     parser.add_argument("--commits", type=int, default=50, help="to replay from each history")
+    parser.add_argument("--rounds", type=int, default=2, help="of a first run and a plain check")
     parser.add_argument("--python", default=sys.executable, help="for the projects' environments")
     options = parser.parse_args()
     compileall.compile_dir(Path(patchseal.__file__).parent, quiet=1)
@@ -52,7 +53,7 @@ def main() -> None:
         results = (safety.measure(project, options.faults, options.tools) for project in projects)
         print(safety.table([result for each in results for result in each]))
     elif options.what == "speed":
-        sizes = (options.edits, options.commits, options.tools)
+        sizes = (options.edits, options.commits, options.rounds, options.tools)
         print(speed.table({project.name: speed.measure(project, *sizes) for project in projects}))
     else:
         print(scale.measure())

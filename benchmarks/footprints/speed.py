@@ -20,7 +20,9 @@ _WORK = {
 Seconds = dict[str, list[float]]
 
 
-def measure(project: Project, edits: int, commits: int, tools: Collection[str]) -> dict[str, Seconds]:
+def measure(
+    project: Project, edits: int, commits: int, rounds: int, tools: Collection[str]
+) -> dict[str, Seconds]:
     """Each figure is kept as it comes, so the tools can be measured at different times."""
     file = project.home / "speed.json"
     results = json.loads(file.read_text()) if file.exists() else {}
@@ -30,13 +32,16 @@ def measure(project: Project, edits: int, commits: int, tools: Collection[str]) 
         project.begin()
         project.pytest("--collect-only")
         seconds = results[tool] = {"plain": [project.pytest().cpu]}
-        for work, cpu in (_of_patchseal if tool == "patchseal" else _of_testmon)(project, edits, history[1:]):
+        sizes = (project, edits, history[1:])
+        for work, cpu in _of_patchseal(*sizes, rounds) if tool == "patchseal" else _of_testmon(*sizes):
             seconds.setdefault(work, []).append(cpu)
             file.write_text(json.dumps(results, indent=1))
     return results
 
 
-def _of_patchseal(project: Project, edits: int, commits: list[str]) -> Iterator[tuple[str, float]]:
+def _of_patchseal(
+    project: Project, edits: int, commits: list[str], rounds: int
+) -> Iterator[tuple[str, float]]:
     generator = random.Random(0)
 
     def check(name: str, *words: str) -> float:
@@ -55,11 +60,18 @@ def _of_patchseal(project: Project, edits: int, commits: list[str]) -> Iterator[
         yield "function", turn(_one_function_edit(project, generator), "--affected")
     readme = next(project.root.glob("README*"))
     yield "document", turn({readme.name: readme.read_bytes() + b"\nMore.\n"}, "--affected")
-    yield "check", turn(_one_function_edit(project, generator))
-    yield "plain", project.pytest().cpu  # Once more, since a shared machine's speed drifts.
+    # A shared machine's speed drifts, so plain pytest runs again between the others.
+    for round_number in range(rounds):
+        if round_number:
+            project.begin()
+            yield "first", turn(_one_function_edit(project, generator))
+        yield "check", turn(_one_function_edit(project, generator))
+        yield "plain", project.pytest().cpu
     for commit in commits:
         project.reset(commit)
         yield "commit", check(commit[:8], "--base", "HEAD~1", "--affected")
+    project.pytest("--collect-only")
+    yield "plain", project.pytest().cpu
 
 
 def _of_testmon(project: Project, edits: int, commits: list[str]) -> Iterator[tuple[str, float]]:
@@ -81,7 +93,7 @@ def _of_testmon(project: Project, edits: int, commits: list[str]) -> Iterator[tu
 
 def table(projects: dict[str, dict[str, Seconds]]) -> str:
     def ratio(seconds: Seconds, work: str) -> str:
-        return f"{median(seconds[work]) / mean(seconds['plain']):.2f}"
+        return f"{median(seconds[work]) / mean(seconds['plain']):.2f} (of {len(seconds[work])})"
 
     def cell(results: dict[str, Seconds], work: str) -> str:
         return " / ".join(ratio(seconds, work) for seconds in results.values() if seconds.get(work))
