@@ -63,6 +63,7 @@ FILES = {
     "shop/goods.py": """\
         from operator import add, mul
         from shop import at_import, described
+        from _operator import neg as sign, pos as sign
 
         RATE = 2
         RATE = 3
@@ -95,7 +96,7 @@ FILES = {
 
 
         def total():
-            return add(1, mul(2, RATE))
+            return add(1, mul(2, sign(RATE)))
 
 
         def failing():

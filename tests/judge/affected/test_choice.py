@@ -94,6 +94,7 @@ def reached(record, path, old, new, wishes=None):
         ("shop/unlisted.py", "OPEN = 1", "OPEN = 2", "exports"),
         ("shop/unlisted.py", "_PRIVATE = 2", "_PRIVATE = 3", ""),
         (GOODS, "add, mul", "mul, add", ""),
+        (GOODS, "neg as sign, pos as sign", "pos as sign, neg as sign", "total patching"),
         (GOODS, "RATE = 2\nRATE = 3", "RATE = 3\nRATE = 2", "total patching"),
         (GOODS, "Empty.", "Void.", "failing"),
         (GOODS, "def failing():", "def spare(n: int = 1):\n    'Spare.'\ndef failing():", "patching"),

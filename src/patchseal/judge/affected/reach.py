@@ -6,6 +6,7 @@ spread through the statements that run at import, from module to module, until n
 
 import ast
 import enum
+import itertools
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable
 
@@ -15,7 +16,6 @@ from patchseal.judge.affected.mentions import ANY_MODULE_LATER, ANY_NAMESPACE
 from patchseal.judge.affected.outline import Outline, Statement, delegates, yields
 from patchseal.judge.affected.own_tests import concerned_by, concerned_by_function
 from patchseal.judge.affected.sources import ReachesEverything, Sources, functions_holding
-from patchseal.model.alignment import changes_between
 from patchseal.model.footprints import Footprints
 from patchseal.model.paths import stem_of
 
@@ -160,32 +160,17 @@ class Reach:
         kept = [
             [each for each in side.statements if before[each.key] == after[each.key]] for side in (old, new)
         ]
-        # Of two statements that have changed places, it is enough to follow one.
-        moved = [
-            each
-            for change in changes_between(*([each.key for each in side] for side in kept))
-            for each in (
-                *kept[0][change.old_start : change.old_end],
-                *kept[1][change.new_start : change.new_end],
-            )
-        ]
         edited = [each for each in (*old.statements, *new.statements) if before[each.key] != after[each.key]]
         imported = [{name for each in side.statements for name in each.imports} for side in (old, new)]
         others = imported[0] ^ imported[1]
         if self._is_test(new.path):
             others -= {stem_of(path) for path in self._sources.loaded if stem_of(path) in imported[1]}
-        else:
-            others.update(name for each in moved for name in each.imports)
+        elif reordered := _moved(*kept):
+            others.update(name for each in reordered for name in each.imports)
+            self.to_load.add(new.path)
         if has_effects_on_import(self._sources, others):
             raise ReachesEverything(f"{new.path} imports other modules, which do more than define names")
-        # An import that alone binds its name gives it the same value in any place, or fails.
-        bindings = Counter(name for each in new.statements for name in each.binds)
-        same = {each for each in moved if each.source and not each.guards and bindings[each.binds[0]] == 1}
-        if same and "*" not in bindings:
-            self.to_load.add(new.path)
-            self.to_load_everywhere.add(new.path)
-            moved = [each for each in moved if each not in same]
-        return edited + moved
+        return edited + _moved(*map(_with_imported_names_sorted, kept))
 
     def _spread_in(self, outline: Outline, words: Collection[str]) -> None:
         path = outline.path
@@ -375,6 +360,21 @@ class Reach:
             for name in functions_holding(outline, ran, words)
             if (met := outline.mentions_of(name).intersection(changed))
         }
+
+
+def _moved(before: list[Statement], after: list[Statement]) -> list[Statement]:
+    return [one for pair in zip(before, after, strict=True) if pair[0].key != pair[1].key for one in pair]
+
+
+def _with_imported_names_sorted(statements: list[Statement]) -> list[Statement]:
+    """The names that are taken from one module at one place have the same values in any order."""
+    found = []
+    for source, group in itertools.groupby(statements, lambda each: each.source):
+        run = list(group)
+        names = {each.binds for each in run}
+        is_plain = source and len(names) == len(run) and ("*",) not in names
+        found += sorted(run, key=lambda each: each.key) if is_plain else run
+    return found
 
 
 def _covered(functions: Iterable[str], name: str | None) -> list[str]:
