@@ -31,6 +31,13 @@ def found(fault, handler):
         (TYPO, "except Exception: pass", "swallows it"),
         (TYPO, "except AttributeError: pass", "swallows it"),
         (CALL, "except TypeError: pass", "swallows it"),
+        (TYPO, "except* Exception: pass", "swallows it"),
+        (TYPO, "finally: return", "swallows it"),
+        (
+            TYPO,
+            "with Quiet(): {}\nclass Quiet(contextlib.nullcontext):\n  def __exit__(*_): return True",
+            "swallows it",
+        ),
         (TYPO, "with contextlib.suppress(Exception): {}", "swallows it"),
     ],
 )
@@ -55,6 +62,13 @@ def test_an_error_that_still_happens_and_is_hidden_is_found(fault, handler, word
 )
 def test_an_error_that_should_be_caught_or_failed_no_test_is_no_finding(fault, handler):
     assert found(fault, handler) == []
+
+
+def test_a_line_that_moves_under_an_old_handler_is_found():
+    old = "def work(x):\n    [].apend(x)\n    try:\n        print(x)\n    except Exception:\n        pass\n"
+    new = old.replace("    [].apend(x)\n", "").replace("print(x)", "print(x); [].apend(x)")
+    (item,) = found_by_running(shop(old, new, "work(1)"), "failure-hidden", failure=TYPO[1])
+    assert item.line == 4
 
 
 @pytest.mark.parametrize(

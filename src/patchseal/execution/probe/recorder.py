@@ -36,6 +36,7 @@ _MOST_STEPS = 30
 _MOST_OBJECTS = 500
 _RECEIVERS_A_CLASS = 60
 _MUTATORS = ("add", "append", "extend", "insert", "update")
+_HANDLERS = (ast.ExceptHandler, ast.With, ast.AsyncWith, ast.Try, *FUNCTIONS)
 _VARARGS, _VARKEYWORDS, _IS_FUNCTION = 4, 8, 1
 
 # A function may outlive this process's built-ins, as when it is sent to another by value.
@@ -103,14 +104,8 @@ class Recorder:
                 if number is not None and node.body[first:]:
                     node.body.insert(first, _statement(_PROLOGUE.format(number), node.body[first]))
                     self.note_class(number, path, methods.get(id(node)))
-            elif isinstance(node, ast.ExceptHandler) and (path, node.lineno) in self.handlers:
-                report = _REPORT.format(self.handlers[path, node.lineno])
-                node.body.insert(0, _statement(report, node.body[0]))
-            elif isinstance(node, (ast.With, ast.AsyncWith)) and (path, node.lineno) in self.handlers:
-                watched = _statement("try: pass\nexcept BaseException: raise", node.body[0])
-                report = _REPORT.format(self.handlers[path, node.lineno])
-                watched.handlers[0].body.insert(0, _statement(report, node.body[0]))
-                watched.body, node.body = node.body, [watched]
+            if isinstance(node, _HANDLERS) and (path, node.lineno) in self.handlers:
+                _watch(node, _REPORT.format(self.handlers[path, node.lineno]))
 
     def note_class(self, site: int, path: str, owner: ast.ClassDef | None) -> None:
         places = ((path, each.lineno) for each in (owner.body if owner and self.wants_receivers else ()))
@@ -119,6 +114,9 @@ class Recorder:
 
     def on_handler(self, number: int) -> None:
         _, error, trace = _exception()
+        if type(error).__name__ == "ExceptionGroup":
+            error = getattr(error, "exceptions")[0]  # noqa: B009
+            trace = error.__traceback__
         key = (self.test, number, type(error))
         if key in self.sent or trace is None:
             return
@@ -311,6 +309,16 @@ class Recorder:
 
     def is_ours(self, module: str) -> bool:
         return self.is_project(getattr(sys.modules.get(module), "__file__", None) or "")
+
+
+def _watch(handler: Any, report: str) -> None:
+    """Puts the report where the error is being handled."""
+    if isinstance(handler, (ast.With, ast.AsyncWith)):
+        watched = _statement("try: pass\nexcept BaseException: raise", handler.body[0])
+        watched.handlers[0].body.insert(0, _statement(report, handler.body[0]))
+        watched.body, handler.body = handler.body, [watched]
+    elif body := getattr(handler, "finalbody", handler.body):
+        body.insert(-1 if isinstance(handler, FUNCTIONS) else 0, _statement(report, body[0]))
 
 
 def _statement(source: str, at: ast.AST) -> ast.Try:

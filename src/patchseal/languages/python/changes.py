@@ -10,7 +10,8 @@ from patchseal.languages.python.syntax import Function, last_name, parse, text_o
 from patchseal.model.measurements import Place
 from patchseal.model.patch import Edit, Patch, once_per_patch
 
-Handler = ast.ExceptHandler | ast.With | ast.AsyncWith
+Handler = ast.ExceptHandler | ast.With | ast.AsyncWith | ast.Try | Function
+"""An `except`, a `with suppress`, a `finally` that jumps, or an `__exit__` that returns True."""
 
 
 class Changes(Struct, frozen=True):
@@ -33,11 +34,11 @@ def changes_in(patch: Patch) -> Changes:
         found.old.update(before.functions_unlike(after, names))
         changed = after.functions_unlike(before, names)
         found.new.update(changed)
-        known = Counter(map(ast.dump, _handlers([*found.old.values(), *removed])))
+        known = Counter(key for _, key in _handlers([*found.old.values(), *removed]))
         scopes = [(place.name, node) for place, node in changed.items()]
         for name, scope in (*scopes, *(("", statement) for statement in added)):
-            for handler in _handlers([scope]):
-                known[key := ast.dump(handler)] -= 1
+            for handler, key in _handlers([scope]):
+                known[key] -= 1
                 if known[key] < 0:
                     found.handlers[Place(edit.path, handler.lineno, name)] = handler
     return found
@@ -133,12 +134,22 @@ def _meaning(function: Function) -> list[str]:
     return [type(function).__name__, *names, *map(ast.dump, parts)]
 
 
-def _handlers(scopes: Iterable[ast.AST]) -> Iterator[Handler]:
+def _handlers(scopes: Iterable[ast.AST]) -> Iterator[tuple[Handler, str]]:
+    """Each with a key, which is another once it guards other code."""
     for node in (node for scope in scopes for node in ast.walk(scope)):
-        is_with = isinstance(node, ast.With | ast.AsyncWith)
-        if isinstance(node, ast.ExceptHandler) or (is_with and suppressed_by(node)):
-            assert isinstance(node, Handler)
-            yield node
+        if isinstance(node, ast.Try | ast.TryStar):
+            guarded = "".join(map(ast.dump, node.body))
+            yield from ((each, ast.dump(each) + guarded) for each in node.handlers)
+        if isinstance(node, ast.Try | ast.With | ast.AsyncWith | Function) and _swallows(node):
+            yield node, ast.dump(node)
+
+
+def _swallows(node: ast.Try | ast.With | ast.AsyncWith | Function) -> bool:
+    if isinstance(node, ast.Try):
+        return any(isinstance(each, ast.Return | ast.Break | ast.Continue) for each in node.finalbody)
+    if isinstance(node, Function):
+        return node.name in ("__exit__", "__aexit__") and ast.unparse(node.body[-1]) == "return True"
+    return bool(suppressed_by(node))
 
 
 def suppressed_by(node: ast.AST) -> list[ast.expr]:

@@ -48,7 +48,7 @@ def how_it_hides(caught: Caught, patch: Patch) -> str | None:
     if caught.is_staged or _passes_it_on(handler):
         return None
     kinds = [handler.type] if isinstance(handler, ast.ExceptHandler) else suppressed_by(handler)
-    is_broad = any(kind is None or names_in(kind) & _ANY_ERROR for kind in kinds)
+    is_broad = not kinds or any(kind is None or names_in(kind) & _ANY_ERROR for kind in kinds)
     # `'NoneType' object has no attribute` tells of an input, and not of a mistake in the code.
     is_mistake = caught.error in _MISTAKES_IN_CODE and "NoneType" not in caught.message
     is_mistake |= caught.error == "TypeError" and bool(_WRONG_CALL.search(caught.message))
