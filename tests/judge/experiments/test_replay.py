@@ -122,6 +122,7 @@ def test_an_object_is_made_in_each_sides_own_way():
     [
         ("sum(x * 0.1 for x in n)", "0.1 * sum(n)", "f([1, 2, 3])"),
         ("n[0] + n[-1]", "next(iter(n)) + n[len(n) - 1]", "f([4, 5])"),
+        ("[row[0] * row[1] for row in n]", "[a * b for a, b in n]", "f([[4, 5], [6, 7]])"),
         ("{x for x in n}", "set(reversed(n))", "f(['a', 'b'])"),
     ],
 )

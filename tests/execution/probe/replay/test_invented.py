@@ -63,6 +63,8 @@ class Cart:
         ("def f(s): return s == ''", "s == ''", "not s"),
         ("def f(n): return n * 2", "n * 2", "n << 1"),
         ("def f(xs: list[int]): return len(xs) == 0", "len(xs) == 0", "not xs"),
+        ("def f(): return input()", "input()", "'y'"),
+        ("def f(n: int): return missing(n)", "missing", "abs"),
         ("def f():\n  while True: pass", "pass", "continue"),
     ],
 )

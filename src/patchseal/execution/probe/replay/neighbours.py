@@ -41,8 +41,11 @@ def places(value: Any, path: Path = (), *, into_state: bool) -> Iterator[tuple[P
         yield path, value
         if kind in (list, tuple, dict):
             inner = [((key,), item) for key, item in (value.items() if kind is dict else enumerate(value))]
+    lengths = [len(item) if type(item) is list else None for _, item in inner]
+    are_rows = not into_state and kind is list and None not in lengths and len(set(lengths)) == 1
     for step, item in inner:
-        yield from places(item, path + step, into_state=into_state)
+        # The pairs of a list, or the rows of a table, keep their common length.
+        yield from itertools.islice(places(item, path + step, into_state=into_state), are_rows, None)
 
 
 def replaced(value: Any, path: Path, new: Any) -> Any:

@@ -17,7 +17,7 @@ _PROBLEMS = {
     "unmade": "its arguments cannot be copied",
     "missing": "it or its arguments cannot be imported outside the tests",
 }
-_OF_THE_WORLD = {"OSError", "ImproperlyConfigured", "DatabaseError"}
+_OF_THE_WORLD = {"OSError", "EOFError", "ImproperlyConfigured", "DatabaseError"}
 NOT_DETERMINISTIC = "it is not deterministic"
 
 

@@ -26,8 +26,9 @@ class Trial(NamedTuple):
 
     @classmethod
     def of(cls, seed: Seed, call: Call, before: Answer, after: Answer) -> Trial:
-        # Code that takes a guessed type by chance need not go on taking it.
-        is_unfit = seed.recorded.origin == "guessed" and "failed" in (before[0].ending, after[0].ending)
+        # An invented call that fails may be at fault itself, and a guessed type may have worked by chance.
+        doubted = {"test": (), "declared": (before,), "guessed": (before, after)}[seed.recorded.origin]
+        is_unfit = any(each.result.ending == "failed" for each in doubted)
         return cls(seed, call, before, after, None if is_unfit else difference(before.result, after.result))
 
     @property
