@@ -30,7 +30,10 @@ def parse(source: bytes) -> ast.Module | None:
         return None
     level: list[ast.AST] = [module]
     for _ in range(MAX_DEPTH):
-        level = [child for node in level for child in ast.iter_child_nodes(node)]
+        # Unlike `ast.iter_child_nodes`, this takes less time than the parse.
+        fields = [each for node in level for each in node.__dict__.values() if type(each) is not int]
+        fields += [each for field in fields if type(field) is list for each in field]
+        level = [each for each in fields if isinstance(each, ast.AST)]
         if not level:
             return module
     return None
