@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo quick test coverage snapshots lint docs agents fuzz
+.PHONY: compiled demo quick test coverage snapshots lint docs agents fuzz
 
 demo: .venv/installed
 	$(BIN)/patchseal demo
@@ -9,10 +9,10 @@ demo: .venv/installed
 quick: .venv/installed
 	$(BIN)/pytest -n auto --dist worksteal --quick -q -rfE
 
-test: .venv/installed
+test: compiled
 	$(BIN)/pytest -n auto --dist worksteal --every-code
 
-coverage: .venv/installed
+coverage: compiled
 	$(BIN)/pytest -n auto --dist worksteal --every-code --cov --cov-report=term:skip-covered
 
 snapshots: .venv/installed
@@ -35,6 +35,10 @@ docs: .venv/installed
 	$(BIN)/python -m patchseal.render.codes > docs/codes.md
 	$(BIN)/python -m patchseal.render.api > docs/api.md
 	$(BIN)/python -m patchseal.render.runners docs/languages.md
+
+# Each run of a sample project would otherwise compile the probe anew.
+compiled: .venv/installed
+	$(BIN)/python -m compileall -q src
 
 .venv/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
