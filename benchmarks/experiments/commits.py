@@ -74,11 +74,7 @@ def commits(origin, row):
     for entry in log.decode(errors="replace").split("\0")[1:]:
         head, *paths = filter(None, entry.splitlines())
         commit, _, subject = head.partition(" ")
-        python = [
-            path
-            for path in paths
-            if path.endswith(".py") and not path.startswith(("bench", "setup", "doc", "fuzz"))
-        ]
+        python = list(filter(is_shipped, paths))
         roles = set(map(role_of, python))
         if row in ("merged", "read") and {"source", "test"} <= roles:
             yield commit, subject
@@ -89,6 +85,10 @@ def commits(origin, row):
             changes = changes_in(patch_of(*sides))
             if changes.old and changes.new:
                 yield commit, subject
+
+
+def is_shipped(path):
+    return path.endswith(".py") and not path.startswith(("bench", "setup", "doc", "fuzz"))
 
 
 def is_called_so(subject, row):
@@ -185,7 +185,8 @@ def judged(clone, row):
         return None
     result = summary(verdict) | {"mutants": msgspec.to_builtins(verdict.mutants), "plants": []}
     is_clean = verdict.mutants and not result["findings"]
-    for survivor in verdict.mutants.survivors[:MOST_PLANTS] if is_clean else ():
+    survivors = [each for each in verdict.mutants.survivors if is_shipped(each.path)] if is_clean else []
+    for survivor in survivors[:MOST_PLANTS]:
         file = clone / survivor.path
         source = file.read_bytes()
         file.write_bytes(planted(source, survivor))

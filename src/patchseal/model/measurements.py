@@ -105,7 +105,7 @@ class Difference(Outcome, frozen=True, kw_only=True):
     test: str
     is_entry: bool
     is_guessed: bool = False
-    """Neither a test nor the source says which types the function takes."""
+    """The old code may never have been given arguments of this kind."""
 
 
 class Caught(Struct, frozen=True):

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.support.experiments import found_by_running, shop
+from tests.support.experiments import found_by_running, measure, shop
 
 pytestmark = pytest.mark.usefixtures("sandbox")
 
@@ -24,3 +24,32 @@ def test_a_difference_blocks_unless_no_caller_can_rely_on_it(old, new, test, lev
     (item,) = found_by_running(shop(*sides, test), "behaviour-differs", compares=True, seconds=1.5)
     assert item.level == level
     assert all(part in item.message for part in (item.witness.call, item.witness.before, item.witness.after))
+
+
+PARSER = """
+def make():
+    return Parser()
+class Parser:
+    def __init__(self):
+        self.rules, self.stats = {"n": self.is_large}, []
+    def is_large(self, n):
+        return n > 750
+"""
+
+
+def test_an_object_that_refers_to_itself_is_copied_whole():
+    patch = shop(PARSER, PARSER.replace(">", ">="), "make().is_large(5)")
+    (item,) = found_by_running(patch, "behaviour-differs", compares=True)
+    assert (item.level, item.witness.call) == ("block", "<Parser>.is_large(750)")
+
+
+def test_an_object_that_the_old_code_may_fill_in_another_way_blocks_nothing_and_clears_nothing():
+    new = PARSER.replace("return n > 750", "self.stats.clear()\n        return n >= 750")
+    patch = shop(PARSER, new, "make().is_large(5)")
+    (item,) = found_by_running(patch, "behaviour-differs", compares=True)
+    assert (item.level, item.witness.call) == ("review", "<Parser>.is_large(750)")
+    _, replayed, _ = measure(
+        shop(PARSER, new.replace(">=", ">"), "make().is_large(5)"), compares=True, seconds=0.5
+    )
+    assert (replayed.differences, replayed.compared) == ((), {})
+    assert "the patch changes what objects hold" in replayed.problems[0]

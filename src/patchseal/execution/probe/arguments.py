@@ -88,10 +88,11 @@ class Function(NamedTuple):
 
 
 class Pickled(NamedTuple):
-    """An object of a library."""
+    """An object of a library, or one of the project's that is too large or tangled to be taken apart."""
 
     data: bytes
     kind: str
+    is_ours: bool = False
 
 
 class CannotCopy(Exception):
@@ -113,6 +114,8 @@ class Copier:
         self.history = history
         self.parts = 0
         self.bytes = 0
+        self.wasted = 0
+        """Parts that were copied to no purpose."""
 
     def copy(self, value: Any, depth: int = 0) -> Any:
         kind = type(value)
@@ -132,8 +135,24 @@ class Copier:
         if issubclass(kind, (type, types.FunctionType, types.ModuleType, enum.Enum)):
             return self.named(value, inner)
         if self.is_ours(kind.__module__) and not issubclass(kind, BaseException):
-            return self.as_made(value, inner) or _own_object(value, inner)
+            return (
+                self.own(value, inner)
+                if depth == 1
+                else self.as_made(value, inner) or _own_object(value, inner)
+            )
         return _standard_object(value, inner) or self.pickled(value)
+
+    def own(self, argument: Any, inner: Callable[[Any], Any]) -> Any:
+        counts = self.parts, self.bytes
+        try:
+            return self.as_made(argument, inner) or _own_object(argument, inner)
+        except CannotCopy as error:
+            self.wasted += self.parts
+            self.parts, self.bytes = counts
+            try:
+                return self.pickled(argument)._replace(is_ours=True)
+            except CannotCopy:
+                raise error from None
 
     def as_made(self, value: Any, inner: Callable[[Any], Any]) -> Built | None:
         built = self.history(value)

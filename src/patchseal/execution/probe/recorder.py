@@ -209,13 +209,13 @@ class Recorder:
         try:
             data = _dumps(self.call_in(frame, copier))
         except Exception as error:
-            self.spent[site] += max(copier.parts, MAX_PARTS // 10)
+            self.spent[site] += max(copier.parts + copier.wasted, MAX_PARTS // 10)
             reason = str(error) if isinstance(error, CannotCopy) else "of a kind that cannot be stored"
             if (site, reason) not in self.sent:
                 self.sent.add((site, reason))
                 self.channel.send("uncopied", function=site, reason=reason)
             return
-        self.spent[site] += _PARTS_A_CALL + len(data) // 20
+        self.spent[site] += _PARTS_A_CALL + copier.wasted + len(data) // 20
         self.send_copy("call", site, data, is_entry=is_entry)
 
     def send_copy(self, event: str, site: int, data: bytes, **fields: Any) -> None:

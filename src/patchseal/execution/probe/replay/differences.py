@@ -12,7 +12,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from ..arguments import Call, Fields
+from ..arguments import Call, Fields, Pickled
 from .guesses import boundaries, substituted
 from .neighbours import Path, replaced
 from .proposals import RETYPED, Proposer
@@ -31,6 +31,7 @@ _ROUND_SECONDS = 0.06
 _SHARE_OF_THE_FIRST_ROUND = 0.3
 _LAST_SECONDS = 0.03
 _NO_OLD_CODE = "the old code cannot be called in the same way"
+_OTHER_LAYOUT = "its arguments cannot be copied, since the patch changes what objects hold"
 _OF_EACH_TYPE = (None, 3, 2.5, "a")
 
 
@@ -69,26 +70,31 @@ class Search:
         renamed = (seed for seed in seeds if seed.recorded.function in self.settings["renamed"])
         unlike = {seed.recorded.function for seed in renamed if difference(seed.before[0], seed.after[0])}
         self.sides.problems.update(dict.fromkeys(unlike, _NO_OLD_CODE))
-        return [seed for seed in seeds if seed.recorded.function not in unlike and self.is_comparable(seed)]
+        problems = [(seed, self.problem_with(seed)) for seed in seeds if seed.recorded.function not in unlike]
+        for seed, problem in problems:
+            if problem:
+                self.sides.give_up(seed, problem)
+        # The old code may still understand the new code's objects, if it answers each test as the new does.
+        alien = {seed.recorded.call.function for seed in seeds if not agree(seed.before[0], seed.after[0])}
+        return [
+            seed._replace(recorded=seed.recorded._replace(origin="guessed")) if problem else seed
+            for seed, problem in problems
+            if not problem or (problem == _OTHER_LAYOUT and seed.recorded.call.function not in alien)
+        ]
 
-    def is_comparable(self, seed: Seed) -> bool:
+    def problem_with(self, seed: Seed) -> str | None:
         before, after = seed.before.result, seed.after.result
-        parts = parts_of(seed.recorded.call)
         is_doubtful = self.settings["layout_changed"] or before.ending == "failed"
-        holds_state = is_doubtful and any(type(part) is Fields and not part.is_record for part in parts)
+        holds_state = is_doubtful and any(map(_is_raw_state, parts_of(seed.recorded.call)))
         if before.ending == "slow":
-            problem = "its calls take too long"
-        elif not before.has_ended or (before.ending == "failed" and not agree(before, after)):
-            problem = "" if difference(before, after) and not holds_state else _NO_OLD_CODE
-        elif holds_state and self.settings["layout_changed"]:
-            problem = "its arguments cannot be copied, since the patch changes what objects hold"
-        elif not seed.recorded.is_entry and difference(before, after):
-            problem = "it changed together with its callers, whose arguments cannot be copied"
-        else:
-            problem = ""
-        if problem:
-            self.sides.give_up(seed, problem)
-        return not problem
+            return "its calls take too long"
+        if not before.has_ended or (before.ending == "failed" and not agree(before, after)):
+            return None if difference(before, after) and not holds_state else _NO_OLD_CODE
+        if holds_state and self.settings["layout_changed"]:
+            return _OTHER_LAYOUT
+        if not seed.recorded.is_entry and difference(before, after):
+            return "it changed together with its callers, whose arguments cannot be copied"
+        return None
 
     def differences(
         self, seeds: Sequence[Seed], objects: Sequence[Any] = (), *, is_brief: bool = False
@@ -199,6 +205,11 @@ class Search:
                     number = self.sides.numbers[place]
                     self.tried[number] = self.tried.get(number, 0) + 1
         return self.witnesses.among(trials)
+
+
+def _is_raw_state(value: Any) -> bool:
+    """An object as the new code filled it, which the old code might have filled in another way."""
+    return (type(value) is Fields and not value.is_record) or (type(value) is Pickled and value.is_ours)
 
 
 def _solved(trial: Trial, nearby: Sequence[tuple[Path, Trial]]) -> Iterator[Call]:

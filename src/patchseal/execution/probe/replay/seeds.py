@@ -29,7 +29,7 @@ class Recorded(NamedTuple):
     is_entry: bool
     """The test made this call itself."""
     origin: str = "test"
-    """Or the arguments are invented, with types that are `declared` in the source or `guessed`."""
+    """Or `declared`, for invented arguments of stated types, or `guessed`, if they may be unfit."""
 
 
 class Seed(NamedTuple):
