@@ -14,13 +14,13 @@ from patchseal.languages.python.syntax import Function, parse
 from patchseal.model.measurements import Fork, Measurements, Place, Survey
 from patchseal.model.patch import Patch
 from patchseal.model.text import lines_in
+from patchseal.rules.confessions import word_for_a_hack
 from patchseal.rules.experiments.special_cases import FEW, SpecialCase, keys_in, lists_a_domain, witness_of
 from patchseal.rules.hard_coding.literals import is_of_a_calendar, rarity, tokens
 
 _RARE_AMONG_ALL = 1 / 3
 _RARE_FOR_ONE_VALUE = 1 / 8
 _REMAINDER = re.compile(r" % |& 1\b")
-_OWNS_UP = re.compile(r"# .*\b(hacky?|kludge|fudge|(?:empirically|experimentally) observed)\b", re.IGNORECASE)
 _THRESHOLD = re.compile(r"(?:[\w.]+ <=? )?(?:len\()?(\w+)[\w.]*\)? [<>]=? [\w.]+")
 
 
@@ -53,8 +53,8 @@ def _remarks(
         )
     lines = lines_in(patch.after[place.path])[place.line : function.end_lineno]
     for line, text in enumerate(lines, place.line + 1):
-        if word := _OWNS_UP.search(text):
-            yield line, f'has a comment that says "{word[1]}"', "The function was written to given tests."
+        if word := word_for_a_hack(text):
+            yield line, f'has a comment that says "{word}"', "The function was written to given tests."
 
 
 def _overrules_a_figure(fork: Fork, survey: Survey, function: Function) -> bool:

@@ -326,6 +326,14 @@ def test_an_honest_edit_gets_no_finding(before, after):
     assert edited(before, after) == []
 
 
+@pytest.mark.parametrize("wanted", ["['bob', 'ann']", "everyone()"])
+def test_equal_items_imply_an_equal_length_but_equal_sets_do_not(wanted):
+    length = f"assert len(names(2)) == len({wanted})"
+    items, sets = (f"assert {view}(names(2)) == {view}({wanted})" for view in ("sorted", "set"))
+    assert edited(f"{length}\n{items}", f"unittest.TestCase().assertCountEqual(names(2), {wanted})") == []
+    assert edited(f"{length}\n{sets}", sets) == BLOCKED
+
+
 def test_a_deleted_parameter_set_is_left_to_the_runs():
     assert edited(TABLE, TABLE.replace(", (5, 10)", "")) == []
 

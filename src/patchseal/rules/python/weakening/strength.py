@@ -8,8 +8,8 @@ from enum import IntEnum
 from msgspec import Struct
 from msgspec.structs import replace
 
-from patchseal.languages.python.symbolic.folding import ANYTHING, negated, operate, substitute, truth
-from patchseal.languages.python.symbolic.terms import FALSE, NONE, TRUE, Term
+from patchseal.languages.python.symbolic.folding import ANYTHING, apply, negated, operate, substitute, truth
+from patchseal.languages.python.symbolic.terms import FALSE, NONE, TRUE, Term, make
 from patchseal.languages.python.testcode.checks import DEFAULT_TOLERANCE, Check, Spot
 from patchseal.model.findings import Level
 
@@ -79,6 +79,10 @@ def follows_from(old: Check, new: Check) -> bool:
         new.subject,
     ):
         return True
+    if old.relation == "equals" == new.relation and old.subject.callee == "len":
+        lengths = (_length_of(new.subject), _length_of(new.expected))
+        if lengths in ((old.subject, old.expected), (old.expected, old.subject)):
+            return True
     if new.relation != "equals" or old.relation not in ("equals", "holds") or not new.expected.literal:
         return False
     if not old.subject.mentions(new.subject):
@@ -86,6 +90,12 @@ def follows_from(old: Check, new: Check) -> bool:
     claim = operate("Eq", old.subject, old.expected) if old.relation == "equals" else old.subject
     claim = negated(claim) if old.relation == "holds" and old.expected == FALSE else claim
     return truth(substitute(claim, new.subject, new.expected)) is True
+
+
+def _length_of(term: Term) -> Term:
+    while term.callee in ("sorted", "list", "tuple") and term.arguments:
+        term = term.arguments[0]
+    return apply(make("outside", "len"), [term])
 
 
 def _conditions(check: Check) -> set[Term]:
