@@ -1,6 +1,7 @@
 """Presenting a result: the result on stdout, progress on stderr."""
 
 import contextlib
+import functools
 import importlib
 import inspect
 import os
@@ -63,6 +64,7 @@ def _log_runs(context: click.Context, _: click.Parameter, is_verbose: bool) -> N
 
     context.meta[_IS_VERBOSE] = True
     log, handler = logging.getLogger("patchseal"), Handler()
+    context.call_on_close(functools.partial(log.setLevel, log.level))
     log.setLevel(logging.DEBUG)
     log.addHandler(handler)
     context.call_on_close(lambda: log.removeHandler(handler))
