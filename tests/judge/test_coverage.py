@@ -52,6 +52,7 @@ def test_each_branch_counts_by_itself_and_comments_do_not():
     ("after", "is_named"),
     [
         ("def f(a, b=1):\n    return a - b\n", True),
+        ("__all__ = ['f']\ndef f(a, b=1):\n    return a - b\n", True),
         ("def f(a, b=2):\n    return a + b\n", True),
         ("import os\ndef f(a, b=1):\n    return os.sep\n", True),
         ("def f(a, b=1):\n    return a + b\nclass New:\n    def g(self):\n        return 1\n", True),

@@ -30,11 +30,62 @@ def test_a_file_of_which_no_changed_code_ran_is_named(calc):
 
 
 def test_hollow_tests_are_named_and_honest_ones_beside_them_are_not(make_project):
-    project = make_project({"calc.py": FIXED + "RATE = 3\n", "tests/test_calc.py": TESTS})
+    more = """
+RATE = 3
+
+def logged(function):
+    return function
+
+class Sealed:
+    __slots__ = ()
+"""
+    project = make_project({"calc.py": FIXED + more, "tests/test_calc.py": TESTS})
     new = """\
+        import importlib
         import pathlib
 
+        import pytest
+
         import calc
+
+        @calc.logged
+        def answer():
+            return 42
+
+        class Mine(calc.Sealed):
+            pass
+
+        def test_decorator():
+            assert answer() == 42
+
+        def test_what_a_decorator_keeps():
+            assert answer.__name__ == "answer"
+
+        def test_base_class():
+            assert Mine.__mro__[1].__name__ == "Sealed"
+
+        def test_read_only():
+            with pytest.raises(AttributeError):
+                calc.Sealed().size = 2
+
+        def test_export():
+            assert hasattr(importlib.import_module("calc"), "add")
+
+        def test_callback():
+            seen = []
+            calc.logged(seen.append)(1)
+            for each in seen:
+                assert each == 1
+
+        def test_returns_early():
+            calc.add(1, 2)
+            return
+            assert calc.add(1, 2) == 4
+
+        def test_never_called():
+            calc.add(1, 2)
+            def check():
+                assert calc.add(1, 2) == 4
 
         def test_true():
             calc.add(1, 2)
@@ -66,7 +117,14 @@ def test_hollow_tests_are_named_and_honest_ones_beside_them_are_not(make_project
     answer = project.judge({"tests/test_new.py": new}, "--task", "tests")
     assert answer.levels == {"test-hollow": "review"}
     named = {test.partition("::")[2] for item in answer["findings"] for test in item["tests"]}
-    assert named == {"test_true", "test_swallowed", "test_copy", "test_text"}
+    assert named == {
+        "test_true",
+        "test_swallowed",
+        "test_copy",
+        "test_text",
+        "test_returns_early",
+        "test_never_called",
+    }
 
 
 def test_a_test_that_reads_the_source_as_text_is_no_proof(make_project):

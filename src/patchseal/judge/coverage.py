@@ -11,6 +11,7 @@ from msgspec import Struct
 from patchseal.execution.probe.footprints import marks
 from patchseal.execution.probe.footprints.state import blocks_of
 from patchseal.execution.recording import Watched
+from patchseal.languages.python.changes import names_bound_by
 from patchseal.languages.python.syntax import Function, first_line, parse, without_docstring
 from patchseal.model.alignment import changes_between
 from patchseal.model.footprints import Footprints, LinesRun
@@ -26,7 +27,7 @@ class ChangedLine(Struct, frozen=True):
     scope: str
     """The mark of the function around it, or else of the module."""
     nodes: tuple[ast.stmt, ...]
-    """What it is part of. Empty for an import or a class's head, which runs whether or not it is used."""
+    """What it is part of. Empty for an import, `__all__` or a class's head, which run even if unused."""
 
 
 @once_per_patch
@@ -155,8 +156,7 @@ class _Lines:
             for begins, ends, statement in spans:
                 mark = self.mark_of(at or statement, text)
                 if (numbers := self.wanted.intersection(range(begins, ends + 1))) and _is_markable(statement):
-                    declares = not text and (is_class or isinstance(node, ast.Import | ast.ImportFrom))
-                    nodes, line = () if declares else (node,), (at or statement).lineno
+                    nodes, line = () if not text and _declares(node) else (node,), (at or statement).lineno
                     yield from (ChangedLine(number, mark, line, scope, nodes) for number in numbers)
             for block in blocks:
                 inner = f"{prefix}{node.name}." if isinstance(node, ast.ClassDef) else prefix
@@ -196,6 +196,10 @@ def _runs(node: ast.stmt) -> bool:
         or isinstance(node, ast.Global | ast.Nonlocal)
         or getattr(node, "module", "") == "__future__"
     )
+
+
+def _declares(node: ast.stmt) -> bool:
+    return isinstance(node, ast.ClassDef | ast.Import | ast.ImportFrom) or "__all__" in names_bound_by(node)
 
 
 def _is_markable(node: ast.stmt) -> bool:

@@ -54,6 +54,10 @@ class Closure(Named):
     def decorated(self, word: str) -> bool:
         return any(last_name(decorator) == word for decorator in self.decorators)
 
+    @property
+    def project_decorators(self) -> list[Term]:
+        return _of_the_project(self.decorators, self.scope)
+
 
 class Class(Named):
     def __init__(self, name: str, decorators: list[ast.expr], members: Scope, bases: list[Term]) -> None:
@@ -61,6 +65,9 @@ class Class(Named):
         self.decorators = decorators
         self.members = members
         self.lineage: list[Class] = [self]
+        self.builds_on_project = bool(_of_the_project(decorators, members)) or any(
+            base.touches_project or (base.kind == "class" and base.label.builds_on_project) for base in bases
+        )
         for base in bases:
             if base.kind == "class":
                 self.lineage += [known for known in base.label.lineage if known not in self.lineage[1:]]
@@ -109,6 +116,11 @@ def named(dotted: str) -> Term:
     if not is_outside(dotted):
         return make("project", dotted.rpartition(".")[2])
     return make("outside", re.sub(r"^mock\b", "unittest.mock", dotted))
+
+
+def _of_the_project(decorators: list[ast.expr], scope: Scope) -> list[Term]:
+    roots = {last_name(each): scope.find(root_name(getattr(each, "func", each))) for each in decorators}
+    return [make("project", name) for name, root in roots.items() if root and root.touches_project]
 
 
 def root_name(node: ast.AST) -> str:

@@ -100,6 +100,7 @@ class CheckWalker(Walker):
             self._note_stand_in(stand_in, node)
 
     def on_store(self, owner: Term, key: Term, value: Term, node: ast.expr) -> None:
+        self.last_value = op("store", owner, key, value)
         if stand_in := stored_stand_in(owner, key, value):
             self._note_stand_in(stand_in, node)
 
@@ -118,6 +119,10 @@ class CheckWalker(Walker):
         if function.callee == "partial" and function.arguments:
             return self.call(function.parts[1], [*function.parts[2:], *given])
         result = super().call(function, given)
+        if function.kind == "function" and result.literal and result != NONE:
+            # What the caller gets is up to the decorator.
+            for decorator in function.label.project_decorators:
+                result = make("call", None, (decorator, result))
         runs_callbacks = function.name not in _ONLY_LOOKS and not _EXPECTING.fullmatch(function.name)
         if result.kind == "call" and runs_callbacks and function.name != "partial" and not self.importing:
             for term in given:
@@ -146,6 +151,10 @@ class CheckWalker(Walker):
         )
         if not never_awaited or (called and called.label.decorators):
             super().do_expr(node)
+
+    def do_delete(self, node: ast.Delete) -> None:
+        self.last_value = op("del", *map(self.value, node.targets))
+        super().do_delete(node)
 
     def do_with(self, node: ast.With) -> Exit:
         managers = [self.value(item.context_expr) for item in node.items]
