@@ -133,11 +133,18 @@ class Planner(Struct, frozen=True, dict=True):
     def _fresh_baseline(self, results: Results) -> Iterator[PlannedRun]:
         """Whether a failure is new must not rest on a remembered run: the world may have moved since."""
         cases, reused = self.first_run.cases, self.first_run.reused
-        failing = [case for test, case in cases.items() if case.outcome == "fail" and test not in reused]
-        if failing and any(attempt.was_recalled for attempt in results.attempts_in("A")):
-            files = Selection.of_files(path for path in files_of(failing) if path in self.patch.before)
-            reason = "a remembered run must not decide whether a failure is new"
-            yield PlannedRun("A", files if self.can_select else EVERYTHING, reason, "refresh")
+        failing = {
+            test: case for test, case in cases.items() if case.outcome == "fail" and test not in reused
+        }
+        recalled = [attempt.seen.run for attempt in results.attempts_in("A") if attempt.was_recalled]
+        if not (failing and recalled):
+            return
+        files = Selection.of_files(path for path in files_of(failing.values()) if path in self.patch.before)
+        reason = "a remembered run must not decide whether a failure is new"
+        yield (fresh := PlannedRun("A", files if self.can_select else EVERYTHING, reason, "refresh"))
+        passed = set().union(*map(passed_in, recalled)).intersection(failing)
+        if self.can_select and passed - passed_in(results.run_for(fresh) or Run()):
+            yield PlannedRun("A", EVERYTHING, "a test that passed before may need other files", "refresh")
 
     @functools.cached_property
     def _files(self) -> frozenset[str]:

@@ -227,6 +227,30 @@ FILES = {
             def test_base(self): assert self
             def test_second(self): assert self
         """,
+    "shop/plugin.py": "from shop.described import command\n\n@command\ndef export(): ...\n",
+    "shop/kinds.py": """\
+        import logging.config
+
+        class Kind: ...
+
+        class Listed:
+            def __init_subclass__(cls): ...
+
+        def kinds():
+            return Kind.__subclasses__()
+
+        def source():
+            return []
+        """,
+    "tests/test_kinds.py": """\
+        import inspect, logging, os
+        from shop import kinds
+        os.environ["SHOP_MODE"] = "test"
+
+        def test_kinds(): assert not kinds.kinds()
+        def test_logging(): assert logging.config
+        def test_generator(): assert not inspect.isgeneratorfunction(kinds.source)
+        """,
     "shop/tool.py": "if __name__ == '__main__':\n    print(9)\n",
     "shop/rates.json": '{"eu": 3}\n',
     "shop/kept.json": "4\n",

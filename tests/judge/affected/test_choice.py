@@ -19,6 +19,7 @@ PRICES, LIMITS, MEMORY = "shop/prices.py", "shop/limits.py", "shop/memory.py"
 
 DESCRIBED, MANY = "shop/described.py", "tests/test_many.py"
 GOODS, DEPOT = "shop/goods.py", "shop/depot.py"
+KINDS, ADDED = "shop/kinds.py", "tests/test_added.py"
 ALL_OF_MANY = "many early later skipped base second"
 
 
@@ -58,8 +59,8 @@ def reached(record, path, old, new, wishes=None):
         (PRICES, "gross - 1", "gross - 2", "net"),
         (PRICES, "digits=2", "digits=1", "default signature"),
         (PRICES, "2 * n}", "3 * n}", "lambda"),
-        (PRICES, "= 20", "= 21", "inherited"),
-        (PRICES, "SMALL = 1", "SMALL = 1\n    LARGE = 2", "enum"),
+        (PRICES, "= 20", "= 21", "inherited kinds"),
+        (PRICES, "SMALL = 1", "SMALL = 1\n    LARGE = 2", "enum kinds"),
         (PRICES, "return 5", "return 0", "thread"),
         (PRICES, "return 6", "return 0", "child"),
         (PRICES, "return 7", "return 0", "fork"),
@@ -102,6 +103,17 @@ def reached(record, path, old, new, wishes=None):
         (DEPOT, "= 11", "= 0", "counting stock appraising"),
         (DEPOT, "worth = depot.stock", "worth = 0", "appraising other_worth"),
         (DEPOT, "= 12", "= 0", "draft"),
+        (KINDS, "import logging.config", "", "logging"),
+        (KINDS, "return []", "yield", "generator"),
+        (KINDS, "class Kind:", "import os\nHOST = os.environ.get('HOST')\nclass Kind:", ""),
+        (ADDED, None, "from shop.kinds import Kind\nclass Fake(Kind): ...", "kinds"),
+        (
+            ADDED,
+            None,
+            "import pytest\npytest.importorskip('json')\n@pytest.mark.slow\ndef test_it(): ...",
+            "",
+        ),
+        (ADDED, None, "from shop.described import fee, timed\nFEE = fee(1)\n@timed\ndef test_it(): ...", ""),
         (MANY, "COUNT = 60", "COUNT = 61", "many skipped"),
         (MANY, "test_early(): assert not SEEN", "test_early(): keep(SEEN)", "early later skipped"),
         (MANY, "@pytest.mark.skip\n", "", "skipped"),
@@ -164,6 +176,20 @@ def test_a_value_that_one_test_leaves_reaches_the_next(record, old, new, test):
         (GOODS, "at_import, described", "described, at_import", "do more than define names"),
         (GOODS, "A box.", "A crate.", "may do anything"),
         (DESCRIBED, "force=False", "force=True", "may do anything"),
+        (ADDED, None, "import shop.plugin", "do more than define names"),
+        (ADDED, None, "import os\nos.environ['MODE'] = 'test'", "may affect any test"),
+        (ADDED, None, "import os\nos.environ.setdefault('MODE', 'test')", "may affect any test"),
+        (ADDED, None, "from shop.described import command\n@command\ndef fake(): ...", "may affect any test"),
+        (ADDED, None, "from shop.described import command\nFAKE = command(len)", "may affect any test"),
+        (
+            ADDED,
+            None,
+            "from shop.depot import MAIN\n@MAIN.route('/')\ndef fake(): ...",
+            "may affect any test",
+        ),
+        (ADDED, None, "from shop.kinds import Listed\nclass Fake(Listed): ...", "may affect any test"),
+        ("tests/test_kinds.py", 'os.environ["SHOP_MODE"] = "test"', "", "may affect any test"),
+        ("tests/test_kinds.py", "", None, "may affect any test"),
     ],
 )
 def test_what_cannot_be_followed_reaches_every_test(record, path, old, new, why):
@@ -179,13 +205,13 @@ def test_a_docstring_does_not_reach_code_that_only_copies_it_or_names_its_class_
 
 def test_what_monkeypatch_sets_is_not_left_for_other_tests(record):
     text = "from shop import goods\n\ndef test_new({0}):\n    {0}.setattr(goods, 'RATE', 0)\n"
-    assert reached(record, "tests/test_added.py", None, text.format("monkeypatch")) == set()
-    assert "total" in reached(record, "tests/test_added.py", None, text.format("lasting"))
+    assert reached(record, ADDED, None, text.format("monkeypatch")) == set()
+    assert "total" in reached(record, ADDED, None, text.format("lasting"))
 
 
 def test_a_new_test_that_leaves_a_value_reaches_its_readers(record):
     text = "from shop import prices\n\ndef test_new():\n    prices.Tax.percent = 0\n"
-    assert "inherited" in reached(record, "tests/test_added.py", None, text)
+    assert "inherited" in reached(record, ADDED, None, text)
 
 
 def test_declared_inputs_and_tests_that_always_run(record):

@@ -222,6 +222,28 @@ def test_beside_other_plugins(recorded, options):
     assert answer["coverage"] == {"calc.py": {"run": [2], "not_run": []}}
 
 
+@pytest.mark.parametrize(
+    "edit",
+    [{"names.py": FILES["names.py"] + "\ndef spare():\n    return 1\n"}, {"tests/test_names.py": None}],
+)
+def test_what_may_miss_a_coverage_floor_runs_the_whole_suite(recorded, edit):
+    project = recorded(
+        {"pytest.ini": "[pytest]\naddopts = -p pytest_cov.plugin --cov=. --cov-fail-under=100\n"}
+    )
+    assert affected(project, edit).reasons == ["run-incomplete"]
+
+
+def test_a_test_that_needed_what_another_file_imported_is_newly_failing(recorded):
+    project = recorded(
+        {
+            "plugin.py": "import names\nnames.HAS_PLUGIN = True\n",
+            "tests/test_calc.py": f"import plugin\n{TESTS}",
+            "tests/test_names.py": "import names\n\ndef test_plugin():\n    assert names.HAS_PLUGIN\n",
+        }
+    )
+    assert affected(project, {"tests/test_calc.py": TESTS}).reasons == ["tests-failed"]
+
+
 def test_under_unittest(make_project):
     text = """\
         import unittest, calc

@@ -11,7 +11,7 @@ from msgspec import Struct
 from patchseal.execution.probe.footprints import marks
 from patchseal.judge.affected.own_tests import is_made_from
 from patchseal.judge.affected.reach import Reach
-from patchseal.judge.affected.sources import ReachesEverything, Sources
+from patchseal.judge.affected.sources import ReachesEverything, Sources, outline_of
 from patchseal.model.footprints import Footprints
 from patchseal.model.outcomes import Run
 from patchseal.model.patch import Role
@@ -226,9 +226,11 @@ class _Chooser:
         elif is_new:
             self.refuse_shadowing(path)
             if self.difference.role_of(path) == "test":
-                self.reach.add_state_of(path, why)
+                self.reach.add_test_file(self.sources.outline(path), why)
         elif is_gone:
             self.refuse_removal(path)
+            if path in self.modules:
+                self.reach.add_test_file(outline_of(path, before[path]), why)
         elif path in self.modules:
             self.reach.add_edit(path, before[path])
 

@@ -2,12 +2,14 @@
 
 import ast
 import builtins
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 from patchseal.execution.probe.footprints.state import local_names, own_statements
+from patchseal.execution.probe.footprints.walking import nodes_in
 from patchseal.judge.affected.outline import Outline, Statement, are_opaque, bases_of, calls_out
 from patchseal.judge.affected.sources import Sources
-from patchseal.languages.python.syntax import Function, without_docstring
+from patchseal.languages.python.symbolic.scopes import root_name
+from patchseal.languages.python.syntax import Function, last_name, without_docstring
 
 _PLAIN_BASES = frozenset(
     {*dir(builtins), "Enum", "IntEnum", "StrEnum", "Flag", "IntFlag", "NamedTuple", "TypedDict", "Protocol"}
@@ -17,9 +19,9 @@ _PLAIN_BASES = frozenset(
 """Classes that keep no register of their subclasses."""
 
 
-def has_effects_on_import(sources: Sources, stems: Iterable[str]) -> bool:
-    """Whether to load the project's modules of these names may do more than define things."""
-    pending, seen = list(stems), set()
+def has_effects_on_import(sources: Sources, stems: Iterable[str], loaded: Collection[str] = ()) -> bool:
+    """Whether to load the project's modules of these names may do more than define. `loaded` ones cannot."""
+    pending, seen = list(stems), set(loaded)
     while pending:
         stem = pending.pop()
         for path in () if stem in seen else sources.by_stem.get(stem, ()):
@@ -40,6 +42,33 @@ def has_effects(sources: Sources, outline: Outline, statement: Statement) -> boo
     return any(_may_register(sources, base, ()) for base in statement.bases)
 
 
+def affects_other_files(sources: Sources, outline: Outline, statement: Statement) -> bool:
+    """For a statement of a test module. Its values and a library's decorators concern that module alone."""
+    if any(_may_register(sources, base, (), in_a_library=False) for base in statement.bases):
+        return True
+    if not statement.has_effects:
+        return False
+    nodes = nodes_in(statement.nodes)
+    called = {last_name(each) for each in nodes if isinstance(each, ast.Call)}
+    if not (statement.binds or statement.members):
+        return called != {"importorskip"}
+    imported = {each.binds[0]: each.imports[0] for each in outline.statements if each.imports}
+    parts = (each for each in nodes if isinstance(each, ast.Attribute | ast.Subscript))
+    if any(root_name(each) in imported for each in parts if not isinstance(each.ctx, ast.Load)):
+        return True
+    heads = [getattr(each, "func", each) for each in statement.nodes if statement.part == "head"]
+    # As in `@app.route`.
+    holders = (imported.get(root_name(each)) for each in heads if isinstance(each, ast.Attribute))
+    return any(each in sources.by_stem for each in holders) or any(
+        _keeps_a_register(sources, name) for name in {*called, *map(last_name, heads)} & imported.keys()
+    )
+
+
+def _keeps_a_register(sources: Sources, function: str) -> bool:
+    homes = (sources.outline(path) for path in sources.holding([f"def {function}"]) if path.endswith(".py"))
+    return any(home.kept_by(function).lasting - {function} for home in homes)
+
+
 def _is_a_wrapper(sources: Sources, outline: Outline, decorator: ast.expr) -> bool:
     """For one that the module defines, or imports from the project's module that does."""
     named = decorator.func if isinstance(decorator, ast.Call) else decorator
@@ -54,17 +83,19 @@ def _is_a_wrapper(sources: Sources, outline: Outline, decorator: ast.expr) -> bo
     return bool(found) and all(len(each) == 1 and _only_wraps(each[0], is_called=is_called) for each in found)
 
 
-def _may_register(sources: Sources, name: str, below: tuple[str, ...]) -> bool:
-    """Whether a class of this name may keep track of its subclasses. One from a library may."""
+def _may_register(sources: Sources, name: str, below: tuple[str, ...], *, in_a_library: bool = True) -> bool:
+    """Whether a class of this name may keep track of its subclasses. For a library's it is `in_a_library`."""
     if name in below:
         return False
     defining = [path for path in sources.holding([f"class {name}"]) if path.endswith(".py")]
     found = [node for path in defining if (node := sources.outline(path).classes.get(name))]
     if not found:
-        return name not in _PLAIN_BASES
+        return name not in _PLAIN_BASES and (in_a_library or (name == "type" and bool(below)))
     return any(
         any(isinstance(each, Function) and each.name == "__init_subclass__" for each in node.body)
-        or any(_may_register(sources, base, (*below, name)) for base in bases_of(node))
+        or any(
+            _may_register(sources, base, (*below, name), in_a_library=in_a_library) for base in bases_of(node)
+        )
         for node in found
     )
 

@@ -97,6 +97,8 @@ class Outline:
         self.functions: dict[str, list[Function]] = defaultdict(list)
         """By qualified name. A property's getter and setter have one name, as do overloads."""
         self.classes: dict[str, ast.ClassDef] = {}
+        self.submodules: set[str] = set()
+        """`b` for `import a.b` and `from a.b import c`."""
         self._aliases: dict[str, str] = {}
         self._modules: set[str] = set()
         self._mentions: dict[object, set[str]] = {}
@@ -273,7 +275,8 @@ class Outline:
 
     def _imports(self, node: ast.Import | ast.ImportFrom) -> Iterator[Statement]:
         for alias in node.names:
-            last = alias.name.rpartition(".")[2]
+            last, module = alias.name.rpartition(".")[2], getattr(node, "module", alias.name)
+            self.submodules.update((module or "").split(".")[1:])
             bound = alias.asname or alias.name.partition(".")[0]
             self._aliases[bound] = last if alias.asname else bound
             if isinstance(node, ast.Import):
@@ -360,7 +363,11 @@ def _stored(node: ast.stmt) -> tuple[str, ...]:
 
 def calls_out(node: ast.AST) -> bool:
     calls = (each for each in nodes_in([node]) if isinstance(each, ast.Call))
-    return any(_last_name(each) not in _PLAIN_CALLS for each in calls)
+    others = (each for each in calls if _last_name(each) not in _PLAIN_CALLS)
+    return any(
+        _last_name(getattr(each.func, "value", each)) != "environ" or _last_name(each) != "get"
+        for each in others
+    )
 
 
 def are_opaque(decorators: Iterable[ast.expr]) -> bool:

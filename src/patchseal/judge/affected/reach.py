@@ -11,7 +11,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable
 
 from patchseal.execution.probe.footprints import marks
-from patchseal.judge.affected.effects import has_effects, has_effects_on_import
+from patchseal.judge.affected.effects import affects_other_files, has_effects, has_effects_on_import
 from patchseal.judge.affected.mentions import ANY_MODULE_LATER, ANY_NAMESPACE
 from patchseal.judge.affected.outline import Outline, Statement, delegates, yields
 from patchseal.judge.affected.own_tests import concerned_by, concerned_by_function
@@ -21,6 +21,7 @@ from patchseal.model.paths import stem_of
 
 _READS_DOCSTRINGS = ("__doc__", "getdoc", "doctest", "pydoc")
 _READS_SIGNATURES = ("signature", "getfullargspec", "__defaults__", "__kwdefaults__")
+_ASKS_FOR_A_GENERATOR = ("isgeneratorfunction", "isasyncgenfunction")
 
 
 class Depth(enum.IntEnum):
@@ -86,6 +87,7 @@ class Reach:
                 # A decorator may treat a generator otherwise.
                 if yields(old.functions.get(name, ())) != yields(new.functions.get(name, ())):
                     self.to_load.add(path)
+                    self._add_inspectors(_ASKS_FOR_A_GENERATOR, why)
                 if self._is_test(path):
                     self._test_function_changed(old, new, name, why)
                 self._function_changed(new, name, why)
@@ -95,14 +97,26 @@ class Reach:
         for statement in self._differences(old, new):
             what = ", ".join(statement.members or statement.binds) or "a statement"
             self._statement_changed(new, statement, f"{what} changed in {path}", is_edited=True)
+        # Other modules may count on `import package.module` to have loaded it.
+        for name in sorted(old.submodules - new.submodules):
+            self._depths[name] = Depth.VALUE
+            self._name_changed(f".{name}", f"{path} no longer imports {name}")
         if ast.get_docstring(old.module, clean=False) != ast.get_docstring(new.module, clean=False):
             for statement in (each for each in new.statements if "__doc__" in new.mentions_in(each)):
                 self._statement_changed(new, statement, f"the docstring of {path} changed", is_edited=False)
 
-    def add_state_of(self, path: str, why: str) -> None:
-        """For a file whose every function is new."""
-        outline = self._sources.outline(path)
-        for function in outline.functions:
+    def add_test_file(self, outline: Outline, why: str) -> None:
+        """For one that is new or gone as a whole."""
+        imported = {name for each in outline.statements for name in each.imports}
+        is_new = outline.path in self._sources.files
+        self._refuse_imports(
+            outline.path, *((imported, set()) if is_new else (set(), imported)), is_test=True
+        )
+        for statement in outline.statements:
+            self._refuse_effect_on_other_files(outline, statement, why)
+            if statement.bases:
+                self._name_changed(".__subclasses__", why)
+        for function in outline.functions if is_new else ():
             self.add_state(outline, function, why)
 
     def add_module(self, path: str, why: str) -> None:
@@ -162,15 +176,34 @@ class Reach:
         ]
         edited = [each for each in (*old.statements, *new.statements) if before[each.key] != after[each.key]]
         imported = [{name for each in side.statements for name in each.imports} for side in (old, new)]
-        others = imported[0] ^ imported[1]
-        if self._is_test(new.path):
-            others -= {stem_of(path) for path in self._sources.loaded if stem_of(path) in imported[1]}
-        elif reordered := _moved(*kept):
-            others.update(name for each in reordered for name in each.imports)
+        added, dropped = imported[1] - imported[0], imported[0] - imported[1]
+        if not self._is_test(new.path) and (reordered := _moved(*kept)):
+            added.update(name for each in reordered for name in each.imports)
             self.to_load.add(new.path)
-        if has_effects_on_import(self._sources, others):
-            raise ReachesEverything(f"{new.path} imports other modules, which do more than define names")
+        self._refuse_imports(new.path, added, dropped, is_test=self._is_test(new.path))
         return edited + _moved(*map(_with_imported_names_sorted, kept))
+
+    def _refuse_imports(self, path: str, added: set[str], dropped: set[str], *, is_test: bool) -> None:
+        """The import of a test module matters only if it is what loads the other module."""
+        loaded: set[str] = set()
+        if is_test:
+            first = (
+                mark
+                for mark in self._footprints.of_scope(marks.MODULE + path)
+                if mark.startswith(marks.MODULE)
+            )
+            loaded, dropped = (
+                set(map(stem_of, self._sources.loaded)),
+                dropped & {stem_of(mark[2:]) for mark in first},
+            )
+        if has_effects_on_import(self._sources, added, loaded) or has_effects_on_import(
+            self._sources, dropped
+        ):
+            raise ReachesEverything(f"{path} imports other modules, which do more than define names")
+
+    def _refuse_effect_on_other_files(self, outline: Outline, statement: Statement, why: str) -> None:
+        if affects_other_files(self._sources, outline, statement):
+            raise ReachesEverything(f"{why}, and what it does at import may affect any test")
 
     def _spread_in(self, outline: Outline, words: Collection[str]) -> None:
         path = outline.path
@@ -256,10 +289,9 @@ class Reach:
     def _statement_of_tests_changed(
         self, outline: Outline, statement: Statement, why: str, *, is_edited: bool
     ) -> None:
-        # Decorators and values in a test module are taken to concern its own tests alone.
-        if is_edited and statement.has_effects and not (statement.binds or statement.members):
-            raise ReachesEverything(f"{why}, which runs at import")
-        sides = filter(None, (outline, self._earlier.get(outline.path)))
+        sides = list(filter(None, (outline, self._earlier.get(outline.path))))
+        for side in sides if is_edited else ():
+            self._refuse_effect_on_other_files(side, statement, why)
         names = concerned_by(statement, sides, has_effects=has_effects(self._sources, outline, statement))
         if names is None:
             self.test_files.setdefault(outline.path, why)
@@ -299,7 +331,7 @@ class Reach:
                 self._unsearched.setdefault(name, why)
         for name in statement.binds:
             self._variable_changed(outline, name, why, is_definition=statement.is_definition)
-        # Other modules may count on `import package.module` to have loaded it.
+        # A module of the project becomes an attribute of its package.
         for name in self._sources.by_stem.keys() & statement.imports if statement.source is None else ():
             self._depths[name] = Depth.VALUE
             self._name_changed(f".{name}", why)

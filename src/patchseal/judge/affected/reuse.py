@@ -86,6 +86,8 @@ class Reuse:
         if not self._by_imports:  # There, a file's tests always run together, and apart from other files'.
             self._confirm_failures(fresh, old_tree, record.run, request)
             run = replace(run, footprints=merged_footprints(record.footprints, part, fresh, changes.paths))
+            if marks.COVERAGE_FLOOR in record.footprints.marks and self._is_the_patch(tree):
+                self._refuse_less_coverage(record.run, run, changes)
         self._passed_in_part.setdefault(tree.digest, set()).update(passed_in(fresh))
         if changes.paths or part.files:
             self._keep(tree, wanted, run)
@@ -192,6 +194,16 @@ class Reuse:
         if doubted - passed:
             raise ReachesEverything(f"{min(doubted - passed)} needs other tests to run first")
 
+    def _refuse_less_coverage(self, earlier: Run, run: Run, changes: Changes) -> None:
+        lines = coverage.coverage(self._case.patch, run.footprints or Footprints())
+        if unrun := [path for path in changes.paths if path in lines and lines[path].not_run]:
+            raise ReachesEverything(
+                f"the suite has a coverage floor, and new lines of {unrun[0]} did not run"
+            )
+        ran = {test for test, case in run.cases.items() if case.outcome != "skip"}
+        if gone := passed_in(earlier) - ran:
+            raise ReachesEverything(f"the suite has a coverage floor, and {min(gone)} no longer runs")
+
     def _keep(self, tree: Snapshot, selection: Selection, run: Run) -> None:
         footprints = Footprints() if self._by_imports and selection.is_everything else run.footprints
         environment = self._environment
@@ -255,7 +267,7 @@ def _changed(then: dict[str, Signature | None], now: dict[str, Signature | None]
 def _log_reasons(label: str, choice: Choice, part: Part) -> None:
     log.debug("%s: %s reused", label, counted(len(part.reused), "result"))
     for path in sorted(part.whole_files & part.files):
-        log.debug("  the tests of %s run: %s", path, choice.whole_files[path])
+        log.debug("  any tests of %s run: %s", path, choice.whole_files[path])
     for path in sorted(part.relisted):
         log.debug("  any new tests of %s run", path)
     for test in sorted(part.expected):

@@ -31,11 +31,11 @@ class Sources:
 
     def outline(self, path: str) -> Outline:
         if path not in self._outlines:
-            self._outlines[path] = _outline(path, self._source(path))
+            self._outlines[path] = outline_of(path, self._source(path))
         return self._outlines[path]
 
     def outlines_of_edit(self, path: str, before: bytes) -> tuple[Outline, Outline]:
-        old, new = (_outline(path, side, is_edited=True) for side in (before, self._source(path)))
+        old, new = (outline_of(path, side, is_edited=True) for side in (before, self._source(path)))
         self._outlines[path] = new
         return old, new
 
@@ -87,7 +87,7 @@ def functions_holding(outline: Outline, functions: Iterable[str], words: Iterabl
 
 
 @functools.lru_cache(maxsize=512)
-def _outline(path: str, source: bytes, *, is_edited: bool = False) -> Outline:
+def outline_of(path: str, source: bytes, *, is_edited: bool = False) -> Outline:
     """The cells share most files, and the rules parse the edited ones too."""
     try:
         return Outline(path, source, parse(source) if is_edited else None)

@@ -43,6 +43,8 @@ TEXT_TOOL = "p:text"
 """A program such as `grep` ran. It runs none of the project's code, and may read more than it was given."""
 NATIVE = "n:"
 """A compiled extension was loaded, which may open files unseen."""
+COVERAGE_FLOOR = "g:"
+"""The run fails if too few lines ran, which a part of it cannot show."""
 ALWAYS = "a:"
 """The test asks to be run every time."""
 

@@ -85,7 +85,10 @@ class FootprintPlugin:
         self.recorder.end_test(self.id_of(item), also)
 
     @pytest.hookimpl(trylast=True)
-    def pytest_sessionfinish(self) -> None:
+    def pytest_sessionfinish(self, session: pytest.Session) -> None:
+        measuring = session.config.pluginmanager.get_plugin("_cov")
+        if measuring and measuring.options.cov_fail_under:
+            self.recorder.note_for_all(marks.COVERAGE_FLOOR)
         self.recorder.save()
 
 
