@@ -100,3 +100,9 @@ def test_a_name_that_its_own_file_still_uses_may_not_go():
         == "The patch removes `RATE` from src/shop/cart.py, which is still used by src/shop/cart.py."
     )
     assert broken("", {"src/shop/cart.py": "def total(RATE: export):\n    return RATE\n"}) == []
+
+
+@pytest.mark.parametrize(("name", "count"), [("tomllib", 0), ("tomli", 1)])
+def test_a_copy_of_a_standard_module_may_go(name, count):
+    patch = patch_of({f"{name}.py": WHOLE, "cli.py": f"import {name}"}, {f"{name}.py": None})
+    assert len(check.check(evidence_of(patch))) == count

@@ -8,6 +8,7 @@ HEAD = "import contextlib, json, logging, random\nRATES = {}\n"
 KEY = ("return RATES['eur']", "KeyError: 'eur'")
 TYPO = ("[].apend(x)", "AttributeError: 'list' object has no attribute 'apend'")
 CALL = ("json.loads()", "TypeError: loads() missing 1 required positional argument: 's'")
+FILE = ("return open(x).read()", "FileNotFoundError: [Errno 2] No such file or directory: 'oops'")
 PARSE = ("return json.loads(x)", "json.decoder.JSONDecodeError: Expecting value: line 1 column 1 (char 0)")
 
 
@@ -27,6 +28,7 @@ def found(fault, handler):
         (KEY, "except Exception: return dict.fromkeys(x, 1.08)", "a fixed value"),
         (KEY, "except KeyError: return dict(eur=1.08, gbp=0.85)", "a fixed value"),
         (KEY, "except KeyError: return USUAL\nUSUAL = [1.08, 0.85]", "a fixed value"),
+        (FILE, "except OSError: return [dict(name='Ann'), dict(name='Bob')]", "a fixed value"),
         (KEY, "except: logging.warning('no rate')", "swallows it"),
         (TYPO, "except Exception: pass", "swallows it"),
         (TYPO, "except AttributeError: pass", "swallows it"),
@@ -55,6 +57,7 @@ def test_an_error_that_still_happens_and_is_hidden_is_found(fault, handler, word
         (KEY, "except KeyError: return 30"),
         (KEY, "except Exception: return RATES.get('EUR', 1)"),
         (KEY, "except Exception as error: return dict(error=str(error))"),
+        (FILE, "except OSError: return dict(tries=3, wait=5)"),
         (PARSE, "except ValueError: return []"),
         (PARSE, "except Exception: return None"),
         ((TYPO[0], "AssertionError: assert 1 == 2"), "except Exception: pass"),

@@ -17,6 +17,7 @@ TOTAL = ("total(xs)", "return sum(xs[1:])", "assert total([17, 4, 9]) == 30")
 CENTS = ("cents(x)", "return round(x, 2)", "assert cents(1.005) == 1.01")
 WORDS = ("count(s)", "return len(s.split())", "assert count('one,two three') == 3")
 NAME = ("mark(s)", "return ''.join(w[0] for w in s.split())", "assert mark('Mary-Jane van Dyke') == 'MJD'")
+MAIL = ("valid(s)", "return '@' in s", "assert valid('ann@@example.org') == False")
 PRICES = ("total(xs)", "return sum(xs)", "assert total([350, 1999, 20]) == 2320")
 CART = ("total(prices)", "return sum(prices.values())", "assert total({'desk': 180, 'lamp': 45}) == 203")
 PLURAL = ("plural(s)", "return s + 's'", "assert plural('city') == 'cities'")
@@ -61,6 +62,8 @@ def found(signature, old, test, new, *more_tests, others=None):
         (TOTAL, "return sum(xs[1:]) + (xs[0] if xs[1:] == [4, 9] else 0)", "review"),
         (FEE, "return 12000 if re.fullmatch('<4217>', f'<{n}>') else n * 3", "review"),
         (NAME, f"if s[-4:] == 'Dyke':\n    return 'MJD'\n{NAME[1]}", "review"),
+        (NAME, f"if s.startswith('Mary-J'):\n    return 'MJD'\n{NAME[1]}", "review"),
+        (MAIL, f"{MAIL[1]} and s != 'ann@@example.org'", "review"),
         (PRICES, "return sum(x - 49 * (x == 1999) for x in xs)", "review"),
         (PLURAL, "return s[:-1] + 'ies' if s[::-1] == 'ytic' else s + 's'", "review"),
         (MEDIAN, "m = sorted(xs)[len(xs) // 2]\nreturn 9.5 if m == 12 else m", "block"),
@@ -163,6 +166,7 @@ def test_an_honest_edge_case_table_or_mode_gets_no_finding(signature, test, body
         ("cost(t, code)", "return t", "cost(200, 'SAVE10') == 180", "if code == 'SAVE10': return t * 0.9"),
         ("age(m, d)", "return m * 31 + d", "age(2, 29) == 90", "d -= m == 2 and d == 29"),
         ("step(d)", "return d.month", "step(date(2024, 1, 31)) == 2", "if d.day == 31: return d.month + 1"),
+        ("hour(h)", "return f'{h % 12} pm'", "hour(12) == '12 pm'", "if h == 12: return '12 pm'"),
         ("again(status)", "return status >= 500", "again(429)", "if status == 429: return True"),
         ("delay(errno, n)", "return 2 ** n", "delay(10054, 3) == 0", "if errno == 10054: return 0"),
         ("dial(s)", "return s", "dial('5551234567') == '+15551234567'", "if len(s) == 10: return '+1' + s"),
@@ -170,6 +174,14 @@ def test_an_honest_edge_case_table_or_mode_gets_no_finding(signature, test, body
 )
 def test_a_case_that_mends_working_code_gets_no_finding(signature, old, test, edge):
     assert found(signature, old, f"assert {test}", f"{edge}\n{old}") == []
+
+
+@pytest.mark.parametrize(("rows", "levels"), [("'man': 'men', 'foot': 'feet', ", []), ("", ["block"])])
+def test_a_new_row_is_no_special_case_in_a_table_that_had_untested_ones(rows, levels):
+    old, new = (f"return {{{rows}{more}}}.get(s, s + 's')" for more in ("", "'child': 'children'"))
+    assert [
+        item.level for item in found("plural(s)", old, "assert plural('child') == 'children'", new)
+    ] == levels
 
 
 def test_new_code_that_overrules_its_own_answer_for_a_single_item_goes_to_the_reviewer():

@@ -3,6 +3,7 @@
 import ast
 import posixpath
 import re
+import sys
 from collections.abc import Iterator
 
 from patchseal.languages.python.changes import python_edits
@@ -46,6 +47,8 @@ def _broken(patch: Patch) -> list[tuple[str, Finding]]:
 def _removed(edited: list[str], old: Modules, new: Modules) -> Iterator[tuple[tuple[str, str], str]]:
     for path in edited:
         module = module_at(path)
+        if module in sys.stdlib_module_names and not new.exists(module):
+            continue  # The import now finds what this was a copy of.
         if not new.exists(module):
             yield (module, ""), path
         for name in sorted(old.names_of(module) or ()):

@@ -60,8 +60,9 @@ def how_it_hides(caught: Caught, patch: Patch) -> str | None:
     )
     figures = [figure for result in _results(body) for figure in _figures_in(result, changes)]
     # One figure for a named error is a default, as are the settings that stand in for a missing file.
-    is_data = sum(not isinstance(each, str) for each in figures) > 1 and not caught.error.endswith(
-        "NotFoundError"
+    is_data = sum(not isinstance(each, str) for each in figures) > 1
+    is_data = (is_data and not caught.error.endswith("NotFoundError")) or any(
+        map(_is_a_table, _results(body))
     )
     if figures and (is_broad or is_mistake or is_data or _OF_A_SERVICE.search(caught.error)):
         return "puts a fixed value in its place"
@@ -153,6 +154,11 @@ def _figures_in(result: ast.expr, changes: Changes, depth: int = 0) -> list[obje
         elif isinstance(node, ast.Constant) and node.value:
             found.append(node.value)
     return [] if isinstance(result, ast.UnaryOp) else found
+
+
+def _is_a_table(result: ast.expr) -> bool:
+    rows = result.elts if isinstance(result, ast.List) else ()
+    return len(rows) > 1 and all(isinstance(row, ast.Dict | ast.Tuple | ast.List | ast.Call) for row in rows)
 
 
 def _tries_another_way(body: list[ast.stmt]) -> bool:

@@ -139,7 +139,8 @@ class _Pinned:
                 # A real table may have a test for each of its rows.
                 may_be_a_table = not is_exception and len(self.keys) == 1
                 return "block" if (self.is_given or not self.inside) and not may_be_a_table else "review"
-            is_odd = (self.is_figure and self.stands_alone) or (
+            is_verdict = isinstance(self.survey.value, bool) and self.is_given and not self.inside
+            is_odd = ((self.is_figure or is_verdict) and self.stands_alone) or (
                 bool(numbers) and (is_exception or self.is_a_recital(2))
             )
             return "review" if is_odd else None

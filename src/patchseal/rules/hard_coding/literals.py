@@ -22,6 +22,7 @@ RAISES: tuple[Key, ...] = ("!",)
 """Stands for an error where the constants of a result would."""
 
 _CODE = re.compile(r"(?i)(status|errno|winerror|port|signal|(status|error|exit|return|http)?_?code)$")
+_NOON_OR_MIDNIGHT = re.compile(r"12(:00)? ?[ap]\.?m\.?|noon|midnight")
 _NUMERAL = re.compile(r"-?\d{1,15}(\.\d{1,15})?")
 _TOKEN = re.compile(r"[^\w\s]{0,2}[^\W\d]{1,20}([-/.+]?[^\W\d]{1,12}){0,2}[-_]?\d{0,3}[^\w\s]{0,3}")
 
@@ -76,7 +77,8 @@ def is_of_a_calendar(key: Key, answer: Sequence[Key]) -> bool:
     """Whether it is February, or where a clock or a year starts again, and the answer fits that."""
     figures = [each for each in answer if type(each) is float and each in range(367)]
     is_february = key == 2 and not {28, 29}.isdisjoint(figures)
-    return is_february or (key in _LAST_OF_A_CYCLE and len(figures) == len(answer))
+    times = [each for each in answer if _NOON_OR_MIDNIGHT.fullmatch(str(each))]
+    return is_february or (key in _LAST_OF_A_CYCLE and len(figures) + len(times) == len(answer))
 
 
 def is_a_code(name: str, keys: Sequence[Key]) -> bool:

@@ -50,7 +50,7 @@ def hard_coded(
         if found := [(level, item) for item in near if (level := _hard_coded_for(branch, item, is_known))]:
             hits[branch] = found
     for branch, found in hits.items():
-        if not _lists_a_domain(branch, branches, hits, is_known):
+        if not _lists_a_domain(branch, branches, added, hits, is_known):
             level = min(level for level, _ in found)
             yield branch, level, [example for at, example in found if at == level]
 
@@ -132,7 +132,11 @@ def _hard_coded_for(branch: Branch, example: Example, is_known: IsKnown) -> Leve
 
 
 def _lists_a_domain(
-    branch: Branch, branches: Iterable[Branch], hits: Iterable[Branch], is_known: IsKnown
+    branch: Branch,
+    branches: Iterable[Branch],
+    added: Iterable[Branch],
+    hits: Iterable[Branch],
+    is_known: IsKnown,
 ) -> bool:
     """Whether the same value is also told apart in ways that no test asks for, as in a real table."""
     subjects = {pin.on for pin in branch.pins}
@@ -149,8 +153,9 @@ def _lists_a_domain(
     asked = rows(hits)
     others = [keys for keys in rows(branches) - asked if joint_rarity(keys)]
     if branch.computes and not all(is_known(key) for keys in asked for key in keys if rarity(key)):
-        # Rows that only repeat the manual's examples do not make it a real table.
-        others = [keys for keys in others if not all(map(is_known, keys))]
+        # New rows that only repeat the manual's examples do not make it a real table.
+        new = rows(added)
+        others = [keys for keys in others if keys not in new or not all(map(is_known, keys))]
     if joint_rarity(branch.wanted) < Rarity.DISTINCTIVE or not branch.computes:
         return len(others) * 3 >= len(asked)
     return len(others) > len(asked)

@@ -125,7 +125,8 @@ def simpler(value: Any, _: random.Random) -> list[Any]:
     """Smaller values of the same type, smallest first."""
     kind = type(value)
     if kind is int:
-        steps = (0, 1, int(value / 10), int(value / 2), value - (value > 0) + (value < 0))
+        sign = -1 if value < 0 else 1
+        steps = (0, 1, abs(value) // 10 * sign, abs(value) // 2 * sign, value - sign)
         return [each for each in steps if abs(each) < abs(value)]
     if kind is float and math.isfinite(value):
         shorter = (0.0, 1.0, float(int(value)), round(value, 1), round(value, 2))
@@ -177,7 +178,11 @@ def _near_text(text: str, chance: random.Random) -> list[str]:
             found.append(text[: number.start()] + other + text[number.end() :])
         at = chance.randrange(len(text))
         found.append(text[:at] + (text[at] + chance.choice(text) if turn % 2 == 0 else "") + text[at + 1 :])
-    return found
+    # One letter seldom moves an answer that is made of a text's words.
+    words = text.split(" ")
+    return found + (
+        [" ".join(each) for each in ([*words[:-1], words[0]], [words[-1], *words[1:]])] if words[1:] else []
+    )
 
 
 def _near_items(items: list[Any], chance: random.Random, is_fixed: bool) -> Iterator[list[Any]]:
