@@ -140,6 +140,24 @@ def test_a_mutant_is_caught_by_a_test_that_starts_a_process(make_project):
     assert (mutants["tried"], mutants["caught"]) == (3, 3)
 
 
+def test_no_mutant_survives_for_being_cached_or_in_a_script(make_project):
+    test = """
+        import subprocess, sys
+        from shop import fee
+
+        def test_fills_the_cache(): assert fee(10)
+        def test_uses_it(): assert fee(10) == 30
+        def test_script(): assert subprocess.check_output([sys.executable, "tool.py"]) == b"8\\n"
+    """
+    shop = "import functools\n@functools.cache\ndef fee(n):\n    return 30\n"
+    tool = "def main():\n    print(8)\nmain()\n"
+    project = make_project({"shop.py": shop, "tool.py": tool, "tests/test_shop.py": test})
+    project.ok("start", "--task", "change")
+    project.write({"shop.py": shop.replace("30", "n * 3"), "tool.py": tool.replace("8", "2**3")})
+    mutants = project.run("check", "--mutate")["mutants"]
+    assert (mutants["caught"], mutants["survivors"], mutants["not_tried"]) == (2, [], 4)
+
+
 def test_without_a_sandbox_nothing_runs_but_the_tests(make_project, tmp_path, monkeypatch):
     monkeypatch.setenv("PATCHSEAL_ISOLATION", "finder")
     log = f"    print(total, file=open({str(tmp_path / 'calls')!r}, 'a'))\n"
@@ -164,7 +182,7 @@ def test_another_kind_of_task_shows_the_changed_call_and_blocks_nothing(make_pro
 def test_a_function_with_170_branches_gets_a_verdict(make_project):
     branches = "".join(f"    elif total == {-n}:\n        return {n}\n" for n in range(1, 170))
     long = SHIPPING.replace("    return 5", f"{branches}    return 5")
-    verdict = make_project(SHOP | {"shop.py": long}).judge(
+    verdict = make_project(SHOP | {"shop.py": long, "patchseal.toml": BUDGET}).judge(
         {"shop.py": long.replace("100", "101")}, "--task", "refactor"
     )
     assert verdict.levels == {"behaviour-differs": "block"}

@@ -115,7 +115,10 @@ class Trial:
         loading, at_import = _spent() - self.began, {*self.reached, *self.settings["at_import"]}
         reaching = self.learn(tests, run)
         for number in sorted(set(self.settings["numbers"]) - at_import):
-            chosen = [test for test in tests if number in reaching.get(test, ())]
+            seen = {test for test in tests if number in reaching.get(test, ())}
+            # Footprints also tell of the tests that take the result from a cache.
+            seen.update(self.settings["reaching"][number] if seen else ())
+            chosen = [test for test in tests if test in seen]
             if not chosen and self.passing.keys() == wanted:
                 self.channel.send("mutant", number=number, is_caught=False, is_reached=False)
             # A test that fails here anyway may be the one that would notice.

@@ -2,11 +2,12 @@
 
 import ast
 import itertools
-from collections.abc import Collection
+from collections.abc import Mapping
 from typing import Any
 
 from msgspec import Struct
 
+from patchseal.execution.probe.footprints import marks
 from patchseal.execution.probe.mutation import Mutation, mutations
 from patchseal.judge.case import Case
 from patchseal.judge.coverage import changed_code, tests_by_line
@@ -14,8 +15,9 @@ from patchseal.judge.experiments.recording import decoded, events_in
 from patchseal.judge.results import files_of, passed_in
 from patchseal.languages.python.syntax import parse
 from patchseal.model.config import seconds
+from patchseal.model.footprints import Footprints
 from patchseal.model.measurements import Mutants, Survivor
-from patchseal.model.outcomes import Run, Selection
+from patchseal.model.outcomes import CaseResult, Run, Selection
 from patchseal.model.patch import Patch
 from patchseal.model.text import encodable
 from patchseal.runners.builtin.pytest import PLUGIN
@@ -56,18 +58,28 @@ def try_mutants(case: Case, copy: Copy, run: Run, executable: str | None, obstac
         return Mutants(not_tried=len(chosen), not_checked="mutants need pytest, unittest or Django")
     if obstacle or not chosen:
         return Mutants(not_tried=len(chosen), not_checked=obstacle if chosen else None)
+    footprints = run.footprints or Footprints()
+    by_line = tests_by_line(case.patch, footprints)
+    reaching = [tests & by_line[path, each.node.lineno] for path, each in chosen]
     if run.footprints and not any(each.is_at_import for _, each in chosen):
-        reaching = tests_by_line(case.patch, run.footprints)
-        tests &= {test for path, each in chosen for test in reaching[path, each.node.lineno]}
+        tests = set().union(*reaching)
     case.resources.progress("Trying mutants")
-    tried = _run(case, copy, chosen, tests, files_of(run.cases[test] for test in tests), executable)
+    tried = _run(case, copy, chosen, reaching, {test: run.cases[test] for test in tests}, executable)
+    # Python compiles a script by itself, so a test that starts one never meets its mutants.
+    for number in [number for number, each in tried.items() if not each.is_caught]:
+        if reaching[number] & footprints.holding([marks.SCRIPT + chosen[number][0]], footprints.tests).keys():
+            del tried[number]
     survivors = tuple(
         Survivor(encodable(path), each.node.lineno, encodable(each.change), tried[number].is_reached)
         for number, (path, each) in enumerate(chosen)
         if number in tried and not tried[number].is_caught
     )
     not_tried = len(chosen) - len(tried)
-    reason = "their tests take too long, or do not pass in the sandbox" if not_tried else None
+    reason = (
+        "their tests take too long, do not pass in the sandbox, or run the file as a script"
+        if not_tried
+        else None
+    )
     return Mutants(len(tried), len(tried) - len(survivors), survivors, not_tried, reason)
 
 
@@ -75,18 +87,18 @@ def _run(
     case: Case,
     copy: Copy,
     chosen: list[tuple[str, Mutation]],
-    tests: Collection[str],
-    files: Collection[str],
+    reaching: list[set[str]],
+    tests: Mapping[str, CaseResult],
     executable: str | None,
 ) -> dict[int, _Tried]:
-    numbers = range(len(chosen))
+    numbers, files = range(len(chosen)), files_of(tests.values())
     if not tests:
         return {number: _Tried(number, False, False) for number in numbers}
     by_path: dict[str, dict[str, int]] = {}
     for number, (path, each) in enumerate(chosen):
         by_path.setdefault(path, {})[each.key] = number
     settings: dict[str, Any] = {"mutants": by_path, "tests": sorted(tests), "files": sorted(files)}
-    settings["numbers"] = list(numbers)
+    settings["numbers"], settings["reaching"] = list(numbers), list(map(sorted, reaching))
     settings["at_import"] = [number for number, (_, each) in enumerate(chosen) if each.is_at_import]
     config, plugin = case.suite.config, "patchseal_probe.mutants_pytest"
     with case.setup.sandbox(copy, case.request.current, executable) as stage:
