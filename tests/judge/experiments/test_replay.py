@@ -45,6 +45,7 @@ def test_a_difference_is_found_and_shrunk(old, new, test, witness):
     ("body", "right", "wrong", "test"),
     [
         ("return 0 <= n * 7 + 3 < 5001", "< 5001", "<= 5001", "f(10)"),
+        ("try: return int(n)\n    except (ValueError, TypeError): return 0", ", TypeError", "", "f('7')"),
         ("return len(n) + 3 <= 64", "<=", "<", "f('hello')"),
         ("return max(n, key=lambda row: row[1])[0]", "max(n,", "max(n[::-1],", "f([('a', 310), ('b', 170)])"),
         ("return n.get('tries', 3)", "'tries', 3)", "'tries') or 3", "f({'host': 'a'})"),
@@ -138,11 +139,16 @@ def test_the_same_behaviour_is_no_difference(old, new, test):
         ("random.random() + n", "f(1)", "it is not deterministic"),
         ("time.time_ns() + n", "f(1)", "it is not deterministic"),
         ("n.locked()", "f(threading.Lock())", "its arguments cannot be copied: one is of the type lock"),
+        (
+            "n > rate()",
+            "import shop; shop.rate = int; f(1)",
+            "its calls need what the tests set up around them",
+        ),
         ("n", "pass", "no test calls it in the runner's process"),
     ],
 )
 def test_what_cannot_be_compared_has_its_reason(body, test, reason):
-    old = f"import random, threading, time\ndef f(n):\n    return {body}\n"
+    old = f"import random, threading, time\ndef f(n):\n    return {body}\ndef rate(): raise OSError\n"
     assert compared(old, old.replace("return", "return 1 and"), test) == ([], {}, reason)
 
 
@@ -210,3 +216,50 @@ def test_a_method_with_a_new_name_is_compared_with_the_old_one():
 def test_a_call_from_within_serves_where_the_tests_call_has_nothing_to_vary():
     old = "def f(n):\n    return n > 750\ndef demo():\n    return f(10)\n"
     assert compared(old, old.replace(">", ">="), "demo()")[0] == [("f(750)", "False", "True")]
+
+
+@pytest.mark.parametrize(
+    ("source", "test", "call"),
+    [
+        ("def f(g, n): return g(n) > 750", "f(lambda n: 2 * n, 10)", "f(<lambda>, 375)"),
+        ("def f(n): return lambda m: m > n", "f(10)", "f(0)"),
+        ("async def f(n): yield n > 750", "asyncio.run(asyncio.wait_for(anext(f(10)), 9))", "f(750)"),
+        ("@contextmanager\ndef f(n): yield n > 750", "with f(10): pass", "f(750)"),
+        (
+            "class T:\n @property\n def n(t): pass\n @n.setter\n def n(t, n): t.up = n > 750",
+            "T().n = 1",
+            ".n = 750",
+        ),
+        (
+            "class T:\n def __init__(t, n): t._n = n\n @property\n def up(t): return t._n > 750",
+            "T(1).up",
+            "T(750).up",
+        ),
+        ("@dataclass\nclass T:\n n: int\n up: bool = 1 > 1", "T(1)", "T(0)"),
+    ],
+)
+def test_a_difference_is_found_however_the_code_is_called(source, test, call):
+    old = f"import asyncio\nfrom contextlib import *\nfrom dataclasses import *\n{source}\n"
+    (found,) = measure(shop(old, old.replace(" > ", " >= "), test), compares=True, seconds=1)[0].differences
+    assert found.call.endswith(call)
+
+
+def test_a_renamed_class_counts_as_the_old_one_and_its_attributes_are_still_compared():
+    old = """
+class _Bad(ValueError): pass
+class _Sum:
+    def __init__(self, n): self.total = n * 2
+def f(n):
+    if n < 0: raise _Bad()
+    return _Sum(n)
+"""
+    new = old.replace("_Bad", "Refused").replace("_Sum", "Total")
+    assert compared(old, new, "f(3)")[0] == []
+    assert compared(old, new.replace("n * 2", "n * 2 + (n == 4)"), "f(3)")[0] != []
+
+
+def test_a_guessed_type_that_only_one_side_takes_gives_way_to_one_that_both_do():
+    assert (
+        compared("def f(items):\n    return items[:]\n", "def f(items):\n    return list(items)\n", "pass")[0]
+        == []
+    )

@@ -26,6 +26,18 @@ def test_a_difference_blocks_unless_no_caller_can_rely_on_it(old, new, test, lev
     assert all(part in item.message for part in (item.witness.call, item.witness.before, item.witness.after))
 
 
+RECURSIVE = "def f(n):\n    return n + f(n - 1) if n > 0 else 0\n"
+
+
+@pytest.mark.parametrize(
+    ("old", "levels"), [(RECURSIVE, []), ("def f(n):\n    return sum(range(n + 1))\n", ["review"])]
+)
+def test_running_out_of_stack_never_blocks_and_is_shown_only_if_the_recursion_is_new(old, levels):
+    new = "import functools\n@functools.lru_cache(0)\n" + RECURSIVE
+    found = found_by_running(shop(old, new, "f(70)"), "behaviour-differs", compares=True, seconds=1.5)
+    assert [item.level for item in found] == levels
+
+
 PARSER = """
 def make():
     return Parser()

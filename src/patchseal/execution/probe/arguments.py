@@ -52,7 +52,7 @@ class Member(NamedTuple):
 
 class Call(NamedTuple):
     function: Name | str
-    """A string names a method or property of the first argument, or ends in `=` and sets an attribute."""
+    """A string names a method of the first argument. A final `.` reads an attribute, and `=` sets one."""
     args: tuple[Any, ...]
     kwargs: dict[str, Any]
 

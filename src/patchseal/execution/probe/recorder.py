@@ -56,9 +56,9 @@ class Recorder:
         self.channel = Channel(output)
         self.test = ""
         # Sites past the changed functions are the other methods in their files.
-        self.armed = [True] * len(self.functions)
-        self.hits = [0] * len(self.functions)
-        self.spent = [0] * len(self.functions)
+        self.armed = [True] * len(plan["functions"])
+        self.hits = [0] * len(self.armed)
+        self.spent = [0] * len(self.armed)
         self.entries: dict[int, object] = {}
         self.worked_on: dict[int, int] = {}
         """By the id of its first argument, a changed function that one of the test's calls ran."""
@@ -154,7 +154,7 @@ class Recorder:
             caller = frame.f_back if frame.f_back and self.is_test(frame.f_back) else None
             if caller and self.histories:
                 self.assigned |= _attributes_changed_by(caller.f_code)
-            if site < len(self.functions):
+            if site < len(self.spent):
                 self.note_call(site, frame)
             if caller:
                 self.note_outcome(site, frame)
@@ -191,7 +191,7 @@ class Recorder:
         """What a changed method did to an object may show only when the test calls another of its methods."""
         receiver = next(iter(frame.f_locals.values()), None)
         changed = self.worked_on.get(id(receiver))
-        if changed is None or site < len(self.functions) or frame.f_code.co_name == "__init__":
+        if changed is None or site < len(self.spent) or frame.f_code.co_name == "__init__":
             return
         if self.armed[changed] and self.spent[changed] <= _PARTS_A_FUNCTION and self.history(receiver):
             self.send_call(changed, frame, is_entry=True)
@@ -358,8 +358,14 @@ def _find_function(code: CodeType, scope: dict[str, Any]) -> Found | None:
             if function := _unwrapped(member, code):
                 is_static = type(member) is staticmethod and code.co_name != "__new__"
                 name = Name(owner.__module__, f"{owner.__qualname__}.{code.co_name}")
-                return function, name if is_static else code.co_name
+                return function, name if is_static else code.co_name + _access_by(member, function)
     return None
+
+
+def _access_by(member: Any, function: FunctionType) -> str:
+    if not type(member).__name__.endswith("property"):
+        return ""
+    return "=" if getattr(member, "fset", None) is function else "."
 
 
 def _unwrapped(value: Any, code: CodeType, depth: int = 0) -> FunctionType | None:
@@ -369,7 +375,7 @@ def _unwrapped(value: Any, code: CodeType, depth: int = 0) -> FunctionType | Non
     if value is None or depth > 4:
         return None
     inside = []
-    for name in ("__wrapped__", "__func__", "fget", "func"):
+    for name in ("__wrapped__", "__func__", "fget", "fset", "func"):
         try:
             inside.append(object.__getattribute__(value, name))
         except AttributeError:

@@ -89,8 +89,9 @@ class Experiments:
         not_checked = [
             NotChecked(encodable(path), "", "it is not Python") for path in foreign if self._is_refactor
         ]
+        differing = {number for each in replayed.differences for number in each.functions}
         for number, place in enumerate(self.recording.functions):
-            if replayed.compared.get(number):
+            if replayed.compared.get(number) or number in differing:
                 checked.append(encodable(f"{place.path}::{place.name}"))
             else:
                 not_checked.append(NotChecked(encodable(place.path), place.name, encodable(reasons[number])))

@@ -37,6 +37,8 @@ def _values_to_try(patch: Patch) -> list[Any]:
     defaults = {pair[0]: (*pair, False)[1] for pair in pairs if pair and type(pair[0]) is str}
     options = [{key: usual} for key, usual in defaults.items() if type(usual) in (str, int, float, bool)]
     expects_none = any(getattr(node.comparators[0], "value", 0) is None for node in comparisons)
+    caught = (node.type for node in nodes if isinstance(node, ast.ExceptHandler) and node.type)
+    expects_none |= any(names_in(each) & {"TypeError", "AttributeError"} for each in caught)
     return list(dict.fromkeys(ranked))[:_MOST_HINTS] + options[:_MOST_HINTS] + [None] * expects_none
 
 

@@ -13,6 +13,7 @@ from msgspec import Struct
 
 from patchseal.execution.probe.calls import PLAN_FILE, RECORD_FILE
 from patchseal.judge.experiments import earlier
+from patchseal.judge.experiments.classes import changed_constructors
 from patchseal.judge.experiments.earlier import Event
 from patchseal.languages.python.changes import changes_in, functions_in, names_bound_by, names_in
 from patchseal.languages.python.syntax import Function, last_name
@@ -65,12 +66,14 @@ class Recording:
         self._is_refactor = is_refactor
         changes = changes_in(patch)
         self.users = _users_of_constants(patch) if is_refactor else {}
-        self.functions = list(changes.new | self.users)
+        self.constructors = list(changed_constructors(patch)) if is_refactor else []
+        self.functions = [*(changes.new | self.users), *self.constructors]
         self.handlers = list(changes.handlers)
         self._watched = [
             (place.path, place.line if number < _MOST_FUNCTIONS and not _is_compiled(node) else 0)
             for number, (place, node) in enumerate((changes.new | self.users).items())
         ]
+        self._watched += [(place.path, 0) for place in self.constructors]
         self._was_heard = False
         self._events: dict[str, list[Event]] = {}
 

@@ -8,7 +8,7 @@ from msgspec import Struct
 from patchseal.execution.stage import Stage
 from patchseal.judge.experiments.hints import hints_for
 from patchseal.judge.experiments.recording import RecordedCall, Recording, decoded, events_in
-from patchseal.judge.experiments.renames import former_names
+from patchseal.judge.experiments.renames import former_classes, former_names
 from patchseal.languages.python.changes import changes_in, module_name, python_edits
 from patchseal.model.measurements import Difference, Survey
 from patchseal.model.patch import Patch
@@ -44,20 +44,22 @@ def replay(
     changes = changes_in(patch)
     old = [(place.path, place.line) for place in (*changes.old, *recording.users)]
     former = [module_name(edit.path, patch.before) for edit in python_edits(patch) if edit.before]
-    renames = former_names(patch) if compares else {}
+    renames, classes = former_names(patch) if compares else {}, former_classes(patch)
     settings = {
         "calls": [{name: getattr(each, name) for name in each.__struct_fields__} for each in calls],
         "old": {
             "files": _files(patch, "before", stage.scratch),
             "functions": old,
             "former_modules": former,
-            "former_names": renames,
+            "former_names": renames | classes,
+            "former_classes": {},
         },
         "new": {
             "files": _files(patch, "after", stage.scratch),
             "functions": [(place.path, place.line) for place in recording.functions],
             "former_modules": [],
             "former_names": {},
+            "former_classes": classes,
         },
         "import_folders": recording.import_folders,
         "package_folders": sorted({_package_folder(place.path, patch) for place in recording.functions}),
@@ -88,7 +90,7 @@ def replay(
 
 def _targets(patch: Patch, recording: Recording) -> list[tuple[int, str, str, list[str]]]:
     """The functions that both sides have. Where no test calls one, the probe invents calls."""
-    known = {place.name for place in (*changes_in(patch).old, *recording.users)}
+    known = {place.name for place in (*changes_in(patch).old, *recording.users, *recording.constructors)}
     places = [(number, place) for number, place in enumerate(recording.functions) if place.name in known]
     return [
         (number, module_name(place.path, patch.after), place.name, recording.receivers(place))

@@ -17,7 +17,8 @@ def check(evidence: Evidence) -> Iterator[Finding]:
     patch, measured = evidence.patch, evidence.measured
     for each in sorted(measured.differences, key=lambda each: (_is_doubtful(each, patch), len(each.call))):
         places = [measured.functions[number] for number in each.functions]
-        if not shown.issuperset(places):
+        # Code that was recursive before has no depth that a caller can count on.
+        if not shown.issuperset(places) and not (_is_too_deep(each) and _was_recursive(patch)):
             shown.update(places)
             place = next((place for place in places if place.name.endswith(each.name)), places[0])
             now, before = (_with_verb(answer) for answer in (each.after, each.before))
@@ -46,8 +47,17 @@ def _is_doubtful(difference: Difference, patch: Patch) -> bool:
     # The old code was never made for an input on which it breaks down, unless that is an empty list.
     is_misuse = difference.ending_before == "failed" and "[]" not in difference.call
     is_misuse = is_misuse and difference.before.startswith(("raises IndexError", "raises ValueError"))
-    is_wording = difference.aspect == "message"
-    return is_misuse or is_internal or is_order_of_a_set or is_wording or difference.is_guessed
+    is_minor = difference.aspect == "message" or _is_too_deep(difference)
+    return is_misuse or is_internal or is_order_of_a_set or is_minor or difference.is_guessed
+
+
+def _is_too_deep(difference: Difference) -> bool:
+    return difference.after.startswith("raises RecursionError")
+
+
+def _was_recursive(patch: Patch) -> bool:
+    functions = changes_in(patch).old.values()
+    return any(each.name in names_in(statement) for each in functions for statement in each.body)
 
 
 def _makes_a_set(function: ast.AST) -> bool:

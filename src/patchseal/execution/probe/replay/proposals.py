@@ -59,7 +59,8 @@ class Proposer:
             yield call._replace(kwargs={key: each for key, each in call.kwargs.items() if key != name})
         left_out: list[tuple[Path, Any]] = [((2, name), usual) for name, usual in defaults.items()]
         for at, made in enumerate(call.args):
-            left_out += [((1, at, 0, 2, name), each) for name, each in getattr(made, "defaults", {}).items()]
+            if type(made) is Built:
+                left_out += [((1, at, 0, 2, name), each) for name, each in made.defaults.items()]
         yield from _in_turn(
             *(
                 map(functools.partial(replaced, call, path), self.options(usual, values))

@@ -9,16 +9,17 @@ import pickle
 import re
 import sys
 import types
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
 from ..arguments import SCALARS, attributes_of
 
-_MOST_ITEMS = 60
+MOST_ITEMS = 60
 _MOST_PARTS = 600
 _LONGEST_TEXT = 160
 _ADDRESS = re.compile(r" at 0x[0-9a-f]+")
 _UNREAD = "..."
+FUNCTION, CONTEXT = "function", "context manager"
 
 
 class Shape(NamedTuple):
@@ -28,6 +29,8 @@ class Shape(NamedTuple):
     items: tuple[Any, ...] = ()
     members: dict[str, Any] = {}  # noqa: RUF012
     text: str = ""
+    also: tuple[str, ...] = ()
+    """Other kinds that it can stand for: its class's former name, or a function if it can be called."""
 
 
 class Result(NamedTuple):
@@ -48,8 +51,9 @@ class Result(NamedTuple):
 class Describer:
     """Describes values, reading only so much of them. Of the project's objects it reads what is public."""
 
-    def __init__(self, root: str, *, drains: bool) -> None:
+    def __init__(self, root: str, former_names: Mapping[str, str], *, drains: bool) -> None:
         self.root = root
+        self.former_names = former_names
         self.drains = drains
         self.parts = 0
 
@@ -63,13 +67,15 @@ class Describer:
         if depth > 5 or self.parts > _MOST_PARTS:
             return Shape(_UNREAD)
         if isinstance(value, (type, enum.Enum)):
-            return Shape("name", text=value.__name__ if isinstance(value, type) else enum.Enum.__str__(value))
+            owner, member = (value, "") if isinstance(value, type) else (kind, f".{value._name_}")
+            name, *former = (each + member for each in self.names_of(owner))
+            return Shape(name, text=name, also=tuple(former))
         if isinstance(value, Iterator):
             return Shape("iterator", self.drained(value, depth) if self.drains else ())
         if isinstance(value, (list, tuple, set, frozenset, dict)):
             return self.container(value, depth)
         if callable(value) and not self.is_ours(kind):
-            return Shape("function", text="<function>")
+            return Shape(FUNCTION)
         if not self.is_ours(kind) and not isinstance(value, types.SimpleNamespace):
             return Shape(kind.__name__, text=_ADDRESS.sub("", repr(value)))
         return self.own_object(value, depth)
@@ -104,12 +110,16 @@ class Describer:
         is_scalar = isinstance(value, SCALARS)
         # Where nothing of it is public, its own words for itself are all that a caller sees.
         speaks = self.drains and not members and any("__str__" in vars(each) for each in kind.__mro__[:-1])
-        return Shape(
-            kind.__name__, members=members, text=_ADDRESS.sub("", str(value)) if is_scalar or speaks else ""
-        )
+        text, (name, *also) = _ADDRESS.sub("", str(value)) if is_scalar or speaks else "", self.names_of(kind)
+        also += [FUNCTION] * callable(value) + [CONTEXT] * hasattr(kind, "__enter__")
+        return Shape(name, members=members, text=text, also=tuple(also))
+
+    def names_of(self, kind: type) -> list[str]:
+        """Its name, and the one that it had before the patch if that was another."""
+        return [kind.__name__, *filter(None, [self.former_names.get(kind.__name__)])]
 
     def drained(self, iterator: Iterator[Any], depth: int) -> tuple[Any, ...]:
-        return tuple(self.describe(item, depth + 1) for item in itertools.islice(iterator, _MOST_ITEMS))
+        return tuple(self.describe(item, depth + 1) for item in itertools.islice(iterator, MOST_ITEMS))
 
     def is_ours(self, kind: type) -> bool:
         file = getattr(sys.modules.get(kind.__module__), "__file__", None) or ""
@@ -126,7 +136,8 @@ def same(one: Any, other: Any) -> bool:
         return math.isclose(one, other, rel_tol=1e-9, abs_tol=1e-12)
     if type(one) is not Shape or type(other) is not Shape:
         return type(one) is type(other) and one == other
-    if (one.kind, one.text, len(one.items)) != (other.kind, other.text, len(other.items)):
+    is_akin = one.kind in other.also or other.kind in one.also
+    if not is_akin and (one.kind, one.text, len(one.items)) != (other.kind, other.text, len(other.items)):
         return False
     if one.kind in ("dict", "set") and one.members.keys() != other.members.keys():
         return False
@@ -169,6 +180,9 @@ def text_of(value: Any) -> str:
         return "{" + ", ".join(f"{key}: {text_of(item)}" for key, item in value.members.items()) + "}"
     if value.kind == "set":
         return "{" + ", ".join(value.members) + "}" if value.members else "set()"
+    if value.kind in (FUNCTION, CONTEXT):
+        seen = "".join(f", {name} {text_of(item)}" for name, item in value.members.items())
+        return f"<a {value.kind}{seen}>"
     members = ", ".join(f"{name}={text_of(item)}" for name, item in value.members.items())
     return value.text or (_UNREAD if value.kind == _UNREAD else f"{value.kind}({members})")
 
@@ -180,7 +194,7 @@ def shown(result: Result, aspect: str = "result") -> str:
     if result.ending != "returned":
         return {"missing": "is not defined", "slow": "takes too long"}.get(result.ending, "cannot be called")
     if aspect == "arguments":
-        return f"{text_of(result.value)}, and leaves its arguments as {text_of(result.arguments)}"
+        return f"{text_of(result.value)}, and leaves its arguments as {text_of(result.arguments)[1:-1]}"
     return text_of(result.value) + (f", and prints {result.printed!r}" if aspect == "output" else "")
 
 

@@ -56,7 +56,7 @@ def samples_for(owner: Any, name: str, receivers: bytes) -> bytes:
     member = inspect.getattr_static(owner, name)
     is_static = not isinstance(owner, type) or isinstance(member, (staticmethod, classmethod))
     function = getattr(owner, name) if is_static else getattr(member, "fget", getattr(member, "func", member))
-    target: Name | str = name
+    target: Name | str = f"{name}." if type(member).__name__.endswith("property") else name
     if name == "__init__":
         function, target, is_static = owner, name_of(owner), True
     elif is_static:

@@ -94,10 +94,11 @@ def tried(recorded: Sequence[Recorded], sides: Sides, is_detailed: bool) -> list
     answers = sides.new.run(jobs, share=0.2)
     ended = []
     for each, job, answer in zip(recorded, jobs, answers):
-        result = answer.result
+        # A constructor that is generated from a class's fields does not tell that it is reached.
+        result, is_astray = answer.result, not answer.trace.reached and each.origin == "test"
         if not result.has_ended:
             sides.problems.setdefault(each.function, _PROBLEMS[result.ending])
-        elif not answer.trace.reached or (result.ending == "failed" and _OF_THE_WORLD & set(result.value)):
+        elif is_astray or (result.ending != "returned" and _OF_THE_WORLD & set(result.value)):
             sides.problems.setdefault(each.function, "its calls need what the tests set up around them")
         else:
             ended.append((each, job._replace(is_detailed=False), answer))
@@ -114,7 +115,12 @@ def tried(recorded: Sequence[Recorded], sides: Sides, is_detailed: bool) -> list
         if each.call.function in unsteady:
             sides.problems[each.function] = NOT_DETERMINISTIC
     return [
-        Seed(each, old, answer, frozenset(sides.numbers[place] for place in answer.trace.reached))
+        Seed(
+            each,
+            old,
+            answer,
+            frozenset([*map(sides.numbers.__getitem__, answer.trace.reached)] or [each.function]),
+        )
         for (each, _, answer), old in zip(ended, before)
         if each.call.function not in unsteady
     ]

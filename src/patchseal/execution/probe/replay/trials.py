@@ -41,13 +41,20 @@ class Trial(NamedTuple):
 
     @property
     def kind(self) -> tuple[Any, ...]:
-        failure = self.before.result.value[0] if self.before.result.ending == "failed" else None
-        return self.call.function, self.aspect, failure
+        return self.call.function, self.aspect, self.failure
+
+    @property
+    def failure(self) -> str | None:
+        """The error with which the old code breaks down, or with which the new code runs out of stack."""
+        before, after = (
+            each.result.value[0] if each.result.ending == "failed" else None for each in self.answers
+        )
+        return before or (after if after == "RecursionError" else None)
 
     @property
     def is_minor(self) -> bool:
         """The search goes on after such a difference, for one that leaves no doubt."""
-        return self.aspect == "message" or self.before.result.ending == "failed"
+        return self.aspect == "message" or self.failure is not None
 
     @property
     def seconds(self) -> float:

@@ -28,7 +28,9 @@ class Maker:
         self.former_names = former_names
 
     def find(self, name: Name) -> Any:
-        names = dict.fromkeys((name.qualname, self.former_names.get(name.qualname, name.qualname)))
+        owner, dot, member = name.qualname.partition(".")
+        former = self.former_names.get(name.qualname) or self.former_names.get(owner, owner) + dot + member
+        names = dict.fromkeys((name.qualname, former))
         for qualname, module in itertools.product(names, (name.module, *self.former_modules)):
             try:
                 found = importlib.import_module(module)
@@ -69,7 +71,7 @@ class Maker:
             if not hasattr(args[0], function[:-1]):
                 raise Missing(function)
             return setattr(args[0], function[:-1], args[1])
-        kind = args[0] if isinstance(args[0], type) else type(args[0])
+        kind, function = args[0] if isinstance(args[0], type) else type(args[0]), function.rstrip(".")
         function = self.former_names.get(f"{kind.__qualname__}.{function}", function).rpartition(".")[2]
         member = getattr(kind, function, None)
         if member is None:
@@ -152,17 +154,19 @@ def _label(value: Function | Pickled) -> str:
 def _call_source(call: Call) -> str:
     if isinstance(call.function, Name):
         return f"{call.function.qualname}({_listed(call.args, call.kwargs)})"
-    receiver, last = call.args[0], f"{call.function}({_listed(call.args[1:], call.kwargs)})"
+    receiver, last = call.args[0], _step_source(call._replace(args=call.args[1:]))
     if type(receiver) is not Built or not receiver.steps:
-        return f"{source_of(receiver)}.{last}"
+        return source_of(receiver) + last
     steps = "".join(f"it{_step_source(step)}; " for step in receiver.steps)
-    return f"it = {source_of(receiver.made)}; {steps}it.{last}"
+    return f"it = {source_of(receiver.made)}; {steps}it{last}"
 
 
 def _step_source(step: Call) -> str:
     name, arguments = str(step.function), _listed(step.args, step.kwargs)
     if name == "__setitem__" and len(step.args) == 2:
         return f"[{source_of(step.args[0])}] = {source_of(step.args[1])}"
+    if name.endswith("."):
+        return f".{name[:-1]}"
     return f".{name[:-1]} = {arguments}" if name.endswith("=") else f".{name}({arguments})"
 
 

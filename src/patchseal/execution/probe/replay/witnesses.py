@@ -14,7 +14,7 @@ from .values import short_source_of, source_of
 from .worker import OutOfTime
 
 _SHRINKING_ROUNDS = 16
-_SHRINKING_SECONDS = 0.1
+_SPARE_SECONDS = 0.1
 _MOST_DOUBTED = 3
 _MOST_REPEATED = 60
 
@@ -27,9 +27,6 @@ class Witnesses:
 
     def among(self, trials: Sequence[Trial]) -> Iterator[dict[str, Any]]:
         differing = [each for each in trials if each.aspect and not self.is_settled(each)]
-        if differing:
-            # A difference in hand is worth the little that it takes to make sure of it.
-            self.sides.new.budget.reserve(_SHRINKING_SECONDS)
         doubted = 0
         for trial in sorted(differing, key=lambda trial: trial.is_minor):
             if self.is_settled(trial) or doubted == _MOST_DOUBTED:
@@ -50,6 +47,8 @@ class Witnesses:
         return self.settled.isdisjoint((trial.call.function, trial.seed.recorded.call.function))
 
     def again(self, trial: Trial, *calls: Call) -> list[Trial]:
+        # A difference in hand is worth the little that it takes to make sure of it.
+        self.sides.new.budget.reserve(_SPARE_SECONDS)
         return run_around(self.sides, trial.seed, calls)
 
     def second_call(self, trial: Trial) -> dict[str, Any] | None:
@@ -95,10 +94,9 @@ class Witnesses:
             for _ in range(_SHRINKING_ROUNDS):
                 calls = [*_without_a_step(smallest.call)]
                 calls += (call for _, call in neighbours(smallest.call, 40, simpler, into_state=False))
-                found = sorted(
-                    filter(is_alike, self.again(trial, *calls)), key=lambda t: len(source_of(t.call))
-                )
-                alone = self.again(trial, *(each.call for each in found[:1]))
+                found = filter(is_alike, run_around(self.sides, trial.seed, calls))
+                shortest = sorted((each.call for each in found), key=lambda call: len(source_of(call)))[:1]
+                alone = run_around(self.sides, trial.seed, shortest)
                 if not alone or not is_alike(alone[0]):
                     break
                 smallest = alone[0]
@@ -116,7 +114,7 @@ class Witnesses:
             "after": shortened(new, old),
             "ending_before": trial.before.result.ending,
             "aspect": aspect,
-            "name": function if isinstance(function, str) else function.qualname,
+            "name": function.rstrip(".=") if isinstance(function, str) else function.qualname,
             "functions": sorted(reached or trial.seed.reaches),
             "test": trial.seed.recorded.test,
             "is_entry": trial.seed.recorded.is_entry,

@@ -27,6 +27,7 @@ from ..waiting import answers_in_time
 from .decisions import Trace, Tracer
 from .results import Describer, Result
 from .rewriter import instrument
+from .using import described_in_use
 from .values import Maker, Missing, names_in
 
 CALL_SECONDS = 0.02
@@ -139,6 +140,7 @@ class _Server:
         self.root = root
         self.tracer = Tracer({tuple(place) for place in side["functions"]}, side.get("given", ()))
         self.maker = Maker(side["former_modules"], side["former_names"])
+        self.describer = functools.partial(Describer, root, side["former_classes"])
         self.waited = 0.0
         paths = {*side["files"], *(path for path, _ in side["functions"])}
         on_import(root, paths, functools.partial(instrument, self.tracer))
@@ -175,6 +177,9 @@ class _Server:
                 else:
                     found += self.in_a_child(jobs[len(found) :][: 1 if apart else None], left)
                     slow[jobs[len(found) - 1].group] += found[-1].result.ending == "slow"
+            if found[0].result.has_ended:
+                # A module that no test loads has been seen to load in time, and need not do so in each child.
+                self.load(names_in(jobs[0].call))
 
     def used(self) -> float:
         children = resource.getrusage(resource.RUSAGE_CHILDREN)
@@ -232,19 +237,16 @@ class _Server:
             return Result("missing" if isinstance(error, Missing) else "unmade", message=repr(error)[:200])
         try:
             value = self.maker.call(call.function, args, kwargs)
-            if type(value).__name__ == "coroutine":
-                import asyncio
-
-                value = asyncio.run(value)
-            described = Describer(self.root, drains=True).describe(value)
+            described = described_in_use(value, [*args, *kwargs.values()], self.describer(drains=True))
         except Missing:
             return Result("missing")
         except BaseException as error:
-            kinds = [kind.__name__ for kind in type(error).__mro__]
-            message = Describer(self.root, drains=False).describe(str(error)[:200])
+            describer = self.describer(drains=False)
+            kinds = [name for kind in type(error).__mro__ for name in describer.names_of(kind)]
+            message = describer.describe(str(error)[:200])
             return Result("raised" if self.was_meant(error) else "failed", kinds, message)
         output, trace, self.tracer.trace = printed.getvalue()[:2000], self.tracer.trace, Trace()
-        left = Describer(self.root, drains=False).describe([*args, *kwargs.values()])
+        left = self.describer(drains=False).describe([*args, *kwargs.values()])
         self.tracer.trace = trace
         return Result("returned", described, arguments=left, printed=output)
 
