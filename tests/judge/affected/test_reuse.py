@@ -244,6 +244,22 @@ def test_a_test_that_needed_what_another_file_imported_is_newly_failing(recorded
     assert affected(project, {"tests/test_calc.py": TESTS}).reasons == ["tests-failed"]
 
 
+def test_a_function_that_its_decorator_compiles_anew_counts_as_run(recorded):
+    checking = """\
+        import types
+
+        def typechecked(function):
+            file = function.__code__.co_filename
+            codes = compile(open(file).read(), file, "exec").co_consts
+            return types.FunctionType(next(each for each in codes if hasattr(each, "co_name")), {})
+        """
+    names = f"from checking import typechecked\n@typechecked\n{FILES['names.py']}"
+    project = recorded({"checking.py": checking, "names.py": names})
+    answer = affected(project, {"names.py": names.replace("title()", "capitalize()")})
+    assert (answer["findings"], counts(answer)) == ([], (3, 0))
+    assert answer["experiments"]["not_checked"][0]["reason"] == "its calls were not recorded"
+
+
 def test_under_unittest(make_project):
     text = """\
         import unittest, calc

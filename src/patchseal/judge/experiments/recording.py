@@ -24,8 +24,18 @@ MAX_EVENT_BYTES = 32 << 20
 _MOST_FUNCTIONS = 400
 _MOST_CALLS = 400
 _SMALL_CALL_BYTES = 1000
-# These translate a function's bytecode, and would refuse the statement that records a call.
-_COMPILERS = ("jit", "njit", "vectorize", "guvectorize", "cfunc", "compile", "kernel", "stencil")
+# These compile a function anew, and would refuse or lose the statement that records a call.
+_COMPILERS = (
+    "jit",
+    "njit",
+    "vectorize",
+    "guvectorize",
+    "cfunc",
+    "compile",
+    "kernel",
+    "stencil",
+    "typechecked",
+)
 
 _T = TypeVar("_T")
 

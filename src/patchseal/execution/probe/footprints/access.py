@@ -48,6 +48,7 @@ class Access:
         handlers: dict[str, Callable[..., None]] = {
             "open": self.opened,
             "exec": self.executed,
+            "function.__new__": self.made_function,
             "sqlite3.connect": self.connected,
             **dict.fromkeys(("os.listdir", "os.scandir"), self.listed),
             **dict.fromkeys(("os.link", "os.rename", "os.symlink", "ctypes.dlopen"), self.used),
@@ -135,6 +136,16 @@ class Access:
         elif self.recorder.watched(path) and sys.gettrace() in (None, self.tracer):
             self.tracer = self.trace
             sys.settrace(self.tracer)
+
+    def made_function(self, code: CodeType) -> None:
+        """A decorator such as typeguard's compiles a function anew from its source, without marks."""
+        path = (
+            None
+            if "<" in code.co_name or marks.of_code(code)
+            else self.recorder.source_path(code.co_filename)
+        )
+        if path:
+            self.recorder.note_for_all(marks.SCRIPT + path)
 
     def trace(self, frame: FrameType, event: str, _: Any) -> Any:
         watched = self.recorder.watched(self.recorder.source_path(frame.f_code.co_filename) or "")
