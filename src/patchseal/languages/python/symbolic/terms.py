@@ -102,7 +102,9 @@ def make(kind: str, label: Any = None, parts: Iterable[Term] = ()) -> Term:
         height = max(height, part.height)
         literal = literal and part.literal
         touches = touches or part.touches_project
-    if size > _MAX_SIZE or height >= _MAX_HEIGHT:
+    # A pair that has grown too large is no pair any more.
+    has_lost_a_pair = kind == "dict" and any(part.kind != "pair" for part in parts)
+    if size > _MAX_SIZE or height >= _MAX_HEIGHT or has_lost_a_pair:
         return Term("unknown", hash((kind, parts)), (), 1, 1, False, touches)
     return Term(kind, label, parts, size, height + 1, literal, touches)
 
