@@ -45,6 +45,7 @@ from patchseal.judge.affected.imports.scripts import ScriptGraph
 from patchseal.judge.affected.sources import ReachesEverything
 from patchseal.judge.experiments.hints import hints_for
 from patchseal.judge.experiments.mutants import chosen_mutations
+from patchseal.judge.experiments.earlier import file_for
 from patchseal.judge.experiments.recording import Recording
 from patchseal.judge.experiments.renames import former_names
 from patchseal.judge.experiments.replay import replay
@@ -434,10 +435,12 @@ def experiment_events(data):
     return msgspec.json.encode(found)
 
 
-@target(seeds.lines({"events": {"function shop.py::fee 1": seeds.EXPERIMENT[:4]}, "format": 1}))
+@target(seeds.lines({"events": seeds.EXPERIMENT[:4], "format": 1}))
 def recorded_calls(data):
     recording = Recording(FEE_PATCH)
-    recording.join_earlier(saved(data), [seeds.TEST])
+    (folder := Path("earlier")).mkdir(exist_ok=True)
+    file_for(folder, "function shop.py::fee 1").write_bytes(data)
+    recording.join_earlier(folder, [seeds.TEST])
     return recording.calls(()), recording.caught, recording.reasons(), recording.import_folders
 
 

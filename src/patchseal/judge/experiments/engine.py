@@ -32,7 +32,7 @@ class Experiments:
         """Adds what was recorded when the tests that `run` reuses last ran."""
         case = self._case
         if folder := case.resources.records_folder:
-            name = sha256(encodable(f"{case.suite.folder}\0{case.suite.name}").encode())
+            name = sha256(encodable(f"{case.suite.folder}\0{case.suite.name}").encode())[:16]
             self.recording.join_earlier(folder.with_name(f"{folder.name}.calls") / name, run.reused)
 
     def next_run(self, results: Results) -> PlannedRun | None:

@@ -106,8 +106,8 @@ class Recording:
         for name, lines in events_in(scratch / RECORD_FILE).items():
             self._events.setdefault(name, []).extend(lines)
 
-    def join_earlier(self, file: Path, reused: Collection[str]) -> None:
-        """Takes from `file` what the tests that did not run showed before, and keeps the whole there."""
+    def join_earlier(self, folder: Path, reused: Collection[str]) -> None:
+        """Takes from `folder` what the tests that did not run showed before, and keeps the whole there."""
         if not self.functions and not self.handlers:
             return
         # Numbers and lines change from one check to the next, and names do not.
@@ -121,7 +121,7 @@ class Recording:
             fresh.get(by_number.get(number, ""), []).append(event)
         self._was_heard |= bool(reused)
         self._events = {}
-        for name, events in earlier.joined(file, fresh, reused).items():
+        for name, events in earlier.joined(folder, fresh, reused).items():
             for event in events:
                 self._events.setdefault(str(event.get("event")), []).append(event | subjects[name])
 
