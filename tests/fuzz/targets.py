@@ -43,9 +43,9 @@ from patchseal.judge.affected.choice import Difference, Wishes, choose
 from patchseal.judge.affected.imports.go import GoGraph
 from patchseal.judge.affected.imports.scripts import ScriptGraph
 from patchseal.judge.affected.sources import ReachesEverything
+from patchseal.judge.experiments.earlier import file_for
 from patchseal.judge.experiments.hints import hints_for
 from patchseal.judge.experiments.mutants import chosen_mutations
-from patchseal.judge.experiments.earlier import file_for
 from patchseal.judge.experiments.recording import Recording
 from patchseal.judge.experiments.renames import former_names
 from patchseal.judge.experiments.replay import replay
