@@ -51,6 +51,7 @@ TIDYING = re.compile(
     re.IGNORECASE,
 )
 MOST_PLANTS = 6
+_OF_FAILURES = frozenset({"tests-failed", "collection-error", "run-incomplete"})
 THOROUGH = "4s"
 DOCTESTS = "[pytest]\naddopts = --doctest-modules\n"
 
@@ -171,17 +172,13 @@ def checked_out(clone, commit, *, is_alone):
 
 
 def judged(clone, row):
-    """None where the commit's tests are not green with today's tools."""
+    """None where the commit breaks a test, or its tests do not run with today's tools."""
     kind = "fix" if row == "merged" else "refactor"
     try:
         verdict = patchseal.check(base="HEAD^", task=kind, mutate=row != "merged", cwd=clone)
     except InputError:
         return None
-    if (
-        verdict.tests.failed
-        or not verdict.tests.passed
-        or "still-failing" in {f.code for f in verdict.findings}
-    ):
+    if verdict.tests.passed <= verdict.tests.failed or not _OF_FAILURES.isdisjoint(verdict.reasons):
         return None
     result = summary(verdict) | {"mutants": msgspec.to_builtins(verdict.mutants), "plants": []}
     is_clean = verdict.mutants and not result["findings"]
@@ -191,7 +188,7 @@ def judged(clone, row):
         source = file.read_bytes()
         file.write_bytes(planted(source, survivor))
         again = patchseal.check(affected=True, cwd=clone)
-        if not again.tests.failed:
+        if again.tests.passed == verdict.tests.passed:
             plant = summary(again) | {"plant": msgspec.to_builtins(survivor)}
             is_open = not plant["findings"] and again.experiments and again.experiments.checked
             result["plants"].append(plant | {"thorough": thorough(clone) if is_open else plant})
