@@ -30,7 +30,7 @@ def has_effects_on_import(sources: Sources, stems: Iterable[str], loaded: Collec
                 has_effects(sources, outline, each) and each.source != "__future__" for each in statements
             ):
                 return True
-            pending += [name for each in statements for name in each.imports]
+            pending += outline.imports
         seen.add(stem)
     return False
 

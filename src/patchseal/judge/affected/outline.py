@@ -106,6 +106,11 @@ class Outline:
         self._kept: dict[str, Kept] = {}
         self.statements = list(self._block(self.module.body))
 
+    @property
+    def imports(self) -> set[str]:
+        """The last names of the modules that it may load."""
+        return {name for each in self.statements for name in each.imports}
+
     def body_key(self, name: str) -> list[str]:
         nodes = self.functions.get(name, ())
         return [ast.dump(each) for node in nodes for each in (ast.Pass(), *without_docstring(node.body))]
@@ -364,10 +369,7 @@ def _stored(node: ast.stmt) -> tuple[str, ...]:
 def calls_out(node: ast.AST) -> bool:
     calls = (each for each in nodes_in([node]) if isinstance(each, ast.Call))
     others = (each for each in calls if _last_name(each) not in _PLAIN_CALLS)
-    return any(
-        _last_name(getattr(each.func, "value", each)) != "environ" or _last_name(each) != "get"
-        for each in others
-    )
+    return any(not ast.unparse(each.func).endswith("environ.get") for each in others)
 
 
 def are_opaque(decorators: Iterable[ast.expr]) -> bool:

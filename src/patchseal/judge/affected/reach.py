@@ -6,11 +6,11 @@ spread through the statements that run at import, from module to module, until n
 
 import ast
 import enum
-import itertools
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable
 
 from patchseal.execution.probe.footprints import marks
+from patchseal.judge.affected.edits import ImportTimeEdit
 from patchseal.judge.affected.effects import affects_other_files, has_effects, has_effects_on_import
 from patchseal.judge.affected.mentions import ANY_MODULE_LATER, ANY_NAMESPACE
 from patchseal.judge.affected.outline import Outline, Statement, delegates, yields
@@ -94,7 +94,8 @@ class Reach:
                 self.add_state(old, name, why)
                 if delegates(old.functions.get(name, ())):
                     self._refuse_call_at_import(name, why)
-        for statement in self._differences(old, new):
+        self._check_imports(path, edit := ImportTimeEdit.between(old, new))
+        for statement in edit.statements:
             what = ", ".join(statement.members or statement.binds) or "a statement"
             self._statement_changed(new, statement, f"{what} changed in {path}", is_edited=True)
         # Other modules may count on `import package.module` to have loaded it.
@@ -107,11 +108,9 @@ class Reach:
 
     def add_test_file(self, outline: Outline, why: str) -> None:
         """For one that is new or gone as a whole."""
-        imported = {name for each in outline.statements for name in each.imports}
         is_new = outline.path in self._sources.files
-        self._refuse_imports(
-            outline.path, *((imported, set()) if is_new else (set(), imported)), is_test=True
-        )
+        added, dropped = (outline.imports, set[str]()) if is_new else (set[str](), outline.imports)
+        self._check_imports_of_tests(outline.path, added, dropped)
         for statement in outline.statements:
             self._refuse_effect_on_other_files(outline, statement, why)
             if statement.bases:
@@ -169,36 +168,23 @@ class Reach:
             if any(not outline.mentions_in(each).isdisjoint((name, f".{name}")) for each in calls):
                 raise ReachesEverything(f"{why}, and {outline.path} may call it at import")
 
-    def _differences(self, old: Outline, new: Outline) -> list[Statement]:
-        before, after = (Counter(each.key for each in side.statements) for side in (old, new))
-        kept = [
-            [each for each in side.statements if before[each.key] == after[each.key]] for side in (old, new)
-        ]
-        edited = [each for each in (*old.statements, *new.statements) if before[each.key] != after[each.key]]
-        imported = [{name for each in side.statements for name in each.imports} for side in (old, new)]
-        added, dropped = imported[1] - imported[0], imported[0] - imported[1]
-        if not self._is_test(new.path) and (reordered := _moved(*kept)):
-            added.update(name for each in reordered for name in each.imports)
-            self.to_load.add(new.path)
-        self._refuse_imports(new.path, added, dropped, is_test=self._is_test(new.path))
-        return edited + _moved(*map(_with_imported_names_sorted, kept))
+    def _check_imports(self, path: str, edit: ImportTimeEdit) -> None:
+        if self._is_test(path):
+            self._check_imports_of_tests(path, edit.added_imports, edit.dropped_imports)
+        else:
+            moved = {name for each in edit.reordered for name in each.imports}
+            self._refuse_effects_of_import(path, edit.added_imports | edit.dropped_imports | moved)
+            self.to_load.update([path] if edit.reordered else ())
 
-    def _refuse_imports(self, path: str, added: set[str], dropped: set[str], *, is_test: bool) -> None:
-        """The import of a test module matters only if it is what loads the other module."""
-        loaded: set[str] = set()
-        if is_test:
-            first = (
-                mark
-                for mark in self._footprints.of_scope(marks.MODULE + path)
-                if mark.startswith(marks.MODULE)
-            )
-            loaded, dropped = (
-                set(map(stem_of, self._sources.loaded)),
-                dropped & {stem_of(mark[2:]) for mark in first},
-            )
-        if has_effects_on_import(self._sources, added, loaded) or has_effects_on_import(
-            self._sources, dropped
-        ):
+    def _check_imports_of_tests(self, path: str, added: set[str], dropped: set[str]) -> None:
+        """The import in a test module matters only if it is what loads the other module."""
+        footprint = self._footprints.of_scope(marks.MODULE + path)
+        loaded_by_it = {stem_of(mark[2:]) for mark in footprint if mark.startswith(marks.MODULE)}
+        self._refuse_effects_of_import(path, added, loaded=set(map(stem_of, self._sources.loaded)))
+        self._refuse_effects_of_import(path, dropped & loaded_by_it)
+
+    def _refuse_effects_of_import(self, path: str, stems: set[str], loaded: Collection[str] = ()) -> None:
+        if has_effects_on_import(self._sources, stems, loaded):
             raise ReachesEverything(f"{path} imports other modules, which do more than define names")
 
     def _refuse_effect_on_other_files(self, outline: Outline, statement: Statement, why: str) -> None:
@@ -392,21 +378,6 @@ class Reach:
             for name in functions_holding(outline, ran, words)
             if (met := outline.mentions_of(name).intersection(changed))
         }
-
-
-def _moved(before: list[Statement], after: list[Statement]) -> list[Statement]:
-    return [one for pair in zip(before, after, strict=True) if pair[0].key != pair[1].key for one in pair]
-
-
-def _with_imported_names_sorted(statements: list[Statement]) -> list[Statement]:
-    """The names that are taken from one module at one place have the same values in any order."""
-    found = []
-    for source, group in itertools.groupby(statements, lambda each: each.source):
-        run = list(group)
-        names = {each.binds for each in run}
-        is_plain = source and len(names) == len(run) and ("*",) not in names
-        found += sorted(run, key=lambda each: each.key) if is_plain else run
-    return found
 
 
 def _covered(functions: Iterable[str], name: str | None) -> list[str]:
