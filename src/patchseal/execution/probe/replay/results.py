@@ -195,7 +195,8 @@ def shown(result: Result, aspect: str = "result") -> str:
         return {"missing": "is not defined", "slow": "takes too long"}.get(result.ending, "cannot be called")
     if aspect == "arguments":
         return f"{text_of(result.value)}, and leaves its arguments as {text_of(result.arguments)[1:-1]}"
-    return text_of(result.value) + (f", and prints {result.printed!r}" if aspect == "output" else "")
+    printed = repr(result.printed) if result.printed else "nothing"
+    return text_of(result.value) + (f", and prints {printed}" if aspect == "output" else "")
 
 
 def shortened(text: str, beside: str = "") -> str:
