@@ -11,6 +11,7 @@ pytestmark = pytest.mark.usefixtures("sandbox")
         ("return sorted(n)", "return sorted(n, key=abs)", "f([3, 5])", "block"),
         ("raise ValueError('bad')", "raise KeyError('bad')", "with suppress(Exception): f(1)", "block"),
         ("raise ValueError('bad')", "raise ValueError('no')", "with suppress(Exception): f(1)", "review"),
+        ("raise FileNotFoundError(n)", "raise PermissionError(n)", "with suppress(OSError): f(1)", "block"),
         ("return n[0]", "return next(iter(n), None)", "f([3, 5])", "block"),
         ("return n[0][n[1]]", "return n[0][min(n[1], len(n[0]) - 1)]", "f(('abc', 1))", "review"),
         ("return n[0] * math.isqrt(n[1])", "return n[0] * int(abs(n[1]) ** 0.5)", "f(([3], 4))", "review"),

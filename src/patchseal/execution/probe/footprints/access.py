@@ -139,12 +139,8 @@ class Access:
 
     def made_function(self, code: CodeType) -> None:
         """A decorator such as typeguard's compiles a function anew from its source, without marks."""
-        path = (
-            None
-            if "<" in code.co_name or marks.of_code(code)
-            else self.recorder.source_path(code.co_filename)
-        )
-        if path:
+        is_unmarked = "<" not in code.co_name and not marks.of_code(code)
+        if is_unmarked and (path := self.recorder.source_path(code.co_filename)):
             self.recorder.note_for_all(marks.SCRIPT + path)
 
     def trace(self, frame: FrameType, event: str, _: Any) -> Any:

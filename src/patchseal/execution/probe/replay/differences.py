@@ -201,8 +201,7 @@ class Search:
         # An invented call may show a difference, but that it shows none clears nothing.
         for trial in (each for each in trials if each.seed.recorded.origin == "test"):
             if trial.before.result.has_ended and trial.after.result.has_ended:
-                for place in trial.after.trace.reached:
-                    number = self.sides.numbers[place]
+                for number in self.sides.numbers_in(trial.after):
                     self.tried[number] = self.tried.get(number, 0) + 1
         return self.witnesses.among(trials)
 

@@ -180,9 +180,9 @@ def _near_text(text: str, chance: random.Random) -> list[str]:
         found.append(text[:at] + (text[at] + chance.choice(text) if turn % 2 == 0 else "") + text[at + 1 :])
     # One letter seldom moves an answer that is made of a text's words.
     words = text.split(" ")
-    return found + (
-        [" ".join(each) for each in ([*words[:-1], words[0]], [words[-1], *words[1:]])] if words[1:] else []
-    )
+    if len(words) > 1:
+        found += [" ".join([*words[:-1], words[0]]), " ".join([words[-1], *words[1:]])]
+    return found
 
 
 def _near_items(items: list[Any], chance: random.Random, is_fixed: bool) -> Iterator[list[Any]]:

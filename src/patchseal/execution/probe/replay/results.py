@@ -110,7 +110,8 @@ class Describer:
         is_scalar = isinstance(value, SCALARS)
         # Where nothing of it is public, its own words for itself are all that a caller sees.
         speaks = self.drains and not members and any("__str__" in vars(each) for each in kind.__mro__[:-1])
-        text, (name, *also) = _ADDRESS.sub("", str(value)) if is_scalar or speaks else "", self.names_of(kind)
+        text = _ADDRESS.sub("", str(value)) if is_scalar or speaks else ""
+        name, *also = self.names_of(kind)
         also += [FUNCTION] * callable(value) + [CONTEXT] * hasattr(kind, "__enter__")
         return Shape(name, members=members, text=text, also=tuple(also))
 

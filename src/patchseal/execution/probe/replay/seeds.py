@@ -52,6 +52,9 @@ class Sides(NamedTuple):
     problems: dict[int, str]
     """Why a function's calls were of no use."""
 
+    def numbers_in(self, answer: Answer) -> frozenset[int]:
+        return frozenset(self.numbers[place] for place in answer.trace.reached)
+
     def give_up(self, seed: Seed, problem: str) -> None:
         if seed.recorded.origin == "test":
             self.problems.update(dict.fromkeys(seed.reaches, problem))
@@ -89,6 +92,13 @@ def varied(seeds: Iterable[Seed], count: int) -> list[Seed]:
     return [*first, *rest][:count]
 
 
+def _lacks_the_world(result: Result) -> bool:
+    """The project's own error counts only if it tells of a service, for which the tests had a stand-in."""
+    if result.ending == "raised":
+        return result.value[0] == "OSError" or "ConnectionError" in result.value
+    return result.ending == "failed" and not _OF_THE_WORLD.isdisjoint(result.value)
+
+
 def tried(recorded: Sequence[Recorded], sides: Sides, is_detailed: bool) -> list[Seed]:
     jobs = [Job(each.call, FIRST_CALL_SECONDS, is_detailed=is_detailed) for each in recorded]
     answers = sides.new.run(jobs, share=0.2)
@@ -98,7 +108,7 @@ def tried(recorded: Sequence[Recorded], sides: Sides, is_detailed: bool) -> list
         result, is_astray = answer.result, not answer.trace.reached and each.origin == "test"
         if not result.has_ended:
             sides.problems.setdefault(each.function, _PROBLEMS[result.ending])
-        elif is_astray or (result.ending != "returned" and _OF_THE_WORLD & set(result.value)):
+        elif is_astray or _lacks_the_world(result):
             sides.problems.setdefault(each.function, "its calls need what the tests set up around them")
         else:
             ended.append((each, job._replace(is_detailed=False), answer))
@@ -115,12 +125,7 @@ def tried(recorded: Sequence[Recorded], sides: Sides, is_detailed: bool) -> list
         if each.call.function in unsteady:
             sides.problems[each.function] = NOT_DETERMINISTIC
     return [
-        Seed(
-            each,
-            old,
-            answer,
-            frozenset([*map(sides.numbers.__getitem__, answer.trace.reached)] or [each.function]),
-        )
+        Seed(each, old, answer, sides.numbers_in(answer) or frozenset([each.function]))
         for (each, _, answer), old in zip(ended, before)
         if each.call.function not in unsteady
     ]

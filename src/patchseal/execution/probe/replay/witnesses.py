@@ -107,7 +107,7 @@ class Witnesses:
     def witness(self, trial: Trial) -> dict[str, Any]:
         aspect, function = trial.aspect or "", trial.call.function
         old, new = shown(trial.before.result, aspect), shown(trial.after.result, aspect)
-        reached = {self.sides.numbers[place] for place in trial.after.trace.reached}
+        reached = self.sides.numbers_in(trial.after)
         return {
             "call": short_source_of(trial.call),
             "before": shortened(old, new),
