@@ -17,6 +17,7 @@ _WORK = {
     "commit": "One of the last commits, median",
     "document": "An edit to the README",
 }
+_LAST_PLAIN = "plain at the last commit"
 Seconds = dict[str, list[float]]
 
 
@@ -71,7 +72,7 @@ def _of_patchseal(
         project.reset(commit)
         yield "commit", check(commit[:8], "--base", "HEAD~1", "--affected")
     project.pytest("--collect-only")
-    yield "plain", project.pytest().cpu
+    yield _LAST_PLAIN, project.pytest().cpu
 
 
 def _of_testmon(project: Project, edits: int, commits: list[str]) -> Iterator[tuple[str, float]]:
@@ -93,7 +94,9 @@ def _of_testmon(project: Project, edits: int, commits: list[str]) -> Iterator[tu
 
 def table(projects: dict[str, dict[str, Seconds]]) -> str:
     def ratio(seconds: Seconds, work: str) -> str:
-        return f"{median(seconds[work]) / mean(seconds['plain']):.2f} (of {len(seconds[work])})"
+        # The edits are made to the oldest commit, and a suite's time can halve in the course of fifty.
+        plain = mean([mean(seconds["plain"]), *(seconds.get(_LAST_PLAIN, ()) if work == "commit" else ())])
+        return f"{median(seconds[work]) / plain:.3f} (of {len(seconds[work])})"
 
     def cell(results: dict[str, Seconds], work: str) -> str:
         return " / ".join(ratio(seconds, work) for seconds in results.values() if seconds.get(work))
