@@ -43,6 +43,7 @@ class Sealed:
     new = """\
         import importlib
         import pathlib
+        import unittest
 
         import pytest
 
@@ -76,6 +77,9 @@ class Sealed:
             calc.logged(seen.append)(1)
             for each in seen:
                 assert each == 1
+
+        def test_returns_its_check():
+            return unittest.TestCase().assertEqual(calc.add(1, 2), 3)
 
         def test_returns_early():
             calc.add(1, 2)

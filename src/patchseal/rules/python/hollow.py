@@ -83,7 +83,7 @@ def _is_an_assertion(node: ast.AST) -> bool:
 def _dead_code(test: Function) -> Iterator[ast.stmt]:
     """Only what is plain from the text: a variable that looks empty may have been filled by a callback."""
     named = names_in(test)
-    yield from itertools.dropwhile(lambda each: not isinstance(each, ast.Return), test.body)
+    yield from list(itertools.dropwhile(lambda each: not isinstance(each, ast.Return), test.body))[1:]
     for each in test.body:
         if isinstance(each, Function) and each.name not in named and not each.decorator_list:
             yield each
