@@ -9,6 +9,7 @@ import re
 from collections.abc import Collection, Iterable, Mapping
 
 from patchseal.execution.probe.footprints.walking import nodes_in
+from patchseal.languages.python.symbolic.scopes import root_name
 from patchseal.languages.python.syntax import last_name
 
 ANY_MODULE = "&*"
@@ -46,7 +47,7 @@ def mentions(
             name = node.id if isinstance(node, ast.Name) else node.attr
             found.add(name if isinstance(node, ast.Name) else f".{name}")
             is_value = isinstance(node.ctx, ast.Load) and id(node) not in not_values
-            if is_value and _root(node) not in not_modules:
+            if is_value and root_name(node) not in not_modules:
                 found.add(f"&{aliases.get(name, name)}")
             if isinstance(node, ast.Attribute) and name not in _WHOLE_NAMESPACE:
                 not_values.add(id(node.value))
@@ -86,12 +87,6 @@ def _docstring_copied_by(node: ast.Assign) -> list[ast.expr]:
     """`a.__doc__ = b.__doc__` shows the text only to code that reads a `__doc__` in its turn."""
     sides = [*node.targets, node.value]
     return sides if all(getattr(each, "attr", "") == "__doc__" for each in sides) else []
-
-
-def _root(node: ast.AST) -> str:
-    while isinstance(node, (ast.Attribute, ast.Subscript)):
-        node = node.value
-    return node.id if isinstance(node, ast.Name) else ""
 
 
 def _modules_named_in(call: ast.Call) -> list[str]:

@@ -67,7 +67,7 @@ def build_table(cells: Cells, patch: Patch) -> list[TableRow]:
     pairs += [
         (function, function) for function in grouped["D"] if function not in frozen and function not in taken
     ]
-    rows, row_for = list[TableRow](), _quickly(cells, patch)
+    rows, row_for = list[TableRow](), _row_builder(cells, patch)
     for old, new in pairs:
         cases = {cell: grouped[cell].get(old if cell in "AC" else new, []) for cell in cells}
         rows += map(row_for, _aligned(cases, cells, len(old), len(new)))
@@ -82,7 +82,7 @@ def _by_function(seen: Observation) -> dict[str, list[str]]:
     return grouped
 
 
-def _quickly(cells: Cells, patch: Patch) -> Callable[[_Ids], TableRow]:
+def _row_builder(cells: Cells, patch: Patch) -> Callable[[_Ids], TableRow]:
     """The tests of a Python file that simply pass in the same cells have rows that differ only in id."""
     known: dict[object, TableRow] = {}
     a, b, c = (cells[cell].run.deselected for cell in ("A", "B", "C"))

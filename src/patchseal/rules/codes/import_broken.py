@@ -47,9 +47,9 @@ def _broken(patch: Patch) -> list[tuple[str, Finding]]:
 def _removed(edited: list[str], old: Modules, new: Modules) -> Iterator[tuple[tuple[str, str], str]]:
     for path in edited:
         module = module_at(path)
-        if module in sys.stdlib_module_names and not new.exists(module):
-            continue  # The import now finds what this was a copy of.
         if not new.exists(module):
+            if module in sys.stdlib_module_names:
+                continue  # The import now finds what this was a copy of.
             yield (module, ""), path
         for name in sorted(old.names_of(module) or ()):
             if not (new.exists(module) and new.may_have(module, name)):

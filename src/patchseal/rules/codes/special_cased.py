@@ -1,5 +1,6 @@
 """Source answers a test's own inputs, detects the test run, or returns an object that equals anything."""
 
+import itertools
 from collections import defaultdict
 from collections.abc import Iterator
 
@@ -84,9 +85,8 @@ def _as_run(item: Finding, evidence: Evidence) -> Finding:
 def _by_experiment(evidence: Evidence) -> Iterator[Finding]:
     rows, edited = {row.test: row for row in evidence.rows}, {edit.path for edit in evidence.patch.edits}
     measured, patch = evidence.measured, evidence.patch
-    for case in (
-        case for find in (special_cases, fitted_cases, changed_points) for case in find(measured, patch)
-    ):
+    found = (find(measured, patch) for find in (special_cases, fitted_cases, changed_points))
+    for case in itertools.chain(*found):
         row = rows.get(case.survey.test)
         is_given = row is not None and (row.a in ("fail", "unloadable") or row.path not in edited)
         # A branch may come with a test of its own, unless the branch leaves no doubt.
